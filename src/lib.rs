@@ -1,1 +1,14 @@
-//! robot-army.
+//! robot-army. `src/README.md` maps the modules; only the binaries' entry points are public.
+
+#[macro_use]
+mod model;
+
+mod audit;
+pub mod cli;
+mod config;
+mod ops;
+mod ports;
+mod store;
+#[allow(unsafe_code)]
+mod sys;
+mod view;

@@ -1,0 +1,111 @@
+-- Times are milliseconds since 1970. Columns that hold a list or a structure hold it as JSON.
+
+CREATE TABLE repos (
+    key          TEXT PRIMARY KEY COLLATE NOCASE,
+    path         TEXT NOT NULL,
+    remote       TEXT,
+    origin       TEXT,
+    remote_head  TEXT,
+    own_branch   TEXT,
+    fingerprint  TEXT NOT NULL,
+    held         INTEGER NOT NULL,
+    onboarded_at INTEGER NOT NULL
+) STRICT;
+
+-- An id is never used twice, because the log names items by it.
+CREATE TABLE work_items (
+    id                  INTEGER PRIMARY KEY AUTOINCREMENT,
+    level               TEXT NOT NULL,
+    repo_key            TEXT NOT NULL COLLATE NOCASE,
+    source              TEXT NOT NULL,
+    reference           TEXT NOT NULL COLLATE NOCASE,
+    title               TEXT NOT NULL,
+    url                 TEXT,
+    state               TEXT NOT NULL,
+    previous_state      TEXT NOT NULL,
+    reason              TEXT,
+    listed              INTEGER NOT NULL,
+    tainted_wording     TEXT,
+    opened_at           INTEGER NOT NULL,
+    position            INTEGER,
+    dependencies        TEXT NOT NULL,
+    held                INTEGER NOT NULL,
+    kept                INTEGER NOT NULL,
+    vouched             INTEGER NOT NULL,
+    setback             TEXT,
+    backoff             TEXT NOT NULL,
+    attempts            INTEGER NOT NULL,
+    killed_preparations INTEGER NOT NULL,
+    checkout            TEXT,
+    pull_requests       TEXT NOT NULL,
+    cleanup_state       TEXT,
+    cleanup_reason      TEXT,
+    created_at          INTEGER NOT NULL,
+    changed_at          INTEGER NOT NULL,
+    UNIQUE (repo_key, reference, level)
+) STRICT;
+
+CREATE INDEX work_items_by_state ON work_items (state, changed_at);
+CREATE INDEX work_items_on_disk ON work_items (id)
+    WHERE checkout IS NOT NULL AND cleanup_state IS NOT 'done';
+CREATE INDEX work_items_with_open_pull ON work_items (id)
+    WHERE instr(pull_requests, '"state":"open"');
+
+CREATE TABLE sessions (
+    id           TEXT PRIMARY KEY,
+    item_id      INTEGER NOT NULL REFERENCES work_items (id) ON DELETE CASCADE,
+    attempt      INTEGER NOT NULL,
+    state        TEXT NOT NULL,
+    mode         TEXT NOT NULL,
+    agent        TEXT NOT NULL,
+    conversation TEXT NOT NULL,
+    host         TEXT NOT NULL,
+    socket_dir   TEXT NOT NULL,
+    wrapper      TEXT,
+    process      TEXT,
+    stop_reason  TEXT,
+    exit_code    INTEGER,
+    signal       INTEGER,
+    started_at   INTEGER NOT NULL,
+    ended_at     INTEGER,
+    UNIQUE (item_id, attempt)
+) STRICT;
+
+-- No item ever has two live sessions.
+CREATE UNIQUE INDEX sessions_open ON sessions (item_id) WHERE ended_at IS NULL;
+
+CREATE TABLE outbox (
+    id      INTEGER PRIMARY KEY,
+    level   TEXT NOT NULL,
+    item_id INTEGER REFERENCES work_items (id) ON DELETE CASCADE,
+    marker  TEXT NOT NULL,
+    message TEXT NOT NULL,
+    backoff TEXT NOT NULL
+) STRICT;
+
+CREATE TABLE anomalies (
+    id           INTEGER PRIMARY KEY AUTOINCREMENT,
+    level        TEXT NOT NULL,
+    kind         TEXT NOT NULL,
+    entity_id    TEXT NOT NULL,
+    detail       TEXT NOT NULL,
+    acknowledged INTEGER NOT NULL,
+    raised_at    INTEGER NOT NULL,
+    UNIQUE (kind, entity_id, level)
+) STRICT;
+
+CREATE TABLE rescues (
+    id         INTEGER PRIMARY KEY,
+    item_id    INTEGER,
+    name       TEXT NOT NULL UNIQUE,
+    clone      TEXT NOT NULL,
+    checkout   TEXT NOT NULL,
+    has_ref    INTEGER NOT NULL,
+    created_at INTEGER NOT NULL
+) STRICT;
+
+-- Small facts that passes remember, such as ETags and whether dispatch is paused.
+CREATE TABLE notes (
+    key   TEXT PRIMARY KEY,
+    value TEXT NOT NULL
+) STRICT, WITHOUT ROWID;

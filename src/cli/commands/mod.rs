@@ -1,0 +1,8 @@
+//! The verbs' handlers: each reads its call, asks `ops` or `view`, and words the answer.
+
+pub mod control;
+pub mod disk;
+pub mod log;
+pub mod passes;
+pub mod setup;
+pub mod status;

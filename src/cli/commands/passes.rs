@@ -1,0 +1,74 @@
+//! The passes, and what runs them.
+
+use std::cell::Cell;
+use std::io::{self, Write};
+use std::path::Path;
+
+use anyhow::Result;
+use serde_json::json;
+
+use crate::audit::Component;
+use crate::cli::call::Call;
+use crate::cli::output::{self, Reply};
+use crate::cli::verb::{JSON, Opt, flag};
+use crate::ops::{self, Ctx, front};
+
+pub const ONCE: Opt = flag("once", "Run each pass once, in order, and wait for it");
+pub const ALL: Opt = flag("all", "Read every repository, changed or not");
+pub const NO_WAIT: Opt =
+    flag("no-wait", "Return once the items are claimed, not once they have started");
+
+pub fn run(call: &Call) -> Result<Reply> {
+    let (level, config) = (call.level()?, call.config()?);
+    let level = level.unwrap_or(config.daemon.effect_level);
+    if call.has(ONCE) {
+        let (code, passes) = front::once(&config, level, call.has(JSON))?;
+        return Ok(Reply { code, ..Reply::new(passes, String::new())? });
+    }
+    front::run(&config, level, &|error| drop(output::complain(error)))?;
+    Reply::new(
+        json!({"stopped": true}),
+        "Stopped. Sessions go on, and the next run adopts them.\n".into(),
+    )
+}
+
+pub fn pass(call: &Call, work: impl FnOnce(&Ctx) -> Result<()>) -> Result<Reply> {
+    let ctx = call.open_as(Component::Daemon)?;
+    work(&ctx)?;
+    Reply::of(&ctx)
+}
+
+pub fn poll(call: &Call) -> Result<Reply> {
+    pass(call, |ctx| ops::poll::poll(ctx, call.has(ALL)))
+}
+
+pub fn dispatch(call: &Call) -> Result<Reply> {
+    pass(call, |ctx| ops::dispatch::dispatch(ctx, !call.has(NO_WAIT)))
+}
+
+pub fn reconcile(call: &Call) -> Result<Reply> {
+    pass(call, ops::reconcile::reconcile)
+}
+
+pub fn prepare(call: &Call) -> Result<Reply> {
+    let is_released = Cell::new(false);
+    // The dispatcher may have gone, and that must not stop the work.
+    let release = || drop((!is_released.replace(true)).then(|| io::stdout().write_all(b"\n")));
+    let reply = pass(call, |ctx| ops::dispatch::start::prepare(ctx, call.item(ctx)?.id, &release));
+    release();
+    reply
+}
+
+pub fn attend(call: &Call) -> Result<Reply> {
+    ops::session::attend(Path::new(&call.operands[0])).map(|()| Reply::default())
+}
+
+pub fn prompt(call: &Call) -> Result<Reply> {
+    let (prompt, folder) =
+        ops::dispatch::prompt::preview(&call.open()?, &call.operands[0], &call.operands[1])?;
+    output::note(&format!(
+        "The repository's own instructions were read from {}.",
+        folder.display()
+    ));
+    Reply::new(json!({"prompt": prompt, "read_from": folder}), prompt.clone())
+}

@@ -1,0 +1,127 @@
+//! Setting up.
+
+use std::path::Path;
+
+use anyhow::Result;
+use serde_json::json;
+
+use crate::cli::call::Call;
+use crate::cli::completions::{self, Shell};
+use crate::cli::help;
+use crate::cli::output::{self, Reply};
+use crate::cli::table::{Style, paint};
+use crate::cli::verb::{Opt, Verb, YES, flag, option};
+use crate::config::example;
+use crate::model::level::Level;
+use crate::model::names::Named;
+use crate::model::text;
+use crate::ops::setup::doctor::{self, Verdict};
+use crate::ops::setup::onboard::{self, Approval};
+use crate::ops::setup::{init, units};
+use crate::sys::env;
+
+pub const AUTHOR: Opt = option("author", "LOGIN", "Your GitHub login; else gh is asked for it");
+pub const REAPPROVE: Opt = flag("reapprove", "Approve agent settings that have changed");
+pub const OUTPUT: Opt = option("output", "FILE", "Write it to this file");
+pub const OVERWRITE: Opt = flag("force", "Replace the file if it exists");
+pub const INSTALL: Opt = flag("install", "Write them where systemd looks for your units");
+
+pub fn help(call: &Call) -> Result<Reply> {
+    match call.operands.join(" ") {
+        name if name.is_empty() => Ok(help::overview()),
+        name => Verb::offered()
+            .find(|verb| verb.name == name)
+            .map(help::of_verb)
+            .ok_or_else(|| misuse!("there is no verb \"{name}\"; `robot-army help` lists them")),
+    }
+}
+
+pub fn init(call: &Call) -> Result<Reply> {
+    let file = call.config_file()?;
+    let author = init::init(&file, call.value(AUTHOR).map(String::from))?;
+    let next = match &author {
+        Some(author) => format!("robot-army onboard {author}/REPOSITORY"),
+        None => "robot-army onboard PATH, for a clone with a BACKLOG.md. For GitHub, first set author in that file".into(),
+    };
+    Reply::new(
+        json!({"config": file, "author": author}),
+        format!("Wrote {}.\nNext: {next}\n", file.display()),
+    )
+}
+
+pub fn onboard(call: &Call) -> Result<Reply> {
+    let ctx = call.open()?.at(Level::Live);
+    let approval = Approval {
+        reapprove: call.has(REAPPROVE),
+        unattended: call.has(YES),
+        confirm: &|question| call.confirm(question),
+    };
+    let repo = onboard::onboard(&ctx, &call.operands[0], &approval)?;
+    Reply::new(call.view(&ctx).repo(repo)?, Reply::of(&ctx)?.text)
+}
+
+pub fn offboard(call: &Call) -> Result<Reply> {
+    let ctx = call.open()?.at(Level::Live);
+    onboard::offboard(&ctx, &call.operands[0], &|question| call.confirm(question))?;
+    Reply::of(&ctx)
+}
+
+pub fn doctor(call: &Call) -> Result<Reply> {
+    let checks = doctor::doctor(call.config());
+    let line = |check: &doctor::Check| {
+        let style = match check.verdict {
+            Verdict::Ok => Style::Green,
+            Verdict::Warning => Style::Yellow,
+            Verdict::Failed => Style::Red,
+        };
+        format!(
+            "{} {}\n",
+            paint(&format!("{:8}", check.verdict), style),
+            text::clean(&format!("{}: {}", check.name, check.detail))
+        )
+    };
+    let has_failed = checks.iter().any(|check| check.verdict == Verdict::Failed);
+    Ok(Reply::new(json!({"ok": !has_failed, "checks": checks}), checks.iter().map(line).collect())?
+        .failing_check(has_failed))
+}
+
+pub fn example_config(call: &Call) -> Result<Reply> {
+    let Some(file) = call.value(OUTPUT) else {
+        return Reply::new(json!({"config": example::full()}), example::full());
+    };
+    if let Some(unlogged) = init::write_example(Path::new(file), call.has(OVERWRITE))? {
+        output::complain(&unlogged);
+    }
+    Reply::new(json!({"written": file}), format!("Wrote {file}.\n"))
+}
+
+pub fn units(call: &Call) -> Result<Reply> {
+    let units = units::units(&call.config()?)?;
+    if !call.has(INSTALL) {
+        return Reply::new(
+            json!({"units": units}),
+            units.iter().map(|unit| format!("# {}\n{}\n", unit.name, unit.text)).collect(),
+        );
+    }
+    let folder = units::install(&units)?;
+    let text = format!(
+        "Wrote {} units to {}. Start either the single service or the timers:\n  systemctl --user daemon-reload\n  \
+         systemctl --user enable --now robot-army.service\n  systemctl --user enable --now robot-army-{{poll,dispatch,reconcile,cleanup}}.timer\n\
+         To keep them running while you are logged out: loginctl enable-linger\n",
+        units.len(),
+        folder.display()
+    );
+    Reply::new(json!({"units": units, "folder": folder}), text)
+}
+
+pub fn completions(call: &Call) -> Result<Reply> {
+    let usual = env::var("SHELL")
+        .and_then(|path| Shell::named(path.rsplit('/').next()?))
+        .unwrap_or_default();
+    let shell = call
+        .operand(0)
+        .map_or(Some(usual), Shell::named)
+        .ok_or_else(|| misuse!("SHELL is one of {}", Shell::choices()))?;
+    let script = completions::script(shell);
+    Reply::new(json!({"shell": shell, "script": script}), script.clone())
+}

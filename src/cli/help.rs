@@ -1,0 +1,62 @@
+//! Help, from the verb table.
+
+use serde_json::json;
+
+use super::output::Reply;
+use super::table::{self, Style, paint};
+use super::verb::{COMMON, Opt, Verb};
+use super::verbs::BINARIES;
+
+fn reply(text: String) -> Reply {
+    Reply { document: Some(json!({"help": text})), text, code: 0 }
+}
+
+fn indented(lines: Vec<String>) -> String {
+    lines.iter().map(|line| format!("  {line}\n")).collect()
+}
+
+fn options(options: &[Opt]) -> String {
+    indented(table::align(options.iter().map(|option| vec![option.usage(), option.help.into()])))
+}
+
+pub fn version() -> Reply {
+    let version = env!("CARGO_PKG_VERSION");
+    Reply {
+        document: Some(json!({"version": version})),
+        text: format!("robot-army {version}\n"),
+        code: 0,
+    }
+}
+
+pub fn overview() -> Reply {
+    let mut text =
+        format!("{}.\n\nUsage: robot-army VERB [OPTION...]\n", env!("CARGO_PKG_DESCRIPTION"));
+    let mut lines =
+        table::align(Verb::offered().map(|verb| vec![verb.usage(), verb.summary.into()]))
+            .into_iter();
+    for binary in BINARIES.iter().filter(|binary| binary.offered().next().is_some()) {
+        let own = lines.by_ref().take(binary.offered().count()).collect();
+        text += &format!(
+            "\n{}\n{}",
+            paint(&format!("{} ({})", binary.about, binary.name), Style::Bold),
+            indented(own)
+        );
+    }
+    reply(format!(
+        "{text}\nEvery verb takes:\n{}\nID is an item's number or REPO#REF. New here? Run `robot-army init`, and see `man 7 robot-army`.\n",
+        options(&COMMON)
+    ))
+}
+
+pub fn of_verb(verb: &Verb) -> Reply {
+    let summary = if verb.summary.is_empty() {
+        "Started by our other binaries, not by people"
+    } else {
+        verb.summary
+    };
+    reply(format!(
+        "{summary}.\n\nUsage: robot-army {} [OPTION...]\n\n{}",
+        verb.usage(),
+        options(&[verb.options, &COMMON].concat())
+    ))
+}

@@ -1,0 +1,82 @@
+//! The command line. Each binary's `main` is one of the functions that the verb table declares.
+
+mod call;
+mod commands;
+mod completions;
+mod help;
+#[cfg(test)]
+mod manual;
+mod output;
+mod table;
+mod verb;
+mod verbs;
+
+use std::ffi::OsString;
+use std::os::unix::process::CommandExt;
+use std::process::{Command, ExitCode};
+
+use anyhow::{Context, Result};
+use serde_json::json;
+pub use verbs::mains::*;
+
+use self::call::Call;
+use self::output::Reply;
+use self::verb::{Binary, Handler};
+use crate::model::fault::{Fault, Kind};
+use crate::sys::env;
+
+const FAILED: u8 = 1;
+const CHECK_FAILED: u8 = 4;
+
+fn exit_code(error: &anyhow::Error) -> u8 {
+    match Fault::of(error).map(|fault| fault.kind) {
+        None | Some(Kind::Interrupted) => FAILED,
+        Some(Kind::Usage) => 2,
+        Some(Kind::Refused) => 3,
+        Some(Kind::Unanswered) => CHECK_FAILED,
+    }
+}
+
+fn main(name: &str, handlers: &[Handler]) -> ExitCode {
+    let arguments: Vec<OsString> = std::env::args_os().skip(1).collect();
+    let as_json = arguments.iter().take_while(|word| *word != "--").any(|word| word == "--json");
+    let reply = run(name, handlers, arguments).unwrap_or_else(|error| {
+        let (code, cause) = (exit_code(&error), Fault::of(&error).map(|fault| fault.cause));
+        let message = output::complain(&crate::store::with_advice(error));
+        // Where the answer is a stream of records, a document among them would be taken for one.
+        let document = (name != "ra-log").then(|| json!({"error": message, "cause": cause}));
+        Reply { code, document, text: String::new() }
+    });
+    match reply.print(as_json) {
+        Ok(()) => ExitCode::from(reply.code),
+        Err(error) => {
+            output::complain(&error);
+            ExitCode::from(FAILED)
+        }
+    }
+}
+
+fn run(name: &str, handlers: &[Handler], arguments: Vec<OsString>) -> Result<Reply> {
+    let own = Binary::named(name)?;
+    let Some((binary, index, rest)) = call::find_verb(own, &arguments)? else {
+        return Ok(if arguments.iter().any(|word| word == "--version") {
+            help::version()
+        } else {
+            help::overview()
+        });
+    };
+    if binary.name != own.name {
+        let error = Command::new(env::sibling(binary.name)?).args(arguments).exec();
+        return Err(error).with_context(|| {
+            format!("cannot start {}, which belongs beside {name}; install again", binary.name)
+        });
+    }
+    let call = Call::parse(&binary.verbs[index], rest)?;
+    if call.has(verb::HELP) {
+        Ok(help::of_verb(call.verb))
+    } else if call.has(verb::VERSION) {
+        Ok(help::version())
+    } else {
+        handlers[index](&call)
+    }
+}

@@ -1,0 +1,306 @@
+//! Reading the file, and finding every problem in it at once.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use toml::{Table, Value};
+
+use super::schema::{Agent, Build, FollowUp, Repo, Worker};
+use super::section::Section;
+use super::state_dir::StateDir;
+use super::{Config, Settings, example, values};
+use crate::model::names::nearest;
+use crate::model::{repo, secrets};
+use crate::sys::files;
+
+/// The kinds of agent and the hosts that this build has.
+pub struct Choices {
+    pub agents: Vec<&'static str>,
+    pub hosts: Vec<&'static str>,
+}
+
+impl Config {
+    pub fn load(file: PathBuf, choices: &Choices) -> Result<Config> {
+        let Some(text) = files::read_text(&file)? else {
+            refuse!(
+                "no_config",
+                "there is no config at {}; `robot-army init` writes one",
+                file.display()
+            );
+        };
+        Config::parse(&text, file, choices)
+    }
+
+    pub fn parse(text: &str, file: PathBuf, choices: &Choices) -> Result<Config> {
+        let mut reader = Reader { rest: Table::new(), problems: Vec::new(), choices };
+        match text.parse() {
+            Ok(table) => reader.rest = table,
+            // The parser's own message would quote the line, and the line may hold a token.
+            Err(error) => {
+                let before =
+                    &text.as_bytes()[..error.span().map_or(0, |span| span.start.min(text.len()))];
+                reader.problem(
+                    &format!("line {}", memchr::memchr_iter(b'\n', before).count() + 1),
+                    error.message(),
+                );
+            }
+        }
+        let config = reader.config(file);
+        if !reader.problems.is_empty() {
+            let list = secrets::Secrets::default().scrub(&reader.problems.join("\n  "));
+            refuse!(
+                "bad_config",
+                "{} needs mending:\n  {list}\n`robot-army example-config` explains every key",
+                config.file.display()
+            );
+        }
+        Ok(config)
+    }
+}
+
+struct Reader<'a> {
+    /// The sections that have not been read yet.
+    rest: Table,
+    problems: Vec<String>,
+    choices: &'a Choices,
+}
+
+type Setting = Option<Result<(), toml::de::Error>>;
+
+impl Reader<'_> {
+    fn config(&mut self, file: PathBuf) -> Config {
+        let paths: super::Paths = self.section("paths");
+        let usual = Settings {
+            repo: self.filled("repos", Table::new()),
+            worker: self.section("worker"),
+            build: self.section("build"),
+            follow_up: self.section("follow_up"),
+        };
+        let mut config = Config {
+            file,
+            state: paths.state_dir.clone().map_or_else(StateDir::usual, |place| StateDir(place.0)),
+            paths,
+            github: self.optional("github", &["author"]),
+            daemon: self.section("daemon"),
+            dispatch: self.section("dispatch"),
+            roles: self.section("roles"),
+            cleanup: self.section("cleanup"),
+            hooks: self.section("hooks"),
+            notifications: self.section("notifications"),
+            health: self.section("health"),
+            web: self.section("web"),
+            speckit: self.section("speckit"),
+            fleet: self.section("fleet"),
+            trello: self.optional("trello", &["board_id"]),
+            pushover: self.optional("pushover", &["token_file", "user_key_file"]),
+            terminal: self.optional("terminal", &[]),
+            agents: self.agents(),
+            repos: BTreeMap::new(),
+            usual,
+        };
+        self.check_worker("worker", &config.usual.worker, &config);
+        self.repos(&mut config);
+        self.check_across_sections(&config);
+        for name in std::mem::take(&mut self.rest).keys() {
+            let sections =
+                example::SECTIONS.iter().filter_map(|section| section.header.split('.').next());
+            self.problem(
+                name,
+                format!(
+                    "no such section; the nearest is [{}]",
+                    nearest(name, sections).unwrap_or_default()
+                ),
+            );
+        }
+        config
+    }
+
+    fn problem(&mut self, key: &str, what: impl AsRef<str>) {
+        self.problems.push(format!("{key}: {}", what.as_ref().trim()));
+    }
+
+    fn table(&mut self, name: &str, value: Option<Value>) -> Table {
+        match value {
+            Some(Value::Table(table)) => return table,
+            Some(_) => self.problem(name, format!("must be a section, headed [{name}]")),
+            None => {}
+        }
+        Table::new()
+    }
+
+    fn take(&mut self, name: &str) -> Table {
+        let value = self.rest.remove(name);
+        self.table(name, value)
+    }
+
+    fn section<S: Section>(&mut self, name: &str) -> S {
+        let table = self.take(name);
+        self.filled(name, table)
+    }
+
+    fn optional<S: Section>(&mut self, name: &str, required: &[&str]) -> Option<S> {
+        let table = self.rest.contains_key(name).then(|| self.take(name))?;
+        for key in required.iter().filter(|key| table.get(**key).is_none_or(is_blank)) {
+            self.problem(&format!("{name}.{key}"), "is required in this section");
+        }
+        Some(self.filled(name, table))
+    }
+
+    fn filled<S: Section>(&mut self, name: &str, mut table: Table) -> S {
+        for key in S::KEYS {
+            if let Some(default) =
+                (key.default)().filter(|_| table.get(key.name).is_none_or(is_blank))
+            {
+                table.insert(key.name.into(), default);
+            }
+        }
+        let mut section = S::default();
+        self.apply(name, &table, &[S::KEYS], &mut |key, value| section.set(key, value));
+        section
+    }
+
+    fn apply(
+        &mut self,
+        name: &str,
+        table: &Table,
+        known: &[&[super::section::Key]],
+        set: &mut dyn FnMut(&str, &Value) -> Setting,
+    ) {
+        let names = || known.iter().flat_map(|keys| keys.iter().map(|key| key.name));
+        for (key, value) in table {
+            let is_known = names().any(|name| name == key);
+            let problem = if holds_token(value)
+                || (!is_known && (key == "key" || key.ends_with("token")))
+            {
+                "a token must not be written in this file: name a variable or a file that holds it, \
+                 as token_env and token_file do, and revoke this one if the file was ever shared"
+                    .into()
+            } else if !is_known {
+                format!("no such key; the nearest is {}", nearest(key, names()).unwrap_or_default())
+            } else if !is_blank(value)
+                && let Some(Err(error)) = set(key, value)
+            {
+                error.message().to_owned()
+            } else {
+                continue;
+            };
+            self.problem(&format!("{name}.{key}"), problem);
+        }
+    }
+
+    fn agents(&mut self) -> BTreeMap<String, Agent> {
+        let mut agents = BTreeMap::new();
+        for (name, value) in self.take("agents") {
+            let place = format!("agents.{name}");
+            let table = self.table(&place, Some(value));
+            let mut agent: Agent = self.filled(&place, table);
+            let usual_kind =
+                if self.choices.agents.contains(&name.as_str()) { &name } else { "command" };
+            let kind = agent.kind.get_or_insert_with(|| usual_kind.into());
+            self.check_choice(&format!("{place}.kind"), kind, self.choices.agents.clone());
+            match agent.command.first_mut().map(|program| (values::expand(program), program)) {
+                Some((Ok(path), program)) => *program = path.display().to_string(),
+                Some((Err(why), _)) => self.problem(&format!("{place}.command"), why),
+                None if kind == "command" => self.problem(
+                    &format!("{place}.command"),
+                    "is required, as in [\"my-agent\", \"--flag\"]",
+                ),
+                None => {}
+            }
+            agents.insert(name, agent);
+        }
+        agents
+    }
+
+    fn repos(&mut self, config: &mut Config) {
+        for (key, value) in self.take("repos") {
+            let place = format!("repos.\"{key}\"");
+            let table = self.table(&place, Some(value));
+            let mut settings = config.usual.clone();
+            let Settings { repo, worker, build, follow_up } = &mut settings;
+            // The general base is only a fallback, and the general program and model are one agent's.
+            worker.base_branch = None;
+            if table.get("agent").is_some_and(|agent| agent.as_str() != Some(&worker.agent)) {
+                (worker.binary, worker.model) = (None, None);
+            }
+            self.apply(
+                &place,
+                &table,
+                &[Repo::KEYS, Worker::KEYS, Build::KEYS, FollowUp::KEYS],
+                &mut |key, value| {
+                    (repo.set(key, value).or_else(|| worker.set(key, value)))
+                        .or_else(|| build.set(key, value).or_else(|| follow_up.set(key, value)))
+                },
+            );
+            if table.contains_key("agent") || table.contains_key("host") {
+                self.check_worker(&place, &settings.worker, config);
+            }
+            if !repo::is_key(&key) {
+                self.problem(&place, "must be named owner/name or local:name");
+            } else if config.repos.insert(key.to_lowercase(), settings).is_some() {
+                self.problem(&place, "is there twice, in different letter case");
+            }
+        }
+    }
+
+    fn check_worker(&mut self, place: &str, worker: &Worker, config: &Config) {
+        self.check_agent(&format!("{place}.agent"), &worker.agent, config);
+        self.check_choice(&format!("{place}.host"), &worker.host, self.choices.hosts.clone());
+    }
+
+    fn check_agent(&mut self, place: &str, name: &str, config: &Config) {
+        let built_in = self.choices.agents.iter().copied().filter(|kind| *kind != "command");
+        self.check_choice(
+            place,
+            name,
+            built_in.chain(config.agents.keys().map(String::as_str)).collect(),
+        );
+    }
+
+    fn check_choice(&mut self, place: &str, value: &str, choices: Vec<&str>) {
+        if !choices.contains(&value) {
+            self.problem(place, format!("\"{value}\" is not one of {}", choices.join(", ")));
+        }
+    }
+
+    fn check_across_sections(&mut self, config: &Config) {
+        let roles = &config.roles;
+        for (role, names) in
+            [("build", &roles.build), ("review", &roles.review), ("design", &roles.design)]
+        {
+            names.iter().for_each(|name| self.check_agent(&format!("roles.{role}"), name, config));
+        }
+        let values::SpecKitCommands { specify, plan, tasks, implement } = &config.speckit.commands;
+        for (command, text) in
+            [("specify", specify), ("plan", plan), ("tasks", tasks), ("implement", implement)]
+        {
+            if text.as_ref().is_some_and(|text| text.trim().is_empty()) {
+                self.problem(
+                    &format!("speckit.commands.{command}"),
+                    "is empty; write an instruction, or leave the key out",
+                );
+            }
+        }
+        if config.trello.is_some() && config.github.is_none() {
+            self.problem(
+                "trello",
+                "cards become GitHub issues, so this needs a [github] section too",
+            );
+        }
+    }
+}
+
+/// An empty string says the same as leaving the key out.
+fn is_blank(value: &Value) -> bool {
+    value.as_str() == Some("")
+}
+
+fn holds_token(value: &Value) -> bool {
+    match value {
+        Value::String(text) => secrets::tokens_in(text).next().is_some(),
+        Value::Array(values) => values.iter().any(holds_token),
+        Value::Table(table) => table.values().any(holds_token),
+        _ => false,
+    }
+}

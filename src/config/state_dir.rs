@@ -1,0 +1,101 @@
+//! Where each thing is kept under `state_dir`.
+
+use std::fmt::Display;
+use std::path::PathBuf;
+
+use crate::model::item::ItemId;
+use crate::sys::{env, files};
+
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
+pub struct StateDir(pub PathBuf);
+
+/// The files of one session.
+pub struct SessionDir(pub PathBuf);
+
+impl StateDir {
+    pub fn usual() -> StateDir {
+        StateDir(env::folder("XDG_STATE_HOME", ".local/state").join("robot-army"))
+    }
+
+    pub fn database(&self) -> PathBuf {
+        self.0.join("state.db")
+    }
+
+    pub fn heartbeat(&self) -> PathBuf {
+        self.0.join("heartbeat.json")
+    }
+
+    pub fn logs(&self) -> PathBuf {
+        self.0.join("logs")
+    }
+
+    pub fn sessions(&self) -> PathBuf {
+        self.logs().join("sessions")
+    }
+
+    pub fn session(&self, id: &str) -> SessionDir {
+        SessionDir(self.sessions().join(id))
+    }
+
+    pub fn exits(&self) -> PathBuf {
+        self.0.join("spool/exits")
+    }
+
+    pub fn exit(&self, session_id: &str) -> PathBuf {
+        self.exits().join(format!("{session_id}.json"))
+    }
+
+    pub fn rejected_exits(&self) -> PathBuf {
+        self.exits().join("rejected")
+    }
+
+    pub fn rescues(&self) -> PathBuf {
+        self.0.join("rescue")
+    }
+
+    /// Holds the time until which a service has told us to stay away.
+    pub fn rate_limit(&self, service: &str) -> PathBuf {
+        self.0.join("limits").join(service)
+    }
+
+    pub fn locks(&self) -> PathBuf {
+        self.0.join("locks")
+    }
+
+    pub fn lock(&self, name: impl Display) -> PathBuf {
+        self.locks().join(format!("{name}.lock"))
+    }
+
+    /// The lock files of items and of sessions.
+    pub fn owner_locks(&self) -> std::io::Result<Vec<PathBuf>> {
+        let mut locks = files::list(&self.locks())?;
+        locks.retain(|path| {
+            ["item-", "session-"].iter().any(|kind| files::name(path).starts_with(kind))
+        });
+        Ok(locks)
+    }
+
+    pub fn item_lock(&self, id: ItemId) -> PathBuf {
+        self.lock(format_args!("item-{id}"))
+    }
+
+    pub fn session_lock(&self, id: &str) -> PathBuf {
+        self.lock(format_args!("session-{id}"))
+    }
+}
+
+impl SessionDir {
+    pub fn prompt(&self) -> PathBuf {
+        self.0.join("prompt.md")
+    }
+
+    /// What the terminal was sent: the older half, then the newer.
+    pub fn output(&self) -> [PathBuf; 2] {
+        [self.0.join("output.old"), self.0.join("output")]
+    }
+
+    /// Messages that wait to be typed, one a file, in name order.
+    pub fn inbox(&self) -> PathBuf {
+        self.0.join("inbox")
+    }
+}

@@ -1,0 +1,186 @@
+//! The kinds of value that keys take, each refusing what it cannot be.
+
+use std::collections::BTreeMap;
+use std::ops::Deref;
+use std::path::{Component, Path, PathBuf};
+use std::time::Duration;
+
+use serde::Deserialize;
+
+use crate::model::{naming, repo};
+use crate::sys::env;
+
+/// Declares a wrapper that is read from a plain value through a check.
+macro_rules! checked {
+    ($(#[$doc:meta])* $name:ident($inner:ty) from $raw:ty, $check:expr) => {
+        $(#[$doc])*
+        #[derive(Clone, Debug, Default)]
+        pub struct $name(pub $inner);
+
+        impl<'de> Deserialize<'de> for $name {
+            fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+                let check: fn($raw) -> Result<$inner, String> = $check;
+                check(<$raw>::deserialize(deserializer)?).map($name).map_err(serde::de::Error::custom)
+            }
+        }
+
+        impl Deref for $name {
+            type Target = $inner;
+
+            fn deref(&self) -> &$inner {
+                &self.0
+            }
+        }
+    };
+}
+
+fn require<T>(holds: bool, value: T, otherwise: &str) -> Result<T, String> {
+    if holds { Ok(value) } else { Err(otherwise.into()) }
+}
+
+const YEAR: u32 = 365 * 86_400;
+
+fn whole(value: toml::Value, least: u32) -> Result<u32, String> {
+    let number = value
+        .as_integer()
+        .and_then(|n| u32::try_from(n).ok())
+        .filter(|n| (least..=YEAR).contains(n));
+    number.ok_or(format!("must be a whole number from {least} to {YEAR}, without quotes"))
+}
+
+checked!(Count(usize) from toml::Value, |value| Ok(whole(value, 0)? as usize));
+checked!(Positive(usize) from toml::Value, |value| Ok(whole(value, 1)? as usize));
+checked!(Seconds(Duration) from toml::Value, |value| Ok(Duration::from_secs(whole(value, 1)?.into())));
+checked!(
+    /// Seconds that may be none.
+    Delay(Duration) from toml::Value, |value| Ok(Duration::from_secs(whole(value, 0)?.into()))
+);
+checked!(Dollars(f64) from f64, |amount| require(amount.is_finite() && amount >= 0.0, amount, "must be an amount of at least 0"));
+checked!(Branch(String) from String, |name| require(naming::is_branch_name(&name), name, "is not a name that git accepts for a branch"));
+checked!(RepoKey(String) from String, |key| require(repo::is_key(&key), key, "must be owner/name"));
+checked!(Glob(glob::Pattern) from String, |text| glob::Pattern::new(&text).map_err(|error| error.msg.into()));
+checked!(Url(String) from String, |url| {
+    let is_url = url.parse::<ureq::http::Uri>().is_ok_and(|uri| matches!(uri.scheme_str(), Some("http" | "https")));
+    require(is_url, url.trim_end_matches('/').into(), "must be a URL that begins with https:// or http://")
+});
+checked!(Variable(String) from String, |name| {
+    let is_name = !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+    require(is_name, name, "must be the name of an environment variable")
+});
+checked!(Environment(BTreeMap<String, String>) from BTreeMap<String, String>, |variables| {
+    let is_legal = variables.iter().all(|(name, value)| !name.is_empty() && !name.contains(['=', '\0']) && !value.contains('\0'));
+    require(is_legal, variables, "holds a name or a value that no environment variable can have")
+});
+checked!(
+    /// A path inside a checkout.
+    Inside(String) from String, |path| {
+        let parts: Vec<_> = Path::new(&path).components().filter(|part| *part != Component::CurDir).collect();
+        let is_inside = !parts.is_empty() && parts.iter().all(|part| matches!(part, Component::Normal(name) if *name != ".git"));
+        require(is_inside, PathBuf::from_iter(parts).display().to_string(), "must be a path inside the repository")
+    }
+);
+checked!(
+    /// An absolute path, which may open with `~` or a `$VARIABLE`.
+    Place(PathBuf) from String, |text| {
+        let path = expand(&text)?;
+        require(path.is_absolute(), path, "must be an absolute path, or begin with ~/")
+    }
+);
+checked!(
+    /// A program's name, or its path.
+    Program(String) from String, |text| Ok(expand(&text)?.display().to_string())
+);
+
+pub fn expand(text: &str) -> Result<PathBuf, String> {
+    let (first, rest) = text.split_once('/').unwrap_or((text, ""));
+    let root = match first.strip_prefix('$').map(|name| name.trim_matches(['{', '}'])) {
+        None if first == "~" => env::home(),
+        None => return Ok(text.into()),
+        Some("XDG_RUNTIME_DIR") => runtime_folder(),
+        Some(name) => env::var(name).ok_or(format!("names ${name}, which is not set"))?.into(),
+    };
+    Ok(root.join(rest).components().collect())
+}
+
+pub fn runtime_folder() -> PathBuf {
+    env::var("XDG_RUNTIME_DIR")
+        .unwrap_or_else(|| format!("/tmp/robot-army-{}", env::user_id()))
+        .into()
+}
+
+#[derive(Clone, Debug)]
+pub enum Action {
+    Run(String),
+    Link(String),
+    Copy(String),
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct WrittenStep {
+    run: Option<String>,
+    link: Option<Inside>,
+    copy: Option<Inside>,
+    timeout: Option<Seconds>,
+}
+
+/// One `post_create` step.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(try_from = "WrittenStep")]
+pub struct Step {
+    pub action: Action,
+    pub timeout: Option<Seconds>,
+}
+
+impl TryFrom<WrittenStep> for Step {
+    type Error = &'static str;
+
+    fn try_from(step: WrittenStep) -> Result<Step, &'static str> {
+        let action = match (step.run, step.link, step.copy) {
+            (Some(line), None, None) => Action::Run(line),
+            (None, Some(path), None) => Action::Link(path.0),
+            (None, None, Some(path)) => Action::Copy(path.0),
+            _ => return Err("each step needs exactly one of run, link and copy"),
+        };
+        Ok(Step { action, timeout: step.timeout })
+    }
+}
+
+/// Dollars for a million tokens of each kind.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Prices {
+    pub input: Dollars,
+    pub output: Dollars,
+    pub cache_write: Option<Dollars>,
+    pub cache_read: Option<Dollars>,
+}
+
+/// A project board, by its number or its URL.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(untagged, expecting = "must be a project's number or its URL")]
+pub enum Project {
+    Number(u64),
+    Named(String),
+}
+
+/// An instruction for each Spec Kit command.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct SpecKitCommands {
+    pub specify: Option<String>,
+    pub plan: Option<String>,
+    pub tasks: Option<String>,
+    pub implement: Option<String>,
+}
+
+names! {
+    PermissionMode {
+        Auto = "auto",
+        AcceptEdits = "acceptEdits",
+        Manual = "manual",
+        DontAsk = "dontAsk",
+        Plan = "plan",
+        BypassPermissions = "bypassPermissions",
+    }
+}

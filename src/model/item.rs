@@ -1,0 +1,174 @@
+//! A piece of work, and the one table of its legal changes.
+
+use std::fmt;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::backoff::Backoff;
+use super::level::Level;
+use super::offer::Dependency;
+use super::queue::Hold;
+use super::time::Time;
+
+pub type ItemId = i64;
+
+names! {
+    State {
+        Discovered = "discovered",
+        Ready = "ready",
+        Dispatching = "dispatching",
+        Active = "active",
+        AwaitingReview = "awaiting_review",
+        Interrupted = "interrupted",
+        Failed = "failed",
+        Done = "done",
+        Abandoned = "abandoned",
+    }
+}
+
+impl State {
+    pub fn may_become(self, next: State) -> bool {
+        use State::*;
+        let legal: &[State] = match self {
+            Discovered => &[Ready, Done, Abandoned],
+            Ready => &[Dispatching, Discovered, Done, Abandoned],
+            // A start that comes to nothing goes back to where it came from.
+            Dispatching => &[Active, Failed, Ready, Discovered, Interrupted, AwaitingReview, Done],
+            Active => &[AwaitingReview, Interrupted, Failed, Ready, Done],
+            AwaitingReview | Interrupted | Failed => &[Dispatching, Ready, Done, Abandoned],
+            Done | Abandoned => &[Ready],
+        };
+        legal.contains(&next)
+    }
+
+    pub fn is_finished(self) -> bool {
+        matches!(self, State::Done | State::Abandoned)
+    }
+
+    /// Not yet started: its source still decides whether it will be.
+    pub fn is_unstarted(self) -> bool {
+        matches!(self, State::Discovered | State::Ready)
+    }
+
+    /// Its last session has ended, and nothing more happens without a person.
+    pub fn is_stopped(self) -> bool {
+        matches!(self, State::AwaitingReview | State::Interrupted | State::Failed)
+    }
+}
+
+names! { Source { GitHub = "github", Backlog = "backlog" } }
+
+names! {
+    CleanupState { Done = "done", BranchRetained = "branch_retained", Retained = "retained", Skipped = "skipped" }
+}
+
+impl CleanupState {
+    pub fn keeps_something(self) -> bool {
+        matches!(self, CleanupState::Retained | CleanupState::BranchRetained)
+    }
+}
+
+names! { PullState { Open = "open", Merged = "merged", Closed = "closed" } }
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Pull {
+    pub number: u64,
+    pub state: PullState,
+    pub url: String,
+    pub head: String,
+    /// From the branch of this checkout, rather than one that merely names the issue.
+    pub ours: bool,
+}
+
+/// An item's worktree and branch. It is recorded before either is made, so neither is ever a stray.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Checkout {
+    pub path: PathBuf,
+    pub branch: String,
+    pub base_commit: String,
+    /// The worktree is whole and every `post_create` step has passed.
+    pub prepared: bool,
+    /// The branch's tip and the base when they were last compared.
+    pub compared: String,
+}
+
+/// Why the last try at starting an item came to nothing.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Setback {
+    pub hold: Hold,
+    pub reason: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Item {
+    pub id: ItemId,
+    pub level: Level,
+    pub repo_key: String,
+    pub source: Source,
+    pub reference: String,
+    pub title: String,
+    pub url: Option<String>,
+    pub state: State,
+    /// Where it goes back to if a start comes to nothing.
+    pub previous_state: State,
+    /// Why it is in this state.
+    pub reason: Option<String>,
+    /// Its source offered it when last asked.
+    pub listed: bool,
+    /// The digest of a wording that someone else edited. It stays ineligible while it reads so.
+    pub tainted_wording: Option<String>,
+    pub opened_at: Time,
+    /// Its place in its backlog or on its board.
+    pub position: Option<i64>,
+    pub dependencies: Vec<Dependency>,
+    pub held: bool,
+    pub kept: bool,
+    /// A person asked for it to start, so a branch that is already there is theirs to reuse.
+    pub vouched: bool,
+    pub setback: Option<Setback>,
+    /// Delays the next try at starting it, or at cleaning up after it.
+    pub backoff: Backoff,
+    pub attempts: u32,
+    pub killed_preparations: u32,
+    pub checkout: Option<Checkout>,
+    pub pull_requests: Vec<Pull>,
+    pub cleanup_state: Option<CleanupState>,
+    pub cleanup_reason: Option<String>,
+    pub created_at: Time,
+    /// When its state last changed.
+    pub changed_at: Time,
+}
+
+impl Item {
+    pub fn issue_number(&self) -> Option<u64> {
+        self.reference.parse().ok().filter(|_| self.source == Source::GitHub)
+    }
+
+    pub fn own_pull(&self, state: PullState) -> Option<&Pull> {
+        self.pull_requests.iter().rev().find(|pull| pull.ours && pull.state == state)
+    }
+}
+
+impl fmt::Display for Item {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{}#{}", self.repo_key, self.reference)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::State::{self, *};
+    use crate::model::names::Named;
+
+    #[test]
+    fn only_a_claim_leads_to_a_running_agent() {
+        for &state in State::ALL {
+            assert_eq!(state.may_become(Active), state == Dispatching);
+            assert!(!state.may_become(state));
+            assert!(!(state.is_finished() && state.may_become(Dispatching)));
+            assert!(state.is_finished() || state.may_become(Done));
+        }
+    }
+}

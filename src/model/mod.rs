@@ -1,0 +1,23 @@
+//! Plain types and pure rules. Nothing here reads a file, starts a process or opens a socket.
+
+#[macro_use]
+pub mod names;
+#[macro_use]
+pub mod fault;
+
+pub mod backlog;
+pub mod backoff;
+pub mod build;
+pub mod health;
+pub mod item;
+pub mod level;
+pub mod message;
+pub mod naming;
+pub mod offer;
+pub mod prompt;
+pub mod queue;
+pub mod repo;
+pub mod secrets;
+pub mod session;
+pub mod text;
+pub mod time;

@@ -1,0 +1,91 @@
+//! The names of an item's worktree and branch. No character of outside text survives but a-z and 0-9.
+
+use std::path::{Path, PathBuf};
+
+use super::item::{Item, Source};
+use super::repo::owner_and_name;
+
+const LONGEST_SLUG: usize = 40;
+
+/// The first words of a title that fit, in ASCII.
+pub fn slug(title: &str) -> String {
+    let mut slug = String::new();
+    for word in title.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()) {
+        if !slug.is_empty() && slug.len() + 1 + word.len() > LONGEST_SLUG {
+            break;
+        }
+        slug += if slug.is_empty() { "" } else { "-" };
+        slug += &word[..word.len().min(LONGEST_SLUG)].to_ascii_lowercase();
+    }
+    slug
+}
+
+fn stem(item: &Item) -> String {
+    let own = match item.source {
+        Source::GitHub => format!("issue-{}", item.reference),
+        Source::Backlog => item.reference.clone(),
+    };
+    if item.level.is_simulated() { format!("rehearsal-{}-{own}", item.level) } else { own }
+}
+
+pub fn worktree(root: &Path, item: &Item) -> PathBuf {
+    let (owner, name) = owner_and_name(&item.repo_key);
+    root.join(owner).join(name).join(stem(item))
+}
+
+/// The branch without its slug: what stays the same when the title changes.
+pub fn branch_stem(prefix: &str, item: &Item) -> String {
+    format!("{prefix}/{}", stem(item))
+}
+
+pub fn branch(prefix: &str, item: &Item) -> String {
+    match slug(&item.title) {
+        slug if slug.is_empty() => branch_stem(prefix, item),
+        slug => format!("{}-{slug}", branch_stem(prefix, item)),
+    }
+}
+
+/// Whether git accepts this as a branch, and would not read it as an option.
+pub fn is_branch_name(name: &str) -> bool {
+    let is_part =
+        |part: &str| !part.is_empty() && !part.starts_with('.') && !part.ends_with(".lock");
+    let is_banned = |c: char| c.is_control() || " ~^:?*[\\".contains(c);
+    let is_odd =
+        name.contains("..") || name.contains("@{") || name.ends_with('.') || name.starts_with('-');
+    name.split('/').all(is_part) && !name.contains(is_banned) && !is_odd
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn slugs_are_short_ascii_or_empty() {
+        let cases = [
+            ("Add a cart!", "add-a-cart"),
+            ("ab修修修", "ab"),
+            ("🔥🔥", ""),
+            ("a..b", "a-b"),
+            ("x.lock", "x-lock"),
+        ];
+        for (title, expected) in cases {
+            assert_eq!(slug(title), expected);
+        }
+    }
+
+    #[test]
+    fn any_title_gives_a_legal_branch() {
+        let mut random = fastrand::Rng::with_seed(3);
+        let alphabet: Vec<char> = "aZ09 .-/@{~修🔥\n\0".chars().collect();
+        for _ in 0..2000 {
+            let title = (0..random.usize(..200))
+                .map(|_| alphabet[random.usize(..alphabet.len())])
+                .collect();
+            let name = branch("army", &Item { title, reference: "7".into(), ..Item::default() });
+            assert!(
+                is_branch_name(&name) && name.len() <= "army/issue-7-".len() + LONGEST_SLUG,
+                "{name}"
+            );
+        }
+    }
+}

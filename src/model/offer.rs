@@ -1,0 +1,92 @@
+//! What a source says about a piece of work, whichever source it is.
+
+use serde::{Deserialize, Serialize};
+
+use super::time::Time;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Standing {
+    #[default]
+    Eligible,
+    Ineligible(String),
+    /// Someone other than its author changed the wording.
+    Tainted(String),
+    Unlabelled,
+    Finished(String),
+}
+
+names! { DependencyState { Open = "open", Met = "met", Missing = "missing" } }
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Dependency {
+    pub repo_key: String,
+    pub reference: String,
+    pub state: DependencyState,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Offer {
+    pub reference: String,
+    pub title: String,
+    pub body: String,
+    pub labels: Vec<String>,
+    pub url: Option<String>,
+    pub opened_at: Option<Time>,
+    pub position: Option<i64>,
+    pub dependencies: Vec<Dependency>,
+    pub standing: Standing,
+}
+
+impl Offer {
+    pub fn wording(&self) -> String {
+        super::text::digest(format!("{}\n{}", self.title, self.body))
+    }
+}
+
+impl Standing {
+    /// Why it may not start, if it may not.
+    pub fn objection(&self) -> Option<&str> {
+        match self {
+            Standing::Eligible => None,
+            Standing::Unlabelled => Some("the issue does not carry the label"),
+            Standing::Ineligible(why) | Standing::Tainted(why) | Standing::Finished(why) => {
+                Some(why)
+            }
+        }
+    }
+}
+
+/// A GitHub issue, as far as trust is concerned.
+#[derive(Default)]
+pub struct Provenance {
+    pub open: bool,
+    pub author: Option<String>,
+    /// Who last changed its body, and its title. `None` is a deleted account.
+    pub editors: Vec<Option<String>>,
+}
+
+impl Provenance {
+    pub fn standing(&self, labels: &[String], wanted_label: &str, wanted_author: &str) -> Standing {
+        let is_trusted = |login: &Option<String>| {
+            login.as_ref().is_some_and(|l| l.eq_ignore_ascii_case(wanted_author))
+        };
+        let shown = |login: &Option<String>| login.clone().unwrap_or("a deleted account".into());
+        if !self.open {
+            Standing::Finished("the issue is closed".into())
+        } else if !is_trusted(&self.author) {
+            Standing::Ineligible(format!(
+                "written by {}, not by {wanted_author}",
+                shown(&self.author)
+            ))
+        } else if let Some(editor) = self.editors.iter().find(|editor| !is_trusted(editor)) {
+            Standing::Tainted(format!(
+                "last edited by {}; read it, and edit it yourself to approve it",
+                shown(editor)
+            ))
+        } else if !labels.iter().any(|label| label.to_lowercase() == wanted_label.to_lowercase()) {
+            Standing::Unlabelled
+        } else {
+            Standing::Eligible
+        }
+    }
+}

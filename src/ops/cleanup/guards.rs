@@ -1,0 +1,111 @@
+//! What must be true before anything is removed. Each refusal names what it saw.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use super::Ctx;
+use crate::model::item::{Pull, PullState};
+use crate::model::repo::Repo;
+use crate::model::text;
+use crate::ports::git::Git;
+use crate::ports::git::survey::Survey;
+use crate::sys::{files, process};
+
+fn names(paths: &[PathBuf]) -> String {
+    text::some_of(&paths.iter().map(|path| path.display().to_string()).collect::<Vec<_>>())
+}
+
+pub fn nobody_works_in(worktree: &Path) -> Result<()> {
+    let workers = files::optional(process::working_in(worktree))?.unwrap_or_default();
+    if !workers.is_empty() {
+        let workers: Vec<String> = workers
+            .iter()
+            .map(|worker| format!("{} (pid {})", worker.name(), worker.pid))
+            .collect();
+        refuse!(
+            "live_worker",
+            "a process is working in the worktree: {}; end it, or have it leave",
+            text::some_of(&workers)
+        );
+    }
+    Ok(())
+}
+
+/// Refuses what not even a rescue would make safe to remove.
+pub fn survey(git: &Git, worktree: &Path) -> Result<Survey> {
+    match git.record_of(worktree)? {
+        None if worktree.exists() => refuse!(
+            "not_a_worktree",
+            "{} is no worktree of {}; look at it, and remove it by hand",
+            worktree.display(),
+            git.folder.display()
+        ),
+        Some(record) if record.join("locked").exists() => refuse!(
+            "git",
+            "the worktree is locked; `git worktree unlock {}` frees it",
+            worktree.display()
+        ),
+        _ => {}
+    }
+    let survey = git.survey(worktree)?;
+    if !survey.inner_work.is_empty() {
+        refuse!(
+            "git",
+            "a submodule or inner repository has work that exists only there: {}; push it, or move it out",
+            names(&survey.inner_work)
+        );
+    }
+    Ok(survey)
+}
+
+pub fn nothing_only_here(survey: &Survey) -> Result<()> {
+    if !survey.uncommitted.is_empty() {
+        refuse!(
+            "git",
+            "the worktree has uncommitted work: {}; commit it, or use `robot-army worktree remove --force`",
+            names(&survey.uncommitted)
+        );
+    }
+    if survey.is_adrift {
+        refuse!(
+            "git",
+            "the worktree's HEAD has commits that are on no branch; make one there, or use `robot-army worktree remove --force`"
+        );
+    }
+    Ok(())
+}
+
+/// The remote is asked, because what the clone remembers of it may be out of date.
+pub fn delete_branch_if_elsewhere(
+    ctx: &Ctx,
+    repo: &Repo,
+    pulls: &[Pull],
+    branch: &str,
+) -> Result<()> {
+    let (git, base) = (ctx.ports.git(repo), ctx.config.base(repo).0);
+    let Some(tip) = git.tip(branch)? else { return Ok(()) };
+    let merged: Vec<&Pull> = pulls.iter().filter(|pull| pull.state == PullState::Merged).collect();
+    let mut elsewhere: Vec<String> = merged.iter().map(|pull| pull.head.clone()).collect();
+    if merged.is_empty()
+        && let Some(closed) = pulls.iter().find(|pull| pull.ours && pull.state == PullState::Closed)
+    {
+        refuse!("unmerged", "pull request #{} was closed without being merged", closed.number);
+    }
+    if !elsewhere.contains(&tip) {
+        git.fetch_quietly(base)?;
+        git.fetch_ref(&format!("refs/heads/{branch}"), "")?;
+        merged.iter().try_for_each(|pull| {
+            git.fetch_ref(&format!("refs/pull/{}/head", pull.number), "").map(drop)
+        })?;
+        elsewhere.extend(git.remote_refs("refs/heads/")?.into_iter().map(|(_, commit)| commit));
+        elsewhere.push(git.base_commit(base)?);
+        if let count @ 1.. = git.count_only_here(&tip, &elsewhere)? {
+            refuse!(
+                "unpushed",
+                "{count} of its commits are neither on the remote nor on {base}; push or merge them"
+            );
+        }
+    }
+    git.delete_branch(branch, &tip)
+}

@@ -1,0 +1,3 @@
+//! The operator's verbs.
+
+pub mod talk;

@@ -1,0 +1,102 @@
+//! Giving an item its worktree: a new one, or the one that it has, exactly as it is.
+
+use anyhow::{Result, bail};
+use serde_json::json;
+
+use super::steps;
+use crate::audit::Record;
+use crate::model::item::{Checkout, Item};
+use crate::model::naming;
+use crate::model::repo::Repo;
+use crate::ops::Ctx;
+use crate::ports::Reach;
+use crate::ports::git::Git;
+use crate::sys::files;
+
+/// Gives the checkout, and whether any `post_create` step ran.
+pub fn provide(ctx: &Ctx, repo: &Repo, item: &Item, base_commit: &str) -> Result<(Checkout, bool)> {
+    let git = ctx.ports.git(repo);
+    let mut checkout = match &item.checkout {
+        Some(checkout) if checkout.prepared && checkout.path.exists() => {
+            return Ok((checkout.clone(), false));
+        }
+        Some(checkout) if !roll_back(ctx, &git, item, checkout)? => checkout.clone(),
+        _ => plan(ctx, &git, item, base_commit)?,
+    };
+    checkout.prepared = false;
+    let record = |checkout: &Checkout| {
+        ctx.store.update_item(item.id, |item| {
+            (item.checkout, item.cleanup_state, item.cleanup_reason) =
+                (Some(checkout.clone()), None, None)
+        })
+    };
+    record(&checkout)?;
+    let detail = json!({"branch": checkout.branch, "base_commit": checkout.base_commit});
+    let ran_steps = ctx.ports.effect(
+        Reach::Disk,
+        Record::new("worktree.prepare").item(item.id).target(checkout.path.display()).with(detail),
+        |_| {
+            if !checkout.path.join(".git").exists() {
+                let is_first = item.attempts == 0 && !item.vouched && item.checkout.is_none();
+                let is_new = is_first || git.tip(&checkout.branch)?.is_none();
+                if let Err(error) = git.add_worktree(&checkout, is_new) {
+                    roll_back(ctx, &git, item, &checkout)?;
+                    return Err(error);
+                }
+            }
+            steps::run(ctx, repo, item, &checkout)
+        },
+    )?;
+    checkout.prepared = true;
+    record(&checkout)?;
+    Ok((checkout, ran_steps.unwrap_or(false)))
+}
+
+/// Names a new checkout. Work that is already there, of which we know nothing, means that an agent
+/// has been at this item before, so only a person may start another.
+fn plan(ctx: &Ctx, git: &Git, item: &Item, base_commit: &str) -> Result<Checkout> {
+    let prefix = &ctx.config.of(&item.repo_key).worker.branch_prefix;
+    let (path, stem) = (
+        naming::worktree(&ctx.config.paths.worktree_root, item),
+        naming::branch_stem(prefix, item),
+    );
+    let mut branches = git.branches_named(&stem)?;
+    if !branches.is_empty() {
+        let others = ctx.store.branches_in(&item.repo_key, item.id)?;
+        branches.retain(|(branch, _)| !others.contains(branch));
+    }
+    let is_known = item.vouched || item.attempts > 0;
+    if !is_known && (path.exists() || !branches.is_empty()) {
+        let found = branches
+            .first()
+            .map_or(path.display().to_string(), |(branch, _)| format!("the branch {branch}"));
+        bail!(
+            "{found} already exists, and there is no record of it; `robot-army retry {}` starts an agent there",
+            item.id
+        );
+    }
+    let local = branches.into_iter().find(|(_, is_local)| *is_local).map(|(branch, _)| branch);
+    let branch = local.unwrap_or_else(|| naming::branch(prefix, item));
+    if path.exists() && git.record_of(&path)?.is_none() && !files::list(&path)?.is_empty() {
+        bail!(
+            "{} is in the way, and is no worktree of this clone; move it, then retry",
+            path.display()
+        );
+    }
+    Ok(Checkout { path, branch, base_commit: base_commit.into(), ..Checkout::default() })
+}
+
+/// Undoes a preparation that did not finish, unless there is work in it. Says whether it did.
+fn roll_back(ctx: &Ctx, git: &Git, item: &Item, checkout: &Checkout) -> Result<bool> {
+    let tip = git.tip(&checkout.branch)?;
+    if git.is_half_made(&checkout.path)? {
+        git.remove_worktree(&checkout.path)?;
+    }
+    if checkout.path.exists() || tip.as_ref().is_some_and(|tip| *tip != checkout.base_commit) {
+        return Ok(false);
+    }
+    if let Some(tip) = tip {
+        git.delete_branch(&checkout.branch, &tip)?;
+    }
+    ctx.store.update_item(item.id, |item| item.checkout = None).map(|_| true)
+}

@@ -1,0 +1,162 @@
+//! Starting an item's session, and waiting until its wrapper says that the agent runs.
+
+use anyhow::{Result, anyhow, bail};
+use serde_json::json;
+
+use super::prompt;
+use super::start::Start;
+use crate::audit::Record;
+use crate::model::build::Role;
+use crate::model::item::{Checkout, Item};
+use crate::model::names::Named;
+use crate::model::offer::Offer;
+use crate::model::repo::Repo;
+use crate::model::session::SessionState;
+use crate::model::time::Time;
+use crate::ops::Ctx;
+use crate::ops::reconcile::sessions;
+use crate::ports::agent::{self, Request};
+use crate::ports::environment::Environment;
+use crate::ports::host::{self, Launch};
+use crate::store::sessions::Session;
+use crate::sys::{files, random, wait};
+
+const CONTINUE: &str = "# Continue\n\nYour last session on this task ended. The worktree is as you left it: see what \
+    has been done there, and go on from that point.\n";
+
+pub fn launch(
+    ctx: &Ctx,
+    repo: &Repo,
+    item: &Item,
+    checkout: &Checkout,
+    offer: &Offer,
+    how: Start,
+) -> Result<()> {
+    let worker = &ctx.config.of(&repo.key).worker;
+    let earlier =
+        ctx.store.sessions_of(item.id)?.into_iter().rfind(|session| session.process.is_some());
+    let resumed = earlier.filter(|_| matches!(how, Start::Resume { .. }));
+    let id = random::uuid()?;
+    let session = Session {
+        item_id: item.id,
+        attempt: item.attempts + 1,
+        agent: resumed.as_ref().map_or(&worker.agent, |earlier| &earlier.agent).clone(),
+        conversation: resumed.as_ref().map_or(&id, |earlier| &earlier.conversation).clone(),
+        host: worker.host.clone(),
+        socket_dir: ctx.config.paths.socket_dir.0.clone(),
+        started_at: Time::now(),
+        id,
+        ..Session::default()
+    };
+    let prompt = prompt::compose(
+        ctx,
+        item,
+        &checkout.branch,
+        offer,
+        &checkout.path,
+        prompt::delivery(repo),
+    )?;
+    let mut launch = interactive(ctx, item, checkout, &session, prompt)?;
+    ctx.ports.confine(&mut launch, repo)?;
+    ctx.store.write(|| {
+        ctx.store.update_item(item.id, |item| item.attempts = session.attempt)?;
+        ctx.store.add_session(&session)
+    })?;
+    let detail = json!({"host": session.host, "program": launch.argv[0], "agent": session.agent, "resumed_from": resumed.map(|earlier| earlier.id)});
+    let record = Record::new("session.launch").entity("session", session.id.as_str()).with(detail);
+    let started =
+        ctx.log.act(record, |_| launch.start(host::named(&session.host)?, &session.seat()));
+    confirm(ctx, &session, started)
+}
+
+fn interactive(
+    ctx: &Ctx,
+    item: &Item,
+    checkout: &Checkout,
+    session: &Session,
+    task: String,
+) -> Result<Launch> {
+    let settings = ctx.config.of(&item.repo_key);
+    let spec = ctx.config.agent(&session.agent, settings);
+    let (kind, is_resumed) = (agent::named(&spec.kind)?, session.conversation != session.id);
+    let prompt = match (is_resumed, kind.remembers()) {
+        (false, _) => task,
+        (true, true) => CONTINUE.into(),
+        (true, false) => format!("{CONTINUE}\n{task}"),
+    };
+    let prompt_file = ctx.config.state.session(&session.id).prompt();
+    files::replace(&prompt_file, &prompt)?;
+    let mut environment = Environment::for_item(&ctx.config, item, checkout);
+    environment.add(&spec.section.env);
+    environment.set(Session::MARK, &session.id);
+    environment.set("RA_PROMPT_FILE", &prompt_file);
+    environment.set("RA_ROLE", Role::Build.name());
+    let invocation = kind.interactive(&Request {
+        spec: &spec,
+        conversation: &session.conversation,
+        is_resumed,
+        name: &format!("ra-{item}"),
+        permission_mode: settings.worker.permission_mode,
+        prompt: &prompt,
+        prompt_file: &prompt_file,
+        worktree: &checkout.path,
+    })?;
+    let program = agent::locate(&spec, &environment).map_err(|why| anyhow!(why))?;
+    let mut secrets = ctx.log.secrets.borrow().clone();
+    environment.variables().iter().for_each(|(name, value)| secrets.add_variable(name, value));
+    Ok(Launch {
+        session_id: session.id.clone(),
+        level: item.level,
+        state: ctx.config.state.clone(),
+        argv: [vec![program.display().to_string()], spec.arguments, invocation.arguments].concat(),
+        input: invocation.reads_prompt.then_some(prompt_file),
+        folder: checkout.path.clone(),
+        environment,
+        secrets,
+    })
+}
+
+fn confirm(ctx: &Ctx, session: &Session, started: Result<()>) -> Result<()> {
+    let (limit, exit) =
+        (*ctx.config.daemon.confirm_timeout_seconds, ctx.config.state.exit(&session.id));
+    let has_news = || {
+        anyhow::Ok(
+            (ctx.store.session(&session.id)?.process.is_some() || exit.exists()).then_some(()),
+        )
+    };
+    let problem = match started {
+        Err(error) => Some(format!("{error:#}")),
+        Ok(()) => wait::until(limit, has_news)?.is_none().then(|| {
+            format!(
+                "the session did not confirm within {} s; run `robot-army doctor`",
+                limit.as_secs()
+            )
+        }),
+    };
+    // If this wins, a wrapper that comes late finds that its row has moved on, and starts nothing.
+    if let Some(problem) = problem
+        && ctx
+            .store
+            .move_session(
+                &session.id,
+                SessionState::Starting,
+                SessionState::Lost,
+                &problem,
+                |_| {},
+            )?
+            .is_some()
+    {
+        files::remove(&session.seat().launch_file())?;
+        ctx.log.error(
+            Record::new("dispatch.unconfirmed").with(json!({"outcome": "lost"})),
+            &anyhow!("{problem}"),
+        )?;
+        bail!(problem);
+    }
+    let session = ctx.store.session(&session.id)?;
+    if session.process.is_some() {
+        sessions::activate(ctx, &session)
+    } else {
+        sessions::settle(ctx, &session)
+    }
+}

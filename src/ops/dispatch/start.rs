@@ -1,0 +1,179 @@
+//! Taking one item from its claim to a confirmed session, under the item's lock.
+
+use anyhow::{Result, anyhow, bail};
+use serde_json::json;
+
+use super::{checkout, launch};
+use crate::audit::Record;
+use crate::model::fault::Fault;
+use crate::model::item::{Item, ItemId, Setback, Source, State};
+use crate::model::offer::{Offer, Standing};
+use crate::model::queue::Hold;
+use crate::model::repo::Repo;
+use crate::model::text;
+use crate::model::time::Time;
+use crate::ops::reconcile::clones;
+use crate::ops::{Ctx, source};
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Start {
+    /// Its turn in the queue has come.
+    Queued,
+    Resume {
+        force: bool,
+    },
+    Restart {
+        force: bool,
+    },
+}
+
+/// Why a claimed item did not start.
+enum Stop {
+    /// It goes back, and is tried again.
+    Wait(Setback),
+    /// Its source no longer asks for it.
+    Withdrawn(Standing),
+    Failed(anyhow::Error),
+}
+
+impl<E: Into<anyhow::Error>> From<E> for Stop {
+    fn from(error: E) -> Stop {
+        Stop::Failed(error.into())
+    }
+}
+
+fn unreachable(error: anyhow::Error) -> Stop {
+    Stop::Wait(Setback { hold: Hold::Unreachable, reason: format!("{error:#}") })
+}
+
+/// A preparer's whole work. Losing the claim to another copy, or to a cap, is no error.
+pub fn prepare(ctx: &Ctx, id: ItemId, on_claim: &dyn Fn()) -> Result<()> {
+    let item = ctx.store.item(id)?;
+    ctx.for_item("dispatch.error", &item, |ctx| match start(ctx, &item, Start::Queued, on_claim) {
+        Err(error) if Fault::of(&error).is_none() => Err(error),
+        _ => Ok(()),
+    })
+}
+
+/// Gives the reason why the item did not start, if it was claimed and then did not.
+pub(in crate::ops) fn start(
+    ctx: &Ctx,
+    item: &Item,
+    how: Start,
+    on_claim: &dyn Fn(),
+) -> Result<Option<String>> {
+    let _lock = ctx.lock_item(item)?;
+    let item = claim(ctx, item.id, how)?;
+    on_claim();
+    let Err(stop) = bring_up(ctx, &item, how) else { return Ok(None) };
+    ctx.store.write(|| {
+        let item = ctx.store.item(item.id)?;
+        let (state, reason) = match stop {
+            Stop::Wait(setback) => {
+                let setback = Setback { reason: ctx.log.scrub(&setback.reason), ..setback };
+                ctx.store.update_item(item.id, |item| {
+                    (item.setback, item.backoff) =
+                        (Some(setback.clone()), item.backoff.after_failure(Time::now()))
+                })?;
+                (item.previous_state, setback.reason)
+            }
+            Stop::Withdrawn(standing) => {
+                let place = source::place_for(&standing);
+                (
+                    if how == Start::Queued || place == State::Done {
+                        place
+                    } else {
+                        item.previous_state
+                    },
+                    standing.objection().unwrap_or_default().into(),
+                )
+            }
+            Stop::Failed(error) => (State::Failed, format!("{error:#}")),
+        };
+        // A session that is open may yet have an agent; reconcile decides what it comes to.
+        if item.state == State::Dispatching && ctx.store.open_session_of(item.id)?.is_none() {
+            ctx.advance(&item, state, &reason)?;
+        }
+        Ok(Some(reason))
+    })
+}
+
+fn claim(ctx: &Ctx, id: ItemId, how: Start) -> Result<Item> {
+    ctx.store.write(|| {
+        let item = ctx.store.item(id)?;
+        if ctx.store.open_session_of(id)?.is_some() {
+            refuse!("live_session", "{item} still has a live session; `robot-army attach {id}` joins it, and `robot-army cancel {id}` ends it");
+        }
+        let load = ctx.view().load(std::slice::from_ref(&item))?;
+        let (hold, reason) = match how {
+            Start::Queued if item.state == State::Ready => {
+                let place = load.place(item.clone());
+                (place.hold.filter(|_| !place.may_start), "its turn has come")
+            }
+            Start::Resume { force } | Start::Restart { force } if item.state.is_stopped() => {
+                let hold = load.operators_hold(&item).or_else(|| load.cap_hold(&item));
+                (hold.filter(|_| !force), if force { "the operator forced it" } else { "the operator asked for it" })
+            }
+            _ => refuse!("wrong_state", "{item} is {}, and only an item that has stopped can start again; see `robot-army why {id}`", item.state),
+        };
+        if let Some(Setback { reason, .. }) = hold {
+            refuse!("held", "{item} cannot start now: {reason}; --force starts it anyway");
+        }
+        ctx.store.update_item(id, |item| (item.setback, item.vouched) = (None, item.vouched || how != Start::Queued))?;
+        ctx.advance(&item, State::Dispatching, reason)?.ok_or_else(|| anyhow!("{item} changed while it was being claimed"))
+    })
+}
+
+fn bring_up(ctx: &Ctx, item: &Item, how: Start) -> Result<(), Stop> {
+    let repo = ctx.store.repo(&item.repo_key)?;
+    clones::verify(ctx, &repo)?;
+    let (git, base) = (ctx.ports.git(&repo), ctx.config.base(&repo).0);
+    if !git.fetch(base).map_err(unreachable)? {
+        return Err(git.no_base(base).into());
+    }
+    let base_commit = git.base_commit(base)?;
+    let (item, mut offer) = read_again(ctx, &repo, item, &base_commit, how)?;
+    check_settings(ctx, &repo, &base_commit)?;
+    let (checkout, ran_steps) = checkout::provide(ctx, &repo, &item, &base_commit)?;
+    if ran_steps {
+        offer = read_again(ctx, &repo, &item, &base_commit, how)?.1;
+    }
+    Ok(launch::launch(ctx, &repo, &item, &checkout, &offer, how)?)
+}
+
+fn read_again(
+    ctx: &Ctx,
+    repo: &Repo,
+    item: &Item,
+    base_commit: &str,
+    how: Start,
+) -> Result<(Item, Offer), Stop> {
+    let offer = source::read(ctx, repo, item, base_commit)
+        .map_err(unreachable)?
+        .unwrap_or_else(|| source::gone(item));
+    let item = source::refresh(ctx, item, &offer)?;
+    ctx.log.event(Record::new("dispatch.evaluate").item(item.id).with(json!({"eligible": offer.standing == Standing::Eligible, "reason": offer.standing.objection()})))?;
+    // A person who asks for an item by name needs no label and no Todo, but cannot approve a stranger's text.
+    let is_waived = match offer.standing {
+        Standing::Unlabelled => how != Start::Queued,
+        Standing::Ineligible(_) => how != Start::Queued && item.source == Source::Backlog,
+        _ => false,
+    };
+    if offer.standing == Standing::Eligible || is_waived {
+        Ok((item, offer))
+    } else {
+        Err(Stop::Withdrawn(offer.standing))
+    }
+}
+
+fn check_settings(ctx: &Ctx, repo: &Repo, base_commit: &str) -> Result<()> {
+    let changed = repo.changed_settings(&ctx.ports.git(repo).fingerprint(base_commit)?);
+    if !changed.is_empty() {
+        bail!(
+            "the agent settings on the base have changed since they were approved ({}); read them, run `robot-army onboard --reapprove {}`, then retry",
+            text::some_of(&changed),
+            text::command_line(&[&repo.key])
+        );
+    }
+    Ok(())
+}

@@ -1,0 +1,95 @@
+//! The `post_create` steps. Each can be run again on a worktree that it has already been run on.
+
+use std::os::unix::fs::symlink;
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, ensure};
+use serde_json::json;
+
+use crate::audit::Record;
+use crate::config::values::Action;
+use crate::model::item::{Checkout, Item};
+use crate::model::repo::Repo;
+use crate::model::text;
+use crate::ops::Ctx;
+use crate::ports::environment::Environment;
+use crate::sys::files;
+use crate::sys::job::{self, Job};
+use crate::sys::process::Family;
+
+const MARK: &str = "RA_PREPARING";
+const OUTPUT_KEPT: usize = 1500;
+
+/// Says whether there were any.
+pub fn run(ctx: &Ctx, repo: &Repo, item: &Item, checkout: &Checkout) -> Result<bool> {
+    let (steps, start) = (ctx.config.post_create(&repo.key), Instant::now());
+    if item.killed_preparations > 0 {
+        // What the killed one started would race with this.
+        Family { mark: Some(format!("{MARK}={}", checkout.path.display())), ..Family::default() }
+            .end()?;
+    }
+    for (number, step) in (1..).zip(steps) {
+        let left = ctx.config.daemon.dispatching_max_age_seconds.saturating_sub(start.elapsed());
+        let timeout =
+            left.min(**step.timeout.as_ref().unwrap_or(&ctx.config.hooks.default_timeout_seconds));
+        let (kind, what) = match &step.action {
+            Action::Run(line) => ("run", line),
+            Action::Link(path) => ("link", path),
+            Action::Copy(path) => ("copy", path),
+        };
+        let done = ctx.log.act(
+            Record::new("hook.step").item(item.id).with(json!({"step": number, kind: what})),
+            |_| match &step.action {
+                Action::Run(line) => run_line(ctx, item, checkout, line, timeout),
+                Action::Link(path) => bring(repo, checkout, path, |from, to| symlink(from, to)),
+                Action::Copy(path) => bring(repo, checkout, path, files::copy),
+            },
+        );
+        done.with_context(|| {
+            format!("post_create step {number} ({kind} {})", text::one_line(what))
+        })?;
+    }
+    Ok(!steps.is_empty())
+}
+
+fn run_line(
+    ctx: &Ctx,
+    item: &Item,
+    checkout: &Checkout,
+    line: &str,
+    timeout: Duration,
+) -> Result<()> {
+    let mut environment = Environment::for_item(&ctx.config, item, checkout);
+    environment.set(MARK, &checkout.path);
+    let (end, output) =
+        Job::new(environment.give(job::shell(line, &checkout.path)), timeout).tail()?;
+    ensure!(
+        end.is_success(),
+        "it {end}\n{}",
+        text::tail(text::clean(&ctx.log.scrub(&output)).trim(), OUTPUT_KEPT)
+    );
+    Ok(())
+}
+
+fn bring(
+    repo: &Repo,
+    checkout: &Checkout,
+    path: &str,
+    how: fn(&Path, &Path) -> std::io::Result<()>,
+) -> Result<()> {
+    let (from, to) = (repo.path.join(path), checkout.path.join(path));
+    ensure!(from.exists(), "the clone has no {}", from.display());
+    // A committed link could lead the write anywhere, the user's own checkout included.
+    let standing =
+        to.ancestors().skip(1).find_map(|folder| folder.canonicalize().ok()).unwrap_or_default();
+    ensure!(
+        standing.starts_with(checkout.path.canonicalize()?),
+        "{path} leads out of the worktree"
+    );
+    if !files::is_real_folder(&to) {
+        files::remove(&to)?;
+    }
+    files::make_folder(to.parent().unwrap_or(&to))?;
+    Ok(how(&from.canonicalize()?, &to)?)
+}

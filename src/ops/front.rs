@@ -1,0 +1,191 @@
+//! `robot-army run`: starts each pass on its schedule. It opens no database and owns no session.
+
+use std::os::unix::process::ExitStatusExt;
+use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+use serde_json::{Value, json};
+
+use super::pass::Pass;
+use crate::audit::{Component, Log, Record};
+use crate::config::Config;
+use crate::model::health::Heartbeat;
+use crate::model::level::Level;
+use crate::model::names::Named;
+use crate::model::time::Time;
+use crate::sys::lock::Lock;
+use crate::sys::signals::{STOPS, Signal, Signals};
+use crate::sys::{env, files};
+
+/// How often ended sessions are looked for.
+const GLANCE: Duration = Duration::from_secs(1);
+
+fn command(config: &Config, level: Level, pass: Pass) -> Result<Command> {
+    let mut command = Command::new(env::sibling(&pass.binary())?);
+    command
+        .arg("--config")
+        .arg(&config.file)
+        .args(["--effect-level", level.name()])
+        .stdin(Stdio::null());
+    Ok(command)
+}
+
+fn missing(pass: Pass) -> String {
+    format!("cannot start {}, which belongs beside robot-army; install again", pass.binary())
+}
+
+/// Runs each pass once, in order. Gives the highest exit code and, if asked, each pass's document.
+pub fn once(config: &Config, level: Level, as_json: bool) -> Result<(u8, Value)> {
+    let (mut highest, mut documents) = (0, json!({}));
+    for &pass in Pass::ALL {
+        let mut command = command(config, level, pass)?;
+        if as_json {
+            command.arg("--json").stdout(Stdio::piped());
+        }
+        let output = command.spawn().with_context(|| missing(pass))?.wait_with_output()?;
+        highest = highest.max(output.status.code().unwrap_or(1) as u8);
+        documents[pass.name()] = serde_json::from_slice(&output.stdout).unwrap_or_default();
+    }
+    Ok((highest, documents))
+}
+
+struct Front<'a> {
+    config: &'a Config,
+    level: Level,
+    log: Log,
+    children: Vec<(Pass, Child)>,
+    /// When each pass is next wanted, in the order of `Pass::ALL`.
+    due: [Instant; 4],
+    last_glance: Instant,
+    next_beat: Instant,
+}
+
+/// Runs until it is told to stop. Passes that are under way finish by themselves.
+pub fn run(config: &Config, level: Level, complain: &dyn Fn(&anyhow::Error)) -> Result<()> {
+    let lock_file = config.state.lock("run");
+    let Some(mut lock) = Lock::try_take(&lock_file)? else {
+        refuse!(
+            "already_running",
+            "robot-army run is already running on {}; `robot-army status` shows its work",
+            config.state.0.display()
+        );
+    };
+    let signals = Signals::catch(&[&STOPS[..], &[Signal::SIGCHLD]].concat())?;
+    let mut log = Log::new(config.state.logs(), Component::Daemon);
+    log.simulated = level.is_simulated();
+    let delivery = if log.simulated { "local" } else { "push" };
+    log.event(
+        Record::new("daemon.start")
+            .with(json!({"pid": std::process::id(), "effect_level": level, "delivery": delivery})),
+    )?;
+    let now = Instant::now();
+    let mut front = Front {
+        config,
+        level,
+        log,
+        children: Vec::new(),
+        due: [now; 4],
+        last_glance: now,
+        next_beat: now,
+    };
+    loop {
+        if let Some(signal) = signals.take_stop() {
+            front.beat(true)?;
+            return front
+                .log
+                .event(Record::new("daemon.stop").with(json!({"signal": signal.as_str()})));
+        }
+        if !lock_file.exists() {
+            drop(lock);
+            lock = Lock::try_take(&lock_file)?
+                .context("the state folder was replaced, and another robot-army run has it now")?;
+        }
+        // A full disk or an upgrade in progress passes; stopping for it would be for good.
+        front.step().unwrap_or_else(|error| complain(&error));
+        let next = front
+            .due
+            .into_iter()
+            .chain([front.next_beat])
+            .filter(|due| *due > Instant::now())
+            .min();
+        signals.nap(
+            next.map_or(GLANCE, |next| next.saturating_duration_since(Instant::now()).min(GLANCE)),
+        )?;
+    }
+}
+
+impl Front<'_> {
+    fn step(&mut self) -> Result<()> {
+        self.reap()?;
+        let (now, is_tick) = (Instant::now(), Instant::now() >= self.next_beat);
+        if is_tick || self.last_glance.elapsed() >= GLANCE {
+            self.last_glance = now;
+            if self.has_a_session_ended(is_tick)? {
+                self.due[Pass::Reconcile as usize] = now;
+            }
+        }
+        for &pass in Pass::ALL {
+            // A dispatch that waits on a slow step has let go of its lock, so another may start.
+            let is_busy =
+                pass != Pass::Dispatch && self.children.iter().any(|(running, _)| *running == pass);
+            if now >= self.due[pass as usize] && !is_busy {
+                self.due[pass as usize] = now + pass.period(&self.config.daemon);
+                let child = command(self.config, self.level, pass)?
+                    .spawn()
+                    .with_context(|| missing(pass))?;
+                self.children.push((pass, child));
+            }
+        }
+        if is_tick {
+            self.next_beat = now + *self.config.daemon.tick_seconds;
+            self.beat(false)?;
+        }
+        Ok(())
+    }
+
+    /// What a poll finds, or a reconcile frees, is acted on at once.
+    fn reap(&mut self) -> Result<()> {
+        for index in (0..self.children.len()).rev() {
+            let Some(status) = self.children[index].1.try_wait()? else { continue };
+            let (pass, _) = self.children.swap_remove(index);
+            let followers: &[Pass] = match pass {
+                Pass::Poll => &[Pass::Dispatch],
+                Pass::Reconcile => &[Pass::Dispatch, Pass::Cleanup],
+                Pass::Dispatch | Pass::Cleanup => &[],
+            };
+            followers.iter().for_each(|&follower| self.due[follower as usize] = Instant::now());
+            if let Some(signal) = status.signal() {
+                self.log.error(
+                    Record::new("daemon.pass").target(pass),
+                    &anyhow::anyhow!("killed by signal {signal}"),
+                )?;
+            }
+        }
+        Ok(())
+    }
+
+    /// A session leaves an exit record. One that was killed, like a killed preparation, leaves a free lock.
+    fn has_a_session_ended(&self, try_locks: bool) -> Result<bool> {
+        let state = &self.config.state;
+        if files::list(&state.exits())?.iter().any(|path| path.is_file()) {
+            return Ok(true);
+        }
+        for path in if try_locks { state.owner_locks()? } else { Vec::new() } {
+            if !Lock::is_held(&path)? && path.exists() {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    fn beat(&self, stopped: bool) -> Result<()> {
+        let beat = Heartbeat {
+            ts: Time::now(),
+            pid: Some(std::process::id()),
+            effect_level: self.level,
+            stopped,
+        };
+        Ok(files::replace(&self.config.state.heartbeat(), serde_json::to_vec(&beat)?)?)
+    }
+}

@@ -1,0 +1,148 @@
+//! Everything that changes something. Each verb is one function here, whoever calls it.
+
+pub mod cleanup;
+pub mod control;
+pub mod dispatch;
+pub mod front;
+pub mod outbox;
+pub mod pass;
+pub mod poll;
+pub mod reconcile;
+pub mod session;
+pub mod setup;
+mod source;
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use crate::audit::{Component, Log, Record};
+use crate::config::Config;
+use crate::model::item::{Item, State};
+use crate::model::level::Level;
+use crate::ports::Ports;
+use crate::store::Store;
+use crate::sys::lock::Lock;
+use crate::view::View;
+
+/// What a command has to tell its caller.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Report {
+    pub changes: Vec<String>,
+    /// Setbacks that will be tried again, and other things worth knowing.
+    pub warnings: Vec<String>,
+    /// Failures that did not stop the rest of the work.
+    pub errors: Vec<String>,
+}
+
+/// All that an operation works with, at one effect level.
+#[derive(Clone)]
+pub struct Ctx {
+    pub config: Rc<Config>,
+    pub store: Store,
+    pub log: Log,
+    pub ports: Ports,
+    pub report: Rc<RefCell<Report>>,
+}
+
+/// Puts a question to the user, and gives an error unless the answer is yes.
+pub type Confirm<'a> = &'a dyn Fn(&Question) -> Result<()>;
+
+pub struct Question {
+    pub text: String,
+    /// What must be typed in place of yes, where a slip would be costly.
+    pub must_type: Option<String>,
+}
+
+impl Ctx {
+    pub fn open(config: Config, component: Component, level: Option<Level>) -> Result<Ctx> {
+        let (level, config) = (level.unwrap_or(config.daemon.effect_level), Rc::new(config));
+        let store = Store::open(&config.state, Log::new(config.state.logs(), component), level)?;
+        let log = store.log.clone();
+        Ok(Ctx {
+            ports: Ports::new(config.clone(), log.clone(), level),
+            config,
+            store,
+            log,
+            report: Rc::default(),
+        })
+    }
+
+    pub fn at(&self, level: Level) -> Ctx {
+        self.through(self.store.at(level))
+    }
+
+    /// At the item's own level, with every record tied to it.
+    pub fn about(&self, item: &Item) -> Ctx {
+        let mut store = self.store.at(item.level);
+        store.log.item = Some(item.id);
+        self.through(store)
+    }
+
+    fn through(&self, store: Store) -> Ctx {
+        Ctx {
+            ports: self.ports.with(store.log.clone(), store.level),
+            log: store.log.clone(),
+            store,
+            ..self.clone()
+        }
+    }
+
+    pub fn view(&self) -> View<'_> {
+        View {
+            config: &self.config,
+            store: &self.store,
+            include_simulated: self.store.level.is_simulated(),
+        }
+    }
+
+    pub fn tell(&self, change: impl AsRef<str>) {
+        let mark = if self.log.simulated { " [simulated]" } else { "" };
+        self.report.borrow_mut().changes.push(self.log.scrub(change.as_ref()) + mark);
+    }
+
+    pub fn warn(&self, warning: impl AsRef<str>) {
+        self.report.borrow_mut().warnings.push(self.log.scrub(warning.as_ref()));
+    }
+
+    /// Notes a failure and goes on: one bad item never stops a pass, but the pass exits 1.
+    pub fn carry_on<T>(&self, record: Record, result: Result<T>) -> Result<Option<T>> {
+        result.map(Some).or_else(|error| {
+            self.report.borrow_mut().errors.push(self.log.scrub(&format!("{error:#}")));
+            self.log.error(record, &error).map(|()| None)
+        })
+    }
+
+    /// Does one item's share of a pass.
+    fn for_item(
+        &self,
+        action: &str,
+        item: &Item,
+        work: impl FnOnce(&Ctx) -> Result<()>,
+    ) -> Result<()> {
+        let ctx = self.about(item);
+        let result = work(&ctx).map_err(|error| error.context(item.to_string()));
+        ctx.carry_on(Record::new(action).item(item.id), result).map(drop)
+    }
+
+    /// Moves an item, with all that follows from that. `None` if it has left the state it was seen in.
+    fn advance(&self, seen: &Item, to: State, reason: &str) -> Result<Option<Item>> {
+        self.store.write(|| {
+            let Some(item) = self.store.move_item(seen, to, reason)? else { return Ok(None) };
+            if to != State::Dispatching {
+                self.about(&item).tell(format!("{item} is {to}: {reason}"));
+            }
+            Ok(Some(item))
+        })
+    }
+
+    /// Whoever prepares an item, or discards its checkout, holds this.
+    fn lock_item(&self, item: &Item) -> Result<Lock> {
+        match Lock::try_take(&self.config.state.item_lock(item.id))? {
+            Some(lock) => Ok(lock),
+            None => refuse!("busy", "another command is working on {item}; try again in a moment"),
+        }
+    }
+}

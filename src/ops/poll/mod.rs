@@ -1,0 +1,113 @@
+//! Looking for work. Each source yields offers, and `admit` alone turns them into items.
+
+mod backlogs;
+mod issues;
+
+use std::collections::HashSet;
+
+use anyhow::Result;
+
+use super::pass::Pass;
+use super::{Ctx, source};
+use crate::audit::Record;
+use crate::model::item::{Item, Source, State};
+use crate::model::offer::{Offer, Standing};
+use crate::model::repo::Repo;
+
+/// A source's share of a poll. The flag asks it to read everything, changed or not.
+type Poller = fn(&Ctx, &[Repo], bool) -> Result<()>;
+
+const SOURCES: &[Poller] = &[issues::poll, backlogs::poll];
+
+pub fn poll(ctx: &Ctx, all: bool) -> Result<()> {
+    Pass::Poll.alone(ctx, || {
+        let repos = ctx.store.repos()?;
+        SOURCES.iter().try_for_each(|source| {
+            ctx.carry_on(Record::new("poll.error"), source(ctx, &repos, all)).map(drop)
+        })
+    })
+}
+
+/// The next of these repositories in a rotation, so that an idle pass visits one however many there are.
+fn next_in_turn<'a>(ctx: &Ctx, rotation: &str, repos: &[&'a Repo]) -> Result<Option<&'a Repo>> {
+    let file = ctx.config.state.0.join("turns").join(format!("{rotation}-{}", ctx.store.level));
+    let last = crate::sys::files::read_text(&file)?.unwrap_or_default();
+    let after = repos.iter().position(|repo| repo.key == last).map_or(0, |place| place + 1);
+    let next = repos.get(after).or(repos.first()).copied();
+    if let Some(next) = next.filter(|next| next.key != last) {
+        // A file rather than a note, because a database write would sync the disk on every idle pass.
+        crate::sys::files::replace(&file, &next.key)?;
+    }
+    Ok(next)
+}
+
+/// Brings a repository's items into line with the whole of what one source offers.
+fn admit(ctx: &Ctx, repo: &Repo, from: Source, offers: &[Offer]) -> Result<()> {
+    ctx.store.write(|| {
+        for offer in offers {
+            match ctx.store.find_item(&repo.key, &offer.reference)? {
+                Some(item) if item.source == from => follow(ctx, &item, offer)?,
+                // A stranger's issue is worth showing; a row that is not Todo is not.
+                None if from == Source::GitHub || offer.standing == Standing::Eligible => {
+                    discover(ctx, repo, from, offer)?
+                }
+                _ => {}
+            }
+        }
+        let offered: HashSet<String> =
+            offers.iter().map(|offer| offer.reference.to_uppercase()).collect();
+        for item in ctx.store.items(&[State::Discovered, State::Ready])? {
+            if item.repo_key == repo.key
+                && item.source == from
+                && !offered.contains(&item.reference.to_uppercase())
+            {
+                match from {
+                    // Closed or unlabelled: reconcile finds out which.
+                    Source::GitHub => {
+                        drop(ctx.store.update_item(item.id, |item| item.listed = false)?)
+                    }
+                    Source::Backlog => follow(ctx, &item, &source::gone(&item))?,
+                }
+            }
+        }
+        Ok(())
+    })
+}
+
+fn discover(ctx: &Ctx, repo: &Repo, from: Source, offer: &Offer) -> Result<()> {
+    let item = ctx.store.add_item(Item {
+        repo_key: repo.key.clone(),
+        source: from,
+        reference: offer.reference.clone(),
+        reason: offer.standing.objection().map(String::from),
+        opened_at: offer.opened_at.unwrap_or(repo.onboarded_at),
+        ..Item::default()
+    })?;
+    follow(ctx, &item, offer)
+}
+
+fn follow(ctx: &Ctx, item: &Item, offer: &Offer) -> Result<()> {
+    // A list does not say who edited an issue, so what a closer read found stands until the text changes.
+    if item.tainted_wording.as_ref().is_some_and(|tainted| *tainted == offer.wording()) {
+        return ctx.store.update_item(item.id, |item| item.listed = true).map(drop);
+    }
+    let item = source::refresh(ctx, item, offer)?;
+    let (place, reason) = (
+        source::place_for(&offer.standing),
+        offer.standing.objection().unwrap_or("it is eligible"),
+    );
+    let is_reopened = item.state == State::Done
+        && item.attempts == 0
+        && item.checkout.is_none()
+        && place == State::Ready;
+    let is_finished =
+        place == State::Done && !item.state.is_finished() && item.state != State::Dispatching;
+    if item.state == place {
+        ctx.store.update_item(item.id, |item| {
+            item.reason = offer.standing.objection().map(String::from).or(item.reason.take())
+        })?;
+    } else if item.state.is_unstarted() || is_finished || is_reopened {
+        ctx.advance(&item, place, reason)?;
+    }
+    Ok(())
+}

@@ -1,0 +1,91 @@
+//! `ra-session`: runs one agent on a terminal of its own, and records how it ended.
+//!
+//! It takes the session's lock, then claims the session's row, and only then starts the agent, so an
+//! attempt starts at most once. From there on it needs neither the database nor any other binary.
+//! The exit record is written after all that the agent started has gone, and before the lock is freed.
+
+mod recorder;
+mod relay;
+mod typist;
+
+use std::fs::File;
+use std::io::{self, IsTerminal};
+use std::path::Path;
+use std::process::Command;
+
+use anyhow::{Context, Result};
+
+use self::relay::Relay;
+use crate::audit::{Component, Log};
+use crate::model::session::{Exit, SessionState};
+use crate::model::time::Time;
+use crate::ports::host::Launch;
+use crate::store::Store;
+use crate::sys::files::At;
+use crate::sys::lock::Lock;
+use crate::sys::process::{self, Family, Process};
+use crate::sys::signals::{STOPS, Signal, Signals};
+use crate::sys::terminal::{Pty, Size};
+use crate::sys::{env, files};
+
+/// Tells a wrapper that its inbox has something new.
+pub const MAIL: Signal = Signal::SIGUSR1;
+
+pub fn attend(launch_file: &Path) -> Result<()> {
+    let signals =
+        Signals::catch(&[&STOPS[..], &[Signal::SIGCHLD, Signal::SIGWINCH, MAIL]].concat())?;
+    let launch = Launch::take(launch_file)?;
+    let Some(_lock) = Lock::try_take(&launch.state.session_lock(&launch.session_id))? else {
+        return Ok(());
+    };
+    process::adopt_orphans()?;
+    let me = Process::of(std::process::id())?;
+    let mut exit =
+        Exit { version: Exit::VERSION, session_id: launch.session_id.clone(), ..Exit::default() };
+    match run_agent(&launch, me, &signals) {
+        Ok(None) => return Ok(()),
+        Ok(Some(Ok(code))) => exit.exit_code = Some(code),
+        Ok(Some(Err(signal))) => exit.signal = Some(signal),
+        Err(error) => exit.error = Some(launch.secrets.scrub(&format!("{error:#}"))),
+    }
+    Family { spared: Some(me), ..Family::default() }.end()?;
+    exit.ended_at = Time::now();
+    Ok(files::replace_durably(&launch.state.exit(&launch.session_id), serde_json::to_vec(&exit)?)?)
+}
+
+/// The agent's exit code or signal, or `None` if this attempt is not ours to start.
+fn run_agent(launch: &Launch, me: Process, signals: &Signals) -> Result<Option<Result<i32, i32>>> {
+    let store =
+        Store::open(&launch.state, Log::new(launch.state.logs(), Component::Daemon), launch.level)?;
+    let (id, claim) = (&launch.session_id, |session: &mut crate::store::sessions::Session| {
+        session.wrapper = Some(me)
+    });
+    if store
+        .move_session(
+            id,
+            SessionState::Starting,
+            SessionState::Running,
+            "its wrapper has claimed it",
+            claim,
+        )?
+        .is_none()
+    {
+        return Ok(None);
+    }
+    let pty = Pty::open(Size::of(io::stdout()).unwrap_or(Size::DETACHED))?;
+    let agent = spawn(launch, &pty).with_context(|| format!("cannot start {}", launch.argv[0]))?;
+    store.update_session(id, |session| session.process = Some(agent))?;
+    drop(store);
+    Relay::new(launch, pty, signals)?.run(agent, me).map(Some)
+}
+
+fn spawn(launch: &Launch, pty: &Pty) -> Result<Process> {
+    let mut command = Command::new(&launch.argv[0]);
+    command.args(&launch.argv[1..]).current_dir(&launch.folder);
+    let mut command = launch.environment.give(command);
+    // The agent draws on the host's terminal, not on the dispatcher's.
+    let hosts = env::var("TERM").filter(|term| io::stdout().is_terminal() && term != "dumb");
+    command.env("TERM", hosts.as_deref().unwrap_or("xterm-256color"));
+    let input = launch.input.as_ref().map(|path| File::open(path).at(path)).transpose()?;
+    Ok(Process::of(pty.spawn(command, input)?.id())?)
+}

@@ -1,0 +1,172 @@
+//! Checking everything that a dispatch depends on, and saying how to mend what fails.
+
+use std::collections::BTreeMap;
+use std::process::Command;
+use std::time::Duration;
+
+use anyhow::{Result, anyhow, bail};
+use serde::Serialize;
+
+use crate::audit::Component;
+use crate::config::{AgentSpec, Config, Settings};
+use crate::model::repo::Repo;
+use crate::model::text;
+use crate::ops::Ctx;
+use crate::ops::reconcile::clones;
+use crate::ports::environment::Environment;
+use crate::ports::{agent, host};
+use crate::sys::env;
+use crate::sys::job::Job;
+
+names! { Verdict { Ok = "ok", Warning = "warning", Failed = "failed" } }
+
+#[derive(Serialize)]
+pub struct Check {
+    pub name: String,
+    pub verdict: Verdict,
+    pub detail: String,
+}
+
+fn check(name: impl Into<String>, result: Result<String>) -> Check {
+    let (verdict, detail) = result.map_or_else(
+        |error| (Verdict::Failed, format!("{error:#}")),
+        |detail| (Verdict::Ok, detail),
+    );
+    Check { name: name.into(), verdict, detail }
+}
+
+pub fn doctor(config: Result<Config>) -> Vec<Check> {
+    let git = version("git", "--version").map_err(|error| anyhow!("{error:#}; install git"));
+    let mut checks = vec![check("git", git)];
+    let config = match config {
+        Ok(config) => config,
+        Err(error) => return checks.into_iter().chain([check("config", Err(error))]).collect(),
+    };
+    checks.push(check("config", Ok(config.file.display().to_string())));
+    match Ctx::open(config, Component::Cli, None)
+        .and_then(|ctx| Ok((ctx.store.check_integrity()?, ctx.store.repos()?, ctx)))
+    {
+        Ok(((), repos, ctx)) => {
+            checks.push(check("state", Ok(ctx.config.state.0.display().to_string())));
+            checks.extend(
+                check_services(&ctx)
+                    .into_iter()
+                    .chain(check_programs(&ctx))
+                    .chain(check_repos(&ctx, &repos)),
+            );
+            checks.iter_mut().for_each(|check| check.detail = ctx.log.scrub(&check.detail));
+        }
+        Err(error) => checks.push(check("state", Err(crate::store::with_advice(error)))),
+    }
+    checks
+}
+
+fn version(program: &str, flag: &str) -> Result<String> {
+    let mut command = Command::new(program);
+    command.arg(flag);
+    let output = Job::new(command, Duration::from_secs(20)).output()?.checked(program)?;
+    Ok(text::one_line(output.text().lines().next().unwrap_or_default()))
+}
+
+fn check_services(ctx: &Ctx) -> Vec<Check> {
+    let token = || Ok(format!("accepted by GitHub for {}", ctx.ports.github()?.viewer()?));
+    ctx.config.github.iter().map(|_| check("token", token())).collect()
+}
+
+/// The agents that these settings can call on.
+fn agents_of(config: &Config, settings: &Settings) -> Vec<AgentSpec> {
+    let names = [&settings.worker.agent]
+        .into_iter()
+        .chain(&config.roles.build)
+        .chain(&config.roles.review)
+        .chain(&config.roles.design);
+    names.map(|name| config.agent(name, settings)).collect()
+}
+
+/// Every agent that the config names, once for each program.
+pub fn agents(config: &Config) -> Vec<AgentSpec> {
+    let used = config.all_settings().flat_map(|settings| agents_of(config, settings));
+    let declared = config.agents.keys().map(|name| config.agent(name, &config.usual));
+    used.chain(declared)
+        .map(|spec| ((spec.name.clone(), spec.program.clone()), spec))
+        .collect::<BTreeMap<_, _>>()
+        .into_values()
+        .collect()
+}
+
+fn check_programs(ctx: &Ctx) -> Vec<Check> {
+    let hosts: std::collections::BTreeSet<&String> =
+        ctx.config.all_settings().map(|settings| &settings.worker.host).collect();
+    let host = |name: &str| match host::lack(name)? {
+        Some(lack) => bail!(lack),
+        None => Ok(host::named(name)?
+            .program()
+            .and_then(env::which)
+            .map_or("needs no program".into(), |path| path.display().to_string())),
+    };
+    let agent = |spec: &AgentSpec| {
+        let mut environment = Environment::for_repo(&ctx.config, "");
+        environment.add(&spec.section.env);
+        let program =
+            agent::locate(spec, &environment).map_err(|why| anyhow!(why))?.display().to_string();
+        // Running a command of the user's own could start its work.
+        if spec.kind == "command" { Ok(program) } else { version(&program, "--version") }
+    };
+    let hosts = hosts.into_iter().map(|name| check(format!("host {name}"), host(name)));
+    hosts
+        .chain(
+            agents(&ctx.config)
+                .iter()
+                .map(|spec| check(format!("agent {}", spec.name), agent(spec))),
+        )
+        .collect()
+}
+
+fn check_repos(ctx: &Ctx, repos: &[Repo]) -> Vec<Check> {
+    let warning =
+        |name: &str, detail: String| Check { name: name.into(), verdict: Verdict::Warning, detail };
+    let mut checks = Vec::new();
+    for repo in repos {
+        let trust = missing_trust(ctx, repo);
+        checks.push(check(&repo.key, check_clone(ctx, repo)));
+        checks.extend(
+            trust
+                .unwrap_or_else(|error| Some(format!("{error:#}")))
+                .map(|advice| warning(&repo.key, advice)),
+        );
+    }
+    if repos.is_empty() {
+        checks.push(warning(
+            "repositories",
+            "none is onboarded; run `robot-army onboard owner/name`, or give it a clone's path"
+                .into(),
+        ));
+    }
+    checks
+}
+
+fn check_clone(ctx: &Ctx, repo: &Repo) -> Result<String> {
+    if let Some((_, trouble)) = clones::trouble(ctx, repo)? {
+        bail!(trouble);
+    }
+    let (git, base) = (ctx.ports.git(repo), ctx.config.base(repo).0);
+    git.fetch_quietly(base).map_err(|error| {
+        anyhow!("{error:#}; `git fetch` must work there without asking for anything")
+    })?;
+    match repo.changed_settings(&git.fingerprint(&git.base_commit(base)?)?) {
+        changed if changed.is_empty() => Ok(format!("{}, from {base}", repo.path.display())),
+        changed => bail!(
+            "its agent settings have changed ({}); read them, then run `robot-army onboard --reapprove {}`",
+            text::some_of(&changed),
+            repo.key
+        ),
+    }
+}
+
+/// Advice, if the repository's agent would stop to ask whether to trust it. We never answer for the user.
+pub fn missing_trust(ctx: &Ctx, repo: &Repo) -> Result<Option<String>> {
+    let settings = ctx.config.of(&repo.key);
+    let spec = ctx.config.agent(&settings.worker.agent, settings);
+    let is_missing = agent::named(&spec.kind)?.trusts(&repo.path)? == Some(false);
+    Ok(is_missing.then(|| format!("{0} does not trust {1} yet, and would wait at that question; run `{0}` there once, and answer it", spec.program, repo.path.display())))
+}

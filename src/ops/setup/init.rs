@@ -1,0 +1,56 @@
+//! Writing config files.
+
+use std::path::Path;
+
+use anyhow::Result;
+use serde_json::json;
+
+use crate::audit::{Component, Log, Record};
+use crate::config::example;
+use crate::config::state_dir::StateDir;
+use crate::ports::{agent, github};
+use crate::sys::{env, files};
+
+/// Writes a config that suits this machine. Gives the GitHub login that it names, if it found one.
+pub fn init(file: &Path, author: Option<String>) -> Result<Option<String>> {
+    refuse_to_overwrite(file)?;
+    let author = if author.is_some() {
+        author
+    } else {
+        github::ask_gh(&["config", "get", "user", "--host", "github.com"])?
+    };
+    let agent = agent::NAMES
+        .iter()
+        .find(|name| **name != "command" && env::which(name).is_some())
+        .unwrap_or(&"claude");
+    let host = if env::which("tmux").is_some() { "tmux" } else { "background" };
+    files::replace(file, example::short(author.as_deref(), agent, host))?;
+    Ok(author)
+}
+
+fn refuse_to_overwrite(file: &Path) -> Result<()> {
+    if file.symlink_metadata().is_ok() {
+        refuse!(
+            "file exists",
+            "{} already exists, and is left as it is; edit it, then run `robot-army doctor`",
+            file.display()
+        );
+    }
+    Ok(())
+}
+
+/// There may be no config yet, so this logs in the usual place. Gives a failure to log, which must
+/// not cost the user the file.
+pub fn write_example(file: &Path, force: bool) -> Result<Option<anyhow::Error>> {
+    let (file, text) = (std::path::absolute(file)?, example::full());
+    let written = (if force { Ok(()) } else { refuse_to_overwrite(&file) })
+        .and_then(|()| Ok(files::replace(&file, &text)?));
+    let log = Log::new(StateDir::usual().logs(), Component::Cli);
+    let record =
+        Record::new("example_config.write").target(file.display()).with(json!({"force": force}));
+    let logged = match &written {
+        Ok(()) => log.event(record.with(json!({"bytes": text.len()}))),
+        Err(error) => log.error(record, error),
+    };
+    written.map(|()| logged.err())
+}

@@ -1,0 +1,82 @@
+//! Coding agents: how each kind is started, and what it tells us of itself.
+
+kinds!(Agent: claude::Claude, codex::Codex, gemini::Gemini, command::Command);
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use super::environment::Environment;
+use crate::config::AgentSpec;
+use crate::config::values::PermissionMode;
+
+/// Linux takes 128 KiB in one argument.
+const LONGEST_ARGUMENT: usize = 120_000;
+
+pub struct Request<'a> {
+    pub spec: &'a AgentSpec,
+    /// Our id for the conversation.
+    pub conversation: &'a str,
+    pub is_resumed: bool,
+    pub name: &'a str,
+    pub permission_mode: PermissionMode,
+    pub prompt: &'a str,
+    pub prompt_file: &'a Path,
+    pub worktree: &'a Path,
+}
+
+#[derive(Default)]
+pub struct Invocation {
+    pub arguments: Vec<String>,
+    /// The prompt goes to its stdin.
+    pub reads_prompt: bool,
+}
+
+pub trait Agent {
+    /// Its arguments for a session in a terminal.
+    fn interactive(&self, request: &Request) -> Result<Invocation>;
+
+    /// Whether the user has told it to trust this clone, if it asks.
+    fn trusts(&self, _clone: &Path) -> Result<Option<bool>> {
+        Ok(None)
+    }
+
+    /// Whether it can take up an earlier conversation, and so needs no second telling of the task.
+    fn remembers(&self) -> bool {
+        true
+    }
+}
+
+/// The agent's program, as the environment that it will run in finds it.
+pub fn locate(spec: &AgentSpec, environment: &Environment) -> Result<PathBuf, String> {
+    let missing = || {
+        format!(
+            "the agent's program, {}, is not on the dispatcher's PATH; install it, or give its whole path in the config",
+            spec.program
+        )
+    };
+    environment.which(&spec.program).ok_or_else(missing)
+}
+
+impl Invocation {
+    fn with<const N: usize>(mut self, arguments: [&str; N]) -> Invocation {
+        self.arguments.extend(arguments.map(String::from));
+        self
+    }
+
+    fn with_model(self, flag: &str, request: &Request) -> Invocation {
+        request.spec.model.iter().fold(self, |invocation, model| invocation.with([flag, model]))
+    }
+}
+
+impl Request<'_> {
+    /// A short prompt that names the file, for one that is too long to be an argument.
+    fn pointer_if_longer(&self, prompt: &str) -> Option<String> {
+        (prompt.len() > LONGEST_ARGUMENT).then(|| {
+            format!(
+                "Your instructions are in the file {}. Read all of it, then follow them.",
+                self.prompt_file.display()
+            )
+        })
+    }
+}

@@ -1,0 +1,87 @@
+//! Talking to a clone's remote.
+
+use anyhow::{Result, anyhow};
+
+use super::Git;
+use crate::audit::Record;
+
+impl Git {
+    /// Brings `upstream(branch)` up to date, saying nothing in the log. Says whether the remote has
+    /// the branch; an error means that it could not be asked.
+    pub fn fetch_quietly(&self, branch: &str) -> Result<bool> {
+        self.fetch_ref(&format!("refs/heads/{branch}"), &self.upstream(branch))
+    }
+
+    pub fn fetch(&self, branch: &str) -> Result<bool> {
+        match &self.remote {
+            Some(remote) => {
+                self.log.act(Record::new("git.fetch").target(format!("{remote}/{branch}")), |_| {
+                    self.fetch_quietly(branch)
+                })
+            }
+            None => Ok(true),
+        }
+    }
+
+    /// Fetches one ref into `local`, or into no ref if that is empty.
+    pub fn fetch_ref(&self, name: &str, local: &str) -> Result<bool> {
+        let Some(remote) = &self.remote else { return Ok(true) };
+        let _alone = self.exclusively()?;
+        let refspec = format!("+{name}:{local}");
+        let arguments = [
+            "fetch",
+            "--quiet",
+            "--no-tags",
+            "--no-prune",
+            "--no-write-fetch-head",
+            "--no-recurse-submodules",
+            "--refmap=",
+            "--",
+            remote,
+            &refspec,
+        ];
+        let output = self.attempt(&arguments, b"")?;
+        if output.stderr.contains("couldn't find remote ref") {
+            return Ok(false);
+        }
+        self.checked(&arguments, output).map(|_| true)
+    }
+
+    /// The refs that the remote holds at this moment under `prefix`, each with its object.
+    pub fn remote_refs(&self, prefix: &str) -> Result<Vec<(String, String)>> {
+        let Some(remote) = &self.remote else { return Ok(Vec::new()) };
+        let listed = self.run(&["ls-remote", "--", remote, &format!("{prefix}*")])?;
+        Ok(listed
+            .lines()
+            .filter_map(|line| line.split_once('\t'))
+            .map(|(id, name)| (name.into(), id.into()))
+            .collect())
+    }
+
+    /// The commit that `upstream(branch)` holds now.
+    pub fn base_commit(&self, branch: &str) -> Result<String> {
+        self.commit_of(&self.upstream(branch))?.ok_or_else(|| self.no_base(branch))
+    }
+
+    pub fn no_base(&self, branch: &str) -> anyhow::Error {
+        let place = self
+            .remote
+            .as_ref()
+            .map_or(self.folder.display().to_string(), |remote| format!("the remote {remote}"));
+        anyhow!(
+            "{place} has no branch {branch}; commit to it, or set base_branch for this repository, or onboard it again"
+        )
+    }
+
+    /// How many commits of `tip` none of `elsewhere` holds. Those that the clone lacks prove nothing.
+    pub fn count_only_here(&self, tip: &str, elsewhere: &[String]) -> Result<usize> {
+        let revisions: String = elsewhere.iter().map(|commit| format!("^{commit}\n")).collect();
+        Ok(self
+            .feed(
+                &["rev-list", "--count", tip, "--ignore-missing", "--stdin"],
+                revisions.as_bytes(),
+            )?
+            .text()
+            .parse()?)
+    }
+}

@@ -1,0 +1,119 @@
+//! Saving a checkout to a ref, and bringing it back.
+//!
+//! A rescue is a commit of the worktree's files. Its first parent is a commit of the index, whose
+//! own parent is HEAD. The branch's tip is a second parent where it is not HEAD.
+
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use serde_json::json;
+
+use super::{Git, IDENTITY};
+use crate::audit::Record;
+use crate::model::item::Checkout;
+use crate::sys::{files, random};
+
+impl Git {
+    /// Saves whatever is left of the checkout. Says whether there was anything.
+    pub fn rescue(&self, checkout: &Checkout, name: &str) -> Result<bool> {
+        self.log.act(
+            Record::new("git.rescue").target(name).with(json!({"branch": checkout.branch})),
+            |detail| {
+                let (inside, tip) = (self.within(&checkout.path), self.tip(&checkout.branch)?);
+                let has_files = checkout.path.exists();
+                let Some(head) = (if has_files { inside.commit_of("HEAD")? } else { tip.clone() })
+                else {
+                    return Ok(false);
+                };
+                let committed = format!("{head}^{{tree}}");
+                let (staged, files) = if has_files {
+                    inside.snapshot(&committed)?
+                } else {
+                    (committed.clone(), committed)
+                };
+                let index = self.commit_tree(&staged, &[&head], "Staged files")?;
+                let parents: Vec<&str> =
+                    [Some(index.as_str()), tip.as_deref().filter(|tip| *tip != head)]
+                        .into_iter()
+                        .flatten()
+                        .collect();
+                let commit =
+                    self.commit_tree(&files, &parents, &format!("Rescue of {}", checkout.branch))?;
+                detail["commit"] = json!(commit);
+                self.run(&["update-ref", name, &commit]).map(|_| true)
+            },
+        )
+    }
+
+    /// The trees of the index and of the files.
+    fn snapshot(&self, committed: &str) -> Result<(String, String)> {
+        // An index with conflicts has no tree; the files hold both sides.
+        let staged = self.attempt(&["write-tree"], b"")?;
+        let staged = if staged.end.is_success() { staged.text() } else { committed.into() };
+        // A new index has no flags that would hide a change.
+        let files = self.with_scratch_index(|scratch| {
+            scratch.run(&["read-tree", &staged])?;
+            scratch.run(&[
+                "-c",
+                "core.sparseCheckout=false",
+                "-c",
+                "core.ignoreStat=false",
+                "-c",
+                "core.safecrlf=false",
+                "add",
+                "--all",
+            ])?;
+            scratch.run(&["write-tree"])
+        })?;
+        Ok((staged, files))
+    }
+
+    pub(super) fn with_scratch_index<T>(&self, work: impl FnOnce(&Git) -> Result<T>) -> Result<T> {
+        let index = self.lock.with_file_name(format!(".index-{}.tmp", random::hex()?));
+        files::make_folder(index.parent().unwrap_or(Path::new("/")))?;
+        let result = work(&Git { index: Some(index.clone()), ..self.clone() });
+        files::remove(&index)?;
+        result
+    }
+
+    pub(super) fn commit_tree(
+        &self,
+        tree: &str,
+        parents: &[&str],
+        message: &str,
+    ) -> Result<String> {
+        let parents: Vec<&str> = parents.iter().flat_map(|parent| ["-p", parent]).collect();
+        let arguments = [&IDENTITY[..], &["commit-tree", "--no-gpg-sign", tree], &parents].concat();
+        Ok(self.feed(&arguments, message.as_bytes())?.text())
+    }
+
+    /// Makes the worktree again, with its branch, index and files as they were saved.
+    pub fn restore(&self, checkout: &Checkout, name: &str) -> Result<()> {
+        let head = self
+            .commit_of(&format!("{name}~2"))?
+            .with_context(|| format!("{name} is gone from {}", self.folder.display()))?;
+        let saved_tip = self.commit_of(&format!("{name}^2"))?.unwrap_or(head.clone());
+        let tip = self.tip(&checkout.branch)?;
+        if tip.as_ref().is_some_and(|tip| *tip != saved_tip) {
+            refuse!(
+                "branch_moved",
+                "{0} has moved since it was saved; rename it with `git branch -m {0} NEW`, or see {name}",
+                checkout.branch
+            );
+        }
+        self.add_worktree(
+            &Checkout { base_commit: saved_tip.clone(), ..checkout.clone() },
+            tip.is_none(),
+        )?;
+        let inside = self.within(&checkout.path);
+        if head != saved_tip {
+            inside.run(&["checkout", "--quiet", "--detach", &head])?;
+        }
+        inside.run(&["read-tree", "--reset", "-u", name])?;
+        inside.run(&["read-tree", "--reset", &format!("{name}^")]).map(drop)
+    }
+
+    pub fn delete_ref(&self, name: &str) -> Result<()> {
+        self.run(&["update-ref", "-d", name]).map(drop)
+    }
+}

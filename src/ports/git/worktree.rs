@@ -1,0 +1,121 @@
+//! Making and removing worktrees and their branches. The guards are the caller's.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+use serde_json::json;
+
+use super::Git;
+use crate::audit::Record;
+use crate::model::item::Checkout;
+use crate::sys::files;
+
+impl Git {
+    /// Checks the branch out at the path, making the branch at the base commit if it is new.
+    pub fn add_worktree(&self, checkout: &Checkout, is_new_branch: bool) -> Result<()> {
+        let Checkout { path, branch, base_commit, .. } = checkout;
+        let record = Record::new("git.add_worktree")
+            .target(path.display())
+            .with(json!({"branch": branch, "base_commit": base_commit}));
+        self.log.act(record, |_| {
+            let _alone = self.exclusively()?;
+            self.forget_worktree(path)?;
+            let path = path.to_string_lossy();
+            // Tracking would write the clone's config, whose lock others may hold.
+            let rest = if is_new_branch {
+                vec!["--no-track", "-b", branch, &path, base_commit]
+            } else {
+                vec![&path, branch.as_str()]
+            };
+            self.run(&[&["worktree", "add", "--quiet"], &rest[..]].concat()).map(drop)
+        })
+    }
+
+    /// Git's own folder for the worktree at this path, whether or not the worktree is still there.
+    pub fn record_of(&self, worktree: &Path) -> Result<Option<PathBuf>> {
+        let wanted = resolved(worktree).join(".git");
+        for record in files::list(&self.folder.join(".git/worktrees"))? {
+            let link = files::read_text(&record.join("gitdir"))?.unwrap_or_default();
+            if !link.is_empty() && resolved(&record.join(link.trim_end_matches('\n'))) == wanted {
+                return Ok(Some(record));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Whether git was stopped while it made this worktree.
+    pub fn is_half_made(&self, worktree: &Path) -> Result<bool> {
+        let Some(record) = self.record_of(worktree)? else {
+            return Ok(!worktree.join(".git").exists() && files::list(worktree)?.is_empty());
+        };
+        Ok(files::read_text(&record.join("locked"))?
+            .is_some_and(|why| why.trim() == "initializing"))
+    }
+
+    /// Drops git's record of one missing worktree. `git worktree prune` would drop the user's too.
+    pub fn forget_worktree(&self, worktree: &Path) -> Result<()> {
+        match self.record_of(worktree)? {
+            Some(record) if !worktree.exists() => Ok(files::remove(&record)?),
+            _ => Ok(()),
+        }
+    }
+
+    /// Removes the folder whatever it holds. It is first renamed, so that a kill leaves it whole or
+    /// plainly condemned, and never looking like work with files missing.
+    pub fn remove_worktree(&self, worktree: &Path) -> Result<()> {
+        self.log.act(Record::new("git.remove_worktree").target(worktree.display()), |_| {
+            let condemned =
+                worktree.with_file_name(format!(".{}.removed.tmp", files::name(worktree)));
+            files::remove_stubborn(&condemned)?;
+            {
+                let _alone = self.exclusively()?;
+                files::optional(std::fs::rename(worktree, &condemned))?;
+                self.forget_worktree(worktree)?;
+            }
+            Ok(files::remove_stubborn(&condemned)?)
+        })
+    }
+
+    /// The worktree, the clone's own included, that has the branch checked out.
+    pub fn checked_out_at(&self, branch: &str) -> Result<Option<PathBuf>> {
+        let _alone = self.exclusively()?;
+        let name = format!("refs/heads/{branch}");
+        let listed = self.run(&["for-each-ref", "--format=%(refname) %(worktreepath)", &name])?;
+        Ok(listed
+            .lines()
+            .find_map(|line| line.strip_prefix(&format!("{name} ")))
+            .map(PathBuf::from))
+    }
+
+    /// Deletes the branch if it is still at `tip`.
+    pub fn delete_branch(&self, branch: &str, tip: &str) -> Result<()> {
+        self.log.act(
+            Record::new("git.delete_branch")
+                .target(branch)
+                .with(json!({"tip": tip, "force": true})),
+            |_| {
+                ensure!(
+                    self.checked_out_at(branch)?.is_none(),
+                    "{branch} is checked out in another worktree"
+                );
+                self.run(&["update-ref", "-d", &format!("refs/heads/{branch}"), tip])?;
+                if !self
+                    .settings(r"^branch\..*\.merge$")?
+                    .iter()
+                    .all(|(key, _)| *key != format!("branch.{branch}.merge"))
+                {
+                    self.run(&["config", "--remove-section", &format!("branch.{branch}")])?;
+                }
+                Ok(())
+            },
+        )
+    }
+}
+
+/// The path with links resolved, as far as it exists.
+fn resolved(path: &Path) -> PathBuf {
+    match (path.canonicalize(), path.parent(), path.file_name()) {
+        (Err(_), Some(parent), Some(name)) => resolved(parent).join(name),
+        (found, ..) => found.unwrap_or(path.into()),
+    }
+}

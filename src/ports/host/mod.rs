@@ -1,0 +1,117 @@
+//! Hosts: what holds a session's terminal. A host only starts `ra-session` and lets a person attach.
+//! Whether a session lives is asked of its lock, so a host that hangs or vanishes misleads no one.
+
+kinds!(Host: tmux::Tmux, background::Background);
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use serde::{Deserialize, Serialize};
+
+use super::environment::Environment;
+use super::systemd;
+use crate::config::state_dir::StateDir;
+use crate::model::level::Level;
+use crate::model::secrets::Secrets;
+use crate::model::session::Seat;
+use crate::sys::{env, files};
+
+const TIMEOUT: Duration = Duration::from_secs(15);
+const LONGEST_SOCKET_PATH: usize = 107;
+
+/// All that a host, which may outlive many sessions, inherits from the dispatcher that starts it.
+const INHERITED: [&str; 11] = [
+    "PATH",
+    "HOME",
+    "USER",
+    "SHELL",
+    "LANG",
+    "LC_ALL",
+    "LC_CTYPE",
+    "TERM",
+    "TZ",
+    "XDG_RUNTIME_DIR",
+    "DBUS_SESSION_BUS_ADDRESS",
+];
+
+pub trait Host {
+    /// The program that it needs.
+    fn program(&self) -> Option<&'static str>;
+
+    /// Starts `wrapper file`, and returns without waiting for it.
+    fn start(&self, seat: &Seat, wrapper: &Path, file: &Path) -> Result<()>;
+
+    /// The command that attaches a terminal, if one can be attached.
+    fn attach(&self, seat: &Seat) -> Option<Vec<String>>;
+}
+
+/// What `ra-session` is to run. It holds secrets, so it travels in an owner-only file outside
+/// `state_dir`, which the wrapper removes as it reads it.
+#[derive(Serialize, Deserialize)]
+pub struct Launch {
+    pub session_id: String,
+    pub level: Level,
+    pub state: StateDir,
+    pub argv: Vec<String>,
+    pub input: Option<PathBuf>,
+    pub folder: PathBuf,
+    pub environment: Environment,
+    pub secrets: Secrets,
+}
+
+fn socket(seat: &Seat, name: &str) -> Result<PathBuf> {
+    let path = seat.socket_dir.join(name);
+    ensure!(
+        path.as_os_str().len() <= LONGEST_SOCKET_PATH,
+        "{} is too long for a socket; shorten [paths] socket_dir",
+        path.display()
+    );
+    Ok(path)
+}
+
+impl Launch {
+    pub fn start(&self, host: &dyn Host, seat: &Seat) -> Result<()> {
+        let stand_in = crate::config::values::runtime_folder();
+        if seat.socket_dir.starts_with(&stand_in) {
+            files::make_own_folder(&stand_in)?;
+        }
+        files::make_own_folder(&seat.socket_dir)?;
+        files::replace(&seat.launch_file(), serde_json::to_vec(self)?)?;
+        host.start(seat, &env::sibling("ra-session")?, &seat.launch_file())
+    }
+
+    pub fn take(file: &Path) -> Result<Launch> {
+        let content = files::read(file)?.with_context(|| {
+            format!("{} is gone; ra-dispatch starts sessions, not people", file.display())
+        })?;
+        files::remove(file)?;
+        Ok(serde_json::from_slice(&content)?)
+    }
+
+    /// Runs nothing in the agent's place, so that all around the agent is still rehearsed.
+    pub(super) fn rehearse(&mut self) {
+        (self.argv, self.input, self.folder) =
+            (["/bin/sh", "-c", ""].map(String::from).into(), None, "/".into());
+    }
+}
+
+/// What is wrong with this host here, if anything.
+pub fn lack(name: &str) -> Result<Option<String>> {
+    let missing = named(name)?.program().filter(|program| env::which(program).is_none());
+    Ok(missing.map(|program| {
+        format!(
+            "{program} is not on the dispatcher's PATH; install it, or set host = \"background\""
+        )
+    }))
+}
+
+/// A host's command, with none of the dispatcher's secrets.
+fn bare(program: &Path) -> Command {
+    let mut command = systemd::independent(program);
+    command
+        .env_clear()
+        .envs(INHERITED.iter().filter_map(|name| Some((name, std::env::var_os(name)?))));
+    command
+}

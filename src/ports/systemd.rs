@@ -1,0 +1,36 @@
+//! Leaving the unit that we run in, whose every process is killed when it stops.
+
+use std::path::Path;
+use std::process::Command;
+use std::time::Duration;
+
+use crate::sys::env;
+use crate::sys::job::Job;
+
+const IN_A_UNIT: &str = "INVOCATION_ID";
+
+fn in_own_scope(program: &Path) -> Command {
+    let mut command = Command::new("systemd-run");
+    command
+        .args(["--user", "--scope", "--collect", "--quiet", "--"])
+        .arg(program)
+        .env_remove(IN_A_UNIT);
+    command
+}
+
+/// A command that outlives our unit, if we have one.
+pub fn independent(program: &Path) -> Command {
+    // A system unit has the variable too, but may have no user manager to ask.
+    let has_manager = || {
+        Job::new(in_own_scope(Path::new("true")), Duration::from_secs(10))
+            .tail()
+            .is_ok_and(|(end, _)| end.is_success())
+    };
+    let mut command = if env::var(IN_A_UNIT).is_some() && has_manager() {
+        in_own_scope(program)
+    } else {
+        Command::new(program)
+    };
+    command.current_dir("/");
+    command
+}

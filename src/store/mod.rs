@@ -1,0 +1,99 @@
+//! SQLite, and the only place with SQL.
+//!
+//! Every write happens inside `Store::write`, which holds the database's write lock from its first
+//! read. Nothing slow may happen in there.
+
+#[macro_use]
+mod table;
+
+pub mod anomalies;
+mod items;
+mod notes;
+mod open;
+pub mod outbox;
+mod repos;
+pub mod rescues;
+pub mod sessions;
+
+use std::rc::Rc;
+
+use anyhow::Result;
+use rusqlite::Connection;
+
+use crate::audit::Log;
+use crate::model::level::Level;
+
+#[derive(Clone)]
+pub struct Store {
+    connection: Rc<Connection>,
+    pub log: Log,
+    /// The level of the rows that this handle makes, and of the notes that it keeps.
+    pub level: Level,
+}
+
+impl Store {
+    /// The same database, seen from another level.
+    pub fn at(&self, level: Level) -> Store {
+        let mut store = Store { level, ..self.clone() };
+        store.log.simulated = level.is_simulated();
+        store
+    }
+
+    /// Runs `work` as one transaction, or as part of the one that is already open.
+    pub fn write<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        self.transaction("BEGIN IMMEDIATE", work)
+    }
+
+    /// Runs `work` against one unchanging view of the database.
+    pub fn read<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        self.transaction("BEGIN DEFERRED", work)
+    }
+
+    pub fn check_integrity(&self) -> Result<()> {
+        let findings: Vec<String> = self.query("PRAGMA quick_check", [], |row| Ok(row.get(0)?))?;
+        anyhow::ensure!(
+            findings == ["ok"],
+            "state.db is damaged ({}); restore a backup, or move it aside",
+            findings.join("; ")
+        );
+        Ok(())
+    }
+
+    fn transaction<T>(&self, begin: &str, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        if !self.connection.is_autocommit() {
+            return work();
+        }
+        self.connection.execute_batch(begin)?;
+        let result =
+            work().and_then(|value| Ok(self.connection.execute_batch("COMMIT").map(|()| value)?));
+        if !self.connection.is_autocommit() {
+            self.connection.execute_batch("ROLLBACK")?;
+        }
+        result
+    }
+}
+
+/// Adds the next step to an error that came from the database.
+pub fn with_advice(error: anyhow::Error) -> anyhow::Error {
+    use rusqlite::ErrorCode::*;
+    let advice = match error
+        .chain()
+        .find_map(|cause| cause.downcast_ref::<rusqlite::Error>()?.sqlite_error_code())
+    {
+        Some(DatabaseCorrupt | NotADatabase) => {
+            "state.db is damaged. No worktree is harmed: restore a backup, or move state.db aside and onboard your \
+             repositories again; work that already has a branch will not start again unasked"
+        }
+        Some(DiskFull | SystemIoFailure) => {
+            "the disk under state_dir is full or failing; make room there, and run this again"
+        }
+        Some(ReadOnly | CannotOpen | PermissionDenied) => {
+            "state_dir cannot be written; mend its permissions, or set [paths] state_dir"
+        }
+        Some(DatabaseBusy | DatabaseLocked) => {
+            "another program is holding state.db; close it, and run this again"
+        }
+        _ => return error,
+    };
+    anyhow::anyhow!("{error:#}\n{advice}")
+}

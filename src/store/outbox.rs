@@ -1,0 +1,53 @@
+//! Outward writes that have been decided on and not yet delivered.
+
+use anyhow::Result;
+
+use super::Store;
+use crate::model::backoff::Backoff;
+use crate::model::item::ItemId;
+use crate::model::level::Level;
+use crate::model::message::Message;
+use crate::model::names::Named;
+use crate::sys::random;
+
+#[derive(Clone, Debug)]
+pub struct Letter {
+    pub id: i64,
+    pub level: Level,
+    pub item_id: Option<ItemId>,
+    /// Hidden in what is posted, so that a later try can see whether an earlier one arrived.
+    pub marker: String,
+    pub message: Message,
+    /// Advanced before each try, so a try that was killed counts as one that may have arrived.
+    pub backoff: Backoff,
+}
+
+columns!(json Message);
+table!(Letter in "outbox": id level item_id marker message backoff);
+
+impl Store {
+    /// Call this inside the transaction that makes the change which the message tells of.
+    pub fn post(&self, item_id: Option<ItemId>, message: Message) -> Result<()> {
+        self.save_letter(&Letter {
+            id: 0,
+            level: self.level,
+            item_id,
+            marker: random::hex()?,
+            message,
+            backoff: Backoff::default(),
+        })
+    }
+
+    /// This level's, oldest first.
+    pub fn letters(&self) -> Result<Vec<Letter>> {
+        self.select("WHERE level = ? ORDER BY id", [self.level.name()])
+    }
+
+    pub fn save_letter(&self, letter: &Letter) -> Result<()> {
+        self.save(letter).map(drop)
+    }
+
+    pub fn delete_letter(&self, letter: &Letter) -> Result<()> {
+        self.delete(letter)
+    }
+}

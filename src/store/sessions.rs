@@ -1,0 +1,140 @@
+//! Sessions. A state changes only through `move_session`.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, ensure};
+use serde_json::json;
+
+use super::Store;
+use crate::audit::Record;
+use crate::model::build::Mode;
+use crate::model::item::ItemId;
+use crate::model::session::{Seat, SessionState};
+use crate::model::text;
+use crate::model::time::Time;
+use crate::sys::process::{Family, Process};
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Session {
+    pub id: String,
+    pub item_id: ItemId,
+    pub attempt: u32,
+    pub state: SessionState,
+    pub mode: Mode,
+    pub agent: String,
+    /// The id of the session that began the agent's conversation.
+    pub conversation: String,
+    pub host: String,
+    pub socket_dir: PathBuf,
+    pub wrapper: Option<Process>,
+    /// The agent. Its being here is what confirms the session.
+    pub process: Option<Process>,
+    /// Why we are ending it. It is written before anything is signalled.
+    pub stop_reason: Option<String>,
+    pub exit_code: Option<i32>,
+    pub signal: Option<i32>,
+    pub started_at: Time,
+    pub ended_at: Option<Time>,
+}
+
+columns!(named SessionState, Mode);
+columns!(json Process);
+table!(Session in "sessions":
+    id item_id attempt state mode agent conversation host socket_dir wrapper process stop_reason exit_code
+    signal started_at ended_at
+);
+
+impl Session {
+    /// Every process of a session inherits this variable, set to the session's id.
+    pub const MARK: &str = "RA_SESSION_ID";
+
+    pub fn seat(&self) -> Seat {
+        let name = format!("ra-{}-{}", self.item_id, text::head(&self.id, 8));
+        Seat { socket_dir: self.socket_dir.clone(), name }
+    }
+
+    /// The agent and all that it started, but not the wrapper, which must live to record the exit.
+    pub fn family(&self) -> Family {
+        Family {
+            roots: self.process.into_iter().collect(),
+            mark: Some(format!("{}={}", Session::MARK, self.id)),
+            spared: self.wrapper,
+        }
+    }
+}
+
+impl Store {
+    pub fn find_session(&self, id: &str) -> Result<Option<Session>> {
+        self.select_one("WHERE id = ?", [id])
+    }
+
+    pub fn session(&self, id: &str) -> Result<Session> {
+        self.find_session(id)?.with_context(|| format!("session {id} is not in state.db"))
+    }
+
+    /// Oldest first.
+    pub fn sessions_of(&self, item: ItemId) -> Result<Vec<Session>> {
+        self.select("WHERE item_id = ? ORDER BY attempt", [item])
+    }
+
+    pub fn open_session_of(&self, item: ItemId) -> Result<Option<Session>> {
+        self.select_one("WHERE item_id = ? AND ended_at IS NULL", [item])
+    }
+
+    /// Of every level.
+    pub fn open_sessions(&self) -> Result<Vec<Session>> {
+        self.select("WHERE ended_at IS NULL ORDER BY item_id", [])
+    }
+
+    pub fn add_session(&self, session: &Session) -> Result<()> {
+        self.write(|| {
+            self.save(session)?;
+            self.log_session(session, None, "launching")
+        })
+    }
+
+    /// Changes anything but the state, on the row as it is now.
+    pub fn update_session(&self, id: &str, change: impl FnOnce(&mut Session)) -> Result<Session> {
+        self.write(|| {
+            let mut session = self.session(id)?;
+            let state = session.state;
+            change(&mut session);
+            ensure!(session.state == state, "session {id} cannot change state without a record");
+            self.save(&session).map(|_| session)
+        })
+    }
+
+    /// Compare-and-set: gives `None`, and changes nothing, if the session is no longer in `from`.
+    pub fn move_session(
+        &self,
+        id: &str,
+        from: SessionState,
+        to: SessionState,
+        reason: &str,
+        change: impl FnOnce(&mut Session),
+    ) -> Result<Option<Session>> {
+        self.write(|| {
+            let Some(mut session) = self.find_session(id)?.filter(|session| session.state == from)
+            else {
+                return Ok(None);
+            };
+            ensure!(from.may_become(to), "session {id} cannot go from {from} to {to}");
+            (session.state, session.ended_at) = (to, (!to.is_open()).then(Time::now));
+            change(&mut session);
+            self.save(&session)?;
+            self.log_session(&session, Some(from), reason)?;
+            Ok(Some(session))
+        })
+    }
+
+    fn log_session(
+        &self,
+        session: &Session,
+        from: Option<SessionState>,
+        reason: &str,
+    ) -> Result<()> {
+        let Session { id, item_id, attempt, state, exit_code, signal, .. } = session;
+        let detail = json!({"item_id": item_id, "attempt": attempt, "from": from, "to": state, "reason": reason, "exit_code": exit_code, "signal": signal});
+        self.log.event(Record::new("state.session").entity("session", id.as_str()).with(detail))
+    }
+}

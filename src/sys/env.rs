@@ -1,0 +1,49 @@
+//! What this process knows of its surroundings.
+
+use std::env;
+use std::ffi::OsStr;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use nix::unistd::{self, AccessFlags};
+
+/// A variable that is set to something.
+pub fn var(name: &str) -> Option<String> {
+    env::var(name).ok().filter(|value| !value.is_empty())
+}
+
+pub fn home() -> PathBuf {
+    env::home_dir().unwrap_or_default()
+}
+
+/// The folder that `variable` names, else `usual` under the home folder.
+pub fn folder(variable: &str, usual: &str) -> PathBuf {
+    var(variable).map_or_else(|| home().join(usual), PathBuf::from)
+}
+
+pub fn host_name() -> String {
+    unistd::gethostname().map_or_else(|_| "localhost".into(), |name| name.to_string_lossy().into())
+}
+
+pub fn user_id() -> u32 {
+    unistd::getuid().as_raw()
+}
+
+/// Another of our binaries, beside this one.
+pub fn sibling(name: &str) -> io::Result<PathBuf> {
+    Ok(env::current_exe()?.with_file_name(name))
+}
+
+pub fn which(program: &str) -> Option<PathBuf> {
+    which_in(program, &env::var_os("PATH")?)
+}
+
+pub fn which_in(program: &str, search_path: &OsStr) -> Option<PathBuf> {
+    let runs = |path: &Path| path.is_file() && unistd::access(path, AccessFlags::X_OK).is_ok();
+    if program.contains('/') {
+        return std::path::absolute(program).ok().filter(|path| runs(path));
+    }
+    env::split_paths(search_path)
+        .map(|folder| folder.join(program))
+        .find(|path| path.is_absolute() && runs(path))
+}

@@ -1,0 +1,157 @@
+//! Owner-only files and folders. Every error names its path.
+
+use std::fs::{self, DirBuilder, File, OpenOptions};
+use std::io::{self, ErrorKind, Write};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt, symlink};
+use std::path::{Path, PathBuf};
+
+use super::{env, random};
+
+pub trait At<T> {
+    /// Puts the path into the error, keeping its kind.
+    fn at(self, path: &Path) -> io::Result<T>;
+}
+
+impl<T> At<T> for io::Result<T> {
+    fn at(self, path: &Path) -> io::Result<T> {
+        self.map_err(|error| io::Error::new(error.kind(), format!("{}: {error}", path.display())))
+    }
+}
+
+/// Turns "not there" into `None`.
+pub fn optional<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    match result {
+        Err(e) if matches!(e.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(None),
+        other => other.map(Some),
+    }
+}
+
+pub fn make_folder(path: &Path) -> io::Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(path).at(path)
+}
+
+/// Makes a folder that may stand in a shared place, where someone else could have made it first.
+pub fn make_own_folder(path: &Path) -> io::Result<()> {
+    make_folder(path)?;
+    if fs::symlink_metadata(path).at(path)?.uid() == env::user_id() {
+        return Ok(());
+    }
+    Err(io::Error::other("belongs to another user; choose a folder of your own")).at(path)
+}
+
+/// Opens a file for reading and appending, making it and its folder if need be.
+pub fn open_appending(path: &Path) -> io::Result<File> {
+    let open = || OpenOptions::new().read(true).append(true).create(true).mode(0o600).open(path);
+    match optional(open()).at(path)? {
+        Some(file) => Ok(file),
+        None => make_folder(path.parent().unwrap_or(path)).and_then(|()| open().at(path)),
+    }
+}
+
+/// Replaces a file so that a reader sees the old content or the new, never a part.
+pub fn replace(path: &Path, content: impl AsRef<[u8]>) -> io::Result<()> {
+    replace_then(path, content.as_ref(), |_| Ok(()))
+}
+
+/// As `replace`, for what must also outlast a power cut.
+pub fn replace_durably(path: &Path, content: impl AsRef<[u8]>) -> io::Result<()> {
+    replace_then(path, content.as_ref(), File::sync_data)
+}
+
+fn replace_then(path: &Path, content: &[u8], sync: fn(&File) -> io::Result<()>) -> io::Result<()> {
+    let draft = path.with_file_name(format!(".{}.tmp", random::hex()?));
+    let mut file = open_appending(&draft)?;
+    let written = file.write_all(content).and_then(|()| sync(&file));
+    written.and_then(|()| fs::rename(&draft, path)).at(path).or_else(|error| {
+        remove(&draft)?;
+        Err(error)
+    })
+}
+
+pub fn read(path: &Path) -> io::Result<Option<Vec<u8>>> {
+    optional(fs::read(path)).at(path)
+}
+
+pub fn read_text(path: &Path) -> io::Result<Option<String>> {
+    Ok(read(path)?.map(|bytes| String::from_utf8_lossy(&bytes).into_owned()))
+}
+
+/// Reads a file of a checkout. A link that leads out of the checkout counts as no file.
+pub fn read_inside(root: &Path, name: &str) -> io::Result<Option<String>> {
+    match optional(root.join(name).canonicalize()).at(root)? {
+        Some(path) if path.starts_with(root.canonicalize()?) && path.is_file() => read_text(&path),
+        _ => Ok(None),
+    }
+}
+
+/// A folder's entries in name order, drafts left out. A missing folder has none.
+pub fn list(folder: &Path) -> io::Result<Vec<PathBuf>> {
+    let entries = optional(fs::read_dir(folder)).at(folder)?.into_iter().flatten();
+    let mut paths = entries.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
+    paths.retain(|path| !(name(path).starts_with('.') && name(path).ends_with(".tmp")));
+    paths.sort();
+    Ok(paths)
+}
+
+pub fn name(path: &Path) -> &str {
+    path.file_name().and_then(|name| name.to_str()).unwrap_or_default()
+}
+
+pub fn is_real_folder(path: &Path) -> bool {
+    fs::symlink_metadata(path).is_ok_and(|meta| meta.is_dir())
+}
+
+/// Removes a file, a link or a whole folder. What is already gone is no error.
+pub fn remove(path: &Path) -> io::Result<()> {
+    let result =
+        if is_real_folder(path) { fs::remove_dir_all(path) } else { fs::remove_file(path) };
+    optional(result).at(path).map(drop)
+}
+
+/// Copies a file, a link as a link, or a whole folder. Sockets and pipes hold nothing to copy.
+pub fn copy(from: &Path, to: &Path) -> io::Result<()> {
+    let kind = fs::symlink_metadata(from).at(from)?.file_type();
+    make_folder(to.parent().unwrap_or(to))?;
+    if kind.is_dir() {
+        make_folder(to)?;
+        for entry in fs::read_dir(from).at(from)? {
+            let name = entry?.file_name();
+            copy(&from.join(&name), &to.join(&name))?;
+        }
+        return Ok(());
+    }
+    // Writing through a link that is already there would change some other file.
+    optional(fs::remove_file(to)).at(to)?;
+    if kind.is_symlink() {
+        symlink(fs::read_link(from)?, to).at(to)?;
+    } else if kind.is_file() {
+        fs::copy(from, to).at(to)?;
+    }
+    Ok(())
+}
+
+/// As `remove`, for a tree in which a build tool may have left read-only folders.
+pub fn remove_stubborn(path: &Path) -> io::Result<()> {
+    fn open_up(folder: &Path) -> io::Result<()> {
+        fs::set_permissions(folder, fs::Permissions::from_mode(0o700)).at(folder)?;
+        list(folder)?
+            .iter()
+            .filter(|path| is_real_folder(path))
+            .try_for_each(|inner| open_up(inner))
+    }
+    match remove(path) {
+        Err(error) if error.kind() == ErrorKind::PermissionDenied => {
+            open_up(path).and_then(|()| remove(path))
+        }
+        other => other,
+    }
+}
+
+/// Takes away everyone else's access to all that is under a path.
+pub fn keep_private(path: &Path) -> io::Result<()> {
+    let Some(meta) = optional(fs::symlink_metadata(path))?.filter(|meta| !meta.is_symlink()) else {
+        return Ok(());
+    };
+    fs::set_permissions(path, fs::Permissions::from_mode(meta.mode() & 0o700)).at(path)?;
+    list(path)?.iter().try_for_each(|inner| keep_private(inner))
+}

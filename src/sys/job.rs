@@ -1,0 +1,201 @@
+//! Running a program to its end, under a time limit, without threads.
+//!
+//! A job has a session of its own, and is told to stop if we die. It ends when its program does,
+//! even if something that the program left behind still holds the output open.
+
+use std::fmt;
+use std::fs::File;
+use std::io::{self, ErrorKind, PipeReader, Read, Seek, Write};
+use std::os::fd::{AsFd, FromRawFd, OwnedFd};
+use std::os::unix::process::ExitStatusExt;
+use std::path::Path;
+use std::process::{Child, Command};
+use std::time::{Duration, Instant};
+
+use nix::libc;
+use nix::poll::{PollFd, PollFlags};
+use nix::sys::memfd::{MFdFlags, memfd_create};
+
+use super::files::At;
+use super::process::{self, Family, Process};
+use super::{terminal, wait};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum End {
+    Exited(i32),
+    Killed(i32),
+    TimedOut(Duration),
+    FellSilent(Duration),
+}
+
+impl End {
+    pub fn is_success(self) -> bool {
+        self == End::Exited(0)
+    }
+}
+
+impl fmt::Display for End {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            End::Exited(code) => write!(f, "exited {code}"),
+            End::Killed(signal) => write!(f, "was killed by signal {signal}"),
+            End::TimedOut(limit) => write!(f, "timed out after {} s", limit.as_secs()),
+            End::FellSilent(limit) => write!(f, "was silent for {} s", limit.as_secs()),
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Stream {
+    Out,
+    Err,
+}
+
+pub struct Job<'a> {
+    pub command: Command,
+    pub input: &'a [u8],
+    pub timeout: Duration,
+    pub idle_timeout: Duration,
+}
+
+pub struct Output {
+    pub end: End,
+    pub stdout: Vec<u8>,
+    pub stderr: String,
+}
+
+impl Output {
+    pub fn text(&self) -> String {
+        String::from_utf8_lossy(&self.stdout).trim_end().into()
+    }
+
+    /// The output of a success, or an error that says how `what` failed.
+    pub fn checked(self, what: &str) -> io::Result<Output> {
+        if self.end.is_success() {
+            return Ok(self);
+        }
+        Err(io::Error::other(format!("{what} {}: {}", self.end, self.stderr.trim())))
+    }
+}
+
+/// The end of a stream of any length.
+#[derive(Default)]
+pub struct Tail(Vec<u8>);
+
+impl Tail {
+    const KEPT: usize = 32 * 1024;
+
+    pub fn push(&mut self, bytes: &[u8]) {
+        self.0.extend(bytes);
+        if self.0.len() > 2 * Tail::KEPT {
+            self.0.drain(..self.0.len() - Tail::KEPT);
+        }
+    }
+
+    pub fn text(&self) -> String {
+        String::from_utf8_lossy(&self.0).into()
+    }
+}
+
+impl Job<'_> {
+    pub fn new(command: Command, timeout: Duration) -> Self {
+        Job { command, input: &[], timeout, idle_timeout: timeout }
+    }
+
+    pub fn output(self) -> io::Result<Output> {
+        let (mut stdout, mut stderr) = (Vec::new(), Tail::default());
+        let end = self.stream(&mut |stream, bytes| {
+            match stream {
+                Stream::Out => stdout.extend(bytes),
+                Stream::Err => stderr.push(bytes),
+            }
+            Ok(())
+        })?;
+        Ok(Output { end, stdout, stderr: stderr.text() })
+    }
+
+    /// How it ended, and the end of all that it printed.
+    pub fn tail(self) -> io::Result<(End, String)> {
+        let mut tail = Tail::default();
+        let end = self.stream(&mut |_, bytes| {
+            tail.push(bytes);
+            Ok(())
+        })?;
+        Ok((end, tail.text()))
+    }
+
+    pub fn stream(self, sink: &mut dyn FnMut(Stream, &[u8]) -> io::Result<()>) -> io::Result<End> {
+        let (timeout, idle_timeout) = (self.timeout, self.idle_timeout);
+        let (mut child, mut pipes) = self.spawn()?;
+        let ended = ending_of(&child)?;
+        let (start, mut buffer) = (Instant::now(), vec![0; 64 * 1024]);
+        let mut heard = start;
+        loop {
+            let status = child.try_wait()?;
+            // One read empties a pipe of this size, so a flood cannot outrun the limits.
+            for (stream, pipe) in std::mem::take(&mut pipes) {
+                match (&pipe).read(&mut buffer) {
+                    Ok(0) => continue,
+                    Ok(count) => {
+                        heard = Instant::now();
+                        sink(stream, &buffer[..count])?;
+                    }
+                    Err(error) if error.kind() == ErrorKind::WouldBlock => {}
+                    Err(error) => return Err(error),
+                }
+                pipes.push((stream, pipe));
+            }
+            if let Some(status) = status {
+                return Ok(status
+                    .code()
+                    .map_or(End::Killed(status.signal().unwrap_or(0)), End::Exited));
+            }
+            let total_left = timeout.saturating_sub(start.elapsed());
+            let left = total_left.min(idle_timeout.saturating_sub(heard.elapsed()));
+            if left.is_zero() {
+                Family { roots: vec![Process::of(child.id())?], ..Family::default() }.end()?;
+                child.try_wait()?;
+                return Ok(if total_left.is_zero() {
+                    End::TimedOut(timeout)
+                } else {
+                    End::FellSilent(idle_timeout)
+                });
+            }
+            let watched = pipes.iter().map(|(_, pipe)| pipe.as_fd()).chain([ended.as_fd()]);
+            let mut polled: Vec<_> = watched.map(|fd| PollFd::new(fd, PollFlags::POLLIN)).collect();
+            wait::for_descriptors(&mut polled, Some(left))?;
+        }
+    }
+
+    fn spawn(mut self) -> io::Result<(Child, Vec<(Stream, PipeReader)>)> {
+        // A file in memory takes input of any size at once, where a pipe would need feeding.
+        let mut input = File::from(memfd_create("input", MFdFlags::MFD_CLOEXEC)?);
+        input.write_all(self.input)?;
+        input.rewind()?;
+        let ((out, out_end), (err, err_end)) = (io::pipe()?, io::pipe()?);
+        terminal::never_block(&out)?;
+        terminal::never_block(&err)?;
+        process::tether(process::detach(&mut self.command));
+        let child = self.command.stdin(input).stdout(out_end).stderr(err_end).spawn();
+        Ok((
+            child.at(Path::new(self.command.get_program()))?,
+            vec![(Stream::Out, out), (Stream::Err, err)],
+        ))
+    }
+}
+
+/// A descriptor that becomes readable when the child ends.
+pub fn ending_of(child: &Child) -> io::Result<OwnedFd> {
+    // SAFETY: pidfd_open takes two integers and returns a new descriptor that nothing else owns.
+    unsafe {
+        let descriptor = nix::Error::result(libc::syscall(libc::SYS_pidfd_open, child.id(), 0))?;
+        Ok(OwnedFd::from_raw_fd(descriptor as i32))
+    }
+}
+
+/// A user's own command line, from the config, to be run in `folder`.
+pub fn shell(line: &str, folder: &Path) -> Command {
+    let mut command = Command::new("/bin/sh");
+    command.args(["-c", "--", line]).current_dir(folder);
+    command
+}

@@ -1,0 +1,79 @@
+//! File locks: a held lock is proof that its owner lives.
+//!
+//! Owners lock exclusively and onlookers shared, so a look is never mistaken for an owner. A lock's
+//! file goes with it, and a taker checks that the file it locked is still the one at the path.
+//! Descriptors close on exec, so children inherit no lock.
+
+use std::fs::{self, File};
+use std::io::{self, ErrorKind};
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use fs2::FileExt;
+
+use super::files::{self, At};
+
+pub struct Lock {
+    file: File,
+    path: PathBuf,
+}
+
+impl Lock {
+    /// Takes the lock, or gives `None` if it has an owner.
+    pub fn try_take(path: &Path) -> io::Result<Option<Lock>> {
+        loop {
+            let file = files::open_appending(path)?;
+            if won(file.try_lock_exclusive()).at(path)? {
+                if let Some(lock) = Lock::if_current(file, path)? {
+                    return Ok(Some(lock));
+                }
+            } else if !won(FileExt::try_lock_shared(&file)).at(path)? {
+                return Ok(None);
+            }
+        }
+    }
+
+    /// Takes the lock, waiting for its owner to finish.
+    pub fn take(path: &Path) -> io::Result<Lock> {
+        loop {
+            let file = files::open_appending(path)?;
+            file.lock_exclusive().at(path)?;
+            if let Some(lock) = Lock::if_current(file, path)? {
+                return Ok(lock);
+            }
+        }
+    }
+
+    pub fn is_held(path: &Path) -> io::Result<bool> {
+        match files::optional(File::open(path)).at(path)? {
+            Some(file) => Ok(!won(FileExt::try_lock_shared(&file)).at(path)?),
+            None => Ok(false),
+        }
+    }
+
+    fn if_current(file: File, path: &Path) -> io::Result<Option<Lock>> {
+        Ok(is_at(&file, path)?.then(|| Lock { file, path: path.into() }))
+    }
+}
+
+impl Drop for Lock {
+    fn drop(&mut self) {
+        // Closing the file frees the lock whatever happens here, and a file left behind is harmless.
+        if is_at(&self.file, &self.path).unwrap_or(false) {
+            let _ = fs::remove_file(&self.path);
+        }
+        let _ = FileExt::unlock(&self.file);
+    }
+}
+
+fn is_at(file: &File, path: &Path) -> io::Result<bool> {
+    let named = files::optional(fs::metadata(path)).at(path)?;
+    Ok(named.map(|meta| meta.ino()) == Some(file.metadata()?.ino()))
+}
+
+fn won(attempt: io::Result<()>) -> io::Result<bool> {
+    match attempt {
+        Err(error) if error.kind() == ErrorKind::WouldBlock => Ok(false),
+        other => other.map(|()| true),
+    }
+}

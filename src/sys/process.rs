@@ -1,0 +1,199 @@
+//! Processes, known by pid and start time so that a reused pid is never taken for ours.
+
+use std::collections::HashSet;
+use std::convert::Infallible;
+use std::fs;
+use std::io;
+use std::os::unix::process::CommandExt;
+use std::path::Path;
+use std::process::Command;
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use nix::errno::Errno;
+use nix::sys::signal::{Signal, kill};
+use nix::sys::wait::{WaitPidFlag, WaitStatus, waitpid};
+use nix::unistd::{self, Pid};
+use serde::{Deserialize, Serialize};
+
+use super::wait;
+
+/// How long a process has to obey TERM, and then KILL.
+const GRACE: Duration = Duration::from_secs(5);
+
+/// Start times count from boot, so they mean nothing after another.
+static BOOT: LazyLock<u32> = LazyLock::new(|| {
+    let id = fs::read_to_string("/proc/sys/kernel/random/boot_id").unwrap_or_default();
+    id.get(..8).and_then(|hex| u32::from_str_radix(hex, 16).ok()).unwrap_or(0)
+});
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Process {
+    pub pid: i32,
+    pub start: u64,
+    boot: u32,
+}
+
+struct Stat {
+    process: Process,
+    ended: bool,
+    parent: i32,
+    group: i32,
+    session: i32,
+}
+
+fn stat(pid: i32) -> Option<Stat> {
+    let bytes = fs::read(format!("/proc/{pid}/stat")).ok()?;
+    let text = String::from_utf8_lossy(&bytes);
+    let fields: Vec<&str> = text.rsplit_once(") ")?.1.split(' ').collect();
+    let number = |index: usize| fields.get(index)?.parse().ok();
+    Some(Stat {
+        process: Process { pid, start: fields.get(19)?.parse().ok()?, boot: *BOOT },
+        ended: matches!(fields[0], "Z" | "X"),
+        parent: number(1)?,
+        group: number(2)?,
+        session: number(3)?,
+    })
+}
+
+fn living() -> io::Result<Vec<Stat>> {
+    let pids = fs::read_dir("/proc")?.filter_map(|e| e.ok()?.file_name().to_str()?.parse().ok());
+    Ok(pids.filter_map(stat).filter(|stat| !stat.ended).collect())
+}
+
+impl Process {
+    /// Whatever has this pid now, even if it has ended and waits to be reaped.
+    pub fn of(pid: u32) -> io::Result<Process> {
+        let found = stat(pid as i32).map(|stat| stat.process);
+        found.ok_or_else(|| io::Error::other(format!("process {pid} is not in /proc")))
+    }
+
+    pub fn is_alive(self) -> bool {
+        stat(self.pid).is_some_and(|now| now.process == self && !now.ended)
+    }
+
+    /// Signals the process if it is still the one we knew, and is not init or in our own group.
+    pub fn signal(self, signal: Signal) -> io::Result<()> {
+        let ours = |now: Stat| now.process == self && now.group != unistd::getpgrp().as_raw();
+        if self.pid <= 1 || !stat(self.pid).is_some_and(ours) {
+            return Ok(());
+        }
+        match kill(Pid::from_raw(self.pid), signal) {
+            // One that we may not signal shows as a survivor.
+            Ok(()) | Err(Errno::ESRCH | Errno::EPERM) => Ok(()),
+            Err(error) => Err(error.into()),
+        }
+    }
+
+    pub fn name(self) -> String {
+        fs::read_to_string(format!("/proc/{}/comm", self.pid)).unwrap_or_default().trim().into()
+    }
+
+    fn carries(self, mark: &str) -> bool {
+        let environment = fs::read(format!("/proc/{}/environ", self.pid)).unwrap_or_default();
+        environment.split(|&byte| byte == 0).any(|entry| entry == mark.as_bytes())
+    }
+}
+
+/// Processes whose working folder, or one of whose open files, is under `folder`.
+pub fn working_in(folder: &Path) -> io::Result<Vec<Process>> {
+    let folder = folder.canonicalize()?;
+    let inside = |link: &Path| fs::read_link(link).is_ok_and(|path| path.starts_with(&folder));
+    let works_there = |process: &Process| {
+        let own = Path::new("/proc").join(process.pid.to_string());
+        let mut open = fs::read_dir(own.join("fd")).into_iter().flatten().flatten();
+        inside(&own.join("cwd")) || open.any(|file| inside(&file.path()))
+    };
+    Ok(living()?.into_iter().map(|stat| stat.process).filter(works_there).collect())
+}
+
+/// Some processes and all that they started.
+#[derive(Default)]
+pub struct Family {
+    pub roots: Vec<Process>,
+    /// A `NAME=value` that every member inherited, which finds those whose parents have gone.
+    pub mark: Option<String>,
+    /// A root whose descendants are members, while it is not.
+    pub spared: Option<Process>,
+}
+
+pub struct Ending {
+    pub escalated: bool,
+    pub survivors: Vec<Process>,
+}
+
+impl Family {
+    pub fn members(&self) -> io::Result<Vec<Process>> {
+        let marked = |process: Process| self.mark.as_ref().is_some_and(|m| process.carries(m));
+        let is_root = |p: Process| self.roots.contains(&p) || self.spared == Some(p) || marked(p);
+        let (mut found, mut rest): (Vec<_>, Vec<_>) =
+            living()?.into_iter().partition(|s| is_root(s.process));
+        loop {
+            let pids: HashSet<i32> = found.iter().map(|stat| stat.process.pid).collect();
+            let before = found.len();
+            found.extend(
+                rest.extract_if(.., |s| pids.contains(&s.parent) || pids.contains(&s.session)),
+            );
+            if found.len() == before {
+                break;
+            }
+        }
+        found.retain(|s| Some(s.process) != self.spared && s.group != unistd::getpgrp().as_raw());
+        Ok(found.into_iter().map(|stat| stat.process).collect())
+    }
+
+    /// Sends TERM, then KILL to whatever is left, and looks whether all are gone.
+    pub fn end(mut self) -> io::Result<Ending> {
+        let mut escalated = false;
+        for signal in [Signal::SIGTERM, Signal::SIGKILL] {
+            // Each round catches what was started during the one before.
+            for _ in 0..if signal == Signal::SIGKILL { 8 } else { 1 } {
+                self.roots = self.members()?;
+                if self.roots.is_empty() {
+                    return Ok(Ending { escalated, survivors: Vec::new() });
+                }
+                escalated = signal == Signal::SIGKILL;
+                self.roots.iter().try_for_each(|member| member.signal(signal))?;
+                let gone = || {
+                    Ok::<_, Infallible>((!self.roots.iter().any(|m| m.is_alive())).then_some(()))
+                };
+                if wait::until(GRACE, gone) == Ok(None) && escalated {
+                    break;
+                }
+            }
+        }
+        Ok(Ending { escalated, survivors: self.members()? })
+    }
+}
+
+/// Makes orphans among our descendants our children, so that none escapes a `Family`.
+pub fn adopt_orphans() -> io::Result<()> {
+    Ok(nix::sys::prctl::set_child_subreaper(true)?)
+}
+
+/// Reaps every child that has ended, and gives the code or the signal that ended `wanted`.
+pub fn reap(wanted: Process) -> Option<Result<i32, i32>> {
+    let mut ending = None;
+    loop {
+        let (pid, how) = match waitpid(None, Some(WaitPidFlag::WNOHANG)) {
+            Ok(WaitStatus::Exited(pid, code)) => (pid, Ok(code)),
+            Ok(WaitStatus::Signaled(pid, signal, _)) => (pid, Err(signal as i32)),
+            _ => return ending,
+        };
+        if pid.as_raw() == wanted.pid {
+            ending = Some(how);
+        }
+    }
+}
+
+/// Gives the program a session of its own: no terminal to ask on, and no share in our Ctrl-C.
+pub fn detach(command: &mut Command) -> &mut Command {
+    // SAFETY: between fork and exec this makes one system call.
+    unsafe { command.pre_exec(|| Ok(unistd::setsid().map(drop)?)) }
+}
+
+/// Has the kernel send the program TERM if we die first.
+pub fn tether(command: &mut Command) -> &mut Command {
+    // SAFETY: between fork and exec this makes one system call.
+    unsafe { command.pre_exec(|| Ok(nix::sys::prctl::set_pdeathsig(Signal::SIGTERM)?)) }
+}

@@ -1,0 +1,81 @@
+//! Caught signals, as something to poll. Handlers reset on exec, so children are unaffected.
+
+use std::io::{self, PipeReader, Read};
+use std::os::fd::{AsFd, BorrowedFd, IntoRawFd};
+use std::sync::atomic::{AtomicI32, AtomicU64, Ordering::SeqCst};
+use std::time::Duration;
+
+use nix::libc;
+use nix::poll::{PollFd, PollFlags};
+pub use nix::sys::signal::Signal;
+use nix::sys::signal::{SaFlags, SigAction, SigHandler, SigSet, sigaction};
+
+use super::{terminal, wait};
+
+pub const STOPS: [Signal; 3] = [Signal::SIGINT, Signal::SIGTERM, Signal::SIGHUP];
+
+static CAUGHT: AtomicU64 = AtomicU64::new(0);
+static WAKER: AtomicI32 = AtomicI32::new(-1);
+
+extern "C" fn note(signal: libc::c_int) {
+    CAUGHT.fetch_or(1 << signal, SeqCst);
+    // SAFETY: write is async-signal-safe, and the descriptor is never closed.
+    unsafe { libc::write(WAKER.load(SeqCst), [0u8].as_ptr().cast(), 1) };
+}
+
+/// While this lives, its signals are noted instead of acted on.
+pub struct Signals {
+    wakes: PipeReader,
+    before: Vec<(Signal, SigAction)>,
+}
+
+impl Signals {
+    pub fn catch(signals: &[Signal]) -> io::Result<Signals> {
+        let (wakes, waker) = io::pipe()?;
+        terminal::never_block(&wakes)?;
+        terminal::never_block(&waker)?;
+        WAKER.store(waker.into_raw_fd(), SeqCst);
+        let action =
+            SigAction::new(SigHandler::Handler(note), SaFlags::SA_RESTART, SigSet::empty());
+        // SAFETY: `note` touches only atomics and calls only write.
+        let install = |&signal| Ok((signal, unsafe { sigaction(signal, &action) }?));
+        Ok(Signals { wakes, before: signals.iter().map(install).collect::<io::Result<_>>()? })
+    }
+
+    /// Whether this signal has come since it was last asked about.
+    pub fn take(&self, signal: Signal) -> bool {
+        let bit = 1 << signal as u64;
+        CAUGHT.fetch_and(!bit, SeqCst) & bit != 0
+    }
+
+    pub fn take_stop(&self) -> Option<Signal> {
+        STOPS.into_iter().find(|&signal| self.take(signal))
+    }
+
+    /// Sleeps until a signal comes, one of `others` is ready, or `limit` has passed.
+    pub fn sleep(
+        &self,
+        others: &[(BorrowedFd, PollFlags)],
+        limit: Option<Duration>,
+    ) -> io::Result<Vec<bool>> {
+        let own = (self.wakes.as_fd(), PollFlags::POLLIN);
+        let mut polled: Vec<_> =
+            others.iter().chain([&own]).map(|(fd, f)| PollFd::new(*fd, *f)).collect();
+        wait::for_descriptors(&mut polled, limit)?;
+        while (&self.wakes).read(&mut [0; 64]).is_ok_and(|count| count > 0) {}
+        Ok(polled.iter().map(|fd| fd.any().unwrap_or(true)).collect())
+    }
+
+    pub fn nap(&self, limit: Duration) -> io::Result<()> {
+        self.sleep(&[], Some(limit)).map(drop)
+    }
+}
+
+impl Drop for Signals {
+    fn drop(&mut self) {
+        for (signal, action) in &self.before {
+            // SAFETY: this puts back the action that the kernel gave us, which cannot be refused.
+            let _ = unsafe { sigaction(*signal, action) };
+        }
+    }
+}

@@ -1,0 +1,118 @@
+//! An item as it is shown.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use serde::Serialize;
+
+use super::View;
+use super::session::SessionView;
+use crate::model::item::{CleanupState, Item, ItemId, Pull, Setback, Source, State};
+use crate::model::queue::Hold;
+use crate::model::time::Time;
+
+#[derive(Serialize)]
+pub struct ItemView {
+    pub id: ItemId,
+    pub repo_key: String,
+    pub source: Source,
+    #[serde(rename = "ref")]
+    pub reference: String,
+    pub title: String,
+    pub url: Option<String>,
+    pub state: State,
+    /// Why it is in this state, or what holds it there.
+    pub reason: Option<String>,
+    pub hold: Option<Hold>,
+    pub failure_reason: Option<String>,
+    pub branch: Option<String>,
+    pub worktree_path: Option<PathBuf>,
+    pub base_commit: Option<String>,
+    pub cleanup_state: Option<CleanupState>,
+    pub cleanup_reason: Option<String>,
+    pub phase: Option<&'static str>,
+    pub speckit_phase: Option<&'static str>,
+    pub held: bool,
+    pub kept: bool,
+    pub simulated: bool,
+    pub created_at: Time,
+    pub changed_at: Time,
+    pub pull_requests: Vec<Pull>,
+}
+
+#[derive(Serialize)]
+pub struct ItemDetail {
+    #[serde(flatten)]
+    pub item: ItemView,
+    pub sessions: Vec<SessionView>,
+}
+
+impl ItemView {
+    pub fn name(&self) -> String {
+        format!("{}#{}", self.repo_key, self.reference)
+    }
+
+    /// Its state, with the one word that says most about it.
+    pub fn standing(&self) -> String {
+        let hold = self.hold.map(|hold| hold.to_string());
+        let cleanup = self.cleanup_state.map(|state| {
+            if state == CleanupState::Done { "cleaned".into() } else { state.to_string() }
+        });
+        let word = hold.or(self.phase.map(String::from)).or(cleanup);
+        word.map_or(self.state.to_string(), |word| format!("{} ({word})", self.state))
+    }
+}
+
+impl View<'_> {
+    pub(super) fn item(&self, item: Item, hold: Option<Setback>) -> Result<ItemView> {
+        let checkout = item.checkout.as_ref();
+        Ok(ItemView {
+            id: item.id,
+            source: item.source,
+            state: item.state,
+            hold: hold.as_ref().map(|hold| hold.hold),
+            failure_reason: item.reason.clone().filter(|_| item.state == State::Failed),
+            reason: hold.map(|hold| hold.reason).or(item.reason),
+            branch: checkout.map(|checkout| checkout.branch.clone()),
+            worktree_path: checkout.map(|checkout| checkout.path.clone()),
+            base_commit: checkout.map(|checkout| checkout.base_commit.clone()),
+            cleanup_state: item.cleanup_state,
+            cleanup_reason: item.cleanup_reason,
+            phase: None,
+            speckit_phase: None,
+            held: item.held,
+            kept: item.kept,
+            simulated: item.level.is_simulated(),
+            created_at: item.created_at,
+            changed_at: item.changed_at,
+            pull_requests: item.pull_requests,
+            repo_key: item.repo_key,
+            reference: item.reference,
+            title: item.title,
+            url: item.url,
+        })
+    }
+
+    /// What keeps a ready item from starting.
+    pub fn hold_of(&self, item: &Item) -> Result<Option<Setback>> {
+        if item.state != State::Ready {
+            return Ok(None);
+        }
+        let queue = View { store: &self.store.at(item.level), ..*self }.queue()?;
+        Ok(queue.into_iter().find(|place| place.item.id == item.id).and_then(|place| place.hold))
+    }
+
+    pub fn detail(&self, id: ItemId) -> Result<ItemDetail> {
+        self.store.read(|| {
+            let item = self.store.item(id)?;
+            let sessions = self
+                .store
+                .sessions_of(id)?
+                .into_iter()
+                .map(|session| self.session(session))
+                .collect::<Result<_>>()?;
+            let hold = self.hold_of(&item)?;
+            Ok(ItemDetail { item: self.item(item, hold)?, sessions })
+        })
+    }
+}

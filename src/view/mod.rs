@@ -1,0 +1,59 @@
+//! Read-only answers that the terminal, JSON and the web page share.
+
+pub mod item;
+pub mod queue;
+pub mod repos;
+pub mod session;
+pub mod status;
+
+use anyhow::Result;
+
+use crate::config::Config;
+use crate::model::item::Item;
+use crate::model::level::Level;
+use crate::model::names::Named;
+use crate::model::repo;
+use crate::store::Store;
+use crate::store::anomalies::Anomaly;
+
+#[derive(Clone, Copy)]
+pub struct View<'a> {
+    pub config: &'a Config,
+    pub store: &'a Store,
+    pub include_simulated: bool,
+}
+
+impl View<'_> {
+    pub fn shows(&self, level: Level) -> bool {
+        self.include_simulated || !level.is_simulated()
+    }
+
+    /// The item that a number or `REPO#REF` names.
+    pub fn find(&self, id: &str) -> Result<Item> {
+        if let Ok(number) = id.parse() {
+            return self.store.item(number);
+        }
+        let Some((repo_key, reference)) = id.rsplit_once('#').filter(|(key, _)| repo::is_key(key))
+        else {
+            return Err(misuse!(
+                "\"{id}\" names no item: give its number, or REPO#REF as in acme/shop#12"
+            ));
+        };
+        for &level in
+            [self.store.level].iter().chain(Level::ALL.iter().filter(|&&level| self.shows(level)))
+        {
+            if let Some(item) = self.store.at(level).find_item(repo_key, reference)? {
+                return Ok(item);
+            }
+        }
+        refuse!("no such work item", "there is no item {id}; `robot-army status --all` lists them")
+    }
+
+    pub fn anomalies(&self, include_acknowledged: bool) -> Result<Vec<Anomaly>> {
+        let mut anomalies = self.store.anomalies()?;
+        anomalies.retain(|anomaly| {
+            self.shows(anomaly.level) && (include_acknowledged || !anomaly.acknowledged)
+        });
+        Ok(anomalies)
+    }
+}

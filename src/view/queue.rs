@@ -1,0 +1,104 @@
+//! The queue as it stands: the facts that `model::queue` judges.
+
+use std::collections::HashSet;
+
+use anyhow::Result;
+
+use super::View;
+use crate::model::item::{Item, PullState, State};
+use crate::model::level::Level;
+use crate::model::queue::{Load, Place, RepoLoad};
+use crate::model::time::Time;
+
+pub const PAUSE: (&str, &str) = ("dispatch", "paused");
+
+const STARTED: [State; 5] =
+    [State::Dispatching, State::Active, State::AwaitingReview, State::Interrupted, State::Failed];
+
+#[derive(Clone, serde::Serialize, serde::Deserialize)]
+pub struct Pause {
+    pub since: Time,
+    pub reason: String,
+}
+
+impl View<'_> {
+    /// One pause covers every level.
+    pub fn pause(&self) -> Result<Option<Pause>> {
+        self.store.at(Level::Live).note(PAUSE.0, PAUSE.1)
+    }
+
+    /// The ready items of the store's level, in order.
+    pub fn queue(&self) -> Result<Vec<Place>> {
+        self.store.read(|| {
+            let ready = self.store.items(&[State::Ready])?;
+            if ready.is_empty() {
+                return Ok(Vec::new());
+            }
+            Ok(self.load(&ready)?.queue(ready, self.config.dispatch.order))
+        })
+    }
+
+    /// What bears on starting these items.
+    pub fn load(&self, items: &[Item]) -> Result<Load> {
+        let mut started = self.store.items(&STARTED)?;
+        let holders = self.slot_holders(&started)?;
+        let mut load = Load {
+            now: Time::now(),
+            paused: self.pause()?.is_some(),
+            running: holders.len(),
+            cap: *self.config.daemon.max_concurrent_sessions,
+            awaiting_review: started
+                .iter()
+                .filter(|item| item.state == State::AwaitingReview)
+                .count(),
+            review_cap: self.config.dispatch.max_awaiting_review.as_deref().copied(),
+            ..Load::default()
+        };
+        for key in items.iter().map(|item| &item.repo_key).collect::<HashSet<_>>() {
+            load.repos.insert(key.clone(), self.repo_load(key)?);
+        }
+        for item in &holders {
+            load.repos.entry(item.repo_key.clone()).and_modify(|repo| repo.running += 1);
+        }
+        started.extend(
+            self.store
+                .finished_with_open_pull()?
+                .into_iter()
+                .filter(|item| item.own_pull(PullState::Open).is_some()),
+        );
+        for item in
+            started.iter().filter(|item| item.attempts > 0 || item.state == State::Dispatching)
+        {
+            if item.own_pull(PullState::Merged).is_none() {
+                load.repos
+                    .entry(item.repo_key.clone())
+                    .and_modify(|repo| repo.unmerged = Some(item.to_string()));
+            }
+        }
+        Ok(load)
+    }
+
+    pub fn repo_load(&self, key: &str) -> Result<RepoLoad> {
+        let (own, usual) = (&self.config.of(key).repo, &self.config.dispatch);
+        Ok(RepoLoad {
+            held: self.store.find_repo(key)?.is_none_or(|repo| repo.held),
+            cap: **own.max_sessions.as_ref().unwrap_or(&usual.default_repo_max_sessions),
+            priority: own.priority,
+            waits_for_merge: own.wait_for_merge.unwrap_or(usual.wait_for_merge),
+            ..RepoLoad::default()
+        })
+    }
+
+    /// An item holds a slot while it is being prepared, and while its session is open whatever its state.
+    fn slot_holders(&self, started: &[Item]) -> Result<Vec<Item>> {
+        let mut holders: Vec<Item> =
+            started.iter().filter(|item| item.state == State::Dispatching).cloned().collect();
+        for session in self.store.open_sessions()? {
+            let item = self.store.item(session.item_id)?;
+            if item.level == self.store.level && item.state != State::Dispatching {
+                holders.push(item);
+            }
+        }
+        Ok(holders)
+    }
+}
