@@ -1,0 +1,36 @@
+PREFIX ?= /usr/local
+ROOT = $(DESTDIR)$(PREFIX)
+TARGET = $(or $(CARGO_TARGET_DIR),target)
+BINARIES = $(basename $(notdir $(wildcard bin/*.rs)))
+
+.PHONY: build test demo man install
+
+build:
+	tests/need.sh cc
+	cargo build --release --locked
+
+# The tests spend much of their time waiting for other processes.
+test:
+	tests/need.sh cc git tmux dtach bwrap systemd-analyze
+	cargo test --locked -- --test-threads=$$((3 * $$(nproc)))
+
+demo:
+	tests/need.sh cc git
+	cargo build --locked
+	tests/demo.sh "$(TARGET)/debug"
+
+# Rewrites the parts of man/ that come from the verb table and the config schema.
+man:
+	UPDATE_MAN=1 cargo test --locked --lib manual
+
+install: build
+	install -D -t "$(ROOT)/bin" $(BINARIES:%="$(TARGET)/release/%")
+	for section in 1 5 7; do \
+	    install -D -m 644 -t "$(ROOT)/share/man/man$$section" man/*.$$section || exit; \
+	done
+	$(call completions,bash,bash-completion/completions/robot-army)
+	$(call completions,zsh,zsh/site-functions/_robot-army)
+	$(call completions,fish,fish/vendor_completions.d/robot-army.fish)
+
+completions = install -d "$(ROOT)/share/$(dir $2)" && \
+    "$(TARGET)/release/robot-army" completions $1 >"$(ROOT)/share/$2"

@@ -1,0 +1,227 @@
+//! The disk comes back, and nothing that exists only there is lost.
+
+use crate::support::github::GIT;
+use crate::support::*;
+
+/// An item that is done, after its agent ran a script.
+struct Finished {
+    m: Machine,
+    shop: Project,
+    item: Item,
+}
+
+impl Finished {
+    fn after(script: &str) -> Finished {
+        Finished::after_both(script, |_, _| ())
+    }
+
+    /// `meanwhile` happens between the agent's exit and the issue's closing.
+    fn after_both(script: &str, meanwhile: impl FnOnce(&Project, &Item)) -> Finished {
+        let m = Machine::new();
+        let library = m.github.create("acme/library", "main", &[]);
+        m.set_env("LIBRARY", &library.clone_url());
+        m.script(&format!("set -e\n{script}"));
+        let shop = m.project_with("shop", &[(".gitignore", "target/\n")]);
+        let issue = shop.issue("Fix it");
+        meanwhile(&shop, &m.reach(&issue, "awaiting_review"));
+        issue.close();
+        let item = m.reach(&issue, "done");
+        Finished { m, shop, item }
+    }
+
+    /// Runs `cleanup ID`, checks the disk against `state`, and returns what was said.
+    #[track_caller]
+    fn cleans_up_to(&self, state: &str) -> String {
+        let said = self.m.cli(format!("cleanup {}", self.item["id"])).output().said();
+        assert_eq!(self.m.item(&self.item["id"])["cleanup_state"], state, "{said}");
+        assert_eq!(self.item.worktree().exists(), matches!(state, "retained" | "skipped"));
+        assert_eq!(self.shop.has_branch(self.item.branch()), state != "done");
+        said
+    }
+}
+
+fn squash(shop: &Project, item: &Item) {
+    shop.pull_request(item.branch(), "Closes #1").merge();
+}
+
+#[test]
+fn without_the_setting_only_a_named_item_is_cleaned_up() {
+    let finished = Finished::after("save a; publish; mkdir target; touch target/built");
+    finished.m.settle();
+    assert!(finished.item.worktree().exists());
+    finished.cleans_up_to("done");
+    assert_eq!(git(&finished.shop.clone, &["worktree", "list"]).lines().count(), 1);
+    assert!(finished.shop.tip(finished.item.branch()).is_some(), "the remote's branch is not ours");
+    finished.cleans_up_to("done");
+}
+
+#[test]
+fn an_item_that_is_not_done_is_refused() {
+    let m = Machine::new();
+    m.set("cleanup.on_issue_close = true");
+    m.script("true");
+    let item = m.reach(m.project("shop").issue("Fix it"), "awaiting_review");
+    assert_mentions(&m.refused("cleanup acme/shop#1"), &["awaiting_review"]);
+    assert!(item.worktree().exists());
+}
+
+#[test]
+fn anything_uncommitted_keeps_the_worktree_and_is_named_whatever_gits_config_says() {
+    for (script, file) in [
+        ("echo more >>README", "README"),
+        ("echo new >staged.txt; git add staged.txt", "staged.txt"),
+        (
+            "git config status.showUntrackedFiles no; mkdir notes; echo new >notes/mine.txt",
+            "notes/",
+        ),
+        ("git update-index --assume-unchanged README; echo more >>README", "README"),
+        ("git update-index --skip-worktree README; echo more >>README", "README"),
+    ] {
+        let finished = Finished::after(script);
+        assert_mentions(&finished.cleans_up_to("retained"), &[file]);
+        assert_mentions(&finished.m.ok("show acme/shop#1"), &[file]);
+    }
+}
+
+#[test]
+fn a_commit_that_was_never_pushed_keeps_its_branch_until_it_is() {
+    let finished = Finished::after("save a; publish; save b");
+    finished.cleans_up_to("branch_retained");
+    git(&finished.shop.clone, &["push", "origin", finished.item.branch()]);
+    finished.cleans_up_to("done");
+}
+
+#[test]
+fn a_commit_on_no_branch_keeps_the_worktree() {
+    Finished::after("git switch -q --detach; save a").cleans_up_to("retained");
+}
+
+#[test]
+fn a_repository_nested_in_an_ignored_folder_is_not_lost() {
+    let finished = Finished::after("git init -q target/experiment; cd target/experiment; save a");
+    finished.cleans_up_to("retained");
+}
+
+#[test]
+fn a_stale_tracking_ref_is_no_proof_that_the_remote_has_the_commits() {
+    let delete = |shop: &Project, item: &Item| shop.delete_branch(item.branch());
+    Finished::after_both("save a; publish", delete).cleans_up_to("branch_retained");
+}
+
+#[test]
+fn a_remote_that_cannot_be_asked_is_no_proof_either() {
+    let finished = Finished::after("save a; publish");
+    finished.m.github.fail(GIT, Fault::status(503));
+    finished.m.cli("cleanup acme/shop#1").output();
+    assert!(finished.shop.has_branch(finished.item.branch()));
+    finished.m.github.heal();
+    finished.cleans_up_to("done");
+}
+
+#[test]
+fn a_squashed_branch_goes_even_when_the_base_has_since_edited_the_same_file() {
+    let finished = Finished::after_both("save a one; save a two; publish", |shop, item| {
+        squash(shop, item);
+        shop.push(&[("a", "three\n")]);
+    });
+    finished.cleans_up_to("done");
+}
+
+#[test]
+fn a_commit_made_after_the_squashed_ones_keeps_the_branch() {
+    Finished::after_both("save a; publish; save b", squash).cleans_up_to("branch_retained");
+}
+
+#[test]
+fn a_branch_goes_when_its_pull_request_was_squashed_with_someone_elses_commit_on_top() {
+    let finished = Finished::after_both("save a; publish", |shop, item| {
+        shop.push_to(item.branch(), &[("b", "A reviewer's touch.")]);
+        squash(shop, item);
+    });
+    finished.cleans_up_to("done");
+}
+
+#[test]
+fn a_pull_request_closed_unmerged_proves_nothing() {
+    let finished = Finished::after_both("save a; publish", |shop, item| {
+        shop.pull_request(item.branch(), "Closes #1").close();
+        shop.delete_branch(item.branch());
+    });
+    finished.cleans_up_to("branch_retained");
+}
+
+const ADD_SUBMODULE: &str =
+    r#"git submodule -q add "$LIBRARY" lib; git commit -qm 'Add a library'"#;
+
+#[test]
+fn a_commit_that_exists_only_in_a_submodule_keeps_the_worktree_until_it_is_pushed() {
+    let finished = Finished::after(&format!(
+        "{ADD_SUBMODULE}; (cd lib; save a); git commit -qam Bump; publish"
+    ));
+    assert_mentions(&finished.cleans_up_to("retained"), &["lib"]);
+    git(&finished.item.worktree().join("lib"), &["push", "origin", "HEAD"]);
+    finished.cleans_up_to("done");
+}
+
+#[test]
+fn work_hidden_in_a_submodule_keeps_the_worktree() {
+    for hide in [
+        "git config submodule.lib.ignore all; echo new >lib/mine.txt",
+        "cd lib; git switch -qc side; save a; git switch -q main",
+        "cd lib; echo more >>README; git stash -q",
+    ] {
+        Finished::after(&format!("{ADD_SUBMODULE}; publish; {hide}")).cleans_up_to("retained");
+    }
+}
+
+#[test]
+fn a_process_working_in_the_worktree_keeps_it() {
+    let finished = Finished::after("mkdir target");
+    let mut editor = finished.m.command("sleep");
+    editor.arg("600").current_dir(finished.item.worktree().join("target"));
+    let editor = cli::Cli::from(editor).spawn();
+    assert_mentions(&finished.cleans_up_to("retained"), &[&editor.process().0.to_string()]);
+    editor.process().kill();
+    finished.cleans_up_to("done");
+}
+
+#[test]
+fn a_branch_that_the_user_has_checked_out_is_kept() {
+    let finished = Finished::after("save a; publish; git switch -q --detach origin/main");
+    git(&finished.shop.clone, &["switch", finished.item.branch()]);
+    finished.cleans_up_to("branch_retained");
+}
+
+#[test]
+fn a_worktree_deleted_by_hand_is_finished_off_and_the_users_own_are_not_pruned() {
+    let finished = Finished::after("true");
+    git(&finished.shop.clone, &["worktree", "add", "../on-a-stick"]);
+    std::fs::remove_dir_all(finished.m.home.join("GIT/on-a-stick")).unwrap();
+    std::fs::remove_dir_all(finished.item.worktree()).unwrap();
+    finished.cleans_up_to("done");
+    assert_mentions(&git(&finished.shop.clone, &["worktree", "list"]), &["on-a-stick"]);
+}
+
+#[test]
+fn a_live_session_is_skipped_until_it_ends() {
+    let m = Machine::new();
+    m.set("cleanup.on_issue_close = true");
+    let issue = m.project("shop").issue("Fix it");
+    let launch = m.started(&issue);
+    issue.close();
+    m.settle();
+    assert_eq!(m.item(&issue)["cleanup_state"], "skipped");
+    assert!(launch.process.is_alive() && launch.folder.exists());
+
+    launch.finish();
+    m.tick_until("the item is cleaned up", || m.item(&issue)["cleanup_state"] == "done");
+    assert_eq!(m.standing(&issue), "done");
+}
+
+#[test]
+fn a_kept_worktree_is_recorded_once_however_many_passes_see_it() {
+    let finished = Finished::after("echo new >mine.txt");
+    finished.m.set("cleanup.on_issue_close = true");
+    finished.m.settle();
+    assert_eq!(finished.m.records("cleanup.retained").len(), 1);
+}

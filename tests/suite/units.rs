@@ -1,0 +1,85 @@
+//! Running under systemd.
+
+use std::path::PathBuf;
+use std::process::Command;
+
+use crate::support::files::tree;
+use crate::support::*;
+
+fn installed(m: &Machine) -> Vec<PathBuf> {
+    tree(&m.home.join(".config/systemd/user"))
+}
+
+fn ending_in(m: &Machine, ending: &str) -> Vec<PathBuf> {
+    installed(m).into_iter().filter(|unit| unit.extension().unwrap() == ending).collect()
+}
+
+#[test]
+fn units_are_printed_and_are_written_only_on_request() {
+    let m = Machine::new();
+    let printed = m.ok("units");
+    assert!(installed(&m).is_empty());
+    m.ok("units --install");
+    for unit in installed(&m) {
+        assert_mentions(&printed, &[read(unit).trim()]);
+    }
+}
+
+#[test]
+fn each_pass_has_a_prompt_timer_and_a_service_that_cannot_hang_for_ever() {
+    let m = Machine::new();
+    m.ok("units --install");
+    let timers = ending_in(&m, "timer");
+    let names = format!("{timers:?}");
+    assert_mentions(&names, &["poll", "dispatch", "reconcile", "cleanup"]);
+    for timer in &timers {
+        assert_mentions(&read(timer), &["AccuracySec=", "OnActiveSec="]);
+        assert_mentions(&read(timer.with_extension("service")), &["TimeoutStartSec="]);
+    }
+    assert_eq!(ending_in(&m, "service").len(), timers.len() + 1, "and one runs them all");
+}
+
+#[test]
+fn systemd_accepts_the_units_even_when_a_path_is_awkward() {
+    let m = Machine::new();
+    let config = m.home.join("100% \"my\" $config.toml");
+    std::fs::copy(&m.config_file, &config).unwrap();
+    m.cli("units --install --config").arg(config).exits(0);
+
+    let mut verify = Command::new("systemd-analyze");
+    verify.env("HOME", &m.home).env("XDG_RUNTIME_DIR", &m.runtime);
+    let output =
+        verify.args(["--user", "--man=no", "verify"]).args(installed(&m)).output().unwrap();
+    let said = String::from_utf8_lossy(&output.stderr);
+    assert!(output.status.success(), "{said}");
+    assert_omits(&said, &["robot-army"]);
+}
+
+#[test]
+fn services_get_a_path_that_holds_the_agent_and_no_token() {
+    let m = Machine::new();
+    m.ok("units --install");
+    for service in ending_in(&m, "service").iter().map(read) {
+        let path = service.lines().find(|line| line.contains("PATH=")).unwrap();
+        assert_mentions(path, &[m.bin.to_str().unwrap()]);
+        assert_omits(&service, &[github::TOKEN]);
+    }
+}
+
+#[test]
+fn under_a_unit_each_session_runs_in_a_scope_of_its_own() {
+    for host in ["background", "tmux"] {
+        let m = Machine::new();
+        m.set(&format!("worker.host = '{host}'"));
+        m.set_env("INVOCATION_ID", "5f0c7e1b9a2d4c38b6e4a1d07c93f852");
+        // A limit passes to every descendant, as a scope does.
+        m.install(
+            "systemd-run",
+            r#"case "$*" in *--user*--scope*) ulimit -n 777 ;; esac
+               while [ "$1" != -- ]; do shift; done; shift; exec "$@""#,
+        );
+        m.script("ulimit -n >~/limit");
+        m.reach(m.project("shop").issue("Fix it"), "awaiting_review");
+        assert_eq!(read(m.home.join("limit")), "777\n");
+    }
+}

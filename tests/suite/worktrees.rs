@@ -1,0 +1,128 @@
+//! Making an item's worktree and branch.
+
+use crate::support::*;
+
+#[test]
+fn work_starts_from_the_remotes_newest_commit_which_is_recorded() {
+    let m = Machine::new();
+    let shop = m.onboard(m.github.create("acme/shop", "trunk", &[]));
+    commit(&shop.clone, &[("mine.txt", "Not pushed.")]);
+    let newest = shop.push(&[("theirs.txt", "Pushed since the last fetch.")]);
+    let launch = m.started(shop.issue("Fix it"));
+    assert_eq!(git(&launch.folder, &["rev-parse", "HEAD"]), newest);
+    assert_mentions(&m.ok("log --json --item acme/shop#1"), &[&newest]);
+}
+
+#[test]
+fn a_configured_base_is_fetched_even_into_a_single_branch_clone() {
+    let m = Machine::new();
+    let shop = m.clone_of(m.github.create("acme/shop", "main", &[]));
+    git(&shop.clone, &["remote", "set-branches", "origin", "main"]);
+    let develop = shop.push_to("develop", &[("next.txt", "Soon.")]);
+    m.set_for("acme/shop", "base_branch = 'develop'\nbranch_prefix = 'bots'");
+    m.approve("acme/shop");
+    let launch = m.started(shop.issue("Fix it"));
+    assert_eq!(git(&launch.folder, &["rev-parse", "HEAD"]), develop);
+    assert_eq!(git(&launch.folder, &["branch", "--show-current"]), "bots/issue-1-fix-it");
+}
+
+#[test]
+fn the_users_own_checkout_is_never_touched() {
+    let m = Machine::new();
+    m.set("cleanup.on_issue_close = true");
+    m.script("save work.txt; publish");
+    let shop = m.project("shop");
+    write(shop.clone.join("README"), "Half an edit");
+    write(shop.clone.join("staged.txt"), "Staged");
+    git(&shop.clone, &["add", "staged.txt"]);
+    let checkout = || {
+        let status = git(&shop.clone, &["status", "--porcelain=2"]);
+        let files = ["README", ".git/HEAD", ".git/config"].map(|file| read(shop.clone.join(file)));
+        (status, files, git(&shop.clone, &["rev-parse", "HEAD"]))
+    };
+    let before = checkout();
+
+    shop.push(&[("README", "Changed upstream")]);
+    let issue = shop.issue("Fix it");
+    let item = m.reach(&issue, "awaiting_review");
+    shop.pull_request(item.branch(), "Closes #1").merge();
+    m.tick_until("the item is cleaned up", || m.item(&issue)["cleanup_state"] == "done");
+    assert_eq!(checkout(), before);
+}
+
+#[test]
+fn any_title_gives_a_short_ascii_slug_and_reaches_the_agent_whole() {
+    let m = Machine::new();
+    m.set("daemon.max_concurrent_sessions = 9\ndispatch.default_repo_max_sessions = 9");
+    m.set("worker.host = 'tmux'");
+    let shop = m.project("shop");
+    let (wide, long) = (format!("ab{}", "修".repeat(40)), "word ".repeat(50) + "end");
+    let cases = [
+        (wide.as_str(), "-ab"),
+        ("🔥🔥", ""),
+        ("a..b", "-a-b"),
+        ("x.lock", "-x-lock"),
+        ("--help", "-help"),
+        ("$(touch ~/x) `id` #{pid};", "-touch-x-id-pid"),
+        (long.as_str(), "-word-word-word-word-word-word-word-word"),
+    ];
+    for (issue, (title, slug)) in cases.map(|case| (shop.issue(case.0), case)) {
+        assert_mentions(&m.started(&issue).prompt, &[title]);
+        assert_eq!(m.item(&issue).branch(), format!("robot-army/issue-{}{slug}", issue.number));
+    }
+    assert!(!m.home.join("x").exists());
+}
+
+#[test]
+fn a_locked_git_config_stops_nothing() {
+    let m = Machine::new();
+    let shop = m.project("shop");
+    write(shop.clone.join(".git/config.lock"), "");
+    m.reach(shop.issue("Fix it"), "active");
+}
+
+#[test]
+fn a_folder_in_the_way_fails_the_item_and_leaves_no_branch() {
+    let m = Machine::new();
+    let shop = m.project("shop");
+    let mine = m.home.join("worktrees/acme/shop/issue-1/mine.txt");
+    write(&mine, "Mine.");
+    assert_mentions(m.reach(shop.issue("Fix it"), "failed").failure(), &["issue-1"]);
+    assert_eq!((read(mine).as_str(), shop.branches()), ("Mine.", vec!["main".to_owned()]));
+}
+
+#[test]
+fn a_branch_in_the_way_fails_the_item_and_keeps_its_commits() {
+    let m = Machine::new();
+    let shop = m.project("shop");
+    let branch = "robot-army/issue-1-fix-it";
+    git(&shop.clone, &["switch", "--create", branch]);
+    let only_copy = commit(&shop.clone, &[("mine.txt", "Mine.")]);
+    git(&shop.clone, &["switch", "main"]);
+    assert_mentions(m.reach(shop.issue("Fix it"), "failed").failure(), &[branch]);
+    assert_eq!(git(&shop.clone, &["rev-parse", branch]), only_copy);
+}
+
+#[test]
+fn a_required_filter_that_is_not_installed_fails_the_item_by_name_and_is_rolled_back() {
+    let m = Machine::new();
+    let shop =
+        m.project_with("shop", &[(".gitattributes", "*.bin filter=lfs\n"), ("big.bin", "x")]);
+    git(&shop.clone, &["config", "filter.lfs.process", "git-lfs filter-process"]);
+    git(&shop.clone, &["config", "filter.lfs.required", "true"]);
+    assert_mentions(m.reach(shop.issue("Fix it"), "failed").failure(), &["git-lfs"]);
+    assert_eq!(shop.branches(), ["main"]);
+    assert!(!m.home.join("worktrees/acme/shop/issue-1").exists());
+    assert_eq!(git(&shop.clone, &["worktree", "list"]).lines().count(), 1);
+}
+
+#[test]
+fn gits_own_variables_in_the_environment_do_not_redirect_the_work() {
+    let m = Machine::new();
+    let (shop, blog) = (m.project("shop"), m.project("blog"));
+    m.set_env("GIT_DIR", blog.clone.join(".git").to_str().unwrap());
+    m.set_env("GIT_WORK_TREE", blog.clone.to_str().unwrap());
+    let item = m.reach(shop.issue("Fix it"), "active");
+    assert!(shop.has_branch(item.branch()) && !blog.has_branch(item.branch()));
+    assert_eq!(m.nth_launch(1).env("GIT_DIR"), None);
+}
