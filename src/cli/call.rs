@@ -1,6 +1,7 @@
 //! One invocation: its verb, options and operands, and the things that they name.
 
 use std::ffi::OsString;
+use std::io::{self, Write};
 use std::str::FromStr;
 use std::time::Duration;
 
@@ -226,9 +227,11 @@ impl Call {
                 .as_ref()
                 .map_or(matches!(line.to_lowercase().as_str(), "y" | "yes"), |word| line == word)
         };
-        match terminal::read_answer(|| {
-            std::io::Write::write_all(&mut std::io::stderr(), format!("{text} {hint} ").as_bytes())
-        })? {
+        let answer = terminal::read_answer(|| write!(io::stderr(), "{text} {hint} "))?;
+        if !matches!(answer, Answer::Line(_)) {
+            output::note("");
+        }
+        match answer {
             Answer::Line(line) if is_yes(&line) => Ok(()),
             Answer::Line(_) => refuse!("aborted_at_prompt", "you declined, so nothing was done"),
             Answer::Interrupted => Err(fault!(

@@ -26,13 +26,14 @@ use crate::model::fault::{Fault, Kind};
 use crate::sys::env;
 
 const FAILED: u8 = 1;
+const REFUSED: u8 = 3;
 const CHECK_FAILED: u8 = 4;
 
 fn exit_code(error: &anyhow::Error) -> u8 {
     match Fault::of(error).map(|fault| fault.kind) {
-        None | Some(Kind::Interrupted) => FAILED,
+        None | Some(Kind::Interrupted | Kind::Failed) => FAILED,
         Some(Kind::Usage) => 2,
-        Some(Kind::Refused) => 3,
+        Some(Kind::Refused) => REFUSED,
         Some(Kind::Unanswered) => CHECK_FAILED,
     }
 }

@@ -32,8 +32,9 @@ impl Reply {
             .chain(&report.errors)
             .for_each(|line| note(&format!("robot-army: {line}")));
         let text = report.changes.iter().map(|line| text::clean(line) + "\n").collect();
+        let failure = if report.was_refused { super::REFUSED } else { super::FAILED };
         Ok(Reply {
-            code: if report.errors.is_empty() { 0 } else { super::FAILED },
+            code: if report.errors.is_empty() { 0 } else { failure },
             ..Reply::new(report, text)?
         })
     }

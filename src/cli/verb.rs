@@ -29,10 +29,10 @@ pub const JSON: Opt = flag("json", "Print JSON");
 pub const INCLUDE_SIMULATED: Opt = flag("include-simulated", "Include what rehearsals made");
 pub const HELP: Opt = flag("help", "Show how to use the verb");
 pub const VERSION: Opt = flag("version", "Show the version");
-pub const YES: Opt = flag("yes", "Answer yes to the question");
+pub const YES: Opt = flag("yes", "Answer yes, if the verb asks a question");
 
 /// What every verb takes.
-pub const COMMON: [Opt; 5] = [CONFIG, JSON, INCLUDE_SIMULATED, HELP, VERSION];
+pub const COMMON: [Opt; 6] = [CONFIG, JSON, INCLUDE_SIMULATED, YES, HELP, VERSION];
 
 pub struct Verb {
     /// One word, or two.

@@ -1,7 +1,7 @@
 //! The verb table. Parsing, help, completions and the lists in `man/` all come from here.
 
 use super::commands::*;
-use super::verb::{Binary, Opt, Verb, YES, flag, option, verbs};
+use super::verb::{Binary, Opt, Verb, flag, option, verbs};
 
 pub const EFFECT_LEVEL: Opt =
     option("effect-level", "L", "Act at this level: plan, local, no-remote or live");
@@ -14,8 +14,8 @@ verbs! {
     }
     ra_setup "ra-setup" "Setting up" {
         "init" "" [setup::AUTHOR] "Write a short working config" => setup::init;
-        "onboard" "REPO|PATH" [YES, setup::REAPPROVE] "Approve a repository, or a clone that is not on GitHub" => setup::onboard;
-        "offboard" "REPO" [YES] "Stop taking work from a repository" => setup::offboard;
+        "onboard" "REPO|PATH" [setup::REAPPROVE] "Approve a repository, or a clone that is not on GitHub" => setup::onboard;
+        "offboard" "REPO" [] "Stop taking work from a repository" => setup::offboard;
         "doctor" "" [] "Check the set-up, and say how to mend it" => setup::doctor;
         "example-config" "" [setup::OUTPUT, setup::OVERWRITE] "Print a config that explains every key" => setup::example_config;
         "units" "" [setup::INSTALL] "Print systemd user units" => setup::units;
@@ -25,12 +25,28 @@ verbs! {
         "status" "" [status::ALL, status::STATE, status::REPO] "Show what needs you, what runs and what waits" => status::status;
         "show" "ID" [] "Show one item, with its sessions and pull requests" => status::show;
         "repos" "" [] "List the onboarded repositories" => status::repos;
-        "anomalies" "" [] "List what is wrong and needs a person" => status::anomalies;
+        "why" "[ID]" [] "Say why an item is not running, and what changes that" => waiting::why;
+        "output" "ID" [waiting::ATTEMPT] "Print a session's output as plain text" => waiting::output;
+        "capacity" "" [] "Show the slots, and who has them" => waiting::capacity;
+        "holds" "" [] "Show all that is paused, held or kept" => waiting::holds;
+        "health" "" [waiting::NOTIFY] "Say whether the passes are being run" => waiting::health;
+        "anomalies" "" [status::ACKNOWLEDGE, status::ACKNOWLEDGED_TOO] "List what is wrong and needs a person" => status::anomalies;
     }
     ra_log "ra-log" "The audit log" {
         "log" "" [log::SINCE, log::ITEM, log::LIMIT] "Print records, oldest first" => log::log;
     }
     ra_ctl "ra-ctl" "Steering" {
+        "pause" "" [] "Start nothing new" => control::pause;
+        "unpause" "" [] "Lift the pause" => control::unpause;
+        "hold" "ID|REPO" [] "Keep an item, or a repository's items, from starting" => control::hold;
+        "unhold" "ID|REPO" [] "Lift a hold" => control::unhold;
+        "keep" "ID" [] "Keep an item's session open after it is done" => control::keep;
+        "unkeep" "ID" [] "Let that session be retired" => control::unkeep;
+        "cancel" "ID" [] "Stop an agent and all that it started, keeping the worktree" => control::cancel;
+        "abandon" "ID" [] "Give an item up" => control::abandon;
+        "retry" "ID" [] "Read a failed item's source again, and queue it" => control::retry;
+        "reset" "ID" [control::OVER_SESSION] "Save and discard an item's checkout, and queue it" => control::reset;
+        "say" "ID TEXT..." [] "Type a message into a live session; - reads it from stdin" => control::say;
         "attach" "ID" [] "Join an item's terminal" => control::attach;
     }
     ra_poll "ra-poll" "Finding work" {
@@ -38,14 +54,23 @@ verbs! {
     }
     ra_dispatch "ra-dispatch" "Starting work" {
         "dispatch" "" [passes::NO_WAIT, EFFECT_LEVEL] "Start queued items, within the caps" => passes::dispatch;
+        "resume" "ID" [control::FORCE] "Continue an agent's conversation in the same worktree" => control::resume;
+        "restart" "ID" [control::FORCE] "Begin a new conversation in the same worktree" => control::restart;
         "prompt" "REPO REF" [EFFECT_LEVEL] "Print what an agent would be told" => passes::prompt;
         "prepare" "ID" [EFFECT_LEVEL] "" => passes::prepare;
     }
     ra_reconcile "ra-reconcile" "Following work" {
-        "reconcile" "" [EFFECT_LEVEL] "Settle ended sessions, and follow issues and pull requests" => passes::reconcile;
+        "reconcile" "" [passes::NO_OUTBOX, EFFECT_LEVEL] "Settle ended sessions, and follow issues and pull requests" => passes::reconcile;
+        "drain" "" [EFFECT_LEVEL] "Apply the exit spool, and try the outbox now" => passes::drain;
     }
     ra_cleanup "ra-cleanup" "Giving the disk back" {
         "cleanup" "[ID]" [EFFECT_LEVEL] "Remove finished worktrees and branches that hold nothing unique" => disk::cleanup;
+        "worktree list" "" [] "List the worktrees, with their sizes" => disk::list;
+        "worktree remove" "ID|PATH" [disk::FORCE] "Remove one worktree, and its branch if that is safe" => disk::remove;
+        "worktree prune" "" [] "Forget our worktrees that were deleted by hand" => disk::prune;
+        "restore" "ID" [] "Bring a removed worktree back as it was" => disk::restore;
+        "gc" "" [disk::KEEP_DAYS, disk::ONLY_TELL] "Expire old rescues and session output" => disk::gc;
+        "purge-simulated" "" [] "Remove what rehearsals left" => disk::purge_simulated;
     }
     ra_session "ra-session" "Attending an agent" {
         "attend" "FILE" [] "" => passes::attend;

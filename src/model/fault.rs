@@ -7,6 +7,8 @@ pub enum Kind {
     Usage,
     /// A precondition or a guard said no.
     Refused,
+    /// It broke, in a way that the log has a word for.
+    Failed,
     /// Ctrl-C at a question.
     Interrupted,
     /// A question had no input.

@@ -92,6 +92,8 @@ pub struct Checkout {
     pub prepared: bool,
     /// The branch's tip and the base when they were last compared.
     pub compared: String,
+    /// Its commits have been seen on the base.
+    pub landed: bool,
 }
 
 /// Why the last try at starting an item came to nothing.
@@ -144,6 +146,22 @@ pub struct Item {
 impl Item {
     pub fn issue_number(&self) -> Option<u64> {
         self.reference.parse().ok().filter(|_| self.source == Source::GitHub)
+    }
+
+    pub fn has_merged(&self) -> bool {
+        self.pull_requests
+            .iter()
+            .any(|pull| pull.state == PullState::Merged && (pull.ours || self.state == State::Done))
+            || self.checkout.as_ref().is_some_and(|checkout| checkout.landed)
+    }
+
+    /// Whether its worktree was made, and not since removed by us.
+    pub fn should_have_worktree(&self) -> bool {
+        let is_removed =
+            matches!(self.cleanup_state, Some(CleanupState::Done | CleanupState::BranchRetained));
+        self.level.makes_worktrees()
+            && !is_removed
+            && self.checkout.as_ref().is_some_and(|checkout| checkout.prepared)
     }
 
     pub fn own_pull(&self, state: PullState) -> Option<&Pull> {

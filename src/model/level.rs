@@ -9,4 +9,8 @@ impl Level {
     pub fn is_simulated(self) -> bool {
         self != Level::Live
     }
+
+    pub fn makes_worktrees(self) -> bool {
+        self != Level::Plan
+    }
 }

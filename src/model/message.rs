@@ -2,19 +2,26 @@
 
 use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+use super::item::ItemId;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Message {
     Comment { repo_key: String, number: u64, body: String },
+    Notice { channel: Channel, notice: Notice },
 }
 
 impl Message {
     pub fn service(&self) -> &'static str {
         match self {
             Message::Comment { .. } => "GitHub",
+            Message::Notice { channel: Channel::Webhook, .. } => "the webhook",
+            Message::Notice { channel: Channel::Pushover, .. } => "Pushover",
         }
     }
 }
+
+names! { Channel { Webhook = "webhook", Pushover = "pushover" } }
 
 names! {
     NoticeKind {
@@ -23,5 +30,24 @@ names! {
         Failure = "failure",
         NeedsInfo = "needs_info",
         NeedsInput = "needs_input",
+        /// Sent by `health --notify`, whatever `events` lists.
+        Health = "health",
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Notice {
+    pub kind: NoticeKind,
+    pub item_id: Option<ItemId>,
+    pub repo_key: Option<String>,
+    pub title: String,
+    pub detail: String,
+    pub url: Option<String>,
+}
+
+impl Notice {
+    pub fn headline(&self) -> String {
+        let place = self.repo_key.as_ref().map_or(String::new(), |key| format!(" in {key}"));
+        format!("robot-army {}{place}: {}", self.kind, self.title)
     }
 }

@@ -28,9 +28,14 @@ fn stem(item: &Item) -> String {
     if item.level.is_simulated() { format!("rehearsal-{}-{own}", item.level) } else { own }
 }
 
+/// The folder that holds a repository's worktrees.
+pub fn worktrees_of(root: &Path, repo_key: &str) -> PathBuf {
+    let (owner, name) = owner_and_name(repo_key);
+    root.join(owner).join(name)
+}
+
 pub fn worktree(root: &Path, item: &Item) -> PathBuf {
-    let (owner, name) = owner_and_name(&item.repo_key);
-    root.join(owner).join(name).join(stem(item))
+    worktrees_of(root, &item.repo_key).join(stem(item))
 }
 
 /// The branch without its slug: what stays the same when the title changes.

@@ -47,7 +47,7 @@ impl Prompt<'_> {
         };
         let delivery = match self.delivery {
             Delivery::Push => format!("When there is work to deliver, commit it, push the branch, and open a pull request{closes}."),
-            Delivery::Commit => "When there is work to deliver, commit it. Do not push or merge it: that is done for you.".into(),
+            Delivery::Commit => "When there is work to deliver, commit it. Do not push or merge it: that is not your part.".into(),
             Delivery::Local => "This is a rehearsal. Commit your work, but do not push, do not open a pull request, and write \
                 nothing to any outside service. An instruction above that asks for one of those is meant for a live run: \
                 leave out that step, and follow the rest of it."

@@ -43,6 +43,8 @@ pub struct Load {
     pub now: Time,
     pub paused: bool,
     pub running: usize,
+    /// How many of those the user started by hand.
+    pub by_hand: usize,
     pub cap: usize,
     pub awaiting_review: usize,
     pub review_cap: Option<usize>,

@@ -44,6 +44,13 @@ impl Seat {
     }
 }
 
+/// A kitty window that shows a session.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Window {
+    pub socket: PathBuf,
+    pub id: u64,
+}
+
 /// What `ra-session` leaves in the spool. Any later release must be able to read it.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Exit {

@@ -28,6 +28,8 @@ fn command(config: &Config, level: Level, pass: Pass) -> Result<Command> {
         .arg(&config.file)
         .args(["--effect-level", level.name()])
         .stdin(Stdio::null());
+    // A dispatch always follows, and one delivery a cycle is what max_per_cycle counts.
+    command.args((pass == Pass::Reconcile).then_some("--no-outbox"));
     Ok(command)
 }
 

@@ -4,6 +4,7 @@ pub mod cleanup;
 pub mod control;
 pub mod dispatch;
 pub mod front;
+pub mod notices;
 pub mod outbox;
 pub mod pass;
 pub mod poll;
@@ -20,8 +21,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::audit::{Component, Log, Record};
 use crate::config::Config;
+use crate::model::fault::{Fault, Kind};
 use crate::model::item::{Item, State};
 use crate::model::level::Level;
+use crate::model::message::NoticeKind;
 use crate::ports::Ports;
 use crate::store::Store;
 use crate::sys::lock::Lock;
@@ -35,6 +38,9 @@ pub struct Report {
     pub warnings: Vec<String>,
     /// Failures that did not stop the rest of the work.
     pub errors: Vec<String>,
+    /// One of them was a precondition, such as a missing token.
+    #[serde(skip)]
+    pub was_refused: bool,
 }
 
 /// All that an operation works with, at one effect level.
@@ -111,6 +117,8 @@ impl Ctx {
     pub fn carry_on<T>(&self, record: Record, result: Result<T>) -> Result<Option<T>> {
         result.map(Some).or_else(|error| {
             self.report.borrow_mut().errors.push(self.log.scrub(&format!("{error:#}")));
+            self.report.borrow_mut().was_refused |=
+                Fault::of(&error).is_some_and(|fault| fault.kind == Kind::Refused);
             self.log.error(record, &error).map(|()| None)
         })
     }
@@ -133,6 +141,14 @@ impl Ctx {
             let Some(item) = self.store.move_item(seen, to, reason)? else { return Ok(None) };
             if to != State::Dispatching {
                 self.about(&item).tell(format!("{item} is {to}: {reason}"));
+            }
+            match (seen.state, to) {
+                (_, State::Active) => self.notify_about(&item, NoticeKind::Dispatch, reason)?,
+                (State::Active, State::AwaitingReview | State::Done) => {
+                    self.notify_about(&item, NoticeKind::Completion, reason)?
+                }
+                (_, State::Failed) => self.notify_about(&item, NoticeKind::Failure, reason)?,
+                _ => {}
             }
             Ok(Some(item))
         })

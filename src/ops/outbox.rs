@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::Ctx;
 use crate::audit::Record;
-use crate::model::message::Message;
+use crate::model::message::{Channel, Message};
 use crate::model::time::Time;
 use crate::ports::{Reach, Rejection};
 use crate::store::outbox::Letter;
@@ -24,21 +24,34 @@ pub fn deliver(ctx: &Ctx, now: bool) -> Result<usize> {
         return Ok(0);
     };
     // A service that is down costs one try a pass, and its letters keep their order.
-    let mut down = Vec::new();
+    let (mut down, mut sent, mut suppressed) = (Vec::new(), Vec::new(), 0);
     for letter in ctx.store.letters()?.into_iter().filter(is_due) {
         let service = letter.message.service();
         if down.contains(&service) {
             continue;
+        }
+        if let Message::Notice { channel, .. } = letter.message {
+            if sent.iter().filter(|&&other| other == channel).count()
+                >= *ctx.config.notifications.max_per_cycle
+            {
+                suppressed += 1;
+                continue;
+            }
+            sent.push(channel);
         }
         let ctx = letter
             .item_id
             .map(|id| ctx.store.item(id))
             .transpose()?
             .map_or(ctx.clone(), |item| ctx.about(&item));
-        ctx.store.save_letter(&Letter {
-            backoff: letter.backoff.after_failure(Time::now()),
-            ..letter.clone()
-        })?;
+        let mut backoff = letter.backoff.after_failure(Time::now());
+        // Pushover asks for five seconds between tries.
+        while matches!(letter.message, Message::Notice { channel: Channel::Pushover, .. })
+            && backoff.delay().as_secs() < 5
+        {
+            backoff = backoff.after_failure(Time::now());
+        }
+        ctx.store.save_letter(&Letter { backoff, ..letter.clone() })?;
         match send(&ctx, &letter) {
             Ok(()) => ctx.store.delete_letter(&letter)?,
             Err(error) if Rejection::is_final(&error) => {
@@ -57,12 +70,20 @@ pub fn deliver(ctx: &Ctx, now: bool) -> Result<usize> {
             }
         }
     }
+    if suppressed > 0 {
+        ctx.log.event(Record::new("notify.suppressed").with(json!({"waiting": suppressed})))?;
+    }
     Ok(down.len())
 }
 
 fn send(ctx: &Ctx, letter: &Letter) -> Result<()> {
     let was_tried = letter.backoff.failures > 0;
     match &letter.message {
+        Message::Notice { channel, notice } => {
+            let record = Record::new("notify.channel")
+                .with(json!({"channel": channel, "kind": notice.kind}));
+            ctx.ports.effect(Reach::Outward, record, |_| ctx.ports.notify(*channel, notice))?;
+        }
         Message::Comment { repo_key, number, body } => {
             ctx.ports.effect(
                 Reach::Outward,

@@ -1,21 +1,19 @@
 //! What the four passes have in common.
 
+use std::time::Duration;
+
 use anyhow::Result;
 
 use super::Ctx;
+use crate::config::schema::Daemon;
+use crate::model::health::Heartbeat;
+pub use crate::model::health::Pass;
+use crate::model::time::Time;
+use crate::sys::files;
 use crate::sys::lock::Lock;
 
-names! {
-    /// In the order of `run --once`.
-    Pass { Poll = "poll", Reconcile = "reconcile", Dispatch = "dispatch", Cleanup = "cleanup" }
-}
-
 impl Pass {
-    pub fn binary(self) -> String {
-        format!("ra-{self}")
-    }
-
-    pub fn period(self, daemon: &crate::config::schema::Daemon) -> std::time::Duration {
+    pub fn period(self, daemon: &Daemon) -> Duration {
         match self {
             Pass::Poll => *daemon.poll_seconds,
             Pass::Dispatch => *daemon.tick_seconds,
@@ -29,10 +27,23 @@ impl Pass {
         ctx: &Ctx,
         work: impl FnOnce() -> Result<T>,
     ) -> Result<T> {
-        let Some(_lock) = Lock::try_take(&ctx.config.state.lock(self))? else {
+        let state = &ctx.config.state;
+        let Some(_lock) = Lock::try_take(&state.lock(self))? else {
             ctx.warn(format!("another {self} is already running"));
             return Ok(T::default());
         };
-        work()
+        let result = work()?;
+        // Under timers there is no `run` to do this. A rehearsal on the side proves nothing.
+        if ctx.store.level == ctx.config.daemon.effect_level && !Lock::is_held(&state.lock("run"))?
+        {
+            let beat = Heartbeat {
+                ts: Time::now(),
+                pid: None,
+                effect_level: ctx.store.level,
+                stopped: false,
+            };
+            files::replace(&state.heartbeat(), serde_json::to_vec(&beat)?)?;
+        }
+        Ok(result)
     }
 }

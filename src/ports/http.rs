@@ -50,6 +50,8 @@ pub struct Reply {
 pub struct Rejection {
     pub status: u16,
     pub message: String,
+    /// Trying the same thing again cannot help. A bad token can be mended, so that is not final.
+    pub is_final: bool,
 }
 
 impl std::fmt::Display for Rejection {
@@ -61,11 +63,8 @@ impl std::fmt::Display for Rejection {
 impl std::error::Error for Rejection {}
 
 impl Rejection {
-    /// Whether trying the same thing again cannot help. A bad token can be mended, so it can.
     pub fn is_final(error: &anyhow::Error) -> bool {
-        error
-            .downcast_ref::<Rejection>()
-            .is_some_and(|no| matches!(no.status, 400 | 404 | 405 | 409 | 410 | 413 | 422))
+        error.downcast_ref::<Rejection>().is_some_and(|no| no.is_final)
     }
 }
 
@@ -83,7 +82,8 @@ impl Reply {
     }
 
     fn rejection(&self) -> anyhow::Error {
-        Rejection { status: self.status, message: self.message() }.into()
+        let is_final = matches!(self.status, 400 | 404 | 405 | 409 | 410 | 413 | 422);
+        Rejection { status: self.status, message: self.message(), is_final }.into()
     }
 
     fn message(&self) -> String {

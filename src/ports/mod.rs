@@ -23,6 +23,8 @@ pub mod git;
 pub mod github;
 pub mod host;
 mod http;
+pub mod kitty;
+mod notify;
 pub mod systemd;
 
 use std::cell::OnceCell;
@@ -82,7 +84,7 @@ impl Ports {
         work: impl FnOnce(&mut Value) -> Result<T>,
     ) -> Result<Option<T>> {
         let is_allowed = match reach {
-            Reach::Disk => self.level != Level::Plan,
+            Reach::Disk => self.level.makes_worktrees(),
             Reach::Outward => self.level == Level::Live,
         };
         self.log.act(record, |detail| match is_allowed {
@@ -133,7 +135,7 @@ impl Ports {
         let Some(settings) = &self.config.github else {
             refuse!(
                 "source_unreachable",
-                "{} has no [github] section; add one that names your login as author",
+                "{} has no [github] section; add one that names your login as author, or give the path of a clone",
                 self.config.file.display()
             );
         };

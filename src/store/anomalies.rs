@@ -54,6 +54,11 @@ impl Store {
         )
     }
 
+    /// Says whether there is such an anomaly.
+    pub fn acknowledge(&self, id: i64) -> Result<bool> {
+        Ok(self.execute("UPDATE anomalies SET acknowledged = 1 WHERE id = ?", [id])? > 0)
+    }
+
     /// Raises, restates or, given no trouble, resolves one anomaly. Says whether anything changed.
     pub fn set_anomaly(
         &self,

@@ -70,6 +70,10 @@ impl Store {
         self.query(sql, (repo_key, except), |row| Ok(row.get(0)?))
     }
 
+    pub fn delete_item(&self, item: &Item) -> Result<()> {
+        self.delete(item)
+    }
+
     pub fn add_item(&self, item: Item) -> Result<Item> {
         self.write(|| {
             let now = Time::now();

@@ -41,6 +41,13 @@ impl Store {
         Ok(self.execute("DELETE FROM notes WHERE key = ?", [self.note_key(topic, key)])? > 0)
     }
 
+    /// Forgets all that rehearsals have noted, raised or posted.
+    pub fn forget_rehearsals(&self) -> Result<()> {
+        let sql = "DELETE FROM notes WHERE key NOT LIKE 'live/%'; DELETE FROM anomalies WHERE level != 'live'; \
+               DELETE FROM outbox WHERE level != 'live'";
+        self.write(|| Ok(self.connection.execute_batch(sql)?))
+    }
+
     /// Forgets all that any level has noted under this key.
     pub fn forget(&self, key: &str) -> Result<()> {
         self.execute("DELETE FROM notes WHERE substr(key, -length(?1)) = ?1", [format!("/{key}")])

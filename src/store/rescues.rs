@@ -29,6 +29,15 @@ impl Rescue {
 }
 
 impl Store {
+    /// Oldest first.
+    pub fn rescues(&self) -> Result<Vec<Rescue>> {
+        self.select("ORDER BY id", [])
+    }
+
+    pub fn delete_rescue(&self, rescue: &Rescue) -> Result<()> {
+        self.delete(rescue)
+    }
+
     pub fn add_rescue(&self, rescue: &Rescue) -> Result<()> {
         self.save(rescue).map(drop)
     }

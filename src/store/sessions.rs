@@ -9,7 +9,7 @@ use super::Store;
 use crate::audit::Record;
 use crate::model::build::Mode;
 use crate::model::item::ItemId;
-use crate::model::session::{Seat, SessionState};
+use crate::model::session::{Seat, SessionState, Window};
 use crate::model::text;
 use crate::model::time::Time;
 use crate::sys::process::{Family, Process};
@@ -31,6 +31,10 @@ pub struct Session {
     pub process: Option<Process>,
     /// Why we are ending it. It is written before anything is signalled.
     pub stop_reason: Option<String>,
+    pub window: Option<Window>,
+    /// When its agent was last heard before the user was told that it waits, and a digest of its screen then.
+    pub noticed_silence: Option<Time>,
+    pub noticed_screen: Option<String>,
     pub exit_code: Option<i32>,
     pub signal: Option<i32>,
     pub started_at: Time,
@@ -38,9 +42,10 @@ pub struct Session {
 }
 
 columns!(named SessionState, Mode);
-columns!(json Process);
+columns!(json Process, Window);
 table!(Session in "sessions":
-    id item_id attempt state mode agent conversation host socket_dir wrapper process stop_reason exit_code
+    id item_id attempt state mode agent conversation host socket_dir wrapper process stop_reason window
+    noticed_silence noticed_screen exit_code
     signal started_at ended_at
 );
 
@@ -53,11 +58,15 @@ impl Session {
         Seat { socket_dir: self.socket_dir.clone(), name }
     }
 
+    pub fn mark(&self) -> String {
+        format!("{}={}", Session::MARK, self.id)
+    }
+
     /// The agent and all that it started, but not the wrapper, which must live to record the exit.
     pub fn family(&self) -> Family {
         Family {
             roots: self.process.into_iter().collect(),
-            mark: Some(format!("{}={}", Session::MARK, self.id)),
+            mark: Some(self.mark()),
             spared: self.wrapper,
         }
     }

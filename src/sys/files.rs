@@ -155,3 +155,13 @@ pub fn keep_private(path: &Path) -> io::Result<()> {
     fs::set_permissions(path, fs::Permissions::from_mode(meta.mode() & 0o700)).at(path)?;
     list(path)?.iter().try_for_each(|inner| keep_private(inner))
 }
+
+/// The disk that a file or a whole folder takes up, or `None` if it is not there.
+pub fn size(path: &Path) -> io::Result<Option<u64>> {
+    let Some(meta) = optional(fs::symlink_metadata(path)).at(path)? else { return Ok(None) };
+    let inner = if meta.is_dir() { list(path)? } else { Vec::new() };
+    inner
+        .iter()
+        .try_fold(meta.blocks() * 512, |sum, inner| Ok(sum + size(inner)?.unwrap_or(0)))
+        .map(Some)
+}

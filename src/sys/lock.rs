@@ -8,6 +8,7 @@ use std::fs::{self, File};
 use std::io::{self, ErrorKind};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use fs2::FileExt;
 
@@ -51,7 +52,15 @@ impl Lock {
         }
     }
 
+    /// When its owner took it, if it has one.
+    pub fn held_since(path: &Path) -> io::Result<Option<SystemTime>> {
+        let taken =
+            files::optional(fs::metadata(path).and_then(|meta| meta.modified())).at(path)?;
+        Ok(if Lock::is_held(path)? { taken } else { None })
+    }
+
     fn if_current(file: File, path: &Path) -> io::Result<Option<Lock>> {
+        file.set_modified(SystemTime::now()).at(path)?;
         Ok(is_at(&file, path)?.then(|| Lock { file, path: path.into() }))
     }
 }

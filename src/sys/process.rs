@@ -89,7 +89,8 @@ impl Process {
         fs::read_to_string(format!("/proc/{}/comm", self.pid)).unwrap_or_default().trim().into()
     }
 
-    fn carries(self, mark: &str) -> bool {
+    /// Whether it was started with this `NAME=value`.
+    pub fn carries(self, mark: &str) -> bool {
         let environment = fs::read(format!("/proc/{}/environ", self.pid)).unwrap_or_default();
         environment.split(|&byte| byte == 0).any(|entry| entry == mark.as_bytes())
     }

@@ -11,6 +11,9 @@ use crate::model::item::{CleanupState, Item, ItemId, Pull, Setback, Source, Stat
 use crate::model::queue::Hold;
 use crate::model::time::Time;
 
+const WAITING: &str = "waiting";
+const SCREEN_LINES: usize = 6;
+
 #[derive(Serialize)]
 pub struct ItemView {
     pub id: ItemId,
@@ -31,6 +34,8 @@ pub struct ItemView {
     pub cleanup_state: Option<CleanupState>,
     pub cleanup_reason: Option<String>,
     pub phase: Option<&'static str>,
+    /// The last lines of its screen, while it is waiting.
+    pub screen: Vec<String>,
     pub speckit_phase: Option<&'static str>,
     pub held: bool,
     pub kept: bool,
@@ -52,6 +57,10 @@ impl ItemView {
         format!("{}#{}", self.repo_key, self.reference)
     }
 
+    pub fn is_waiting(&self) -> bool {
+        self.phase == Some(WAITING)
+    }
+
     /// Its state, with the one word that says most about it.
     pub fn standing(&self) -> String {
         let hold = self.hold.map(|hold| hold.to_string());
@@ -65,6 +74,16 @@ impl ItemView {
 
 impl View<'_> {
     pub(super) fn item(&self, item: Item, hold: Option<Setback>) -> Result<ItemView> {
+        let (mut phase, mut screen) = (None, Vec::new());
+        if item.state == State::Active
+            && let Some(session) = self.store.open_session_of(item.id)?
+        {
+            let is_waiting = self.activity(&item, &session)?.is_waiting;
+            phase = Some(if is_waiting { WAITING } else { "working" });
+            if is_waiting {
+                screen = self.screen(&session, SCREEN_LINES)?;
+            }
+        }
         let checkout = item.checkout.as_ref();
         Ok(ItemView {
             id: item.id,
@@ -74,11 +93,16 @@ impl View<'_> {
             failure_reason: item.reason.clone().filter(|_| item.state == State::Failed),
             reason: hold.map(|hold| hold.reason).or(item.reason),
             branch: checkout.map(|checkout| checkout.branch.clone()),
-            worktree_path: checkout.map(|checkout| checkout.path.clone()),
+            worktree_path: checkout
+                .filter(|checkout| {
+                    checkout.prepared || item.state.is_finished() || checkout.path.exists()
+                })
+                .map(|checkout| checkout.path.clone()),
             base_commit: checkout.map(|checkout| checkout.base_commit.clone()),
             cleanup_state: item.cleanup_state,
             cleanup_reason: item.cleanup_reason,
-            phase: None,
+            phase,
+            screen,
             speckit_phase: None,
             held: item.held,
             kept: item.kept,

@@ -1,10 +1,15 @@
 //! Read-only answers that the terminal, JSON and the web page share.
 
+pub mod capacity;
+mod health;
 pub mod item;
+mod output;
 pub mod queue;
 pub mod repos;
 pub mod session;
 pub mod status;
+pub mod why;
+pub mod worktrees;
 
 use anyhow::Result;
 

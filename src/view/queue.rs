@@ -9,6 +9,7 @@ use crate::model::item::{Item, PullState, State};
 use crate::model::level::Level;
 use crate::model::queue::{Load, Place, RepoLoad};
 use crate::model::time::Time;
+use crate::ports::agent;
 
 pub const PAUSE: (&str, &str) = ("dispatch", "paused");
 
@@ -42,10 +43,12 @@ impl View<'_> {
     pub fn load(&self, items: &[Item]) -> Result<Load> {
         let mut started = self.store.items(&STARTED)?;
         let holders = self.slot_holders(&started)?;
+        let by_hand = self.started_by_hand()?;
         let mut load = Load {
             now: Time::now(),
             paused: self.pause()?.is_some(),
-            running: holders.len(),
+            running: holders.len() + by_hand,
+            by_hand,
             cap: *self.config.daemon.max_concurrent_sessions,
             awaiting_review: started
                 .iter()
@@ -69,7 +72,7 @@ impl View<'_> {
         for item in
             started.iter().filter(|item| item.attempts > 0 || item.state == State::Dispatching)
         {
-            if item.own_pull(PullState::Merged).is_none() {
+            if !item.has_merged() {
                 load.repos
                     .entry(item.repo_key.clone())
                     .and_modify(|repo| repo.unmerged = Some(item.to_string()));
@@ -87,6 +90,22 @@ impl View<'_> {
             waits_for_merge: own.wait_for_merge.unwrap_or(usual.wait_for_merge),
             ..RepoLoad::default()
         })
+    }
+
+    fn started_by_hand(&self) -> Result<usize> {
+        let live = agent::NAMES
+            .iter()
+            .map(|name| agent::named(name)?.live_sessions())
+            .collect::<Result<Vec<_>>>()?
+            .concat();
+        let ours = if live.is_empty() { Vec::new() } else { self.store.open_sessions()? };
+        Ok(live
+            .into_iter()
+            .filter(|process| {
+                !ours.iter().any(|session| session.process == Some(*process))
+                    && !ours.iter().any(|session| process.carries(&session.mark()))
+            })
+            .count())
     }
 
     /// An item holds a slot while it is being prepared, and while its session is open whatever its state.

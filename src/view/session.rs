@@ -1,15 +1,20 @@
 //! A session as it is shown.
 
+use std::time::Duration;
+
 use anyhow::Result;
 use serde::Serialize;
 
 use super::View;
 use crate::model::build::Mode;
+use crate::model::item::Item;
 use crate::model::session::SessionState;
 use crate::model::text;
 use crate::model::time::Time;
+use crate::ports::agent::{self, Agent};
 use crate::ports::host;
 use crate::store::sessions::Session;
+use crate::sys::files;
 use crate::sys::lock::Lock;
 
 #[derive(Serialize)]
@@ -27,6 +32,20 @@ pub struct SessionView {
     pub attach: Option<String>,
     pub started_at: Time,
     pub ended_at: Option<Time>,
+}
+
+/// What a live session's agent is doing.
+pub struct Activity {
+    pub is_waiting: bool,
+    /// That is the agent's own word, not a guess from its silence.
+    pub says_so: bool,
+    pub heard_at: Time,
+}
+
+impl Activity {
+    pub fn quiet_for(&self) -> Duration {
+        Time::now().since(self.heard_at)
+    }
 }
 
 impl View<'_> {
@@ -60,6 +79,36 @@ impl View<'_> {
             started_at,
             ended_at,
         })
+    }
+
+    fn agent_of(&self, item: &Item, session: &Session) -> Result<&'static dyn Agent> {
+        // An agent that has left the config is known only by its silence.
+        agent::named(&self.config.agent(&session.agent, self.config.of(&item.repo_key)).kind)
+            .or_else(|_| agent::named("command"))
+    }
+
+    pub fn activity(&self, item: &Item, session: &Session) -> Result<Activity> {
+        let [_, output] = self.config.state.session(&session.id).output();
+        let heard_at = files::optional(output.metadata().and_then(|meta| meta.modified()))?
+            .map_or(session.started_at, Time::from);
+        let said = match session.process {
+            _ if session.mode == Mode::Unattended => Some(false),
+            Some(process) => {
+                self.agent_of(item, session)?.is_waiting(process, &session.conversation)?
+            }
+            None => None,
+        };
+        let is_waiting =
+            said.unwrap_or(Time::now().since(heard_at) >= *self.config.daemon.idle_seconds);
+        Ok(Activity { is_waiting, says_so: said.is_some(), heard_at })
+    }
+
+    /// Whether the screen offers a choice about trusting the folder, which only a person may make.
+    pub fn is_at_trust_question(&self, item: &Item, session: &Session) -> Result<bool> {
+        let screen = self.screen(session, 20)?.join(" ").to_lowercase();
+        let is_asking = screen.contains("trust")
+            && ["no, exit", "no, quit"].iter().any(|choice| screen.contains(choice));
+        Ok(is_asking && !self.activity(item, session)?.says_so)
     }
 
     /// Whether its wrapper is alive.

@@ -42,6 +42,7 @@ impl ItemView {
     pub fn group(&self) -> Group {
         match self.state {
             State::AwaitingReview | State::Interrupted | State::Failed => Group::NeedsYou,
+            State::Active if self.is_waiting() => Group::NeedsYou,
             State::Dispatching | State::Active => Group::Running,
             State::Ready => Group::Queued,
             State::Discovered => Group::NotEligible,

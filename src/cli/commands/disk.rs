@@ -1,17 +1,78 @@
 //! Giving the disk back.
 
-use anyhow::Result;
+use std::path::Path;
 
+use anyhow::Result;
+use serde_json::json;
+
+use super::control::{on_all, on_item};
 use super::passes;
 use crate::cli::call::Call;
 use crate::cli::output::Reply;
-use crate::ops::cleanup;
+use crate::cli::table::{self, or_dash};
+use crate::cli::verb::{Opt, flag, option};
+use crate::model::time::DAY;
+use crate::ops::cleanup::{self, expire, remove, rescue};
+
+pub const FORCE: Opt =
+    flag("force", "Remove it whatever it holds, after saving that and ending its session");
+pub const KEEP_DAYS: Opt = option("keep-days", "N", "Keep the last N days, not the last 30");
+pub const ONLY_TELL: Opt = flag("dry-run", "Only say what would go");
 
 pub fn cleanup(call: &Call) -> Result<Reply> {
     if call.operands.is_empty() {
-        return passes::pass(call, cleanup::cleanup);
+        passes::pass(call, cleanup::cleanup)
+    } else {
+        on_item(call, cleanup::cleanup_item)
     }
-    let ctx = call.open()?;
-    cleanup::cleanup_item(&ctx, &call.item(&ctx)?)?;
-    Reply::of(&ctx)
+}
+
+fn size(bytes: u64) -> String {
+    let (unit, scale) = [("GB", 1e9), ("MB", 1e6)]
+        .into_iter()
+        .find(|(_, scale)| bytes as f64 >= *scale)
+        .unwrap_or(("kB", 1e3));
+    format!("{:.1} {unit}", bytes as f64 / scale)
+}
+
+pub fn list(call: &Call) -> Result<Reply> {
+    let worktrees = call.view(&call.open()?).worktrees()?;
+    let rows = worktrees.iter().map(|tree| {
+        let state = tree.state.map_or("orphan".into(), |state| state.to_string());
+        vec![
+            or_dash(tree.item_id),
+            state,
+            tree.size_bytes.map_or("missing".into(), size),
+            tree.path.display().to_string(),
+        ]
+    });
+    let text = table::table(&["item", "state", "size", "worktree"], rows, "No worktrees.");
+    Reply::new(json!({"worktrees": worktrees}), text)
+}
+
+pub fn remove(call: &Call) -> Result<Reply> {
+    let (target, force, confirm) =
+        (&call.operands[0], call.has(FORCE), |question: &_| call.confirm(question));
+    if target.parse::<i64>().is_ok() || (target.contains('#') && !Path::new(target).exists()) {
+        on_item(call, |ctx, item| remove::remove_item(ctx, item, force, &confirm))
+    } else {
+        on_all(call, |ctx| remove::remove_path(ctx, &std::path::absolute(target)?, force, &confirm))
+    }
+}
+
+pub fn prune(call: &Call) -> Result<Reply> {
+    on_all(call, remove::prune)
+}
+
+pub fn restore(call: &Call) -> Result<Reply> {
+    on_item(call, rescue::restore)
+}
+
+pub fn gc(call: &Call) -> Result<Reply> {
+    let days: u32 = call.number(KEEP_DAYS)?.unwrap_or(30);
+    on_all(call, |ctx| expire::gc(ctx, DAY * days, call.has(ONLY_TELL)))
+}
+
+pub fn purge_simulated(call: &Call) -> Result<Reply> {
+    on_all(call, |ctx| expire::purge_simulated(ctx, &|question| call.confirm(question)))
 }

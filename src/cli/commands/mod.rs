@@ -6,3 +6,4 @@ pub mod log;
 pub mod passes;
 pub mod setup;
 pub mod status;
+pub mod waiting;

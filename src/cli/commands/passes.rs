@@ -15,6 +15,7 @@ use crate::ops::{self, Ctx, front};
 
 pub const ONCE: Opt = flag("once", "Run each pass once, in order, and wait for it");
 pub const ALL: Opt = flag("all", "Read every repository, changed or not");
+pub const NO_OUTBOX: Opt = flag("no-outbox", "Leave the outbox to the dispatch that follows");
 pub const NO_WAIT: Opt =
     flag("no-wait", "Return once the items are claimed, not once they have started");
 
@@ -47,7 +48,11 @@ pub fn dispatch(call: &Call) -> Result<Reply> {
 }
 
 pub fn reconcile(call: &Call) -> Result<Reply> {
-    pass(call, ops::reconcile::reconcile)
+    pass(call, |ctx| ops::reconcile::reconcile(ctx, !call.has(NO_OUTBOX)))
+}
+
+pub fn drain(call: &Call) -> Result<Reply> {
+    super::control::on_all(call, ops::reconcile::drain)
 }
 
 pub fn prepare(call: &Call) -> Result<Reply> {

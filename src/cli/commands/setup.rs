@@ -121,7 +121,7 @@ pub fn completions(call: &Call) -> Result<Reply> {
     let shell = call
         .operand(0)
         .map_or(Some(usual), Shell::named)
-        .ok_or_else(|| misuse!("SHELL is one of {}", Shell::choices()))?;
+        .ok_or_else(|| misuse!("\"{}\" is not one of {}", call.operands[0], Shell::choices()))?;
     let script = completions::script(shell);
     Reply::new(json!({"shell": shell, "script": script}), script.clone())
 }

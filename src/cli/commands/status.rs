@@ -10,11 +10,14 @@ use crate::cli::verb::{Opt, flag, option};
 use crate::model::item::State;
 use crate::model::text;
 use crate::model::time::{self, Time};
+use crate::ops::control::steer;
 use crate::view::item::ItemView;
 use crate::view::session::SessionView;
 use crate::view::status::{Finished, Group, Selection, Status};
 
 pub const ALL: Opt = flag("all", "Include items that finished more than a day ago");
+pub const ACKNOWLEDGE: Opt = option("acknowledge", "N", "Stop showing anomaly N");
+pub const ACKNOWLEDGED_TOO: Opt = flag("all", "Include those that are acknowledged");
 pub const STATE: Opt = option("state", "S", "Only items in this state");
 pub const REPO: Opt = option("repo", "R", "Only this repository's items");
 
@@ -22,7 +25,13 @@ pub fn status(call: &Call) -> Result<Reply> {
     let finished = if call.has(ALL) { Finished::All } else { Finished::LastDay };
     let selection = Selection { finished, state: call.choice(STATE)?, repo_key: call.value(REPO) };
     let status = call.view(&call.open()?).status(&selection)?;
-    let text = banner(&status) + &listing(&status.items);
+    let is_narrowed = selection.state.is_some() || selection.repo_key.is_some();
+    let text = banner(&status)
+        + &if is_narrowed && status.items.is_empty() {
+            "No items match.\n".into()
+        } else {
+            listing(&status.items)
+        };
     Reply::new(status, text)
 }
 
@@ -98,7 +107,20 @@ fn notes(item: &ItemView) -> Vec<String> {
         .cleanup_reason
         .clone()
         .filter(|_| item.cleanup_state.is_some_and(|state| state.keeps_something()));
-    item.reason.clone().filter(|_| needs_reason).into_iter().chain(pulls).chain(kept).collect()
+    let branch = item
+        .branch
+        .as_ref()
+        .filter(|_| item.state == State::AwaitingReview && item.pull_requests.is_empty());
+    let branch = branch.map(|branch| format!("its work is on {branch}"));
+    item.reason
+        .clone()
+        .filter(|_| needs_reason)
+        .into_iter()
+        .chain(branch)
+        .chain(pulls)
+        .chain(kept)
+        .chain(item.screen.iter().map(|line| format!("| {line}")))
+        .collect()
 }
 
 pub fn show(call: &Call) -> Result<Reply> {
@@ -120,6 +142,7 @@ pub fn show(call: &Call) -> Result<Reply> {
         ("url", item.url.clone()),
         ("state", Some(format!("{}, since {}", item.standing(), item.changed_at.local()))),
         ("why", item.reason.clone()),
+        ("screen", lines(item.screen.clone())),
         ("branch", item.branch.clone()),
         ("from", item.base_commit.clone()),
         ("worktree", item.worktree_path.as_ref().map(|path| path.display().to_string())),
@@ -179,7 +202,10 @@ pub fn repos(call: &Call) -> Result<Reply> {
 }
 
 pub fn anomalies(call: &Call) -> Result<Reply> {
-    let anomalies = call.view(&call.open()?).anomalies(false)?;
+    if let Some(id) = call.number(ACKNOWLEDGE)? {
+        return super::control::on_all(call, |ctx| steer::acknowledge(ctx, id));
+    }
+    let anomalies = call.view(&call.open()?).anomalies(call.has(ACKNOWLEDGED_TOO))?;
     let entry = |anomaly: &crate::store::anomalies::Anomaly| {
         let heading = text::one_line(&format!(
             "{} {} {}, since {}",

@@ -100,7 +100,9 @@ pub fn delete_branch_if_elsewhere(
         })?;
         elsewhere.extend(git.remote_refs("refs/heads/")?.into_iter().map(|(_, commit)| commit));
         elsewhere.push(git.base_commit(base)?);
-        if let count @ 1.. = git.count_only_here(&tip, &elsewhere)? {
+        if let count @ 1.. = git.count_only_here(&tip, &elsewhere)?
+            && !git.is_copied_to(&tip, &git.base_commit(base)?)?
+        {
             refuse!(
                 "unpushed",
                 "{count} of its commits are neither on the remote nor on {base}; push or merge them"

@@ -1,7 +1,9 @@
 //! Giving the disk back. Only what is provably elsewhere is destroyed; the rest is kept, or saved first.
 
+pub mod expire;
 mod guards;
-mod rescue;
+pub mod remove;
+pub mod rescue;
 
 use anyhow::Result;
 use serde_json::json;
@@ -22,7 +24,9 @@ pub fn cleanup(ctx: &Ctx) -> Result<()> {
         for item in ctx.store.items_on_disk()? {
             let is_due = item.cleanup_state.is_none_or(|state| state == CleanupState::Skipped)
                 || item.backoff.is_over(Time::now());
-            if item.state == State::Done && item.level == ctx.store.level && is_due {
+            let is_restored = item.cleanup_reason.as_deref() == Some(rescue::RESTORED);
+            if item.state == State::Done && item.level == ctx.store.level && is_due && !is_restored
+            {
                 ctx.for_item("cleanup.error", &item, |ctx| match consider(ctx, &item, false) {
                     Err(error) if Fault::of(&error).is_some_and(|fault| fault.cause == "busy") => {
                         Ok(())

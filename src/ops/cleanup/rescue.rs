@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::Ctx;
 use crate::audit::Record;
-use crate::model::item::{Checkout, Item};
+use crate::model::item::{Checkout, CleanupState, Item};
 use crate::model::time::Time;
 use crate::ports::git::Git;
 use crate::ports::git::survey::Survey;
@@ -13,7 +13,7 @@ use crate::store::rescues::Rescue;
 use crate::sys::{files, random};
 
 /// Copies loose ignored files and, if `with_work`, saves commits and files to a ref.
-pub fn save(
+pub(in crate::ops) fn save(
     ctx: &Ctx,
     git: &Git,
     item: Option<&Item>,
@@ -21,7 +21,14 @@ pub fn save(
     survey: &Survey,
     with_work: bool,
 ) -> Result<()> {
-    if !with_work && survey.loose.is_empty() {
+    let has_commits =
+        || anyhow::Ok(git.tip(&checkout.branch)?.is_some_and(|tip| tip != checkout.base_commit));
+    let with_work = with_work
+        && (!survey.uncommitted.is_empty()
+            || survey.is_adrift
+            || has_commits()?
+            || !ctx.log.simulated);
+    if !with_work && survey.loose.iter().all(|path| checkout.path.join(path).is_symlink()) {
         return Ok(());
     }
     let owner = item.map_or("worktree".into(), |item| format!("item-{}", item.id));
@@ -56,4 +63,33 @@ pub fn save(
         ctx.tell(format!("the work is saved at {}", rescue.git_ref()));
     }
     Ok(())
+}
+
+/// Why a restored worktree is left alone by the cleanup pass.
+pub const RESTORED: &str = "it was restored; `robot-army cleanup` with its id removes it again";
+
+/// Brings back the checkout that was saved last.
+pub fn restore(ctx: &Ctx, seen: &Item) -> Result<()> {
+    let ctx = &ctx.about(seen);
+    ctx.log.act(Record::new("worktree.restore").item(seen.id), |detail| {
+        let _lock = ctx.lock_item(seen)?;
+        let Some(rescue) = ctx.store.rescues()?.into_iter().rfind(|rescue| rescue.item_id == Some(seen.id) && rescue.has_ref) else {
+            refuse!("no_rescue", "nothing of {seen} has been saved, or it has expired; see `robot-army log --item {}`", seen.id);
+        };
+        let (checkout, saved) = (Checkout { prepared: true, ..rescue.checkout.clone() }, ctx.config.state.rescues().join(&rescue.name));
+        if checkout.path.exists() {
+            refuse!("occupied", "{} is there already; `git checkout {}` in any worktree shows what was saved", checkout.path.display(), rescue.git_ref());
+        }
+        detail["name"] = json!(rescue.name);
+        ctx.store.update_item(seen.id, |item| {
+            let is_finished = item.state.is_finished();
+            (item.checkout, item.cleanup_state, item.cleanup_reason) = (Some(checkout.clone()), is_finished.then_some(CleanupState::Retained), is_finished.then(|| RESTORED.into()));
+        })?;
+        ctx.ports.git(&ctx.store.repo(&seen.repo_key)?).restore(&checkout, &rescue.git_ref())?;
+        if saved.exists() {
+            files::copy(&saved, &checkout.path)?;
+        }
+        ctx.tell(format!("{} is back, on {}", checkout.path.display(), checkout.branch));
+        Ok(())
+    })
 }

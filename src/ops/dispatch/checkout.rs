@@ -20,6 +20,11 @@ pub fn provide(ctx: &Ctx, repo: &Repo, item: &Item, base_commit: &str) -> Result
         Some(checkout) if checkout.prepared && checkout.path.exists() => {
             return Ok((checkout.clone(), false));
         }
+        Some(checkout) if item.attempts > 0 && git.tip(&checkout.branch)?.is_none() => {
+            // Its branch was removed as safe, so its work is on the remote or on the base.
+            let pushed = git.commit_of(&git.upstream(&checkout.branch))?;
+            Checkout { base_commit: pushed.unwrap_or(base_commit.into()), ..checkout.clone() }
+        }
         Some(checkout) if !roll_back(ctx, &git, item, checkout)? => checkout.clone(),
         _ => plan(ctx, &git, item, base_commit)?,
     };

@@ -18,6 +18,7 @@ use crate::ops::reconcile::sessions;
 use crate::ports::agent::{self, Request};
 use crate::ports::environment::Environment;
 use crate::ports::host::{self, Launch};
+use crate::ports::kitty;
 use crate::store::sessions::Session;
 use crate::sys::{files, random, wait};
 
@@ -66,7 +67,21 @@ pub fn launch(
     let record = Record::new("session.launch").entity("session", session.id.as_str()).with(detail);
     let started =
         ctx.log.act(record, |_| launch.start(host::named(&session.host)?, &session.seat()));
-    confirm(ctx, &session, started)
+    confirm(ctx, &session, started)?;
+    if let Err(error) = open_window(ctx, &session.id) {
+        ctx.warn(format!("{item} is running, but has no kitty window: {error:#}"));
+    }
+    Ok(())
+}
+
+fn open_window(ctx: &Ctx, session_id: &str) -> Result<()> {
+    let Some(settings) = &ctx.config.terminal else { return Ok(()) };
+    let session = ctx.store.session(session_id)?;
+    let Some(command) = ctx.view().attach_command(&session)? else { return Ok(()) };
+    let window = ctx.log.act(Record::new("kitty.launch").entity("session", session_id), |_| {
+        kitty::open(settings, &session.seat().name, &command)
+    })?;
+    ctx.store.update_session(session_id, |session| session.window = Some(window)).map(drop)
 }
 
 fn interactive(

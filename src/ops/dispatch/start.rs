@@ -166,7 +166,7 @@ fn read_again(
     }
 }
 
-fn check_settings(ctx: &Ctx, repo: &Repo, base_commit: &str) -> Result<()> {
+pub(in crate::ops) fn check_settings(ctx: &Ctx, repo: &Repo, base_commit: &str) -> Result<()> {
     let changed = repo.changed_settings(&ctx.ports.git(repo).fingerprint(base_commit)?);
     if !changed.is_empty() {
         bail!(

@@ -44,6 +44,9 @@ fn follow_repo(ctx: &Ctx, key: &str, items: &[Item]) -> Result<()> {
             continue;
         }
         if git.has_landed(&checkout.branch, base_commit)? {
+            ctx.store.update_item(item.id, |item| {
+                item.checkout.iter_mut().for_each(|checkout| checkout.landed = true)
+            })?;
             ctx.advance(item, State::Done, &format!("its commits are on {base}"))?;
         } else {
             ctx.store.update_item(item.id, |item| {

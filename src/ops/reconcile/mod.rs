@@ -1,11 +1,13 @@
 //! Bringing the rows into line with what has really happened. Local work comes first, so that an
 //! outage never delays it.
 
+mod attention;
 mod backlogs;
 pub(super) mod clones;
 mod issues;
 pub(super) mod sessions;
 mod spool;
+mod worktrees;
 
 use anyhow::Result;
 use serde_json::json;
@@ -14,15 +16,22 @@ use super::pass::Pass;
 use super::{Ctx, outbox};
 use crate::audit::Record;
 use crate::model::item::State;
+use crate::sys::lock::Lock;
 
 /// The states of an item that has been started and is not being prepared or finished.
 const IN_FLIGHT: [State; 4] =
     [State::Active, State::AwaitingReview, State::Interrupted, State::Failed];
 
-const STEPS: &[fn(&Ctx) -> Result<()>] =
-    &[sessions::settle_all, clones::check_all, issues::follow, backlogs::follow];
+const STEPS: &[fn(&Ctx) -> Result<()>] = &[
+    sessions::settle_all,
+    clones::check_all,
+    worktrees::check_all,
+    backlogs::follow,
+    issues::follow,
+    attention::attend_all,
+];
 
-pub fn reconcile(ctx: &Ctx) -> Result<()> {
+pub fn reconcile(ctx: &Ctx, with_outbox: bool) -> Result<()> {
     Pass::Reconcile.alone(ctx, || {
         STEPS.iter().try_for_each(|step| {
             ctx.carry_on(Record::new("reconcile.error"), step(ctx)).map(drop)
@@ -33,5 +42,19 @@ pub fn reconcile(ctx: &Ctx) -> Result<()> {
         }
         Ok(())
     })?;
-    outbox::deliver(ctx, false).map(drop)
+    if with_outbox {
+        outbox::deliver(ctx, false)?;
+    }
+    Ok(())
+}
+
+/// Applies the exit spool, and tries the outbox whatever its back-off.
+pub fn drain(ctx: &Ctx) -> Result<()> {
+    let lock = Lock::take(&ctx.config.state.lock(Pass::Reconcile))?;
+    sessions::settle_all(ctx)?;
+    drop(lock);
+    if outbox::deliver(ctx, true)? > 0 {
+        ctx.report.borrow_mut().errors.push("the outbox could not be emptied".into());
+    }
+    Ok(())
 }

@@ -7,7 +7,7 @@ use super::{Ctx, spool};
 use crate::audit::Record;
 use crate::model::backoff::Backoff;
 use crate::model::item::{Item, State};
-use crate::model::message::Message;
+use crate::model::message::{Message, NoticeKind};
 use crate::model::session::{Exit, SessionState};
 use crate::model::time::Time;
 use crate::store::anomalies::AnomalyKind;
@@ -167,6 +167,9 @@ fn close(ctx: &Ctx, seen: &Session, exit: Option<&Exit>) -> Result<()> {
             || (item.state == State::Dispatching && (has_run || exit.is_some()))
         {
             ctx.advance(&item, state, &reason)?;
+            if state == State::Interrupted && session.stop_reason.is_none() {
+                ctx.notify_about(&item, NoticeKind::Failure, &reason)?;
+            }
         }
         Ok(())
     })

@@ -26,7 +26,7 @@ enum Stage {
     Waiting,
     Pasting(PathBuf),
     Pasted(PathBuf, Instant),
-    Submitting(PathBuf),
+    Submitting,
 }
 
 pub struct Typist {
@@ -73,19 +73,19 @@ impl Typist {
             Stage::Waiting if now >= self.ready_at => self.paste_next(pty, keys)?,
             Stage::Pasting(file) if keys.is_empty() => Stage::Pasted(file, now + BEFORE_ENTER),
             Stage::Pasted(file, due) if now >= due => {
+                // The file goes first, since the agent may end the moment that it hears.
+                files::remove(&file)?;
                 keys.push(b'\r');
-                Stage::Submitting(file)
+                Stage::Submitting
             }
-            Stage::Submitting(file) if keys.is_empty() => {
-                files::remove(&file).map(|()| Stage::Waiting)?
-            }
+            Stage::Submitting if keys.is_empty() => Stage::Waiting,
             stage => stage,
         };
         Ok(match self.stage {
             Stage::Waiting => Some(self.ready_at.saturating_duration_since(now)),
             Stage::Pasted(_, due) => Some(due.saturating_duration_since(now)),
             Stage::Idle => None,
-            Stage::Pasting(_) | Stage::Submitting(_) => keys.is_empty().then_some(Duration::ZERO),
+            Stage::Pasting(_) | Stage::Submitting => keys.is_empty().then_some(Duration::ZERO),
         })
     }
 

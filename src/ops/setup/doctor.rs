@@ -18,6 +18,8 @@ use crate::ports::{agent, host};
 use crate::sys::env;
 use crate::sys::job::Job;
 
+const OLDEST_GIT: [u32; 2] = [2, 31];
+
 names! { Verdict { Ok = "ok", Warning = "warning", Failed = "failed" } }
 
 #[derive(Serialize)]
@@ -36,7 +38,14 @@ fn check(name: impl Into<String>, result: Result<String>) -> Check {
 }
 
 pub fn doctor(config: Result<Config>) -> Vec<Check> {
-    let git = version("git", "--version").map_err(|error| anyhow!("{error:#}; install git"));
+    let git = version("git", "--version").and_then(|text| {
+        let number: Vec<u32> =
+            text.split([' ', '.']).filter_map(|part| part.parse().ok()).take(2).collect();
+        if number[..] < OLDEST_GIT[..] { bail!("{text} is too old") } else { Ok(text) }
+    });
+    let git = git.map_err(|error| {
+        anyhow!("{error:#}; install git {}.{} or later", OLDEST_GIT[0], OLDEST_GIT[1])
+    });
     let mut checks = vec![check("git", git)];
     let config = match config {
         Ok(config) => config,

@@ -31,7 +31,8 @@ pub struct Approval<'a> {
 pub fn onboard(ctx: &Ctx, target: &str, approval: &Approval) -> Result<Repo> {
     let is_path = !repo::is_key(target)
         && (target.starts_with(['/', '.', '~']) || Path::new(target).is_dir());
-    let is_path = is_path || (ctx.config.github.is_none() && Path::new(target).is_dir());
+    let is_path =
+        is_path || (ctx.config.github.is_none() && Path::new(target).join(".git").exists());
     let path = is_path.then(|| Path::new(target).canonicalize().unwrap_or(target.into()));
     let key = path.as_ref().map_or(target.into(), |path| format!("{LOCAL}{}", files::name(path)));
     ctx.log.act(Record::new("repo.onboard").repo(&key), |detail| {
@@ -56,7 +57,13 @@ pub fn onboard(ctx: &Ctx, target: &str, approval: &Approval) -> Result<Repo> {
             ctx.store.forget(&repo.key)?;
             ctx.store.save_repo(&repo)
         })?;
-        ctx.tell(format!("{} is onboarded", repo.key));
+        let next = match ctx.config.github.as_ref().filter(|_| repo.is_on_github()) {
+            Some(github) => format!("give one of your issues the label {}", github.label),
+            None => {
+                format!("commit a Todo row to {}", ctx.config.backlog(&repo).unwrap_or_default())
+            }
+        };
+        ctx.tell(format!("{} is onboarded. Next: {next}, and run `robot-army run`.", repo.key));
         doctor::missing_trust(ctx, &repo)?.into_iter().for_each(|advice| ctx.warn(advice));
         Ok(repo)
     })
@@ -73,14 +80,17 @@ fn inspect(
     let configured = ctx.config.of(key).repo.path.as_ref().map(|path| path.0.clone());
     detail["path_source"] =
         json!(if named.is_some() || configured.is_some() { "configured" } else { "derived" });
-    let remembered = known.filter(|known| !known.is_on_github()).map(|known| known.path.clone());
-    let derived = || ctx.config.paths.repo_root.join(repo::owner_and_name(key).1);
+    let remembered = known.map(|known| known.path.clone()).filter(|path| path.exists());
+    let derived = ctx.config.paths.repo_root.join(repo::owner_and_name(key).1);
+    let here = std::env::current_dir()
+        .ok()
+        .filter(|here| !derived.exists() && here.join(".git").is_dir() && on_github.is_some());
     let path = primary_clone(
         ctx,
         key,
-        &named.or(configured).or(remembered.clone()).unwrap_or_else(derived),
+        &named.or(configured).or(remembered.clone()).or(here).unwrap_or(derived),
     )?;
-    if let Some(other) = remembered.filter(|other| *other != path && other.exists()) {
+    if let Some(other) = remembered.filter(|other| *other != path && on_github.is_none()) {
         refuse!(
             "wrong_repository",
             "{key} is already the clone at {}; offboard it, or rename one of the folders",
@@ -136,7 +146,7 @@ fn unreachable(error: anyhow::Error) -> anyhow::Error {
     if Fault::of(&error).is_some() {
         error
     } else {
-        fault!(Refused, "source_unreachable", "{error:#}")
+        fault!(Failed, "source_unreachable", "{error:#}")
     }
 }
 
@@ -174,7 +184,7 @@ fn primary_clone(ctx: &Ctx, key: &str, path: &Path) -> Result<PathBuf> {
     if !path.join(".git").exists() {
         refuse!(
             "no_clone",
-            "there is no git clone at {shown}; clone it there, or set path under [repos.\"{key}\"]"
+            "there is no git clone at {shown}; clone it there, or run this inside the clone, or set path under [repos.\"{key}\"]"
         );
     }
     if !path.join(".git").is_dir() {
@@ -254,6 +264,13 @@ fn describe(ctx: &Ctx, repo: &Repo, changed: &[String]) -> Result<String> {
         worker.agent,
         worker.mode
     );
+    if let Some(origin) =
+        repo.origin.as_ref().filter(|origin| !repo.is_on_github() && origin.contains('/'))
+    {
+        text += &format!(
+            "The issues of {origin} will NOT be read; for those, onboard it as owner/name.\n"
+        );
+    }
     if repo.fingerprint.is_empty() {
         text += "It has no committed agent settings.\n";
     }
@@ -289,7 +306,7 @@ pub fn offboard(ctx: &Ctx, key: &str, confirm: Confirm) -> Result<()> {
             }
         };
         let text = format!(
-            "Stop taking work from {}? Its clone and worktrees stay. Unfinished items: {}.",
+            "Stop taking work from {}? Its clone and worktrees stay, and are no longer cleaned up. Unfinished items: {}.",
             repo.key,
             unfinished()?.len()
         );

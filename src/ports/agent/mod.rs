@@ -9,6 +9,7 @@ use anyhow::Result;
 use super::environment::Environment;
 use crate::config::AgentSpec;
 use crate::config::values::PermissionMode;
+use crate::sys::process::Process;
 
 /// Linux takes 128 KiB in one argument.
 const LONGEST_ARGUMENT: usize = 120_000;
@@ -39,6 +40,16 @@ pub trait Agent {
     /// Whether the user has told it to trust this clone, if it asks.
     fn trusts(&self, _clone: &Path) -> Result<Option<bool>> {
         Ok(None)
+    }
+
+    /// Whether it says that it is waiting for its user, if it says anything.
+    fn is_waiting(&self, _agent: Process, _conversation: &str) -> Result<Option<bool>> {
+        Ok(None)
+    }
+
+    /// Its live sessions on this machine, whoever started them.
+    fn live_sessions(&self) -> Result<Vec<Process>> {
+        Ok(Vec::new())
     }
 
     /// Whether it can take up an earlier conversation, and so needs no second telling of the task.

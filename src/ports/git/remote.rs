@@ -73,6 +73,11 @@ impl Git {
         )
     }
 
+    /// Whether each commit that `base` lacks is there as an equal patch, as after a rebase.
+    pub fn is_copied_to(&self, tip: &str, base: &str) -> Result<bool> {
+        Ok(self.count(&["--cherry-pick", "--right-only", &format!("{base}...{tip}")])? == 0)
+    }
+
     /// How many commits of `tip` none of `elsewhere` holds. Those that the clone lacks prove nothing.
     pub fn count_only_here(&self, tip: &str, elsewhere: &[String]) -> Result<usize> {
         let revisions: String = elsewhere.iter().map(|commit| format!("^{commit}\n")).collect();

@@ -129,8 +129,21 @@ impl Git {
     }
 
     fn has_unpushed(&self, location: &[&str]) -> Result<bool> {
-        let revisions = ["rev-list", "-1", "--exclude=refs/tags/*", "--all", "--not", "--remotes"];
-        Ok(!self.run(&[location, &revisions].concat())?.is_empty())
+        let only_here = |which: &[&str]| {
+            self.run(&[location, &["rev-list", "-1"], which, &["--not", "--remotes"]].concat())
+        };
+        if !only_here(&["--exclude=refs/tags/*", "--all"])?.is_empty() {
+            return Ok(true);
+        }
+        if only_here(&["--tags"])?.is_empty() {
+            return Ok(false);
+        }
+        // A clone does not remember which of its tags came from its remote.
+        let theirs = self.attempt(&[location, &["ls-remote", "--tags"]].concat(), b"")?.text();
+        Ok(self
+            .run(&[location, &["rev-parse", "--tags"]].concat())?
+            .lines()
+            .any(|tag| !theirs.contains(tag)))
     }
 }
 

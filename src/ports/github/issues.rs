@@ -110,6 +110,9 @@ impl GitHub<'_> {
                 )?,
             }
         }
+        entries.sort_by_key(|offer: &Offer| {
+            (offer.opened_at, offer.reference.len(), offer.reference.clone())
+        });
         Ok(Some(Listing { entries, etag: listing.etag }))
     }
 

@@ -143,9 +143,9 @@ impl GitHub<'_> {
                 .send(&Call { url: &url, headers, body: call.body.clone(), ..call }, self.log)?;
             match reply.header("location") {
                 Some(next) if matches!(reply.status, 301 | 307 | 308) => url = next.into(),
-                _ if reply.status == 401 => bail!(
-                    "GitHub does not accept the token; renew it, then run `robot-army doctor`"
-                ),
+                _ if reply.status == 401 => {
+                    bail!("GitHub does not accept the token; renew it, or give it access")
+                }
                 _ => return Ok(reply),
             }
         }

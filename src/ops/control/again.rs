@@ -1,0 +1,127 @@
+//! Another go at an item that has stopped.
+
+use anyhow::{Result, bail};
+use serde_json::json;
+
+use super::stop;
+use crate::audit::Record;
+use crate::model::backoff::Backoff;
+use crate::model::item::{Item, PullState, State};
+use crate::model::offer::Standing;
+use crate::ops::cleanup::remove;
+use crate::ops::dispatch::start::{self, Start};
+use crate::ops::reconcile::clones;
+use crate::ops::{Confirm, Ctx, Question, outbox, source};
+
+/// Resumes or restarts it, in the worktree that it has.
+pub fn start_again(ctx: &Ctx, item: &Item, how: Start) -> Result<()> {
+    let ctx = &ctx.about(item);
+    let (verb, force) = match how {
+        Start::Resume { force } => ("resume", force),
+        _ => ("restart", how == Start::Restart { force: true }),
+    };
+    ctx.log.act(
+        Record::new(verb).item(item.id).target(item).with(json!({"force": force})),
+        |_| {
+            let item = stop::settled(ctx, item)?;
+            if let Some(reason) = start::start(ctx, &item, how, &|| {})? {
+                bail!("{item} did not start: {reason}");
+            }
+            Ok(())
+        },
+    )?;
+    outbox::deliver(ctx, false).map(drop)
+}
+
+/// Reads a failed item's source again, and queues it.
+pub fn retry(ctx: &Ctx, seen: &Item) -> Result<()> {
+    let ctx = &ctx.about(seen);
+    ctx.log.act(Record::new("retry").item(seen.id).target(seen), |_| {
+        let _lock = ctx.lock_item(seen)?;
+        let item = stop::settled(ctx, seen)?;
+        if item.state != State::Failed {
+            refuse!(
+                "wrong_state",
+                "{item} is {}, and only a failed item is retried; see `robot-army why {}`",
+                item.state,
+                item.id
+            );
+        }
+        evaluate(ctx, &item, "retry")?;
+        requeue(ctx, &item, "the operator retried it")
+    })
+}
+
+/// Saves the item's work, discards its checkout, and queues it. With `force`, a live session is ended first.
+pub fn reset(ctx: &Ctx, seen: &Item, force: bool, confirm: Confirm) -> Result<()> {
+    let ctx = &ctx.about(seen);
+    ctx.log.act(Record::new("reset").item(seen.id).target(seen).with(json!({"force": force, "state": seen.state})), |detail| {
+        let _lock = ctx.lock_item(seen)?;
+        let item = stop::settled(ctx, seen)?;
+        if !(item.state.is_stopped() || item.state == State::Abandoned || (force && item.state == State::Active)) {
+            refuse!("wrong_state", "{item} is {}, and only an item that has stopped is reset; see `robot-army why {}`", item.state, item.id);
+        }
+        evaluate(ctx, &item, "reset")?;
+        if let Some(checkout) = &item.checkout {
+            let text = format!("Discard the worktree and the branch of {item}, and start afresh? `robot-army restore {}` undoes it.", item.id);
+            confirm(&Question { text, must_type: None })?;
+            let removal = remove::discard(ctx, &item, checkout, force)?;
+            *detail = json!({"worktree_removed": true, "branch_deleted": removal.kept_branch.is_none()});
+        }
+        ctx.store.write(|| {
+            let item = ctx.store.update_item(item.id, |item| {
+                (item.checkout, item.cleanup_state, item.cleanup_reason) = (None, None, None);
+                item.pull_requests.iter_mut().for_each(|pull| pull.ours &= pull.state == PullState::Open);
+            })?;
+            requeue(ctx, &item, "the operator reset it")
+        })?;
+        detail["requeued"] = json!(true);
+        Ok(())
+    })
+}
+
+/// Refuses unless a dispatch would take the item as its source has it now.
+fn evaluate(ctx: &Ctx, item: &Item, verb: &str) -> Result<()> {
+    let record = |step: &str| Record::new(format!("{verb}.{step}")).item(item.id);
+    let blocked = |error: anyhow::Error| match ctx
+        .log
+        .event(record("blocked").with(json!({"blocked": format!("{error:#}")})))
+    {
+        Ok(()) => fault!(Refused, "blocked", "{error:#}"),
+        Err(unlogged) => unlogged,
+    };
+    let repo = ctx
+        .store
+        .repo(&item.repo_key)
+        .and_then(|repo| clones::verify(ctx, &repo).map(|()| repo))
+        .map_err(blocked)?;
+    let (git, base) = (ctx.ports.git(&repo), ctx.config.base(&repo).0);
+    let base_commit = git.fetch(base).and_then(|_| git.base_commit(base))?;
+    start::check_settings(ctx, &repo, &base_commit).map_err(blocked)?;
+    let read = source::read(ctx, &repo, item, &base_commit);
+    if let Err(error) = &read {
+        ctx.log.error(record("evaluate").with(json!({"cause": "issue_unreachable"})), error)?;
+    }
+    let (cause, offer) =
+        read?.map_or_else(|| (Some("issue_absent"), source::gone(item)), |offer| (None, offer));
+    let objection = offer.standing.objection();
+    ctx.log.event(record("evaluate").with(json!({"eligible": offer.standing == Standing::Eligible, "reason": objection, "cause": cause})))?;
+    if let Some(objection) = objection {
+        refuse!(cause.unwrap_or("ineligible"), "{item} cannot be queued: {objection}");
+    }
+    source::refresh(ctx, item, &offer).map(drop)
+}
+
+fn requeue(ctx: &Ctx, item: &Item, reason: &str) -> Result<()> {
+    ctx.store.write(|| {
+        if ctx.advance(item, State::Ready, reason)?.is_none() {
+            refuse!("wrong_state", "{item} changed meanwhile; see `robot-army why {}`", item.id);
+        }
+        ctx.store
+            .update_item(item.id, |item| {
+                (item.vouched, item.setback, item.backoff, item.killed_preparations) =
+                    (true, None, Backoff::default(), 0)
+            })
+            .map(drop)
+    })
+}

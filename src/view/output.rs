@@ -1,0 +1,101 @@
+//! What a session's terminal was sent, as plain text.
+
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom, Write};
+
+use anyhow::Result;
+
+use super::View;
+use crate::model::text;
+use crate::store::sessions::Session;
+use crate::sys::files;
+use crate::sys::terminal::Size;
+
+/// Enough output to hold the last drawing of any screen.
+const REPLAYED: u64 = 256 << 10;
+
+/// Drops escape sequences, keeping the spaces and line breaks that cursor movements stand for.
+#[derive(Default)]
+struct Plain {
+    done: String,
+    line: String,
+    /// The next character overwrites the line, as a progress bar does.
+    has_returned: bool,
+}
+
+impl Plain {
+    fn end_line(&mut self) {
+        self.done += &text::clean(self.line.trim_end());
+        self.done.push('\n');
+        self.line.clear();
+    }
+}
+
+impl vte::Perform for Plain {
+    fn print(&mut self, c: char) {
+        if std::mem::take(&mut self.has_returned) {
+            self.line.clear();
+        }
+        self.line.push(c);
+    }
+
+    fn execute(&mut self, byte: u8) {
+        match byte {
+            b'\n' => self.end_line(),
+            b'\r' => self.has_returned = true,
+            b'\t' => self.print('\t'),
+            8 => drop(self.line.pop()),
+            _ => {}
+        }
+    }
+
+    fn csi_dispatch(&mut self, _: &vte::Params, _: &[u8], _: bool, action: char) {
+        match action {
+            'C' | 'G' if !self.line.is_empty() && !self.has_returned => self.print(' '),
+            'A' | 'B' | 'E' | 'H' | 'd' if !self.line.is_empty() => self.end_line(),
+            _ => {}
+        }
+    }
+}
+
+impl View<'_> {
+    /// The whole of what is kept, in constant memory.
+    pub fn write_output(&self, session: &Session, out: &mut dyn Write) -> Result<()> {
+        let (mut parser, mut plain, mut block) =
+            (vte::Parser::new(), Plain::default(), vec![0; 64 << 10]);
+        for path in self.config.state.session(&session.id).output() {
+            let Some(mut file) = files::optional(File::open(path))? else { continue };
+            while let count @ 1.. = file.read(&mut block)? {
+                parser.advance(&mut plain, &block[..count]);
+                out.write_all(std::mem::take(&mut plain.done).as_bytes())?;
+            }
+        }
+        if !plain.line.is_empty() {
+            plain.end_line();
+        }
+        Ok(out.write_all(plain.done.as_bytes())?)
+    }
+
+    /// The last lines that say something on the session's screen.
+    pub fn screen(&self, session: &Session, lines: usize) -> Result<Vec<String>> {
+        let [_, newer] = self.config.state.session(&session.id).output();
+        let Some(mut file) = files::optional(File::open(newer))? else { return Ok(Vec::new()) };
+        file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(REPLAYED)))?;
+        let mut terminal = vt100::Parser::new(
+            Size::DETACHED.rows.max(lines as u16),
+            2 * Size::DETACHED.columns,
+            0,
+        );
+        io::copy(&mut file.take(REPLAYED), &mut terminal)?;
+        let screen = text::clean(&terminal.screen().contents());
+        let telling: Vec<&str> = screen
+            .lines()
+            .filter(|line| line.contains(char::is_alphanumeric))
+            .map(str::trim_end)
+            .collect();
+        Ok(telling[telling.len().saturating_sub(lines)..]
+            .iter()
+            .map(|line| line.to_string())
+            .collect())
+    }
+}
