@@ -86,7 +86,7 @@ fn purge(ctx: &Ctx, seen: &Item) -> Result<()> {
     let _lock = ctx.lock_item(seen)?;
     let item = crate::ops::control::stop::settled(ctx, seen)?;
     if let Some(checkout) = item.checkout.as_ref().filter(|_| item.level.makes_worktrees()) {
-        remove::discard(ctx, &item, checkout, true)?;
+        remove::discard(ctx, &item, checkout, false)?;
     }
     for session in ctx.store.sessions_of(item.id)? {
         files::remove(&ctx.config.state.session(&session.id).0)?;
