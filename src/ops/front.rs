@@ -134,6 +134,7 @@ impl Front<'_> {
             if now >= self.due[pass as usize] && !is_busy {
                 self.due[pass as usize] = now + pass.period(&self.config.daemon);
                 let child = command(self.config, self.level, pass)?
+                    .env(super::pass::UNDER_RUN, "1")
                     .spawn()
                     .with_context(|| missing(pass))?;
                 self.children.push((pass, child));

@@ -9,8 +9,11 @@ use crate::config::schema::Daemon;
 use crate::model::health::Heartbeat;
 pub use crate::model::health::Pass;
 use crate::model::time::Time;
-use crate::sys::files;
 use crate::sys::lock::Lock;
+use crate::sys::{env, files};
+
+/// Marks a pass that `robot-army run` started. It may outlive that run, and must not hide its death.
+pub(super) const UNDER_RUN: &str = "RA_UNDER_RUN";
 
 impl Pass {
     pub fn period(self, daemon: &Daemon) -> Duration {
@@ -34,7 +37,9 @@ impl Pass {
         };
         let result = work()?;
         // Under timers there is no `run` to do this. A rehearsal on the side proves nothing.
-        if ctx.store.level == ctx.config.daemon.effect_level && !Lock::is_held(&state.lock("run"))?
+        if ctx.store.level == ctx.config.daemon.effect_level
+            && env::var(UNDER_RUN).is_none()
+            && !Lock::is_held(&state.lock("run"))?
         {
             let beat = Heartbeat {
                 ts: Time::now(),

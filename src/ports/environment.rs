@@ -13,7 +13,7 @@ use crate::model::item::{Checkout, Item};
 use crate::sys::env;
 
 /// Marks of a parent agent, of a parent session of ours, and of the unit or terminal that we run in.
-const WITHHELD: [&str; 15] = [
+const WITHHELD: [&str; 16] = [
     "CLAUDECODE",
     "AI_AGENT",
     "CLAUDE_PID",
@@ -24,6 +24,7 @@ const WITHHELD: [&str; 15] = [
     "GEMINI_CLI",
     "RA_PREPARING",
     "RA_SESSION_ID",
+    "RA_UNDER_RUN",
     "INVOCATION_ID",
     "JOURNAL_STREAM",
     "TMUX",
