@@ -153,3 +153,15 @@ fn with_no_token_of_its_own_it_asks_gh() {
     m.ok("poll");
     assert_eq!(m.item(issue)["state"], "ready");
 }
+
+#[test]
+fn a_missing_or_exposed_token_is_a_precondition_not_a_failure() {
+    let m = Machine::new();
+    m.project("shop");
+    m.remove_env("GITHUB_TOKEN");
+    m.refused("poll");
+    m.set("github.token_file = '~/token'");
+    write(m.home.join("token"), TOKEN);
+    set_mode(&m.home.join("token"), 0o644);
+    m.refused("poll");
+}

@@ -265,3 +265,11 @@ fn yes_alone_does_not_approve_a_change_to_agent_settings() {
     assert_mentions(&m.refused("onboard acme/shop --yes"), &[SETTINGS.0, "--reapprove"]);
     assert_eq!(last_onboarding(&m)["cause"], "unapproved_committed_settings");
 }
+
+#[test]
+fn not_being_able_to_ask_is_not_a_missing_repository() {
+    let m = Machine::new();
+    cloned(&m, "acme/shop");
+    m.github.fail_times(1, API, Fault::status(503));
+    assert_refused(&m, "acme/shop --yes", 1, "source_unreachable");
+}

@@ -159,3 +159,12 @@ fn a_renamed_repository_is_followed_with_the_token() {
     m.ok("poll --all");
     assert_eq!(m.item("acme/shop#1")["state"], "ready");
 }
+
+#[test]
+fn items_found_together_are_numbered_oldest_first() {
+    let m = Machine::new();
+    let shop = m.project("shop");
+    let issues = ["One", "Two", "Three"].map(|title| shop.issue(title));
+    m.ok("poll");
+    assert_eq!(issues.map(|issue| m.item(issue)["id"].clone()), [1, 2, 3]);
+}
