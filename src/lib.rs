@@ -12,3 +12,4 @@ mod store;
 #[allow(unsafe_code)]
 mod sys;
 mod view;
+mod web;

@@ -26,6 +26,11 @@ use crate::sys::{files, random};
 
 names! { Component { Daemon = "daemon", Cli = "cli", Web = "web" } }
 
+impl Component {
+    /// Tells a child on whose behalf it acts.
+    pub const VARIABLE: &str = "RA_COMPONENT";
+}
+
 #[derive(Clone)]
 pub struct Log {
     folder: PathBuf,

@@ -1,5 +1,6 @@
 //! Reading the log in either direction, in constant memory, at a cost that follows what is asked for.
 
+use std::collections::HashMap;
 use std::fs::File;
 use std::io;
 use std::os::unix::fs::FileExt;
@@ -98,6 +99,37 @@ impl<'a> Reader<'a> {
             }
         }
         Ok(None)
+    }
+
+    /// Visits the newest `limit` matching intents that have no outcome, oldest first.
+    pub fn unpaired(
+        &mut self,
+        limit: usize,
+        visit: &mut dyn FnMut(&Entry) -> Result<()>,
+    ) -> Result<()> {
+        // An outcome counts whether or not the filter would show it.
+        let Filter { since, action, .. } = self.sieve.filter.clone();
+        let wide = Filter { since, action, include_simulated: true, ..Filter::default() };
+        let (mut all, mut open, mut order) = (Reader::new(self.folder, &wide), HashMap::new(), 0..);
+        all.forward(&mut all.start(None)?, false, &mut |entry| {
+            match (&entry.action_id, entry.kind.as_ref()) {
+                (Some(id), "intent") => {
+                    open.insert(id.clone(), (order.next(), entry.line.to_owned()))
+                }
+                (Some(id), _) => open.remove(id),
+                (None, _) => None,
+            };
+            Ok(())
+        })?;
+        self.damaged += all.damaged;
+        let mut lines: Vec<_> = open.into_values().collect();
+        lines.sort();
+        let matching = |line| {
+            if let Sifted::Match(entry) = self.sieve.sift(line) { Some(entry) } else { None }
+        };
+        let entries: Vec<_> =
+            lines.iter().map(|(_, line)| line.as_bytes()).filter_map(matching).collect();
+        entries[entries.len().saturating_sub(limit)..].iter().try_for_each(|entry| visit(entry))
     }
 
     /// Visits matches from `position` on, and moves it past them. While `is_growing`, a last line

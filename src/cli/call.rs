@@ -19,6 +19,7 @@ use crate::model::names::{Named, nearest};
 use crate::model::{text, time};
 use crate::ops::{Ctx, Question};
 use crate::ports;
+use crate::sys::env;
 use crate::sys::terminal::{self, Answer};
 use crate::view::View;
 
@@ -93,8 +94,8 @@ impl Call {
     pub fn parse(verb: &'static Verb, arguments: Vec<OsString>) -> Result<Call> {
         let mut call = Call { verb, options: Vec::new(), operands: Vec::new() };
         let wrong = |what: String| misuse!("{what}; see `robot-army {} --help`", verb.name);
-        call.read(lexopt::Parser::from_args(arguments))
-            .map_err(|error| wrong(error.to_string()))?;
+        let hint = if verb.operands.contains("TEXT") { " (put -- before text that begins with a dash)" } else { "" };
+call.read(lexopt::Parser::from_args(arguments)).map_err(|error| wrong(format!("{error}{hint}")))?;
         let names: Vec<&str> = verb.operands.split_whitespace().collect();
         let most = if verb.operands.contains("...") { usize::MAX } else { names.len() };
         match (
@@ -193,7 +194,11 @@ impl Call {
 
     /// For an operator's verb.
     pub fn open(&self) -> Result<Ctx> {
-        self.open_as(Component::Cli)
+        self.open_as(
+            env::var(Component::VARIABLE)
+                .and_then(|name| Component::named(&name))
+                .unwrap_or(Component::Cli),
+        )
     }
 
     pub fn open_as(&self, component: Component) -> Result<Ctx> {

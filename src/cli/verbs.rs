@@ -33,7 +33,11 @@ verbs! {
         "anomalies" "" [status::ACKNOWLEDGE, status::ACKNOWLEDGED_TOO] "List what is wrong and needs a person" => status::anomalies;
     }
     ra_log "ra-log" "The audit log" {
-        "log" "" [log::SINCE, log::ITEM, log::LIMIT] "Print records, oldest first" => log::log;
+        "log" "" [log::SINCE, log::UNTIL, log::ITEM, log::ACTION, log::OUTCOME, log::COMPONENT, log::LIMIT, log::UNPAIRED, log::FOLLOW, log::DIR]
+            "Print records, oldest first" => log::log;
+    }
+    ra_web "ra-web" "The web page" {
+        "serve" "" [web::BIND, web::PORT] "Serve a page that shows what needs you, and acts on it" => web::serve;
     }
     ra_ctl "ra-ctl" "Steering" {
         "pause" "" [] "Start nothing new" => control::pause;

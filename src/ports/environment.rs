@@ -13,7 +13,8 @@ use crate::model::item::{Checkout, Item};
 use crate::sys::env;
 
 /// Marks of a parent agent, of a parent session of ours, and of the unit or terminal that we run in.
-const WITHHELD: [&str; 16] = [
+const WITHHELD: &[&str] = &[
+    "RA_COMPONENT",
     "CLAUDECODE",
     "AI_AGENT",
     "CLAUDE_PID",
@@ -53,9 +54,7 @@ impl Environment {
             .flat_map(|trello| [trello.key_env.as_str(), &trello.token_env])
             .collect();
         let is_withheld = |name: &str| {
-            [&WITHHELD[..], &git::LOCATING_VARIABLES, &trello]
-                .iter()
-                .any(|names| names.contains(&name))
+            [WITHHELD, &git::LOCATING_VARIABLES, &trello].iter().any(|names| names.contains(&name))
                 || WITHHELD_PREFIXES.iter().any(|prefix| name.starts_with(prefix))
         };
         let mut environment = Environment(

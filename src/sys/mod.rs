@@ -7,5 +7,6 @@ pub mod lock;
 pub mod process;
 pub mod random;
 pub mod signals;
+pub mod sockets;
 pub mod terminal;
 pub mod wait;

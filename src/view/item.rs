@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use super::View;
 use super::session::SessionView;
+use crate::model::build::Mode;
 use crate::model::item::{CleanupState, Item, ItemId, Pull, Setback, Source, State};
 use crate::model::queue::Hold;
 use crate::model::time::Time;
@@ -39,6 +40,11 @@ pub struct ItemView {
     pub speckit_phase: Option<&'static str>,
     pub held: bool,
     pub kept: bool,
+    pub attempts: u32,
+    /// It has an open session.
+    pub live: bool,
+    /// That session reads what is typed into it.
+    pub listens: bool,
     pub simulated: bool,
     pub created_at: Time,
     pub changed_at: Time,
@@ -75,13 +81,12 @@ impl ItemView {
 impl View<'_> {
     pub(super) fn item(&self, item: Item, hold: Option<Setback>) -> Result<ItemView> {
         let (mut phase, mut screen) = (None, Vec::new());
-        if item.state == State::Active
-            && let Some(session) = self.store.open_session_of(item.id)?
-        {
-            let is_waiting = self.activity(&item, &session)?.is_waiting;
+        let session = if item.attempts > 0 { self.store.open_session_of(item.id)? } else { None };
+        if let Some(session) = session.as_ref().filter(|_| item.state == State::Active) {
+            let is_waiting = self.activity(&item, session)?.is_waiting;
             phase = Some(if is_waiting { WAITING } else { "working" });
             if is_waiting {
-                screen = self.screen(&session, SCREEN_LINES)?;
+                screen = self.screen(session, SCREEN_LINES)?;
             }
         }
         let checkout = item.checkout.as_ref();
@@ -106,6 +111,9 @@ impl View<'_> {
             speckit_phase: None,
             held: item.held,
             kept: item.kept,
+            attempts: item.attempts,
+            live: session.is_some(),
+            listens: session.is_some_and(|session| session.mode == Mode::Interactive),
             simulated: item.level.is_simulated(),
             created_at: item.created_at,
             changed_at: item.changed_at,

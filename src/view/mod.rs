@@ -1,8 +1,10 @@
 //! Read-only answers that the terminal, JSON and the web page share.
 
+pub mod actions;
 pub mod capacity;
 mod health;
 pub mod item;
+pub mod log;
 mod output;
 pub mod queue;
 pub mod repos;

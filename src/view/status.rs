@@ -3,6 +3,7 @@
 use anyhow::Result;
 use serde::Serialize;
 
+use crate::model::health::Health;
 use super::View;
 use super::item::ItemView;
 use crate::model::item::State;
@@ -16,6 +17,7 @@ pub enum Finished {
     #[default]
     LastDay,
     All,
+    None,
 }
 
 #[derive(Default)]
@@ -31,6 +33,7 @@ pub struct Status {
     pub pause_reason: Option<String>,
     pub effect_level: Level,
     pub anomalies: usize,
+pub health: Health,
     pub items: Vec<ItemView>,
 }
 
@@ -52,6 +55,21 @@ impl ItemView {
 }
 
 impl View<'_> {
+    /// Finished items whose sessions are still open.
+    pub fn lingering(&self) -> Result<Vec<ItemView>> {
+        let items = self
+            .store
+            .open_sessions()?
+            .iter()
+            .map(|session| self.store.item(session.item_id))
+            .collect::<Result<Vec<_>>>()?;
+        items
+            .into_iter()
+            .filter(|item| item.state.is_finished() && self.shows(item.level))
+            .map(|item| self.item(item, None))
+            .collect()
+    }
+
     pub fn status(&self, selection: &Selection) -> Result<Status> {
         self.store.read(|| {
             let (finished, open): (Vec<State>, Vec<State>) =
@@ -61,6 +79,7 @@ impl View<'_> {
                 Finished::LastDay => {
                     items.extend(self.store.items_since(&finished, Time::now() - DAY)?)
                 }
+                Finished::None => {}
                 Finished::All => items.extend(self.store.items_since(&finished, Time(0))?),
             }
             let mut rows: Vec<_> = items
@@ -87,7 +106,7 @@ impl View<'_> {
                 paused: pause.is_some(),
                 pause_reason: pause.map(|pause| pause.reason),
                 effect_level: self.config.daemon.effect_level,
-                anomalies: self.anomalies(false)?.len(),
+                anomalies: self.anomalies(false)?.len(),health: self.health()?,
                 items,
             })
         })

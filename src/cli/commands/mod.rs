@@ -7,3 +7,4 @@ pub mod passes;
 pub mod setup;
 pub mod status;
 pub mod waiting;
+pub mod web;

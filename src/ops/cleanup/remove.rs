@@ -5,6 +5,7 @@ use std::path::Path;
 use anyhow::Result;
 use serde_json::{Value, json};
 
+use crate::store::anomalies::AnomalyKind;
 use super::{Ctx, guards, rescue};
 use crate::audit::Record;
 use crate::model::item::{Checkout, CleanupState, Item};
@@ -221,8 +222,8 @@ pub fn prune(ctx: &Ctx) -> Result<()> {
             ctx.store.update_item(item.id, |item| {
                 item.checkout.iter_mut().for_each(|checkout| checkout.prepared = false)
             })?;
-            ctx.tell(format!(
-                "{} is forgotten; {} is kept",
+            ctx.store.set_anomaly(AnomalyKind::PrunableWorktree, &item.id.to_string(), None)?;
+ctx.tell(format!("{} is forgotten; {} is kept",
                 checkout.path.display(),
                 checkout.branch
             ));

@@ -3,7 +3,8 @@
 use anyhow::Result;
 use serde_json::json;
 
-use super::Ctx;
+use super::{Ctx, remove};
+use crate::ops::control::stop;
 use crate::audit::Record;
 use crate::model::item::{Checkout, CleanupState, Item};
 use crate::model::time::Time;
@@ -77,9 +78,15 @@ pub fn restore(ctx: &Ctx, seen: &Item) -> Result<()> {
             refuse!("no_rescue", "nothing of {seen} has been saved, or it has expired; see `robot-army log --item {}`", seen.id);
         };
         let (checkout, saved) = (Checkout { prepared: true, ..rescue.checkout.clone() }, ctx.config.state.rescues().join(&rescue.name));
-        if checkout.path.exists() {
-            refuse!("occupied", "{} is there already; `git checkout {}` in any worktree shows what was saved", checkout.path.display(), rescue.git_ref());
-        }
+        let item = stop::settled(ctx, seen)?;
+match item.checkout.as_ref().filter(|now| now.path.exists()) {
+    // After a reset the item may have started afresh; that work is saved in its turn.
+    Some(now) if rescue.checkout.created_ms != now.created_ms => drop(remove::discard(ctx, &item, now, false)?),
+    _ if checkout.path.exists() => {
+        refuse!("occupied", "{} is there already; what was saved is at {}", checkout.path.display(), rescue.git_ref())
+    }
+    _ => {}
+}
         detail["name"] = json!(rescue.name);
         ctx.store.update_item(seen.id, |item| {
             let is_finished = item.state.is_finished();

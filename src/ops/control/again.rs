@@ -1,6 +1,6 @@
 //! Another go at an item that has stopped.
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use serde_json::json;
 
 use super::stop;
@@ -24,10 +24,7 @@ pub fn start_again(ctx: &Ctx, item: &Item, how: Start) -> Result<()> {
         Record::new(verb).item(item.id).target(item).with(json!({"force": force})),
         |_| {
             let item = stop::settled(ctx, item)?;
-            if let Some(reason) = start::start(ctx, &item, how, &|| {})? {
-                bail!("{item} did not start: {reason}");
-            }
-            Ok(())
+            start::start(ctx, &item, how, &|| {})?.map_or(Ok(()), Err)
         },
     )?;
     outbox::deliver(ctx, false).map(drop)

@@ -55,20 +55,20 @@ pub fn prepare(ctx: &Ctx, id: ItemId, on_claim: &dyn Fn()) -> Result<()> {
     })
 }
 
-/// Gives the reason why the item did not start, if it was claimed and then did not.
+/// Gives why the item did not start, if it was claimed and then did not.
 pub(in crate::ops) fn start(
     ctx: &Ctx,
     item: &Item,
     how: Start,
     on_claim: &dyn Fn(),
-) -> Result<Option<String>> {
-    let _lock = ctx.lock_item(item)?;
+) -> Result<Option<anyhow::Error>> { let _lock = ctx.lock_item(item)?;
     let item = claim(ctx, item.id, how)?;
     on_claim();
     let Err(stop) = bring_up(ctx, &item, how) else { return Ok(None) };
     ctx.store.write(|| {
         let item = ctx.store.item(item.id)?;
-        let (state, reason) = match stop {
+        let is_refused = matches!(stop, Stop::Withdrawn(_));
+let (state, reason) = match stop {
             Stop::Wait(setback) => {
                 let setback = Setback { reason: ctx.log.scrub(&setback.reason), ..setback };
                 ctx.store.update_item(item.id, |item| {
@@ -94,7 +94,8 @@ pub(in crate::ops) fn start(
         if item.state == State::Dispatching && ctx.store.open_session_of(item.id)?.is_none() {
             ctx.advance(&item, state, &reason)?;
         }
-        Ok(Some(reason))
+        let message = format!("{item} did not start: {reason}");
+Ok(Some(if is_refused { fault!(Refused, "ineligible", "{message}") } else { anyhow!(message) }))
     })
 }
 

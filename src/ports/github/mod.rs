@@ -74,6 +74,11 @@ pub fn site_host(settings: &schema::GitHub) -> &str {
     settings.api_base.split('/').nth(2).unwrap_or_default().trim_start_matches("api.")
 }
 
+/// That site's scheme and host.
+pub fn site(settings: &schema::GitHub) -> String {
+    format!("{}//{}", settings.api_base.split('/').next().unwrap_or_default(), site_host(settings))
+}
+
 /// What `gh` prints for these arguments, if it is installed and logged in.
 pub fn ask_gh(arguments: &[&str]) -> Result<Option<String>> {
     let Some(gh) = env::which("gh") else { return Ok(None) };
