@@ -94,8 +94,13 @@ impl Call {
     pub fn parse(verb: &'static Verb, arguments: Vec<OsString>) -> Result<Call> {
         let mut call = Call { verb, options: Vec::new(), operands: Vec::new() };
         let wrong = |what: String| misuse!("{what}; see `robot-army {} --help`", verb.name);
-        let hint = if verb.operands.contains("TEXT") { " (put -- before text that begins with a dash)" } else { "" };
-call.read(lexopt::Parser::from_args(arguments)).map_err(|error| wrong(format!("{error}{hint}")))?;
+        let hint = if verb.operands.contains("TEXT") {
+            " (put -- before text that begins with a dash)"
+        } else {
+            ""
+        };
+        call.read(lexopt::Parser::from_args(arguments))
+            .map_err(|error| wrong(format!("{error}{hint}")))?;
         let names: Vec<&str> = verb.operands.split_whitespace().collect();
         let most = if verb.operands.contains("...") { usize::MAX } else { names.len() };
         match (

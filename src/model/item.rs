@@ -88,8 +88,8 @@ pub struct Checkout {
     pub path: PathBuf,
     pub branch: String,
     pub base_commit: String,
-/// Tells it from an earlier checkout of the same name.
-pub created_ms: i64,
+    /// Tells it from an earlier checkout of the same name.
+    pub created_ms: i64,
     /// The worktree is whole and every `post_create` step has passed.
     pub prepared: bool,
     /// The branch's tip and the base when they were last compared.

@@ -91,11 +91,17 @@ impl Load {
         match self.repos.get(&item.repo_key) {
             _ if self.running >= self.cap => hold(
                 Hold::GlobalCap,
-                format!("{} of {} sessions are in use (max_concurrent_sessions)", self.running, self.cap),
+                format!(
+                    "{} of {} sessions are in use (max_concurrent_sessions)",
+                    self.running, self.cap
+                ),
             ),
             Some(repo) if repo.running >= repo.cap => hold(
                 Hold::RepoCap,
-                format!("{} is using {} of its {} sessions (max_sessions)", item.repo_key, repo.running, repo.cap),
+                format!(
+                    "{} is using {} of its {} sessions (max_sessions)",
+                    item.repo_key, repo.running, repo.cap
+                ),
             ),
             _ => None,
         }
@@ -105,7 +111,10 @@ impl Load {
     fn intake_hold(&self, item: &Item) -> Option<Setback> {
         let repo = self.repos.get(&item.repo_key);
         if !item.listed {
-            hold(Hold::NotLabelled, "its issue no longer carries the label; label it again, or give it up")
+            hold(
+                Hold::NotLabelled,
+                "its issue no longer carries the label; label it again, or give it up",
+            )
         } else if let Some(other) =
             repo.filter(|repo| repo.waits_for_merge).and_then(|repo| repo.unmerged.as_ref())
         {

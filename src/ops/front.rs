@@ -129,7 +129,8 @@ impl Front<'_> {
         }
         for &pass in Pass::ALL {
             // A dispatch that waits on a slow step has let go of its lock, so another may start.
-let is_busy = pass != Pass::Dispatch && self.children.iter().any(|(running, _)| *running == pass);
+            let is_busy =
+                pass != Pass::Dispatch && self.children.iter().any(|(running, _)| *running == pass);
             if now >= self.due[pass as usize] && !is_busy {
                 self.due[pass as usize] = now + pass.period(&self.config.daemon);
                 let child = command(self.config, self.level, pass)?

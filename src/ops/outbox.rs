@@ -71,7 +71,7 @@ pub fn deliver(ctx: &Ctx, now: bool) -> Result<usize> {
         }
     }
     if suppressed > 0 {
-ctx.warn(format!("{suppressed} notifications wait for the next cycle"));
+        ctx.warn(format!("{suppressed} notifications wait for the next cycle"));
         ctx.log.event(Record::new("notify.suppressed").with(json!({"waiting": suppressed})))?;
     }
     Ok(down.len())

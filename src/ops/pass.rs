@@ -33,7 +33,9 @@ impl Pass {
         let state = &ctx.config.state;
         let Some(_lock) = Lock::try_take(&state.lock(self))? else {
             // `run` starts dispatches that overlap on purpose.
-if env::var(UNDER_RUN).is_none() { ctx.warn(format!("another {self} is already running")); }
+            if env::var(UNDER_RUN).is_none() {
+                ctx.warn(format!("another {self} is already running"));
+            }
             return Ok(T::default());
         };
         let result = work()?;

@@ -7,8 +7,8 @@ use crate::model::names::Named;
 names! {
     Action {
         Say = "say",
-        Resume = "resume",
         Retry = "retry",
+        Resume = "resume",
         Restart = "restart",
         Hold = "hold",
         Unhold = "unhold",

@@ -73,7 +73,11 @@ impl View<'_> {
 
     pub fn holds(&self) -> Result<Holds> {
         let (pause, mut items) = (self.pause()?, self.status(&Selection::default())?.items);
-        items.retain(|item| item.hold.is_some() || (item.held && !item.state.is_finished()) || (item.kept && item.live));
+        items.retain(|item| {
+            item.hold.is_some()
+                || (item.held && !item.state.is_finished())
+                || (item.kept && item.live)
+        });
         let repos =
             self.store.repos()?.into_iter().filter(|repo| repo.held).map(|repo| repo.key).collect();
         Ok(Holds { paused: pause.is_some(), pause, repos, items })

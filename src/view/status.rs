@@ -3,9 +3,9 @@
 use anyhow::Result;
 use serde::Serialize;
 
-use crate::model::health::Health;
 use super::View;
 use super::item::ItemView;
+use crate::model::health::Health;
 use crate::model::item::State;
 use crate::model::level::Level;
 use crate::model::names::Named;
@@ -33,7 +33,7 @@ pub struct Status {
     pub pause_reason: Option<String>,
     pub effect_level: Level,
     pub anomalies: usize,
-pub health: Health,
+    pub health: Health,
     pub items: Vec<ItemView>,
 }
 
@@ -106,7 +106,8 @@ impl View<'_> {
                 paused: pause.is_some(),
                 pause_reason: pause.map(|pause| pause.reason),
                 effect_level: self.config.daemon.effect_level,
-                anomalies: self.anomalies(false)?.len(),health: self.health()?,
+                anomalies: self.anomalies(false)?.len(),
+                health: self.health()?,
                 items,
             })
         })

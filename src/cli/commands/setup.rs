@@ -28,7 +28,11 @@ pub const INSTALL: Opt = flag("install", "Write them where systemd looks for you
 
 pub fn help(call: &Call) -> Result<Reply> {
     match call.operands.join(" ") {
-        name if name.is_empty() || Verb::offered().any(|verb| verb.name.starts_with(&format!("{name} "))) => Ok(help::overview()),
+        name if name.is_empty()
+            || Verb::offered().any(|verb| verb.name.starts_with(&format!("{name} "))) =>
+        {
+            Ok(help::overview())
+        }
         name => Verb::offered()
             .find(|verb| verb.name == name)
             .map(help::of_verb)

@@ -46,8 +46,9 @@ fn banner(status: &Status) -> String {
                 status.effect_level
             )
         }),
-        (!status.health.healthy && status.items.iter().any(|item| !item.state.is_finished())).then(|| format!("Health is {}: {}.", status.health.verdict, status.health.reason)),
-(status.anomalies > 0).then(|| {
+        (!status.health.healthy && status.items.iter().any(|item| !item.state.is_finished()))
+            .then(|| format!("Health is {}: {}.", status.health.verdict, status.health.reason)),
+        (status.anomalies > 0).then(|| {
             format!("Anomalies: {}. `robot-army anomalies` lists them.", status.anomalies)
         }),
     ];
@@ -108,10 +109,9 @@ fn notes(item: &ItemView) -> Vec<String> {
         .cleanup_reason
         .clone()
         .filter(|_| item.cleanup_state.is_some_and(|state| state.keeps_something()));
-    let branch = item
-        .branch
-        .as_ref()
-        .filter(|_| item.state == State::AwaitingReview && item.pull_requests.is_empty() && !item.simulated);
+    let branch = item.branch.as_ref().filter(|_| {
+        item.state == State::AwaitingReview && item.pull_requests.is_empty() && !item.simulated
+    });
     let branch = branch.map(|branch| format!("its work is on {branch}"));
     item.reason
         .clone()

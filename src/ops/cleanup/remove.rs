@@ -5,13 +5,13 @@ use std::path::Path;
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use crate::store::anomalies::AnomalyKind;
 use super::{Ctx, guards, rescue};
 use crate::audit::Record;
 use crate::model::item::{Checkout, CleanupState, Item};
 use crate::model::repo::Repo;
 use crate::ops::control::stop;
 use crate::ops::{Confirm, Question};
+use crate::store::anomalies::AnomalyKind;
 use crate::sys::files;
 
 pub(in crate::ops) struct Removal {
@@ -223,7 +223,8 @@ pub fn prune(ctx: &Ctx) -> Result<()> {
                 item.checkout.iter_mut().for_each(|checkout| checkout.prepared = false)
             })?;
             ctx.store.set_anomaly(AnomalyKind::PrunableWorktree, &item.id.to_string(), None)?;
-ctx.tell(format!("{} is forgotten; {} is kept",
+            ctx.tell(format!(
+                "{} is forgotten; {} is kept",
                 checkout.path.display(),
                 checkout.branch
             ));

@@ -4,10 +4,10 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::{Ctx, remove};
-use crate::ops::control::stop;
 use crate::audit::Record;
 use crate::model::item::{Checkout, CleanupState, Item};
 use crate::model::time::Time;
+use crate::ops::control::stop;
 use crate::ports::git::Git;
 use crate::ports::git::survey::Survey;
 use crate::store::rescues::Rescue;

@@ -3,12 +3,12 @@
 use anyhow::{Result, bail};
 use serde_json::json;
 
-use crate::model::time::Time;
 use super::steps;
 use crate::audit::Record;
 use crate::model::item::{Checkout, Item};
 use crate::model::naming;
 use crate::model::repo::Repo;
+use crate::model::time::Time;
 use crate::ops::Ctx;
 use crate::ports::Reach;
 use crate::ports::git::Git;
@@ -89,7 +89,13 @@ fn plan(ctx: &Ctx, git: &Git, item: &Item, base_commit: &str) -> Result<Checkout
             path.display()
         );
     }
-    Ok(Checkout { path, branch, base_commit: base_commit.into(), created_ms: Time::now().0, ..Checkout::default() })
+    Ok(Checkout {
+        path,
+        branch,
+        base_commit: base_commit.into(),
+        created_ms: Time::now().0,
+        ..Checkout::default()
+    })
 }
 
 /// Undoes a preparation that did not finish, unless there is work in it. Says whether it did.

@@ -61,14 +61,15 @@ pub(in crate::ops) fn start(
     item: &Item,
     how: Start,
     on_claim: &dyn Fn(),
-) -> Result<Option<anyhow::Error>> { let _lock = ctx.lock_item(item)?;
+) -> Result<Option<anyhow::Error>> {
+    let _lock = ctx.lock_item(item)?;
     let item = claim(ctx, item.id, how)?;
     on_claim();
     let Err(stop) = bring_up(ctx, &item, how) else { return Ok(None) };
     ctx.store.write(|| {
         let item = ctx.store.item(item.id)?;
         let is_refused = matches!(stop, Stop::Withdrawn(_));
-let (state, reason) = match stop {
+        let (state, reason) = match stop {
             Stop::Wait(setback) => {
                 let setback = Setback { reason: ctx.log.scrub(&setback.reason), ..setback };
                 ctx.store.update_item(item.id, |item| {
@@ -95,7 +96,11 @@ let (state, reason) = match stop {
             ctx.advance(&item, state, &reason)?;
         }
         let message = format!("{item} did not start: {reason}");
-Ok(Some(if is_refused { fault!(Refused, "ineligible", "{message}") } else { anyhow!(message) }))
+        Ok(Some(if is_refused {
+            fault!(Refused, "ineligible", "{message}")
+        } else {
+            anyhow!(message)
+        }))
     })
 }
 

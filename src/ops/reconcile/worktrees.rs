@@ -37,8 +37,15 @@ pub fn check_all(ctx: &Ctx) -> Result<()> {
     for (key, _) in &stamps {
         for path in ctx.view().orphan_worktrees(key, || store.items_on_disk())? {
             let shown = path.display().to_string();
-            let step = if path.join(".git").is_file() { format!("run `robot-army worktree remove {shown}`") } else { "remove it by hand".into() };
-troubles.insert((Level::Live, OrphanWorktree, shown), format!("no item claims it; look at it, then {step}"));
+            let step = if path.join(".git").is_file() {
+                format!("run `robot-army worktree remove {shown}`")
+            } else {
+                "remove it by hand".into()
+            };
+            troubles.insert(
+                (Level::Live, OrphanWorktree, shown),
+                format!("no item claims it; look at it, then {step}"),
+            );
         }
     }
     for item in store.items_on_disk()?.into_iter().filter(|item| item.should_have_worktree()) {
