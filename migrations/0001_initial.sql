@@ -29,6 +29,8 @@ CREATE TABLE work_items (
     opened_at           INTEGER NOT NULL,
     position            INTEGER,
     dependencies        TEXT NOT NULL,
+    tags                TEXT NOT NULL,
+    parked_in           TEXT,
     held                INTEGER NOT NULL,
     kept                INTEGER NOT NULL,
     vouched             INTEGER NOT NULL,
@@ -112,3 +114,24 @@ CREATE TABLE notes (
     key   TEXT PRIMARY KEY,
     value TEXT NOT NULL
 ) STRICT, WITHOUT ROWID;
+
+CREATE TABLE cards (
+    id           INTEGER PRIMARY KEY,
+    level        TEXT NOT NULL,
+    card_id      TEXT NOT NULL,
+    title        TEXT NOT NULL,
+    url          TEXT NOT NULL,
+    state        TEXT NOT NULL,
+    reason       TEXT,
+    wording      TEXT NOT NULL,
+    repo_key     TEXT,
+    issue_number INTEGER,
+    issue_url    TEXT,
+    issue_closed INTEGER NOT NULL,
+    placed_in    TEXT,
+    backoff      TEXT NOT NULL,
+    seen_at      INTEGER NOT NULL,
+    UNIQUE (card_id, level)
+) STRICT;
+
+CREATE INDEX cards_with_open_issue ON cards (level) WHERE issue_number IS NOT NULL AND NOT issue_closed;

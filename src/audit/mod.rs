@@ -65,6 +65,14 @@ impl Log {
         self.write(&record.with(describe(error)), "event", "error", None)
     }
 
+    /// An event, or an error if that is how it went.
+    pub fn result<T>(&self, record: Record, result: &Result<T>) -> Result<()> {
+        match result {
+            Ok(_) => self.event(record),
+            Err(error) => self.error(record, error),
+        }
+    }
+
     /// Logs the intent, does the work, and logs its outcome with whatever it adds to the detail.
     pub fn act<T>(&self, record: Record, work: impl FnOnce(&mut Value) -> Result<T>) -> Result<T> {
         let id = random::hex()?;

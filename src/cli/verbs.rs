@@ -24,6 +24,7 @@ verbs! {
     ra_status "ra-status" "Seeing" {
         "status" "" [status::ALL, status::STATE, status::REPO] "Show what needs you, what runs and what waits" => status::status;
         "show" "ID" [] "Show one item, with its sessions and pull requests" => status::show;
+        "cards" "" [] "List the Trello cards, and what became of each" => status::cards;
         "repos" "" [] "List the onboarded repositories" => status::repos;
         "why" "[ID]" [] "Say why an item is not running, and what changes that" => waiting::why;
         "output" "ID" [waiting::ATTEMPT] "Print a session's output as plain text" => waiting::output;
@@ -55,6 +56,7 @@ verbs! {
     }
     ra_poll "ra-poll" "Finding work" {
         "poll" "" [passes::ALL, EFFECT_LEVEL] "Look for new work" => passes::poll;
+        "rescan" "" [EFFECT_LEVEL] "Judge again the Trello cards that need information" => passes::rescan;
     }
     ra_dispatch "ra-dispatch" "Starting work" {
         "dispatch" "" [passes::NO_WAIT, EFFECT_LEVEL] "Start queued items, within the caps" => passes::dispatch;

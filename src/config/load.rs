@@ -10,7 +10,9 @@ use super::schema::{Agent, Build, FollowUp, Repo, Worker};
 use super::section::Section;
 use super::state_dir::StateDir;
 use super::{Config, Settings, example, values};
+use crate::model::names::Named;
 use crate::model::names::nearest;
+use crate::model::speckit::Step;
 use crate::model::{repo, secrets};
 use crate::sys::files;
 
@@ -271,11 +273,8 @@ impl Reader<'_> {
         {
             names.iter().for_each(|name| self.check_agent(&format!("roles.{role}"), name, config));
         }
-        let values::SpecKitCommands { specify, plan, tasks, implement } = &config.speckit.commands;
-        for (command, text) in
-            [("specify", specify), ("plan", plan), ("tasks", tasks), ("implement", implement)]
-        {
-            if text.as_ref().is_some_and(|text| text.trim().is_empty()) {
+        for &command in Step::ALL {
+            if config.speckit.commands.of(command).is_some_and(|text| text.trim().is_empty()) {
                 self.problem(
                     &format!("speckit.commands.{command}"),
                     "is empty; write an instruction, or leave the key out",

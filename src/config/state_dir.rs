@@ -58,6 +58,11 @@ impl StateDir {
         self.0.join("limits").join(service)
     }
 
+    /// Marks where a rotation stands, or when something was last read.
+    pub fn turn(&self, name: &str, level: impl Display) -> PathBuf {
+        self.0.join("turns").join(format!("{name}-{level}"))
+    }
+
     pub fn locks(&self) -> PathBuf {
         self.0.join("locks")
     }

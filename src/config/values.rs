@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use serde::Deserialize;
 
-use crate::model::{naming, repo};
+use crate::model::{naming, repo, speckit};
 use crate::sys::env;
 
 /// Declares a wrapper that is read from a plain value through a check.
@@ -172,6 +172,12 @@ pub struct SpecKitCommands {
     pub plan: Option<String>,
     pub tasks: Option<String>,
     pub implement: Option<String>,
+}
+
+impl SpecKitCommands {
+    pub fn of(&self, step: speckit::Step) -> Option<&str> {
+        [&self.specify, &self.plan, &self.tasks, &self.implement][step as usize].as_deref()
+    }
 }
 
 names! {

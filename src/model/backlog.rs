@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use super::naming::is_branch_name;
+use super::offer::Tags;
 
 pub const LARGEST_FILE: usize = 8 << 20;
 const LONGEST_ID: usize = 64;
@@ -27,10 +28,8 @@ pub struct Row {
     pub status: Option<Status>,
     /// Where the id links to, relative to the backlog's folder.
     pub story: Option<String>,
-    pub epic: Option<String>,
     pub depends_on: Vec<String>,
-    pub scope: Vec<String>,
-    pub estimate_minutes: Option<u32>,
+    pub tags: Tags,
     pub line: usize,
     /// The bytes of the file that hold the status, or the checkbox's mark.
     pub status_span: Range<usize>,
@@ -159,7 +158,7 @@ impl Backlog {
             id: id.into(),
             status,
             story: story.map(String::from),
-            epic: epic.as_ref().map(|(_, name)| name.clone()),
+            tags: Tags { epic: epic.as_ref().map(|(_, name)| name.clone()), ..Tags::default() },
             line,
             status_span: start..start + status_cell.len(),
             ..Row::default()
@@ -284,6 +283,18 @@ fn status(cell: &str) -> Option<Status> {
         .map(|(status, ..)| *status)
 }
 
+/// The tags on those lines of an issue's body that open with one.
+pub fn tags_in(body: &str) -> Tags {
+    let mut row = Row::default();
+    let is_tagged = |line: &&str| {
+        ["scope:", "est_min:"]
+            .iter()
+            .any(|tag| line.trim_start_matches([' ', '`']).starts_with(tag))
+    };
+    body.lines().filter(is_tagged).for_each(|line| describe(&mut row, line));
+    row.tags
+}
+
 /// Parts a description into its title and its `name:a,b` tags.
 fn describe(row: &mut Row, description: &str) {
     let (mut title, mut words) = (Vec::new(), description.split_whitespace());
@@ -309,8 +320,8 @@ fn describe(row: &mut Row, description: &str) {
             .map(String::from);
         match name.as_str() {
             "depends-on" => row.depends_on.extend(values),
-            "scope" => row.scope.extend(values),
-            _ => row.estimate_minutes = values.filter_map(|value| value.parse().ok()).next(),
+            "scope" => row.tags.scope.extend(values),
+            _ => row.tags.estimate_minutes = values.filter_map(|value| value.parse().ok()).next(),
         }
     }
     row.title = if title.is_empty() { row.id.clone() } else { title.join(" ") };
@@ -363,11 +374,11 @@ mod tests {
             | [FIX-1](a/b.md) | Mend it `depends-on:US-1, US-2` scope:src/**,x est_min:20 | Todo |";
         let row = &Backlog::parse(file).rows[0];
         assert_eq!(
-            (row.title.as_str(), row.story.as_deref(), row.epic.as_deref()),
+            (row.title.as_str(), row.story.as_deref(), row.tags.epic.as_deref()),
             ("Mend it", Some("a/b.md"), Some("Shop"))
         );
         assert_eq!(
-            (row.depends_on.join(" "), row.scope.join(" "), row.estimate_minutes),
+            (row.depends_on.join(" "), row.tags.scope.join(" "), row.tags.estimate_minutes),
             ("US-1 US-2".into(), "src/** x".into(), Some(20))
         );
         assert_eq!(&file[row.status_span.clone()], "Todo");

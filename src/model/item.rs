@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::backoff::Backoff;
 use super::level::Level;
-use super::offer::Dependency;
+use super::offer::{Dependency, Tags};
 use super::queue::Hold;
 use super::time::Time;
 
@@ -96,6 +96,7 @@ pub struct Checkout {
     pub compared: String,
     /// Its commits have been seen on the base.
     pub landed: bool,
+    pub speckit: Option<super::speckit::Progress>,
 }
 
 /// Why the last try at starting an item came to nothing.
@@ -127,6 +128,9 @@ pub struct Item {
     /// Its place in its backlog or on its board.
     pub position: Option<i64>,
     pub dependencies: Vec<Dependency>,
+    pub tags: Tags,
+    /// The column of its board in which it is parked.
+    pub parked_in: Option<String>,
     pub held: bool,
     pub kept: bool,
     /// A person asked for it to start, so a branch that is already there is theirs to reuse.
@@ -148,6 +152,11 @@ pub struct Item {
 impl Item {
     pub fn issue_number(&self) -> Option<u64> {
         self.reference.parse().ok().filter(|_| self.source == Source::GitHub)
+    }
+
+    /// A poll has just queued it, and is still reading its board and its dependencies.
+    pub fn is_being_admitted(&self) -> bool {
+        self.state == State::Ready && self.setback.is_none() && self.backoff.failures > 0
     }
 
     pub fn has_merged(&self) -> bool {

@@ -8,6 +8,8 @@ use super::item::ItemId;
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Message {
     Comment { repo_key: String, number: u64, body: String },
+    CardComment { card_id: String, text: String },
+    CardMove { card_id: String, list: String },
     Notice { channel: Channel, notice: Notice },
 }
 
@@ -15,6 +17,7 @@ impl Message {
     pub fn service(&self) -> &'static str {
         match self {
             Message::Comment { .. } => "GitHub",
+            Message::CardComment { .. } | Message::CardMove { .. } => "Trello",
             Message::Notice { channel: Channel::Webhook, .. } => "the webhook",
             Message::Notice { channel: Channel::Pushover, .. } => "Pushover",
         }

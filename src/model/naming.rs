@@ -50,6 +50,19 @@ pub fn branch(prefix: &str, item: &Item) -> String {
     }
 }
 
+/// A path from a repository's root without its `.` and `..`, unless it leads out.
+pub fn inside(path: &str) -> Option<String> {
+    let mut parts = Vec::new();
+    for part in path.split('/').filter(|part| !matches!(*part, "" | ".")) {
+        if part == ".." {
+            parts.pop()?;
+        } else {
+            parts.push(part);
+        }
+    }
+    Some(parts.join("/")).filter(|path| !path.is_empty() && !path.contains(char::is_control))
+}
+
 /// Whether git accepts this as a branch, and would not read it as an option.
 pub fn is_branch_name(name: &str) -> bool {
     let is_part =

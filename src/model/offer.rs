@@ -17,11 +17,23 @@ pub enum Standing {
 
 names! { DependencyState { Open = "open", Met = "met", Missing = "missing" } }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Dependency {
     pub repo_key: String,
     pub reference: String,
     pub state: DependencyState,
+    /// One of GitHub's own links, rather than words in the text.
+    pub linked: bool,
+}
+
+/// What a source says of how its work is to be built.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Tags {
+    pub epic: Option<String>,
+    /// Globs that its changes must stay within.
+    pub scope: Vec<String>,
+    pub estimate_minutes: Option<u32>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -34,6 +46,9 @@ pub struct Offer {
     pub opened_at: Option<Time>,
     pub position: Option<i64>,
     pub dependencies: Vec<Dependency>,
+    pub tags: Tags,
+    /// `dependencies` includes those that GitHub links.
+    pub knows_links: bool,
     pub standing: Standing,
 }
 

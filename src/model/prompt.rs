@@ -20,6 +20,7 @@ names! {
 pub struct Prompt<'a> {
     /// The repository's `.claude/robot-army.md`.
     pub instructions: Option<&'a str>,
+    pub speckit: Option<String>,
     pub delivery: Delivery,
     pub repo_key: &'a str,
     pub branch: &'a str,
@@ -36,7 +37,8 @@ impl Prompt<'_> {
                 text::clean(text).trim()
             )
         });
-        let parts = [instructions, Some(self.rules()), Some(self.task(nonce))];
+        let parts =
+            [instructions, self.speckit.clone(), Some(self.rules()), Some(self.task(nonce))];
         parts.into_iter().flatten().collect::<Vec<_>>().join("\n\n") + "\n"
     }
 
@@ -129,6 +131,7 @@ mod tests {
         };
         let prompt = Prompt {
             instructions: None,
+            speckit: None,
             delivery: Delivery::Push,
             repo_key: "a/b",
             branch: "x",

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::item::{Item, Setback, Source};
+use super::item::{Item, ItemId, Setback, Source};
 use super::time::Time;
 
 names! {
@@ -49,6 +49,8 @@ pub struct Load {
     pub awaiting_review: usize,
     pub review_cap: Option<usize>,
     pub repos: HashMap<String, RepoLoad>,
+    /// Why each blocked item waits.
+    pub blockages: HashMap<ItemId, String>,
 }
 
 #[derive(Default)]
@@ -115,6 +117,15 @@ impl Load {
                 Hold::NotLabelled,
                 "its issue no longer carries the label; label it again, or give it up",
             )
+        } else if let Some(column) = &item.parked_in {
+            hold(
+                Hold::OffColumn,
+                format!(
+                    "its card is in the column \"{column}\" of the project board; move it to start it"
+                ),
+            )
+        } else if let Some(why) = self.blockages.get(&item.id) {
+            hold(Hold::BlockedBy, why)
         } else if let Some(other) =
             repo.filter(|repo| repo.waits_for_merge).and_then(|repo| repo.unmerged.as_ref())
         {

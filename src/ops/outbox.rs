@@ -80,6 +80,13 @@ pub fn deliver(ctx: &Ctx, now: bool) -> Result<usize> {
 fn send(ctx: &Ctx, letter: &Letter) -> Result<()> {
     let was_tried = letter.backoff.failures > 0;
     match &letter.message {
+        Message::CardComment { card_id, text } => {
+            let record = Record::new("trello.card.comment").entity("card", card_id.as_str());
+            ctx.ports.effect(Reach::Outward, record, |_| {
+                ctx.ports.trello()?.comment_once(card_id, text)
+            })?;
+        }
+        Message::CardMove { card_id, list } => super::cards::move_card(ctx, card_id, list)?,
         Message::Notice { channel, notice } => {
             let record = Record::new("notify.channel")
                 .with(json!({"channel": channel, "kind": notice.kind}));

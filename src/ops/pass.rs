@@ -55,3 +55,8 @@ impl Pass {
         Ok(result)
     }
 }
+
+/// Whether `run` or a timer started this pass, rather than a person.
+pub fn is_scheduled() -> bool {
+    env::var(UNDER_RUN).is_some() || crate::ports::systemd::is_in_a_unit()
+}

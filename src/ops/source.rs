@@ -5,6 +5,7 @@ use anyhow::{Context, Result};
 use super::Ctx;
 use crate::model::backlog::{Backlog, LARGEST_FILE, Row, Status};
 use crate::model::item::{Item, Source, State};
+use crate::model::naming;
 use crate::model::offer::{Dependency, DependencyState, Offer, Standing};
 use crate::model::repo::Repo;
 
@@ -36,12 +37,13 @@ pub fn row_offer(repo: &Repo, backlog: &Backlog, row: &Row) -> Offer {
             Some(Some(Status::Done)) => DependencyState::Met,
             Some(_) => DependencyState::Open,
         };
-        Dependency { repo_key: repo.key.clone(), reference: id.clone(), state }
+        Dependency { repo_key: repo.key.clone(), reference: id.clone(), state, linked: false }
     };
     Offer {
         reference: row.id.clone(),
         title: row.title.clone(),
         position: Some(row.position()),
+        tags: row.tags.clone(),
         dependencies: row.depends_on.iter().map(dependency).collect(),
         standing,
         ..Offer::default()
@@ -54,9 +56,38 @@ pub fn read(ctx: &Ctx, repo: &Repo, item: &Item, base_commit: &str) -> Result<Op
         Source::GitHub => ctx.ports.github()?.issue(&repo.key, item.reference.parse()?),
         Source::Backlog => {
             let backlog = backlog_at(ctx, repo, base_commit)?.unwrap_or_default();
-            Ok(backlog.row(&item.reference).map(|row| row_offer(repo, &backlog, row)))
+            let Some(row) = backlog.row(&item.reference) else { return Ok(None) };
+            Ok(Some(Offer {
+                body: story(ctx, repo, row, base_commit)?,
+                ..row_offer(repo, &backlog, row)
+            }))
         }
     }
+}
+
+/// The committed file that the row's id links to, from the backlog's folder or else from the root.
+fn story(ctx: &Ctx, repo: &Repo, row: &Row, commit: &str) -> Result<String> {
+    let Some(link) = row.story.as_deref().filter(|link| !link.contains("://")) else {
+        return Ok(String::new());
+    };
+    let link = link.split('#').next().unwrap_or_default().replace("%20", " ");
+    let folder = ctx
+        .config
+        .backlog(repo)
+        .and_then(|file| file.rsplit_once('/'))
+        .map_or("", |(folder, _)| folder);
+    for path in
+        [format!("{folder}/{link}"), link.clone()].iter().filter_map(|path| naming::inside(path))
+    {
+        if let Some(bytes) = ctx.ports.git(repo).committed(commit, &path, LARGEST_FILE)? {
+            return Ok(String::from_utf8_lossy(&bytes).into());
+        }
+    }
+    Ok(if link.is_empty() {
+        link
+    } else {
+        format!("(The story file {link} is not committed in this repository.)")
+    })
 }
 
 /// What an item whose source no longer has it is taken to say.
@@ -89,8 +120,19 @@ pub fn refresh(ctx: &Ctx, item: &Item, offer: &Offer) -> Result<Item> {
         item.listed = offer.standing != Standing::Unlabelled;
         item.tainted_wording =
             matches!(offer.standing, Standing::Tainted(_)).then(|| offer.wording());
+        item.tags = offer.tags.clone();
+        let known = std::mem::replace(&mut item.dependencies, offer.dependencies.clone());
         if item.source == Source::Backlog {
-            (item.position, item.dependencies) = (offer.position, offer.dependencies.clone());
+            item.position = offer.position;
+            return;
         }
+        // What was learnt of a dependency in the text stands, as do links where only the text was read.
+        for on in item.dependencies.iter_mut().filter(|on| !on.linked) {
+            on.state = known
+                .iter()
+                .find(|known| known.key() == on.key())
+                .map_or(on.state, |known| known.state);
+        }
+        item.dependencies.extend(known.into_iter().filter(|on| on.linked && !offer.knows_links));
     })
 }

@@ -28,6 +28,8 @@ pub struct Client {
     pub retries: usize,
     /// Where a rate limit is kept, so that every command honours it.
     pub rate_limit_file: Option<PathBuf>,
+    /// The first rest after a limit that names no time.
+    pub usual_rest: Duration,
 }
 
 pub struct Call<'a> {
@@ -129,7 +131,13 @@ impl Client {
             .max_redirects(0)
             .timeout_global(Some(timeout))
             .user_agent(concat!("robot-army/", env!("CARGO_PKG_VERSION")));
-        Client { service, agent: config.build().into(), retries: 0, rate_limit_file: None }
+        Client {
+            service,
+            agent: config.build().into(),
+            retries: 0,
+            rate_limit_file: None,
+            usual_rest: MINUTE,
+        }
     }
 
     /// Any reply below 500 that is no rate limit. Reads are repeated; writes never are.
@@ -198,8 +206,9 @@ impl Client {
             .filter(|_| reply.header("x-ratelimit-remaining") == Some("0"));
         let asked = seconds("retry-after").or(reset.map(|epoch| (Time(0) + epoch).since(now)));
         // Times are stored in whole seconds, so one is added rather than the fraction lost.
-        let until =
-            now + asked.unwrap_or(MINUTE * (1 << count.min(5))).min(HOUR) + Duration::from_secs(1);
+        let until = now
+            + asked.unwrap_or(self.usual_rest * (1 << count.min(5))).min(HOUR)
+            + Duration::from_secs(1);
         if let Some(file) = &self.rate_limit_file {
             files::replace(file, serde_json::to_vec(&Rest { until, count })?)?;
         }

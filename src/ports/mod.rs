@@ -25,7 +25,9 @@ pub mod host;
 mod http;
 pub mod kitty;
 mod notify;
+pub mod speckit;
 pub mod systemd;
+pub mod trello;
 
 use std::cell::OnceCell;
 use std::rc::Rc;

@@ -26,11 +26,12 @@ pub fn independent(program: &Path) -> Command {
             .tail()
             .is_ok_and(|(end, _)| end.is_success())
     };
-    let mut command = if env::var(IN_A_UNIT).is_some() && has_manager() {
-        in_own_scope(program)
-    } else {
-        Command::new(program)
-    };
+    let mut command =
+        if is_in_a_unit() && has_manager() { in_own_scope(program) } else { Command::new(program) };
     command.current_dir("/");
     command
+}
+
+pub fn is_in_a_unit() -> bool {
+    env::var(IN_A_UNIT).is_some()
 }

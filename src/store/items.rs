@@ -7,13 +7,14 @@ use super::Store;
 use crate::audit::Record;
 use crate::model::item::{Checkout, CleanupState, Item, ItemId, Setback, Source, State};
 use crate::model::names::Named;
+use crate::model::offer::Tags;
 use crate::model::time::Time;
 
 columns!(named State, Source, CleanupState);
-columns!(json Checkout, Setback);
+columns!(json Checkout, Setback, Tags);
 table!(Item in "work_items":
     id level repo_key source reference title url state previous_state reason listed tainted_wording opened_at position
-    dependencies held kept vouched setback backoff attempts killed_preparations checkout pull_requests
+    dependencies tags parked_in held kept vouched setback backoff attempts killed_preparations checkout pull_requests
     cleanup_state cleanup_reason created_at changed_at
 );
 

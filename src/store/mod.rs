@@ -7,6 +7,7 @@
 mod table;
 
 pub mod anomalies;
+mod cards;
 mod items;
 mod notes;
 mod open;

@@ -44,7 +44,7 @@ impl Store {
     /// Forgets all that rehearsals have noted, raised or posted.
     pub fn forget_rehearsals(&self) -> Result<()> {
         let sql = "DELETE FROM notes WHERE key NOT LIKE 'live/%'; DELETE FROM anomalies WHERE level != 'live'; \
-               DELETE FROM outbox WHERE level != 'live'";
+               DELETE FROM outbox WHERE level != 'live'; DELETE FROM cards WHERE level != 'live'";
         self.write(|| Ok(self.connection.execute_batch(sql)?))
     }
 

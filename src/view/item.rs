@@ -9,6 +9,7 @@ use super::View;
 use super::session::SessionView;
 use crate::model::build::Mode;
 use crate::model::item::{CleanupState, Item, ItemId, Pull, Setback, Source, State};
+use crate::model::names::Named;
 use crate::model::queue::Hold;
 use crate::model::time::Time;
 
@@ -108,7 +109,8 @@ impl View<'_> {
             cleanup_reason: item.cleanup_reason,
             phase,
             screen,
-            speckit_phase: None,
+            speckit_phase: checkout
+                .and_then(|checkout| Some(checkout.speckit.as_ref()?.reached.as_ref()?.0.name())),
             held: item.held,
             kept: item.kept,
             attempts: item.attempts,

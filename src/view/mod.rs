@@ -9,6 +9,7 @@ mod output;
 pub mod queue;
 pub mod repos;
 pub mod session;
+pub mod speckit;
 pub mod status;
 pub mod why;
 pub mod worktrees;
@@ -16,6 +17,7 @@ pub mod worktrees;
 use anyhow::Result;
 
 use crate::config::Config;
+use crate::model::card::Card;
 use crate::model::item::Item;
 use crate::model::level::Level;
 use crate::model::names::Named;
@@ -54,6 +56,11 @@ impl View<'_> {
             }
         }
         refuse!("no such work item", "there is no item {id}; `robot-army status --all` lists them")
+    }
+
+    pub fn cards(&self) -> Result<Vec<Card>> {
+        let levels = Level::ALL.iter().filter(|&&level| self.shows(level));
+        Ok(levels.map(|&level| self.store.at(level).cards()).collect::<Result<Vec<_>>>()?.concat())
     }
 
     pub fn anomalies(&self, include_acknowledged: bool) -> Result<Vec<Anomaly>> {

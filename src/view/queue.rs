@@ -1,12 +1,15 @@
 //! The queue as it stands: the facts that `model::queue` judges.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use anyhow::Result;
 
 use super::View;
+use crate::model::dependencies;
+use crate::model::item::ItemId;
 use crate::model::item::{Item, PullState, State};
 use crate::model::level::Level;
+use crate::model::offer::DependencyState;
 use crate::model::queue::{Load, Place, RepoLoad};
 use crate::model::time::Time;
 use crate::ports::agent;
@@ -55,6 +58,7 @@ impl View<'_> {
                 .filter(|item| item.state == State::AwaitingReview)
                 .count(),
             review_cap: self.config.dispatch.max_awaiting_review.as_deref().copied(),
+            blockages: self.blockages(items)?,
             ..Load::default()
         };
         for key in items.iter().map(|item| &item.repo_key).collect::<HashSet<_>>() {
@@ -90,6 +94,25 @@ impl View<'_> {
             waits_for_merge: own.wait_for_merge.unwrap_or(usual.wait_for_merge),
             ..RepoLoad::default()
         })
+    }
+
+    /// A dependency is met once its source says so, or its own item is done.
+    fn blockages(&self, items: &[Item]) -> Result<HashMap<ItemId, String>> {
+        let mut waiting = Vec::new();
+        for item in items.iter().filter(|item| !item.dependencies.is_empty()) {
+            let mut dependencies = Vec::new();
+            for on in item.dependencies.iter().filter(|on| on.state != DependencyState::Met) {
+                if self
+                    .store
+                    .find_item(&on.repo_key, &on.reference)?
+                    .is_none_or(|other| other.state != State::Done)
+                {
+                    dependencies.push(on.clone());
+                }
+            }
+            waiting.push(Item { dependencies, ..item.clone() });
+        }
+        Ok(dependencies::blockages(&waiting))
     }
 
     fn started_by_hand(&self) -> Result<usize> {

@@ -18,7 +18,7 @@ pub struct RepoView {
     pub agent: String,
     pub mode: Mode,
     pub held: bool,
-    pub speckit: Option<()>,
+    pub speckit: super::speckit::SpecKitView,
 }
 
 impl View<'_> {
@@ -34,7 +34,7 @@ impl View<'_> {
             agent: worker.agent.clone(),
             mode: worker.mode,
             held: repo.held,
-            speckit: None,
+            speckit: self.speckit(&repo.key, &repo.path),
             repo_key: repo.key,
             path: repo.path,
         })

@@ -11,6 +11,9 @@ use crate::model::level::Level;
 use crate::model::names::Named;
 use crate::model::time::{DAY, Time};
 
+/// The topic of the notes that say why a repository's board is not followed.
+pub const BOARD_TROUBLE: &str = "board-trouble";
+
 /// Which finished items to list.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub enum Finished {
@@ -34,6 +37,8 @@ pub struct Status {
     pub effect_level: Level,
     pub anomalies: usize,
     pub health: Health,
+    /// What else the user should know, such as a board that is not being followed.
+    pub notices: Vec<String>,
     pub items: Vec<ItemView>,
 }
 
@@ -55,6 +60,22 @@ impl ItemView {
 }
 
 impl View<'_> {
+    fn notices(&self, items: &[ItemView]) -> Result<Vec<String>> {
+        let is_queued = |key: &String| {
+            items.iter().any(|item| item.repo_key == *key && !item.state.is_finished())
+        };
+        let boards = self
+            .store
+            .notes::<String>(BOARD_TROUBLE)?
+            .into_iter()
+            .filter(|(key, _)| is_queued(key));
+        let mut notices: Vec<String> = boards
+            .map(|(key, trouble)| format!("The project board of {key}: {trouble}."))
+            .collect();
+        notices.sort();
+        Ok(notices)
+    }
+
     /// Finished items whose sessions are still open.
     pub fn lingering(&self) -> Result<Vec<ItemView>> {
         let items = self
@@ -108,6 +129,7 @@ impl View<'_> {
                 effect_level: self.config.daemon.effect_level,
                 anomalies: self.anomalies(false)?.len(),
                 health: self.health()?,
+                notices: self.notices(&items)?,
                 items,
             })
         })

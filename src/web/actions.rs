@@ -76,14 +76,8 @@ pub fn act(
     })?;
     let (log, result) = (ctx.log.clone(), record(route.as_ref(), ".result"));
     // The child has logged its own outcome, so nothing is lost if this record cannot be written.
-    let afterwards = running.map(|child| {
-        Box::new(move || {
-            drop(match finish(child) {
-                Ok(()) => log.event(result),
-                Err(error) => log.error(result, &error),
-            })
-        }) as Afterwards
-    });
+    let afterwards = running
+        .map(|child| Box::new(move || drop(log.result(result, &finish(child)))) as Afterwards);
     Ok((Response::see_other(back(request, route.as_ref())), afterwards))
 }
 

@@ -77,3 +77,7 @@ pub fn prompt(call: &Call) -> Result<Reply> {
     ));
     Reply::new(json!({"prompt": prompt, "read_from": folder}), prompt.clone())
 }
+
+pub fn rescan(call: &Call) -> Result<Reply> {
+    super::control::on_all(call, ops::poll::rescan)
+}

@@ -55,6 +55,7 @@ fn banner(status: &Status) -> String {
     notices
         .into_iter()
         .flatten()
+        .chain(status.notices.iter().cloned())
         .map(|notice| paint(&text::one_line(&notice), Style::Yellow) + "\n")
         .collect()
 }
@@ -118,6 +119,7 @@ fn notes(item: &ItemView) -> Vec<String> {
         .filter(|_| needs_reason)
         .into_iter()
         .chain(branch)
+        .chain(item.speckit_phase.map(|phase| format!("Spec Kit: {phase}")))
         .chain(pulls)
         .chain(kept)
         .chain(item.screen.iter().map(|line| format!("| {line}")))
@@ -144,6 +146,7 @@ pub fn show(call: &Call) -> Result<Reply> {
         ("state", Some(format!("{}, since {}", item.standing(), item.changed_at.local()))),
         ("why", item.reason.clone()),
         ("screen", lines(item.screen.clone())),
+        ("spec-kit", item.speckit_phase.map(String::from)),
         ("branch", item.branch.clone()),
         ("from", item.base_commit.clone()),
         ("worktree", item.worktree_path.as_ref().map(|path| path.display().to_string())),
@@ -191,11 +194,12 @@ pub fn repos(call: &Call) -> Result<Reply> {
             repo.agent.clone(),
             repo.mode.to_string(),
             or_dash(repo.backlog.as_ref()),
+            repo.speckit.word().into(),
             repo.path.display().to_string(),
         ]
     });
     let text = table::table(
-        &["repository", "base", "agent", "mode", "backlog", "clone"],
+        &["repository", "base", "agent", "mode", "backlog", "spec-kit", "clone"],
         rows,
         "No repositories. `robot-army onboard` adds one.",
     );
@@ -227,4 +231,21 @@ pub fn anomalies(call: &Call) -> Result<Reply> {
         anomalies.iter().map(entry).collect()
     };
     Reply::new(json!({"anomalies": anomalies}), text)
+}
+
+pub fn cards(call: &Call) -> Result<Reply> {
+    let cards = call.view(&call.open()?).cards()?;
+    let rows = cards.iter().map(|card| {
+        vec![
+            card.state.to_string(),
+            card.title.clone(),
+            or_dash(card.issue_url.as_ref().or(card.reason.as_ref())),
+        ]
+    });
+    let text = table::table(
+        &["state", "card", "issue, or why there is none"],
+        rows,
+        "No cards. [trello] in robot-army.toml(5) sets a board up.",
+    );
+    Reply::new(json!({"cards": cards}), text)
 }

@@ -8,10 +8,12 @@ use crate::audit::Record;
 use crate::model::item::{Checkout, Item};
 use crate::model::naming;
 use crate::model::repo::Repo;
+use crate::model::speckit::Progress;
 use crate::model::time::Time;
 use crate::ops::Ctx;
 use crate::ports::Reach;
 use crate::ports::git::Git;
+use crate::ports::speckit;
 use crate::sys::files;
 
 /// Gives the checkout, and whether any `post_create` step ran.
@@ -54,6 +56,10 @@ pub fn provide(ctx: &Ctx, repo: &Repo, item: &Item, base_commit: &str) -> Result
         },
     )?;
     checkout.prepared = true;
+    if checkout.speckit.is_none() && speckit::commands(&checkout.path).is_some() {
+        checkout.speckit =
+            Some(Progress { baseline: speckit::features(&checkout.path)?, reached: None });
+    }
     record(&checkout)?;
     Ok((checkout, ran_steps.unwrap_or(false)))
 }

@@ -25,7 +25,11 @@ pub(in crate::ops) fn compose(
 ) -> Result<String> {
     let instructions =
         if folder.exists() { files::read_inside(folder, ".claude/robot-army.md")? } else { None };
+    let speckit = ctx.view().speckit(&item.repo_key, folder);
+    let record = Record::new("speckit.detect").with(json!(speckit));
+    ctx.log.event(if item.id == 0 { record.repo(&item.repo_key) } else { record.item(item.id) })?;
     let prompt = Prompt {
+        speckit: speckit.guidance,
         instructions: instructions.as_deref().filter(|text| !text.trim().is_empty()),
         delivery: ctx.ports.delivery(delivery),
         repo_key: &item.repo_key,

@@ -159,6 +159,14 @@ fn read_again(
         .unwrap_or_else(|| source::gone(item));
     let item = source::refresh(ctx, item, &offer)?;
     ctx.log.event(Record::new("dispatch.evaluate").item(item.id).with(json!({"eligible": offer.standing == Standing::Eligible, "reason": offer.standing.objection()})))?;
+    if how == Start::Queued
+        && !item.dependencies.is_empty()
+        && offer.standing == Standing::Eligible
+        && let Some(reason) =
+            ctx.view().load(std::slice::from_ref(&item))?.blockages.remove(&item.id)
+    {
+        return Err(Stop::Wait(Setback { hold: Hold::BlockedBy, reason }));
+    }
     // A person who asks for an item by name needs no label and no Todo, but cannot approve a stranger's text.
     let is_waived = match offer.standing {
         Standing::Unlabelled => how != Start::Queued,

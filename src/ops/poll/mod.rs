@@ -1,23 +1,32 @@
 //! Looking for work. Each source yields offers, and `admit` alone turns them into items.
 
 mod backlogs;
+mod boards;
+mod cards;
 mod issues;
+mod pace;
 
 use std::collections::HashSet;
 
 use anyhow::Result;
 
+use self::pace::Pace;
 use super::pass::Pass;
+use super::reconcile::dependencies;
 use super::{Ctx, source};
 use crate::audit::Record;
+use crate::model::backoff::Backoff;
 use crate::model::item::{Item, Source, State};
 use crate::model::offer::{Offer, Standing};
 use crate::model::repo::Repo;
+use crate::model::time::Time;
+use crate::sys::files;
 
 /// A source's share of a poll. The flag asks it to read everything, changed or not.
 type Poller = fn(&Ctx, &[Repo], bool) -> Result<()>;
 
-const SOURCES: &[Poller] = &[issues::poll, backlogs::poll];
+const SOURCES: &[Poller] =
+    &[issues::poll, boards::poll, finish_admitting, backlogs::poll, cards::poll];
 
 pub fn poll(ctx: &Ctx, all: bool) -> Result<()> {
     Pass::Poll.alone(ctx, || {
@@ -28,15 +37,43 @@ pub fn poll(ctx: &Ctx, all: bool) -> Result<()> {
     })
 }
 
+/// Judges again the cards that need information.
+pub fn rescan(ctx: &Ctx) -> Result<()> {
+    let lock = crate::sys::lock::Lock::take(&ctx.config.state.lock(Pass::Poll))?;
+    cards::read_board(ctx, &ctx.store.repos()?, true)?;
+    drop(lock);
+    super::outbox::deliver(ctx, false).map(drop)
+}
+
+/// Asks about the dependencies of newly queued issues, then lets them start.
+fn finish_admitting(ctx: &Ctx, _: &[Repo], _: bool) -> Result<()> {
+    let mut items = ctx.store.items(&[State::Ready])?;
+    items.retain(Item::is_being_admitted);
+    if items.is_empty() {
+        return Ok(());
+    }
+    ctx.store.write(|| {
+        items.iter().try_for_each(|item| {
+            ctx.store.update_item(item.id, |item| item.backoff = Backoff::default()).map(drop)
+        })
+    })?;
+    let unmet = dependencies::unmet(&items);
+    let answers = ctx
+        .ports
+        .github()?
+        .progress(&unmet.iter().map(dependencies::subject).collect::<Vec<_>>())?;
+    dependencies::apply(ctx, &items, &unmet, &answers)
+}
+
 /// The next of these repositories in a rotation, so that an idle pass visits one however many there are.
 fn next_in_turn<'a>(ctx: &Ctx, rotation: &str, repos: &[&'a Repo]) -> Result<Option<&'a Repo>> {
-    let file = ctx.config.state.0.join("turns").join(format!("{rotation}-{}", ctx.store.level));
-    let last = crate::sys::files::read_text(&file)?.unwrap_or_default();
+    let file = ctx.config.state.turn(rotation, ctx.store.level);
+    let last = files::read_text(&file)?.unwrap_or_default();
     let after = repos.iter().position(|repo| repo.key == last).map_or(0, |place| place + 1);
     let next = repos.get(after).or(repos.first()).copied();
     if let Some(next) = next.filter(|next| next.key != last) {
         // A file rather than a note, because a database write would sync the disk on every idle pass.
-        crate::sys::files::replace(&file, &next.key)?;
+        files::replace(&file, &next.key)?;
     }
     Ok(next)
 }
@@ -108,6 +145,11 @@ fn follow(ctx: &Ctx, item: &Item, offer: &Offer) -> Result<()> {
         })?;
     } else if item.state.is_unstarted() || is_finished || is_reopened {
         ctx.advance(&item, place, reason)?;
+        if place == State::Ready && item.source == Source::GitHub {
+            ctx.store.update_item(item.id, |item| {
+                (item.setback, item.backoff) = (None, Backoff::grace(Time::now()))
+            })?;
+        }
     }
     Ok(())
 }

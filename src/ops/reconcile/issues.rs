@@ -3,9 +3,10 @@
 use anyhow::Result;
 use serde_json::json;
 
-use super::{Ctx, IN_FLIGHT};
+use super::{Ctx, IN_FLIGHT, dependencies};
 use crate::audit::Record;
 use crate::model::backoff::Backoff;
+use crate::model::card::Card;
 use crate::model::item::{Item, Pull, PullState, State};
 use crate::model::repo::LOCAL;
 use crate::model::time::Time;
@@ -16,23 +17,28 @@ const BACKOFF: (&str, &str) = ("reconcile", "backoff");
 pub fn follow(ctx: &Ctx) -> Result<()> {
     let mut items = ctx.store.items(&IN_FLIGHT)?;
     items.extend(ctx.store.finished_with_open_pull()?);
-    items.extend(
-        ctx.store
-            .items(&[State::Discovered, State::Ready])?
-            .into_iter()
-            .filter(|item| !item.listed),
-    );
+    let unstarted = ctx.store.items(&[State::Discovered, State::Ready])?;
+    let unmet = dependencies::unmet(&unstarted);
+    let cards =
+        if ctx.config.trello.is_some() { ctx.store.cards_with_open_issue()? } else { Vec::new() };
+    items.extend(unstarted.iter().filter(|item| !item.listed).cloned());
     items.retain(|item| !item.repo_key.starts_with(LOCAL));
     let backoff: Backoff = ctx.store.note(BACKOFF.0, BACKOFF.1)?.unwrap_or_default();
-    if items.is_empty() || !backoff.is_over(Time::now()) {
+    let subjects: Vec<Subject> = items
+        .iter()
+        .map(subject)
+        .chain(cards.iter().map(card_subject))
+        .chain(unmet.iter().map(dependencies::subject))
+        .collect();
+    if subjects.is_empty() || !backoff.is_over(Time::now()) {
         return Ok(());
     }
     let github = ctx.ports.github()?;
     if github.resting_until()?.is_some() {
         return Ok(());
     }
-    let subjects: Vec<Subject> = items.iter().map(subject).collect();
-    let Some(answers) =
+
+    let Some(mut answers) =
         ctx.carry_on(Record::new("reconcile.pull_requests_check"), github.progress(&subjects))?
     else {
         return ctx
@@ -42,6 +48,12 @@ pub fn follow(ctx: &Ctx) -> Result<()> {
     };
     if backoff.failures > 0 {
         ctx.store.delete_note(BACKOFF.0, BACKOFF.1)?;
+    }
+    dependencies::apply(ctx, &unstarted, &unmet, &answers.split_off(items.len() + cards.len()))?;
+    for (card, progress) in cards.iter().zip(answers.split_off(items.len())) {
+        if progress.is_some_and(|progress| progress.is_closed == Some(true)) {
+            crate::ops::cards::on_issue_closed(ctx, card)?;
+        }
     }
     for (item, progress) in items.iter().zip(answers) {
         if let Some(progress) = progress {
@@ -56,6 +68,14 @@ fn subject(item: &Item) -> Subject<'_> {
         repo_key: &item.repo_key,
         issue: item.issue_number(),
         branch: item.checkout.as_ref().map(|checkout| checkout.branch.as_str()),
+    }
+}
+
+fn card_subject(card: &Card) -> Subject<'_> {
+    Subject {
+        repo_key: card.repo_key.as_deref().unwrap_or_default(),
+        issue: card.issue_number.map(u64::from),
+        branch: None,
     }
 }
 

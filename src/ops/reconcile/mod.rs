@@ -4,8 +4,10 @@
 mod attention;
 mod backlogs;
 pub(super) mod clones;
+pub(super) mod dependencies;
 mod issues;
 pub(super) mod sessions;
+mod speckit;
 mod spool;
 mod worktrees;
 
@@ -26,6 +28,7 @@ const STEPS: &[fn(&Ctx) -> Result<()>] = &[
     sessions::settle_all,
     clones::check_all,
     worktrees::check_all,
+    speckit::follow,
     backlogs::follow,
     issues::follow,
     attention::attend_all,

@@ -79,6 +79,7 @@ pub fn activate(ctx: &Ctx, session: &Session) -> Result<()> {
         ctx.log.event(Record::new("dispatch.confirmed").item(item.id).with(detail))?;
         ctx.store.update_item(item.id, |item| (item.backoff, item.killed_preparations, item.vouched) = (Backoff::default(), 0, false))?;
         ctx.advance(&item, State::Active, &format!("session {name} is running"))?;
+crate::ops::cards::on_session_start(ctx, &item)?;
         let Some((number, checkout)) = item.issue_number().zip(item.checkout) else { return Ok(()) };
         let body = format!(
             "robot-army started an agent on this.\n\n- Host: `{machine}`\n- Session: `{name}` (`{}`)\n- Branch: `{}`\n- Attempt: {attempt}",

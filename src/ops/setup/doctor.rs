@@ -79,7 +79,17 @@ fn version(program: &str, flag: &str) -> Result<String> {
 
 fn check_services(ctx: &Ctx) -> Vec<Check> {
     let token = || Ok(format!("accepted by GitHub for {}", ctx.ports.github()?.viewer()?));
-    ctx.config.github.iter().map(|_| check("token", token())).collect()
+    let board = || {
+        let trello = ctx.ports.trello()?;
+        match trello.board()?.failed_checks(trello.settings) {
+            failed if failed.is_empty() => {
+                Ok("the board is private, and has the label and the lists".into())
+            }
+            failed => bail!(failed.join("; ")),
+        }
+    };
+    let github = ctx.config.github.iter().map(|_| check("token", token()));
+    github.chain(ctx.config.trello.iter().map(|_| check("trello", board()))).collect()
 }
 
 /// The agents that these settings can call on.

@@ -15,9 +15,13 @@ use crate::model::text;
 use crate::model::time::Time;
 use crate::ops::{Confirm, Ctx, Question};
 use crate::ports::github::repos::Repository;
+use crate::ports::speckit;
 use crate::sys::files;
 
 const LARGEST_SETTING_SHOWN: usize = 1 << 20;
+
+const NUMBERING_WARNING: &str = "\nWarning: agents that work at once would give their Spec Kit features the same number. \
+    Set \"feature_numbering\": \"timestamp\" in .specify/init-options.json.\n";
 
 pub struct Approval<'a> {
     /// The user means to approve settings that have changed.
@@ -52,7 +56,19 @@ pub fn onboard(ctx: &Ctx, target: &str, approval: &Approval) -> Result<Repo> {
                 text::some_of(&changed)
             );
         }
-        (approval.confirm)(&Question { text: describe(ctx, &repo, &changed)?, must_type: None })?;
+        let numbering =
+            speckit::commands(&repo.path).map(|_| speckit::numbering(&repo.path)).transpose()?;
+        (detail["speckit"], detail["speckit_numbering"]) =
+            (json!(numbering.is_some()), json!(numbering));
+        let warning = if numbering.is_some_and(|numbering| numbering != "timestamp") {
+            NUMBERING_WARNING
+        } else {
+            ""
+        };
+        (approval.confirm)(&Question {
+            text: format!("{}{warning}\nTrust {}?", describe(ctx, &repo, &changed)?, repo.key),
+            must_type: None,
+        })?;
         ctx.store.write(|| {
             ctx.store.forget(&repo.key)?;
             ctx.store.save_repo(&repo)
@@ -283,7 +299,7 @@ fn describe(ctx: &Ctx, repo: &Repo, changed: &[String]) -> Result<String> {
             String::from_utf8_lossy(&content).trim_end()
         );
     }
-    Ok(format!("{text}\nTrust {}?", repo.key))
+    Ok(text)
 }
 
 /// Stops taking work from a repository. Its clone, worktrees and history are left as they are.

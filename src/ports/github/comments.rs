@@ -11,6 +11,8 @@ use super::GitHub;
 pub(super) struct Posted {
     body: Option<String>,
     pub html_url: String,
+    #[serde(default)]
+    pub number: u32,
 }
 
 impl Posted {
@@ -20,7 +22,8 @@ impl Posted {
 }
 
 pub(super) fn marked(body: &str, marker: &str) -> String {
-    format!("{body}\n\n<!-- robot-army:{marker} -->")
+    // Outside text must not be able to carry a marker of its own.
+    format!("{}\n\n<!-- robot-army:{marker} -->", body.replace("<!-- robot-army:", "<!-- "))
 }
 
 impl GitHub<'_> {

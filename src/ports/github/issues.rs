@@ -6,11 +6,14 @@ use anyhow::Result;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::comments::{Posted, marked};
 use super::{GitHub, Listing, Nodes, User, login, repository};
 use crate::audit::Record;
+use crate::model::offer::{Dependency, DependencyState};
 use crate::model::offer::{Offer, Provenance};
 use crate::model::text;
 use crate::model::time::Time;
+use crate::model::{backlog, dependencies};
 use crate::ports::http::form;
 
 #[derive(Deserialize)]
@@ -51,6 +54,8 @@ struct Read {
 struct Rename {
     actor: Option<User>,
 }
+
+pub(super) const LONGEST_TITLE: usize = 256;
 
 const READ: &str = "title body url state createdAt author{login} editor{login} lastEditedAt labels(first:100){nodes{name}} \
     timelineItems(last:1,itemTypes:[RENAMED_TITLE_EVENT]){nodes{...on RenamedTitleEvent{actor{login}}}}";
@@ -103,7 +108,16 @@ impl GitHub<'_> {
         let mut entries = Vec::new();
         for entry in listing.entries.iter().filter(|entry| is_issue(entry)) {
             match Listed::deserialize(entry) {
-                Ok(issue) => entries.push(self.listed_offer(issue)),
+                Ok(issue) => {
+                    let is_linked = entry["issue_dependencies_summary"]["blocked_by"]
+                        .as_u64()
+                        .is_some_and(|open| open > 0);
+                    let links =
+                        if is_linked { self.blockers(repo_key, issue.number)? } else { Vec::new() };
+                    let mut offer = self.listed_offer(repo_key, issue);
+                    offer.dependencies.extend(links);
+                    entries.push(Offer { knows_links: true, ..offer });
+                }
                 Err(error) => self.log.error(
                     Record::new("poll.rejected").target(format!("{repo_key}#{}", entry["number"])),
                     &error.into(),
@@ -116,7 +130,56 @@ impl GitHub<'_> {
         Ok(Some(Listing { entries, etag: listing.etag }))
     }
 
-    fn listed_offer(&self, issue: Listed) -> Offer {
+    fn blockers(&self, repo_key: &str, number: u64) -> Result<Vec<Dependency>> {
+        let blocker = |issue: Listed| {
+            let key = issue.html_url.rsplit('/').skip(2).take(2).collect::<Vec<_>>();
+            let state =
+                if issue.state == "open" { DependencyState::Open } else { DependencyState::Met };
+            Dependency {
+                repo_key: key.into_iter().rev().collect::<Vec<_>>().join("/"),
+                reference: issue.number.to_string(),
+                state,
+                linked: true,
+            }
+        };
+        Ok(self
+            .list_all(&format!(
+                "/repos/{repo_key}/issues/{number}/dependencies/blocked_by?per_page=100"
+            ))?
+            .into_iter()
+            .map(blocker)
+            .collect())
+    }
+
+    /// The number and URL of the issue, open or closed, that carries this marker.
+    pub fn marked_issue(&self, repo_key: &str, marker: &str) -> Result<Option<(u32, String)>> {
+        let issues: Vec<Posted> =
+            self.list_all(&format!("/repos/{repo_key}/issues?state=all&per_page=100"))?;
+        Ok(issues
+            .into_iter()
+            .rfind(|issue| issue.carries(marker))
+            .map(|issue| (issue.number, issue.html_url)))
+    }
+
+    /// It gets no label, so that a person still approves it.
+    pub fn file_issue(
+        &self,
+        repo_key: &str,
+        title: &str,
+        body: &str,
+        marker: &str,
+    ) -> Result<(u32, String)> {
+        let issue =
+            json!({"title": text::head(title, LONGEST_TITLE), "body": marked(body, marker)});
+        let filed: Posted = serde_json::from_value(self.write(
+            "POST",
+            &format!("/repos/{repo_key}/issues"),
+            issue,
+        )?)?;
+        Ok((filed.number, filed.html_url))
+    }
+
+    fn listed_offer(&self, repo_key: &str, issue: Listed) -> Offer {
         let provenance = Provenance {
             open: issue.state == "open",
             author: login(issue.user),
@@ -130,7 +193,7 @@ impl GitHub<'_> {
             opened_at: Some(issue.created_at),
             ..Offer::default()
         };
-        self.judged(offer, issue.labels, provenance)
+        self.judged(repo_key, offer, issue.labels, provenance)
     }
 
     /// The issue as it is now, or `None` if there is none of that number.
@@ -162,14 +225,27 @@ impl GitHub<'_> {
             opened_at: Some(issue.created_at),
             ..Offer::default()
         };
-        Ok(Some(self.judged(offer, issue.labels.into_iter().flatten().collect(), provenance)))
+        Ok(Some(self.judged(
+            repo_key,
+            offer,
+            issue.labels.into_iter().flatten().collect(),
+            provenance,
+        )))
     }
 
-    fn judged(&self, offer: Offer, labels: Vec<Label>, provenance: Provenance) -> Offer {
+    fn judged(
+        &self,
+        repo_key: &str,
+        offer: Offer,
+        labels: Vec<Label>,
+        provenance: Provenance,
+    ) -> Offer {
         let labels: Vec<String> = labels.into_iter().map(|label| label.name).collect();
         Offer {
             standing: provenance.standing(&labels, &self.settings.label, &self.settings.author),
             labels,
+            dependencies: dependencies::named_in(&offer.body, repo_key),
+            tags: backlog::tags_in(&offer.body),
             ..offer
         }
     }

@@ -1,5 +1,6 @@
 //! GitHub: requests, paging and GraphQL. What is asked is in the modules below.
 
+pub mod boards;
 mod comments;
 pub mod issues;
 pub mod progress;
@@ -38,6 +39,22 @@ pub struct GitHub<'a> {
     pub(super) connection: &'a Connection,
     pub(super) log: &'a Log,
 }
+
+/// A GraphQL reply that carried errors.
+#[derive(Debug)]
+pub struct Incomplete {
+    /// The token may not ask this at all.
+    pub is_denied: bool,
+    pub message: String,
+}
+
+impl std::fmt::Display for Incomplete {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for Incomplete {}
 
 /// A whole list, and the ETag of its first page.
 pub struct Listing<T> {
@@ -228,11 +245,12 @@ impl GitHub<'_> {
             .checked()
             .with_context(failed)?;
         let mut document: Value = reply.json().with_context(failed)?;
+        let depth = |error: &Value| error["path"].as_array().map_or(0, Vec::len);
         let errors: Vec<&Value> = document["errors"]
             .as_array()
             .into_iter()
             .flatten()
-            .filter(|error| error["type"] != "NOT_FOUND")
+            .filter(|error| error["type"] != "NOT_FOUND" || depth(error) > 3)
             .collect();
         if errors
             .iter()
@@ -241,11 +259,10 @@ impl GitHub<'_> {
             return Err(self.connection.client.rest(&reply, self.log)?);
         }
         if let Some(first) = errors.first() {
-            let error = anyhow::anyhow!(
-                "{}: {}",
-                failed(),
-                first["message"].as_str().unwrap_or("it sent an error")
-            );
+            let is_denied = first["type"] == "INSUFFICIENT_SCOPES"
+                || (first["type"] == "FORBIDDEN" && depth(first) <= 2);
+            let message = first["message"].as_str().unwrap_or("it sent an error").into();
+            let error = anyhow::Error::new(Incomplete { is_denied, message }).context(failed());
             self.log.error(
                 Record::new(format!("github.{topic}.partial"))
                     .with(json!({"type": first["type"], "count": errors.len()})),

@@ -36,7 +36,7 @@ struct Answer {
 
 #[derive(Deserialize)]
 struct Issue {
-    state: String,
+    closed: bool,
     closers: Option<Nodes<PullNode>>,
 }
 
@@ -54,12 +54,11 @@ struct PullNode {
 
 impl Subject<'_> {
     fn fields(&self) -> String {
-        let closers = self.branch.map_or(String::new(), |_| {
-            format!(
-                "closers:closedByPullRequestsReferences(first:10,includeClosedPrs:true){{{PULL}}}"
-            )
-        });
-        let issue = self.issue.map(|number| format!("issue(number:{number}){{state {closers}}}"));
+        let issue = self.issue.map(|number| match self.branch {
+    Some(_) => format!("issue(number:{number}){{closed closers:closedByPullRequestsReferences(first:10,includeClosedPrs:true){{{PULL}}}}}"),
+    // A dependency may be a pull request.
+    None => format!("issue:issueOrPullRequest(number:{number}){{...on Issue{{closed}} ...on PullRequest{{closed}}}}"),
+});
         let pulls = self
             .branch
             .map(|branch| format!("pullRequests(headRefName:{},last:10){{{PULL}}}", json!(branch)));
@@ -67,7 +66,7 @@ impl Subject<'_> {
     }
 
     fn progress(&self, answer: Answer) -> Progress {
-        let is_closed = answer.issue.as_ref().map(|issue| issue.state != "OPEN");
+        let is_closed = answer.issue.as_ref().map(|issue| issue.closed);
         // A stranger's fork can have a branch of the same name.
         let from_branch = answer
             .pull_requests

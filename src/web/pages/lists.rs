@@ -5,9 +5,10 @@ use serde_json::json;
 
 use super::parts::{ago, button, chip, empty, facts, prose};
 use super::{Page, Scene};
+use crate::model::card::CardState;
 use crate::model::item::State;
 use crate::view::item::ItemView;
-use crate::view::status::{Finished, Group, Selection};
+use crate::view::status::{Finished, Group, Selection, Status};
 use crate::web::html::{Html, each};
 
 /// How much of each kind the front page shows.
@@ -90,13 +91,15 @@ pub fn active(scene: &Scene) -> Result<Page> {
 }
 
 pub fn queue(scene: &Scene) -> Result<Page> {
-    let items = open_items(scene)?;
+    let Status { items, notices, .. } =
+        scene.view.status(&Selection { finished: Finished::None, ..Selection::default() })?;
     let (ready, refused) = (
         those(&items, |item| item.state == State::Ready),
         those(&items, |item| item.state == State::Discovered),
     );
     let body = html!(
-        r#"<h1 class="unseen">Queue</h1>{}<div class="actions">{}</div>{}"#,
+        r#"<h1 class="unseen">Queue</h1>{}{}<div class="actions">{}</div>{}"#,
+        each(&notices, |notice| html!(r#"<p class="notice warn">{}</p>"#, notice)),
         section(
             scene,
             "Queued, in order",
@@ -165,6 +168,7 @@ pub fn repos(scene: &Scene) -> Result<Page> {
             ("Base", Some(code(&repo.base_ref))),
             ("Agent", Some(html!("{}, {}", repo.agent, repo.mode.to_string()))),
             ("Backlog", repo.backlog.as_deref().map(code)),
+            ("Spec Kit", repo.speckit.detected.then(|| html!("{}", repo.speckit.word()))),
         ]);
         html!(
             r#"<li class="card plain"><div><span class="title">{} {}</span>{}</div></li>"#,
@@ -177,5 +181,27 @@ pub fn repos(scene: &Scene) -> Result<Page> {
         "Repositories",
         listing("Repositories", cards.collect(), "None yet. `robot-army onboard` adds one."),
         json!({"repos": repos}),
+    )
+}
+
+pub fn cards(scene: &Scene) -> Result<Page> {
+    let cards = scene.view.cards()?;
+    let shown = cards.iter().rev().map(|card| {
+        let tone = if matches!(card.state, CardState::NeedsInfo | CardState::Creating) { "warn" } else { "plain" };
+        let issue = card.repo_key.as_ref().zip(card.issue_number).map(|(key, number)| scene.link(card.issue_url.as_deref(), &format!("{key}#{number}")));
+        html!(
+            r#"<li class="card {}"><div><span class="title">{}</span><p class="meta">{}{}{}</p><p class="reason">{}</p></div></li>"#,
+            tone,
+            scene.link(Some(&card.url), &card.title),
+            chip(tone, &card.state.to_string()),
+            issue,
+            ago(card.seen_at),
+            card.reason.as_deref().map(prose)
+        )
+    });
+    Page::new(
+        "Cards",
+        listing("Cards", shown.collect(), "No Trello card has the label."),
+        json!({"cards": cards}),
     )
 }

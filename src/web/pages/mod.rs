@@ -38,6 +38,7 @@ pub const TABS: &[Tab] = &[
     Tab { name: "queue", label: "Queue", page: lists::queue },
     Tab { name: "interrupted", label: "Stopped", page: lists::stopped },
     Tab { name: "anomalies", label: "Anomalies", page: lists::anomalies },
+    Tab { name: "cards", label: "Cards", page: lists::cards },
     Tab { name: "repos", label: "Repos", page: lists::repos },
     Tab { name: "log", label: "Log", page: log::log },
 ];
