@@ -13,6 +13,8 @@ for program; do
     case $program in
     bwrap) package=bubblewrap ;;
     cc) package=build-essential ;;
+    chromedriver) package=chromium-driver ;;
+    node) package=nodejs ;;
     systemd-analyze) package=systemd ;;
     *) package=$program ;;
     esac

@@ -5,6 +5,7 @@
 
 pub mod agent;
 mod assertions;
+pub mod browser;
 pub mod cli;
 pub mod files;
 pub mod github;
@@ -17,6 +18,7 @@ pub mod project;
 pub mod terminal;
 pub mod trello;
 pub mod wait;
+pub mod web;
 
 pub use agent::{Cue, Launch};
 pub use assertions::*;
