@@ -3,7 +3,7 @@ ROOT = $(DESTDIR)$(PREFIX)
 TARGET = $(or $(CARGO_TARGET_DIR),target)
 BINARIES = $(basename $(notdir $(wildcard bin/*.rs)))
 
-.PHONY: build test demo man install
+.PHONY: build test bench demo man install
 
 build:
 	tests/need.sh cc
@@ -11,8 +11,13 @@ build:
 
 # The tests spend much of their time waiting for other processes.
 test:
-	tests/need.sh cc git tmux dtach bwrap systemd-analyze
+	tests/need.sh cc git tmux dtach bwrap systemd-analyze chromium chromedriver
 	cargo test --locked -- --test-threads=$$((3 * $$(nproc)))
+
+# One case: make bench CASE=log
+bench: build
+	tests/need.sh git tmux jq node time faketime
+	cargo test --locked --quiet --test bench -- $(CASE)
 
 demo:
 	tests/need.sh cc git
