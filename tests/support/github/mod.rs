@@ -3,6 +3,7 @@
 //! `site` is what it knows, `people` is how a test changes that, and the rest serve it.
 
 mod boards;
+mod feedback;
 mod graphql;
 mod people;
 mod rest;

@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use super::feedback::{self, commit};
 use super::graphql::Node;
 use super::site::{Repository, Site, Thread};
 use super::{USER, boards};
@@ -35,9 +36,11 @@ fn repository(repo: &Repository) -> Node<'_> {
             "id" => Node::plain(format!("R_{}", repo.id)),
             "nameWithOwner" => Node::plain(&repo.key),
             "url" => Node::plain(&repo.url),
-            "issue" | "pullRequest" => {
+            "issue" | "pullRequest" | "issueOrPullRequest" => {
                 let found = repo.thread(arguments["number"].as_u64()?);
-                let found = found.filter(|found| found.pull.is_none() == (field == "issue"));
+                let found = found.filter(|found| {
+                    field != if found.pull.is_some() { "issue" } else { "pullRequest" }
+                });
                 found.map_or(Node::Error(NOT_FOUND), |found| thread(repo, found))
             }
             "pullRequests" => {
@@ -62,13 +65,6 @@ fn branch<'a>(repo: &'a Repository, name: &str) -> Node<'a> {
     Node::object("Ref", move |field, _| match field {
         "name" => Some(Node::plain(&name)),
         "target" => Some(commit(repo, tip.clone())),
-        _ => None,
-    })
-}
-
-fn commit(_repo: &Repository, oid: String) -> Node<'_> {
-    Node::object("Commit", move |field, _| match field {
-        "oid" => Some(Node::plain(&oid)),
         _ => None,
     })
 }
@@ -106,6 +102,7 @@ pub fn thread<'a>(repo: &'a Repository, thread: &'a Thread) -> Node<'a> {
             "body" => Node::plain(thread.body.as_deref().unwrap_or_default()),
             "url" => Node::plain(repo.url_of(thread)),
             "state" => Node::plain(state(thread)),
+            "closed" => Node::plain(thread.closed),
             "createdAt" => Node::plain(&thread.created_at),
             "updatedAt" => Node::plain(&thread.updated_at),
             "lastEditedAt" => Node::plain(thread.editor.as_ref().map(|_| &thread.updated_at)),
@@ -122,7 +119,7 @@ pub fn thread<'a>(repo: &'a Repository, thread: &'a Thread) -> Node<'a> {
                     )
                 })?
             }
-            _ if thread.pull.is_some() => pull_field(repo, thread, field)?,
+            _ if thread.pull.is_some() => pull_field(repo, thread, field, arguments)?,
             "closedByPullRequestsReferences" => {
                 let closed_too = arguments["includeClosedPrs"] == true;
                 let closers = repo.threads.iter().filter(|pull| pull.closes(thread.number));
@@ -140,12 +137,24 @@ pub fn thread<'a>(repo: &'a Repository, thread: &'a Thread) -> Node<'a> {
     })
 }
 
-fn pull_field<'a>(repo: &'a Repository, thread: &'a Thread, field: &str) -> Option<Node<'a>> {
+fn pull_field<'a>(
+    repo: &'a Repository,
+    thread: &'a Thread,
+    field: &str,
+    arguments: &Value,
+) -> Option<Node<'a>> {
     let pull = thread.pull.as_ref()?;
     Some(match field {
         "headRefName" => Node::plain(&pull.branch),
         "headRefOid" => Node::plain(repo.head(thread)),
         "baseRefName" => Node::plain(&pull.base),
+        "statusCheckRollup" => feedback::rollup(repo, &repo.head(thread)),
+        "commits" => Node::connection(arguments, vec![()], move |()| {
+            Node::object("PullRequestCommit", move |field, _| {
+                (field == "commit").then(|| commit(repo, repo.head(thread)))
+            })
+        })?,
+        "reviews" | "latestOpinionatedReviews" => feedback::reviews(pull, field, arguments)?,
         "isDraft" => Node::plain(pull.draft),
         "isCrossRepository" => Node::plain(false),
         "merged" => Node::plain(thread.is_merged()),
