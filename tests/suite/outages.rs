@@ -14,6 +14,10 @@ fn queued(m: &Machine) -> Issue {
     issue
 }
 
+fn is_delivered(m: &Machine) -> bool {
+    m.records("github.comment").iter().any(|record| record["outcome"] == "ok")
+}
+
 #[test]
 fn an_item_waits_as_unreachable_while_github_or_the_remote_cannot_be_asked() {
     let limited =
@@ -128,10 +132,8 @@ fn the_comment_is_posted_once_whether_the_request_or_its_reply_is_lost() {
         let issue = queued(&m);
         m.github.fail_times(1, COMMENTING, fault);
         m.reach(&issue, "active");
-        m.tick_until("the earlier try is looked for", || {
-            !m.github.requests("GET */comments*").is_empty()
-        });
-        m.settle();
+        m.tick_until("the comment is known to have arrived", || is_delivered(&m));
+        m.ok("drain");
         assert_eq!(issue.comments().len(), 1);
     }
 }
@@ -146,9 +148,7 @@ fn the_comment_is_posted_once_when_its_poster_is_killed_awaiting_the_reply() {
     eventually("the comment arrives", || issue.comments().len() == 121);
     m.lose_power();
 
-    m.tick_until("the earlier try is looked for", || {
-        !m.github.requests("GET */comments*").is_empty()
-    });
-    m.settle();
+    m.tick_until("the comment is known to have arrived", || is_delivered(&m));
+    m.ok("drain");
     assert_eq!(issue.comments().len(), 121);
 }

@@ -81,17 +81,18 @@ fn serve_thread(
 ) -> Option<Response> {
     let thread = repo.thread(number)?;
     let list = |entries| page(request, address, entries);
+    let url = repo.url_of(thread);
     Some(match (request.method.as_str(), kind, path) {
         ("GET", "issues", []) => document(request, issue(repo, thread)),
-        ("GET", "issues", ["comments"]) => list(thread.comments.iter().map(comment).collect()),
+        ("GET", "issues", ["comments"]) => {
+            list(thread.comments.iter().map(|one| comment(&url, one)).collect())
+        }
         ("POST", "issues", ["comments"]) => {
             let posted = Comment::new(USER, &request.param("body")?);
             if posted.body.chars().count() > 65_536 {
                 return Some(invalid("Body is too long"));
             }
-            let mut reply = comment(&posted);
-            reply["html_url"] =
-                format!("{}#issuecomment-{}", repo.url_of(thread), posted.id).into();
+            let reply = comment(&url, &posted);
             repo.thread_mut(number).comments.push(posted);
             repo.thread_mut(number).touch();
             Response::json(201, &reply)
@@ -112,7 +113,7 @@ fn serve_thread(
             }
         }
         ("GET", "pulls", ["reviews"]) => {
-            list(thread.pull.as_ref()?.reviews.iter().map(review).collect())
+            list(thread.pull.as_ref()?.reviews.iter().map(|one| review(&url, one)).collect())
         }
         ("POST", "pulls", ["reviews"]) => create_review(repo, number, request)?,
         _ => return None,
@@ -150,7 +151,7 @@ fn create_review(repo: &mut Repository, number: u64, request: &Request) -> Optio
         commit: request.param("commit_id").unwrap_or_else(|| repo.head(thread)),
         lines: Vec::new(),
     };
-    let reply = review(&posted);
+    let reply = review(&repo.url_of(thread), &posted);
     repo.thread_mut(number).pull.as_mut()?.reviews.push(posted);
     Some(Response::json(200, &reply))
 }
@@ -291,11 +292,15 @@ fn pull_request(repo: &Repository, thread: &Thread) -> Value {
     joined(issue(repo, thread), more)
 }
 
-fn comment(comment: &Comment) -> Value {
+fn comment(thread_url: &str, comment: &Comment) -> Value {
     let Comment { id, author, body, at } = comment;
-    json!({ "id": id, "user": user(author), "body": body, "created_at": at })
+    let url = format!("{thread_url}#comment-{id}");
+    json!({ "id": id, "user": user(author), "body": body, "created_at": at, "html_url": url })
 }
 
-fn review(review: &Review) -> Value {
-    joined(comment(&review.summary), json!({ "state": review.state, "commit_id": review.commit }))
+fn review(pull_url: &str, review: &Review) -> Value {
+    joined(
+        comment(pull_url, &review.summary),
+        json!({ "state": review.state, "commit_id": review.commit }),
+    )
 }
