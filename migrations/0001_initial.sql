@@ -30,6 +30,8 @@ CREATE TABLE work_items (
     position            INTEGER,
     dependencies        TEXT NOT NULL,
     tags                TEXT NOT NULL,
+    text                TEXT,
+    build               TEXT NOT NULL,
     parked_in           TEXT,
     held                INTEGER NOT NULL,
     kept                INTEGER NOT NULL,
@@ -135,3 +137,57 @@ CREATE TABLE cards (
 ) STRICT;
 
 CREATE INDEX cards_with_open_issue ON cards (level) WHERE issue_number IS NOT NULL AND NOT issue_closed;
+
+-- One attempt at one item. Rows of other machines have a machine and no item.
+CREATE TABLE cycles (
+    id                INTEGER PRIMARY KEY,
+    level             TEXT NOT NULL,
+    item_id           INTEGER REFERENCES work_items (id) ON DELETE CASCADE,
+    machine           TEXT,
+    repo_key          TEXT NOT NULL,
+    reference         TEXT NOT NULL,
+    mode              TEXT NOT NULL,
+    run_id            TEXT,
+    agent             TEXT NOT NULL,
+    profile           TEXT,
+    profile_reason    TEXT,
+    started_at        INTEGER NOT NULL,
+    ended_at          INTEGER,
+    outcome           TEXT,
+    class             TEXT,
+    cause             TEXT,
+    phases            TEXT NOT NULL,
+    commits           INTEGER,
+    has_tests         INTEGER,
+    passed_first_gate INTEGER,
+    is_green          INTEGER,
+    stayed_in_scope   INTEGER,
+    was_reworked      INTEGER NOT NULL,
+    estimate_minutes  INTEGER,
+    alerts            TEXT NOT NULL
+) STRICT;
+
+CREATE INDEX cycles_by_item ON cycles (item_id);
+CREATE INDEX cycles_by_start ON cycles (started_at);
+
+CREATE TABLE calls (
+    id         INTEGER PRIMARY KEY,
+    cycle_id   INTEGER REFERENCES cycles (id) ON DELETE CASCADE,
+    level      TEXT NOT NULL,
+    item_id    INTEGER REFERENCES work_items (id) ON DELETE CASCADE,
+    machine    TEXT,
+    repo_key   TEXT NOT NULL,
+    role       TEXT NOT NULL,
+    agent      TEXT NOT NULL,
+    model      TEXT,
+    started_at INTEGER NOT NULL,
+    ms         INTEGER NOT NULL,
+    state      TEXT NOT NULL,
+    result     TEXT,
+    tokens     TEXT NOT NULL,
+    cost_usd   REAL
+) STRICT;
+
+CREATE INDEX calls_by_cycle ON calls (cycle_id);
+CREATE INDEX calls_by_item ON calls (item_id);
+CREATE INDEX calls_by_start ON calls (started_at);

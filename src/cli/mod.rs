@@ -4,6 +4,7 @@ mod call;
 mod commands;
 mod completions;
 mod help;
+mod live;
 #[cfg(test)]
 mod manual;
 mod output;

@@ -24,6 +24,7 @@ verbs! {
     ra_status "ra-status" "Seeing" {
         "status" "" [status::ALL, status::STATE, status::REPO] "Show what needs you, what runs and what waits" => status::status;
         "show" "ID" [] "Show one item, with its sessions and pull requests" => status::show;
+        "agents" "" [] "Show each agent's health and load" => build::agents;
         "cards" "" [] "List the Trello cards, and what became of each" => status::cards;
         "repos" "" [] "List the onboarded repositories" => status::repos;
         "why" "[ID]" [] "Say why an item is not running, and what changes that" => waiting::why;
@@ -51,8 +52,17 @@ verbs! {
         "abandon" "ID" [] "Give an item up" => control::abandon;
         "retry" "ID" [] "Read a failed item's source again, and queue it" => control::retry;
         "reset" "ID" [control::OVER_SESSION] "Save and discard an item's checkout, and queue it" => control::reset;
+        "pardon" "[ID]" [] "Return an item's strikes; with no ID, everyone's, and lift agents' suspensions" => build::pardon;
+        "backlog sync" "" [] "Mark Done the rows whose pull requests have merged" => build::sync;
         "say" "ID TEXT..." [] "Type a message into a live session; - reads it from stdin" => control::say;
         "attach" "ID" [] "Join an item's terminal" => control::attach;
+    }
+    ra_build "ra-build" "Building unattended" {
+        "go" "" [build::REPO, build::ITEMS, build::EPIC, build::MAX_CYCLES, build::FOR, build::RACE, build::DETACH, EFFECT_LEVEL]
+            "Build, gate, review and deliver what is queued" => build::go;
+        "sweep" "TEMPLATE TARGET..." [build::REPO] "Queue an item for each target, put in place of {target}" => build::sweep;
+        "pipeline" "ID" [EFFECT_LEVEL] "" => build::pipeline;
+        "lane" "ID N" [EFFECT_LEVEL] "" => build::lane;
     }
     ra_poll "ra-poll" "Finding work" {
         "poll" "" [passes::ALL, EFFECT_LEVEL] "Look for new work" => passes::poll;

@@ -14,6 +14,8 @@ pub use load::Choices;
 use schema::*;
 use state_dir::StateDir;
 
+use crate::model::build::Mode;
+use crate::model::build::cycle::Usage;
 use crate::model::repo;
 use crate::sys::env;
 
@@ -102,6 +104,26 @@ impl Config {
         self.fleet.machine.as_ref().map_or_else(env::host_name, |name| name.0.clone())
     }
 
+    /// Every agent that is named or declared, once for each program.
+    pub fn all_agents(&self) -> Vec<AgentSpec> {
+        let roles =
+            [&self.roles.build, &self.roles.review, &self.roles.design].into_iter().flatten();
+        let is_used = |settings: &&Settings| {
+            settings.worker.mode == Mode::Interactive || self.roles.build.is_empty()
+        };
+        let workers = self
+            .all_settings()
+            .filter(is_used)
+            .map(|settings| self.agent(&settings.worker.agent, settings));
+        let specs = workers
+            .chain(roles.chain(self.agents.keys()).map(|name| self.agent(name, &self.usual)));
+        specs
+            .map(|spec| ((spec.name.clone(), spec.program.clone()), spec))
+            .collect::<BTreeMap<_, _>>()
+            .into_values()
+            .collect()
+    }
+
     pub fn agent(&self, name: &str, settings: &Settings) -> AgentSpec {
         let section = self.agents.get(name).cloned().unwrap_or_default();
         let kind = section.kind.clone().unwrap_or(name.into());
@@ -118,6 +140,27 @@ impl Config {
             model: section.model.clone().or(worker.and_then(|worker| worker.model.clone())),
             kind,
             section,
+        }
+    }
+}
+
+impl AgentSpec {
+    /// Fills in what the agent did not report, from the config.
+    pub fn priced(&self, usage: Usage) -> Usage {
+        let by_prices = self.section.prices.as_ref().and_then(|prices| {
+            let cached =
+                |price: &Option<values::Dollars>| **price.as_ref().unwrap_or(&prices.input);
+            usage.tokens.cost([
+                *prices.input,
+                cached(&prices.cache_write),
+                cached(&prices.cache_read),
+                *prices.output,
+            ])
+        });
+        Usage {
+            cost_usd: usage.cost_usd.or(by_prices),
+            model: usage.model.or(self.model.clone()),
+            ..usage
         }
     }
 }

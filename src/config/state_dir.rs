@@ -49,6 +49,10 @@ impl StateDir {
         self.exits().join("rejected")
     }
 
+    pub fn run(&self, id: &str) -> PathBuf {
+        self.0.join("runs").join(id)
+    }
+
     pub fn rescues(&self) -> PathBuf {
         self.0.join("rescue")
     }
@@ -80,6 +84,10 @@ impl StateDir {
         Ok(locks)
     }
 
+    pub fn merge_lock(&self, repo_key: &str) -> PathBuf {
+        self.lock(format_args!("merge-{}", crate::model::text::digest(repo_key)))
+    }
+
     pub fn item_lock(&self, id: ItemId) -> PathBuf {
         self.lock(format_args!("item-{id}"))
     }
@@ -92,6 +100,15 @@ impl StateDir {
 impl SessionDir {
     pub fn prompt(&self) -> PathBuf {
         self.0.join("prompt.md")
+    }
+
+    pub fn task(&self) -> PathBuf {
+        self.0.join("task.json")
+    }
+
+    /// A line for each tool call of an unattended agent.
+    pub fn deeds(&self) -> PathBuf {
+        self.0.join("deeds")
     }
 
     /// What the terminal was sent: the older half, then the newer.

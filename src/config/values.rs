@@ -115,6 +115,15 @@ pub enum Action {
     Copy(String),
 }
 
+impl Action {
+    pub fn brings(&self) -> Option<&str> {
+        match self {
+            Action::Run(_) => None,
+            Action::Link(path) | Action::Copy(path) => Some(path),
+        }
+    }
+}
+
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct WrittenStep {

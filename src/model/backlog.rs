@@ -116,6 +116,23 @@ impl Backlog {
         backlog
     }
 
+    /// The file with these rows marked Done, each in its own style, or `None` if that changes nothing.
+    pub fn with_done(file: &str, ids: &[&str]) -> Option<String> {
+        let backlog = Backlog::parse(file);
+        let mut spans: Vec<_> = ids
+            .iter()
+            .filter_map(|id| backlog.row(id))
+            .filter(|row| row.status != Some(Status::Done))
+            .map(|row| row.status_span.clone())
+            .collect();
+        spans.sort_by_key(|span| std::cmp::Reverse(span.start));
+        let mut marked = file.to_owned();
+        spans
+            .iter()
+            .for_each(|span| marked.replace_range(span.clone(), &done_like(&file[span.clone()])));
+        (!spans.is_empty()).then_some(marked)
+    }
+
     pub fn row(&self, id: &str) -> Option<&Row> {
         self.index.get(&id.to_ascii_uppercase()).map(|&place| &self.rows[place])
     }
@@ -222,7 +239,9 @@ fn checklist_entry(line: &str) -> Option<Entry<'_>> {
     let boxed = line.strip_prefix(['-', '*', '+'])?.trim_start().strip_prefix('[')?;
     let mark = boxed.get(..1).filter(|mark| matches!(*mark, " " | "x" | "X"))?;
     let (id, text) = boxed[1..].strip_prefix(']')?.split_once(':')?;
-    is_id(id_and_link(id.trim()).0).then(|| (id.trim(), text.trim_start_matches('*'), mark))
+    let name = id_and_link(id.trim()).0;
+    (is_id(name) && name.contains(|c: char| c.is_ascii_digit() || c == '-'))
+        .then(|| (id.trim(), text.trim_start_matches('*'), mark))
 }
 
 fn cells(line: &str) -> Vec<&str> {
@@ -281,6 +300,35 @@ fn status(cell: &str) -> Option<Status> {
         .iter()
         .find(|(_, emoji, spellings)| matches(*emoji, spellings))
         .map(|(status, ..)| *status)
+}
+
+/// Done, as a status cell or a checkbox that reads so would say it.
+fn done_like(cell: &str) -> String {
+    if cell == " " {
+        return "x".into();
+    }
+    let cell = SPELLINGS
+        .iter()
+        .fold(cell.replace('\u{fe0f}', ""), |cell, (_, emoji, _)| cell.replace(*emoji, "✅"));
+    let start = cell.find(char::is_alphanumeric).unwrap_or(cell.len());
+    let is_spelt = |spelling: &&&str| {
+        cell.get(start..start + spelling.len())
+            .is_some_and(|word| word.eq_ignore_ascii_case(spelling))
+    };
+    let Some(spelling) =
+        SPELLINGS.iter().flat_map(|(.., spellings)| spellings.iter()).find(is_spelt)
+    else {
+        return if start == cell.len() && cell.contains('✅') { cell } else { "Done".into() };
+    };
+    let word = &cell[start..start + spelling.len()];
+    let done = if word == *spelling {
+        "done"
+    } else if word == spelling.to_uppercase() {
+        "DONE"
+    } else {
+        "Done"
+    };
+    format!("{}{done}{}", &cell[..start], &cell[start + spelling.len()..])
 }
 
 /// The tags on those lines of an issue's body that open with one.
@@ -366,6 +414,26 @@ mod tests {
         assert_eq!(lines, ["line 7", "line 8", "line 9"]);
         assert_eq!(backlog.row("US-3").unwrap().status, None);
         assert_eq!(backlog.row("US-4").unwrap().status, Some(Status::Todo));
+    }
+
+    #[test]
+    fn a_row_is_marked_done_in_its_own_style() {
+        for (todo, done) in [
+            ("📋 Todo", "✅ Done"),
+            ("TODO", "DONE"),
+            ("**to do** (soon)", "**done** (soon)"),
+            ("🔨 In Progress", "✅ Done"),
+            ("📋", "✅"),
+        ] {
+            let file = |status: &str| {
+                format!(
+                    "\u{feff}|ID|Description|Status|\r\n|-|-|-|\r\n| A-1 | Todo list |  {status} |\r\n| A-2 | x | {todo} |\r\n"
+                )
+            };
+            assert_eq!(Backlog::with_done(&file(todo), &["A-1"]), Some(file(done)));
+            assert_eq!(Backlog::with_done(&file(done), &["A-1", "B-9"]), None);
+        }
+        assert_eq!(Backlog::with_done("- [ ] A-1: x\n", &["A-1"]).unwrap(), "- [x] A-1: x\n");
     }
 
     #[test]

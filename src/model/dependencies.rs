@@ -85,10 +85,9 @@ pub fn blockages(items: &[Item]) -> HashMap<ItemId, String> {
                 "it depends on {}, which does not exist; mend that dependency",
                 text::some_of(&missing)
             ),
-            _ => format!(
-                "it depends on {}, which is not done",
-                text::some_of(&names(DependencyState::Open))
-            ),
+            _ => {
+                format!("it waits for {} to be done", text::some_of(&names(DependencyState::Open)))
+            }
         }
     };
     items

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::backoff::Backoff;
+use super::build::Build;
 use super::level::Level;
 use super::offer::{Dependency, Tags};
 use super::queue::Hold;
@@ -57,7 +58,9 @@ impl State {
     }
 }
 
-names! { Source { GitHub = "github", Backlog = "backlog" } }
+names! { Source { GitHub = "github", Backlog = "backlog",
+/// By a split, a sweep or a red base.
+ Made = "made" } }
 
 names! {
     CleanupState { Done = "done", BranchRetained = "branch_retained", Retained = "retained", Skipped = "skipped" }
@@ -129,6 +132,9 @@ pub struct Item {
     pub position: Option<i64>,
     pub dependencies: Vec<Dependency>,
     pub tags: Tags,
+    /// What is wanted, for an item that has no source to ask.
+    pub text: Option<String>,
+    pub build: Build,
     /// The column of its board in which it is parked.
     pub parked_in: Option<String>,
     pub held: bool,
@@ -156,7 +162,14 @@ impl Item {
 
     /// A poll has just queued it, and is still reading its board and its dependencies.
     pub fn is_being_admitted(&self) -> bool {
-        self.state == State::Ready && self.setback.is_none() && self.backoff.failures > 0
+        self.state == State::Ready
+            && self.setback.is_none()
+            && self.backoff.failures > 0
+            && self.build.mishaps == 0
+    }
+
+    pub fn is_in_run(&self, run_id: &str) -> bool {
+        self.build.run.as_ref().is_some_and(|run| run.id == run_id)
     }
 
     pub fn has_merged(&self) -> bool {

@@ -7,16 +7,43 @@ use super::item::ItemId;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Message {
-    Comment { repo_key: String, number: u64, body: String },
-    CardComment { card_id: String, text: String },
-    CardMove { card_id: String, list: String },
-    Notice { channel: Channel, notice: Notice },
+    Comment {
+        repo_key: String,
+        number: u64,
+        body: String,
+    },
+    OpenPull {
+        repo_key: String,
+        branch: String,
+        head: String,
+        base: String,
+        title: String,
+        body: String,
+    },
+    CloseIssue {
+        repo_key: String,
+        number: u64,
+    },
+    CardComment {
+        card_id: String,
+        text: String,
+    },
+    CardMove {
+        card_id: String,
+        list: String,
+    },
+    Notice {
+        channel: Channel,
+        notice: Notice,
+    },
 }
 
 impl Message {
     pub fn service(&self) -> &'static str {
         match self {
-            Message::Comment { .. } => "GitHub",
+            Message::Comment { .. } | Message::OpenPull { .. } | Message::CloseIssue { .. } => {
+                "GitHub"
+            }
             Message::CardComment { .. } | Message::CardMove { .. } => "Trello",
             Message::Notice { channel: Channel::Webhook, .. } => "the webhook",
             Message::Notice { channel: Channel::Pushover, .. } => "Pushover",

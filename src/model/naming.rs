@@ -23,7 +23,7 @@ pub fn slug(title: &str) -> String {
 fn stem(item: &Item) -> String {
     let own = match item.source {
         Source::GitHub => format!("issue-{}", item.reference),
-        Source::Backlog => item.reference.clone(),
+        Source::Backlog | Source::Made => item.reference.clone(),
     };
     if item.level.is_simulated() { format!("rehearsal-{}-{own}", item.level) } else { own }
 }

@@ -86,6 +86,11 @@ impl Prompt<'_> {
     }
 }
 
+/// Outside text, made safe and set between two lines that its writer could not guess.
+pub fn fence(outside: &str, nonce: &str) -> String {
+    enclose(&shorten(outside), nonce)
+}
+
 fn shorten(outside: &str) -> String {
     let clean = text::clean(outside);
     match text::head(&clean, LONGEST_TEXT) {

@@ -1,6 +1,6 @@
 //! The order of the queue, and what holds each item in it.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::item::{Item, ItemId, Setback, Source};
 use super::time::Time;
@@ -51,6 +51,10 @@ pub struct Load {
     pub repos: HashMap<String, RepoLoad>,
     /// Why each blocked item waits.
     pub blockages: HashMap<ItemId, String>,
+    /// What each item lacks: an agent, a budget, a sound base.
+    pub wants: HashMap<ItemId, Setback>,
+    /// Items that `go` was asked for by name, since the pause began.
+    pub exempt: HashSet<ItemId>,
 }
 
 #[derive(Default)]
@@ -78,7 +82,7 @@ fn hold(hold: Hold, reason: impl Into<String>) -> Option<Setback> {
 impl Load {
     /// What the operator has asked for: it holds any start, and only `--force` overrides it.
     pub fn operators_hold(&self, item: &Item) -> Option<Setback> {
-        if self.paused {
+        if self.paused && !self.exempt.contains(&item.id) {
             hold(Hold::Paused, "dispatch is paused")
         } else if item.held {
             hold(Hold::Held, "it is on hold")
@@ -91,6 +95,7 @@ impl Load {
 
     pub fn cap_hold(&self, item: &Item) -> Option<Setback> {
         match self.repos.get(&item.repo_key) {
+            _ if self.wants.contains_key(&item.id) => self.wants.get(&item.id).cloned(),
             _ if self.running >= self.cap => hold(
                 Hold::GlobalCap,
                 format!(
@@ -112,7 +117,10 @@ impl Load {
     /// What holds new work alone.
     fn intake_hold(&self, item: &Item) -> Option<Setback> {
         let repo = self.repos.get(&item.repo_key);
-        if !item.listed {
+        if item.build.attempt.is_some() && item.build.children.is_empty() {
+            // Work that is under way is not new.
+            None
+        } else if !item.listed {
             hold(
                 Hold::NotLabelled,
                 "its issue no longer carries the label; label it again, or give it up",

@@ -36,6 +36,14 @@ impl Time {
         self.in_utc().date().to_string()
     }
 
+    /// When the local day began.
+    pub fn local_midnight(self) -> Time {
+        let at = |moment: OffsetDateTime| Time(moment.unix_timestamp() * 1000);
+        let midnight = self.in_local_zone().replace_time(time::Time::MIDNIGHT);
+        // The offset may have been another then.
+        at(midnight.replace_offset(at(midnight).in_local_zone().offset()))
+    }
+
     /// As `2026-08-29 21:31:07 -04:00`.
     pub fn local(self) -> String {
         let local = self.in_local_zone();

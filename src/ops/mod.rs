@@ -1,5 +1,6 @@
 //! Everything that changes something. Each verb is one function here, whoever calls it.
 
+pub mod build;
 mod cards;
 pub mod cleanup;
 pub mod control;

@@ -80,6 +80,29 @@ pub fn deliver(ctx: &Ctx, now: bool) -> Result<usize> {
 fn send(ctx: &Ctx, letter: &Letter) -> Result<()> {
     let was_tried = letter.backoff.failures > 0;
     match &letter.message {
+        Message::OpenPull { repo_key, branch, head, base, title, body } => {
+            let open = |_: &mut _| {
+                ctx.ports.github()?.open_pull(repo_key, (branch, head), base, title, body)
+            };
+            let pull = ctx.ports.effect(
+                Reach::Outward,
+                Record::new("github.open_pull").target(format!("{repo_key}:{branch}")),
+                open,
+            )?;
+            if let Some((id, pull)) = letter.item_id.zip(pull) {
+                ctx.tell(format!("{} is its pull request", pull.url));
+                ctx.store.update_item(id, |item| {
+                    item.pull_requests.retain(|known| known.number != pull.number);
+                    item.pull_requests.push(pull);
+                })?;
+            }
+        }
+        Message::CloseIssue { repo_key, number } => {
+            let record = Record::new("github.close_issue").target(format!("{repo_key}#{number}"));
+            ctx.ports.effect(Reach::Outward, record, |_| {
+                ctx.ports.github()?.close_issue(repo_key, *number)
+            })?;
+        }
         Message::CardComment { card_id, text } => {
             let record = Record::new("trello.card.comment").entity("card", card_id.as_str());
             ctx.ports.effect(Reach::Outward, record, |_| {

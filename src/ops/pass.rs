@@ -40,7 +40,8 @@ impl Pass {
         };
         let result = work()?;
         // Under timers there is no `run` to do this. A rehearsal on the side proves nothing.
-        if ctx.store.level == ctx.config.daemon.effect_level
+        if self == Pass::Dispatch
+            && ctx.store.level == ctx.config.daemon.effect_level
             && env::var(UNDER_RUN).is_none()
             && !Lock::is_held(&state.lock("run"))?
         {

@@ -53,6 +53,17 @@ pub fn row_offer(repo: &Repo, backlog: &Backlog, row: &Row) -> Offer {
 /// What the source says now, or `None` if it has no such thing. A backlog is read at `base_commit`.
 pub fn read(ctx: &Ctx, repo: &Repo, item: &Item, base_commit: &str) -> Result<Option<Offer>> {
     match item.source {
+        Source::Made => {
+            let Item { reference, title, text, tags, dependencies, .. } = item.clone();
+            Ok(Some(Offer {
+                reference,
+                title,
+                body: text.unwrap_or_default(),
+                tags,
+                dependencies,
+                ..Offer::default()
+            }))
+        }
         Source::GitHub => ctx.ports.github()?.issue(&repo.key, item.reference.parse()?),
         Source::Backlog => {
             let backlog = backlog_at(ctx, repo, base_commit)?.unwrap_or_default();
@@ -83,6 +94,9 @@ fn story(ctx: &Ctx, repo: &Repo, row: &Row, commit: &str) -> Result<String> {
             return Ok(String::from_utf8_lossy(&bytes).into());
         }
     }
+    if !link.is_empty() {
+        ctx.warn(format!("{}: its story file, {link}, is not committed", row.id));
+    }
     Ok(if link.is_empty() {
         link
     } else {
@@ -94,7 +108,7 @@ fn story(ctx: &Ctx, repo: &Repo, row: &Row, commit: &str) -> Result<String> {
 pub fn gone(item: &Item) -> Offer {
     let why = match item.source {
         Source::GitHub => "the issue has been deleted or moved",
-        Source::Backlog => "its row is no longer in the backlog",
+        _ => "its row is no longer in the backlog",
     };
     Offer {
         title: item.title.clone(),
@@ -122,7 +136,7 @@ pub fn refresh(ctx: &Ctx, item: &Item, offer: &Offer) -> Result<Item> {
             matches!(offer.standing, Standing::Tainted(_)).then(|| offer.wording());
         item.tags = offer.tags.clone();
         let known = std::mem::replace(&mut item.dependencies, offer.dependencies.clone());
-        if item.source == Source::Backlog {
+        if item.source != Source::GitHub {
             item.position = offer.position;
             return;
         }

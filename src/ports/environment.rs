@@ -8,13 +8,15 @@ use std::process::Command;
 use serde::{Deserialize, Serialize};
 
 use super::git::{self, RemoteUrl};
-use crate::config::{Config, values};
+use crate::config::{AgentSpec, Config, values};
 use crate::model::item::{Checkout, Item};
 use crate::sys::env;
 
 /// Marks of a parent agent, of a parent session of ours, and of the unit or terminal that we run in.
 const WITHHELD: &[&str] = &[
     "RA_COMPONENT",
+    "RA_DETACHED",
+    "RA_CALL",
     "CLAUDECODE",
     "AI_AGENT",
     "CLAUDE_PID",
@@ -63,6 +65,12 @@ impl Environment {
                 .collect(),
         );
         environment.add(&config.of(repo_key).repo.env);
+        environment
+    }
+
+    pub fn for_agent(config: &Config, repo_key: &str, agent: &AgentSpec) -> Environment {
+        let mut environment = Environment::for_repo(config, repo_key);
+        environment.add(&agent.section.env);
         environment
     }
 

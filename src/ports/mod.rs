@@ -25,6 +25,7 @@ pub mod host;
 mod http;
 pub mod kitty;
 mod notify;
+pub mod sandbox;
 pub mod speckit;
 pub mod systemd;
 pub mod trello;
@@ -45,7 +46,6 @@ use crate::config::{Choices, Config};
 use crate::model::level::Level;
 use crate::model::prompt::Delivery;
 use crate::model::repo::Repo;
-use crate::model::text;
 
 /// How far an action reaches.
 #[derive(Clone, Copy)]
@@ -126,11 +126,7 @@ impl Ports {
     }
 
     pub fn git(&self, repo: &Repo) -> Git {
-        let lock = self
-            .config
-            .state
-            .lock(format_args!("clone-{}", text::digest(repo.path.as_os_str().as_encoded_bytes())));
-        Git::new(repo, lock, self.log.clone())
+        Git::new(repo, &self.config.state, self.log.clone())
     }
 
     pub fn github(&self) -> Result<GitHub<'_>> {

@@ -5,16 +5,17 @@ use serde_json::json;
 
 use super::Store;
 use crate::audit::Record;
+use crate::model::build::Build;
 use crate::model::item::{Checkout, CleanupState, Item, ItemId, Setback, Source, State};
 use crate::model::names::Named;
 use crate::model::offer::Tags;
 use crate::model::time::Time;
 
 columns!(named State, Source, CleanupState);
-columns!(json Checkout, Setback, Tags);
+columns!(json Checkout, Setback, Tags, Build);
 table!(Item in "work_items":
     id level repo_key source reference title url state previous_state reason listed tainted_wording opened_at position
-    dependencies tags parked_in held kept vouched setback backoff attempts killed_preparations checkout pull_requests
+    dependencies tags text build parked_in held kept vouched setback backoff attempts killed_preparations checkout pull_requests
     cleanup_state cleanup_reason created_at changed_at
 );
 
@@ -33,6 +34,14 @@ impl Store {
         self.select_one(
             "WHERE repo_key = ? AND reference = ? AND level = ?",
             [repo_key, reference, self.level.name()],
+        )
+    }
+
+    /// This level's items of that ref, in any repository.
+    pub fn items_called(&self, reference: &str) -> Result<Vec<Item>> {
+        self.select(
+            "WHERE repo_key IN (SELECT key FROM repos) AND reference = ? AND level = ?",
+            [reference, self.level.name()],
         )
     }
 

@@ -8,6 +8,7 @@ mod table;
 
 pub mod anomalies;
 mod cards;
+mod cycles;
 mod items;
 mod notes;
 mod open;

@@ -56,6 +56,7 @@ pub struct Job<'a> {
     pub input: &'a [u8],
     pub timeout: Duration,
     pub idle_timeout: Duration,
+    pub outlives_us: bool,
 }
 
 pub struct Output {
@@ -99,7 +100,7 @@ impl Tail {
 
 impl Job<'_> {
     pub fn new(command: Command, timeout: Duration) -> Self {
-        Job { command, input: &[], timeout, idle_timeout: timeout }
+        Job { command, input: &[], timeout, idle_timeout: timeout, outlives_us: false }
     }
 
     pub fn output(self) -> io::Result<Output> {
@@ -175,7 +176,10 @@ impl Job<'_> {
         let ((out, out_end), (err, err_end)) = (io::pipe()?, io::pipe()?);
         terminal::never_block(&out)?;
         terminal::never_block(&err)?;
-        process::tether(process::detach(&mut self.command));
+        process::detach(&mut self.command);
+        if !self.outlives_us {
+            process::tether(&mut self.command);
+        }
         let child = self.command.stdin(input).stdout(out_end).stderr(err_end).spawn();
         Ok((
             child.at(Path::new(self.command.get_program()))?,

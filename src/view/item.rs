@@ -42,6 +42,7 @@ pub struct ItemView {
     pub held: bool,
     pub kept: bool,
     pub attempts: u32,
+    pub strikes: usize,
     /// It has an open session.
     pub live: bool,
     /// That session reads what is typed into it.
@@ -74,16 +75,23 @@ impl ItemView {
         let cleanup = self.cleanup_state.map(|state| {
             if state == CleanupState::Done { "cleaned".into() } else { state.to_string() }
         });
-        let word = hold.or(self.phase.map(String::from)).or(cleanup);
+        let word = hold.or(cleanup).or(self
+            .phase
+            .filter(|_| !matches!(self.state, State::Failed | State::Ready))
+            .map(String::from));
         word.map_or(self.state.to_string(), |word| format!("{} ({word})", self.state))
     }
 }
 
 impl View<'_> {
     pub(super) fn item(&self, item: Item, hold: Option<Setback>) -> Result<ItemView> {
-        let (mut phase, mut screen) = (None, Vec::new());
+        let (mut phase, mut screen) =
+            (item.build.is_unattended.then(|| item.build.phase.name()), Vec::new());
         let session = if item.attempts > 0 { self.store.open_session_of(item.id)? } else { None };
-        if let Some(session) = session.as_ref().filter(|_| item.state == State::Active) {
+        if let Some(session) = session
+            .as_ref()
+            .filter(|session| item.state == State::Active && session.mode == Mode::Interactive)
+        {
             let is_waiting = self.activity(&item, session)?.is_waiting;
             phase = Some(if is_waiting { WAITING } else { "working" });
             if is_waiting {
@@ -114,6 +122,7 @@ impl View<'_> {
             held: item.held,
             kept: item.kept,
             attempts: item.attempts,
+            strikes: item.build.strikes,
             live: session.is_some(),
             listens: session.is_some_and(|session| session.mode == Mode::Interactive),
             simulated: item.level.is_simulated(),

@@ -1,6 +1,7 @@
 //! Read-only answers that the terminal, JSON and the web page share.
 
 pub mod actions;
+pub mod agents;
 pub mod capacity;
 mod health;
 pub mod item;
@@ -17,6 +18,7 @@ pub mod worktrees;
 use anyhow::Result;
 
 use crate::config::Config;
+use crate::model::build::run::Run;
 use crate::model::card::Card;
 use crate::model::item::Item;
 use crate::model::level::Level;
@@ -42,6 +44,9 @@ impl View<'_> {
         if let Ok(number) = id.parse() {
             return self.store.item(number);
         }
+        if let [only] = &self.store.items_called(id)?[..] {
+            return Ok(only.clone());
+        }
         let Some((repo_key, reference)) = id.rsplit_once('#').filter(|(key, _)| repo::is_key(key))
         else {
             return Err(misuse!(
@@ -56,6 +61,12 @@ impl View<'_> {
             }
         }
         refuse!("no such work item", "there is no item {id}; `robot-army status --all` lists them")
+    }
+
+    pub fn run(&self, id: &str) -> Result<Option<Run>> {
+        let stored = crate::sys::files::read(&self.config.state.run(id).join("run.json"))?;
+        // A power cut can empty it, and nothing but the run's own report depends on it.
+        Ok(stored.and_then(|bytes| serde_json::from_slice(&bytes).ok()))
     }
 
     pub fn cards(&self) -> Result<Vec<Card>> {

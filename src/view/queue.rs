@@ -9,6 +9,7 @@ use crate::model::dependencies;
 use crate::model::item::ItemId;
 use crate::model::item::{Item, PullState, State};
 use crate::model::level::Level;
+use crate::model::offer::Dependency;
 use crate::model::offer::DependencyState;
 use crate::model::queue::{Load, Place, RepoLoad};
 use crate::model::time::Time;
@@ -33,8 +34,20 @@ impl View<'_> {
 
     /// The ready items of the store's level, in order.
     pub fn queue(&self) -> Result<Vec<Place>> {
+        self.queue_where(&|_| Ok(true))
+    }
+
+    /// Those of one running `go`, or else those of none: each is started by its own dispatcher.
+    pub fn queue_of(&self, run_id: Option<&str>) -> Result<Vec<Place>> {
+        self.queue_where(&|item| Ok(self.live_run(item)?.map(|run| run.id.as_str()) == run_id))
+    }
+
+    fn queue_where(&self, is_wanted: &dyn Fn(&Item) -> Result<bool>) -> Result<Vec<Place>> {
         self.store.read(|| {
-            let ready = self.store.items(&[State::Ready])?;
+            let mut ready = Vec::new();
+            for item in self.store.items(&[State::Ready])? {
+                ready.extend(is_wanted(&item)?.then_some(item));
+            }
             if ready.is_empty() {
                 return Ok(Vec::new());
             }
@@ -63,6 +76,18 @@ impl View<'_> {
         };
         for key in items.iter().map(|item| &item.repo_key).collect::<HashSet<_>>() {
             load.repos.insert(key.clone(), self.repo_load(key)?);
+        }
+        let (roster, pause) = (self.roster()?, self.pause()?);
+        for item in items {
+            load.wants.extend(self.want_of(item, &roster)?.map(|want| (item.id, want)));
+            if let Some(pause) = &pause
+                && self.live_run(item)?.is_some_and(|run| {
+                    run.named_at > Some(pause.since)
+                        || (run.named_at == Some(pause.since) && item.build.mishaps == 0)
+                })
+            {
+                load.exempt.insert(item.id);
+            }
         }
         for item in &holders {
             load.repos.entry(item.repo_key.clone()).and_modify(|repo| repo.running += 1);
@@ -99,18 +124,30 @@ impl View<'_> {
     /// A dependency is met once its source says so, or its own item is done.
     fn blockages(&self, items: &[Item]) -> Result<HashMap<ItemId, String>> {
         let mut waiting = Vec::new();
-        for item in items.iter().filter(|item| !item.dependencies.is_empty()) {
+        for item in items {
+            let child = |reference: &String| Dependency {
+                repo_key: item.repo_key.clone(),
+                reference: reference.clone(),
+                ..Dependency::default()
+            };
             let mut dependencies = Vec::new();
-            for on in item.dependencies.iter().filter(|on| on.state != DependencyState::Met) {
+            for on in item
+                .dependencies
+                .iter()
+                .cloned()
+                .chain(item.build.children.iter().map(child))
+                .filter(|on| on.state != DependencyState::Met)
+            {
                 if self
                     .store
                     .find_item(&on.repo_key, &on.reference)?
                     .is_none_or(|other| other.state != State::Done)
                 {
-                    dependencies.push(on.clone());
+                    dependencies.push(on);
                 }
             }
-            waiting.push(Item { dependencies, ..item.clone() });
+            waiting
+                .extend((!dependencies.is_empty()).then(|| Item { dependencies, ..item.clone() }));
         }
         Ok(dependencies::blockages(&waiting))
     }

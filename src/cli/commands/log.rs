@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 
+use crate::audit::Component;
 use crate::audit::filter::{Entry, Filter};
 use crate::audit::reader::Reader;
 use crate::cli::call::Call;
@@ -93,7 +94,7 @@ fn filter(call: &Call) -> Result<Filter> {
         item: call.value(ITEM).map(item).transpose()?,
         action: call.value(ACTION).map(String::from),
         outcome: call.value(OUTCOME).map(String::from),
-        component: call.value(COMPONENT).map(String::from),
+        component: call.choice::<Component>(COMPONENT)?.map(|component| component.to_string()),
         include_simulated: call.has(INCLUDE_SIMULATED),
     })
 }

@@ -1,5 +1,6 @@
 //! The verbs' handlers: each reads its call, asks `ops` or `view`, and words the answer.
 
+pub mod build;
 pub mod control;
 pub mod disk;
 pub mod log;

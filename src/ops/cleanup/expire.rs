@@ -44,6 +44,17 @@ pub fn gc(ctx: &Ctx, keep: Duration, only_tell: bool) -> Result<()> {
             })?;
         }
     }
+    for folder in files::list(&ctx.config.state.run(""))? {
+        if ctx
+            .view()
+            .run(files::name(&folder))?
+            .is_some_and(|run| run.done && run.updated_at <= cutoff)
+        {
+            expire(format!("the transcripts of {}", files::name(&folder)), &|| {
+                Ok(files::remove(&folder)?)
+            })?;
+        }
+    }
     if ctx.report.borrow().changes.is_empty() {
         ctx.tell("Nothing has expired.");
     }

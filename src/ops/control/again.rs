@@ -6,12 +6,16 @@ use serde_json::json;
 use super::stop;
 use crate::audit::Record;
 use crate::model::backoff::Backoff;
+use crate::model::build::Build;
+use crate::model::item::Source;
 use crate::model::item::{Item, PullState, State};
+use crate::model::level::Level;
 use crate::model::offer::Standing;
 use crate::ops::cleanup::remove;
 use crate::ops::dispatch::start::{self, Start};
 use crate::ops::reconcile::clones;
 use crate::ops::{Confirm, Ctx, Question, outbox, source};
+use crate::view::agents::SUSPENSIONS;
 
 /// Resumes or restarts it, in the worktree that it has.
 pub fn start_again(ctx: &Ctx, item: &Item, how: Start) -> Result<()> {
@@ -68,6 +72,7 @@ pub fn reset(ctx: &Ctx, seen: &Item, force: bool, confirm: Confirm) -> Result<()
         ctx.store.write(|| {
             let item = ctx.store.update_item(item.id, |item| {
                 (item.checkout, item.cleanup_state, item.cleanup_reason) = (None, None, None);
+item.build = Build { pushed: item.build.pushed.take(), splits: item.build.splits, is_unattended: item.source == Source::Made, ..Build::default() };
                 item.pull_requests.iter_mut().for_each(|pull| pull.ours &= pull.state == PullState::Open);
             })?;
             requeue(ctx, &item, "the operator reset it")
@@ -75,6 +80,38 @@ pub fn reset(ctx: &Ctx, seen: &Item, force: bool, confirm: Confirm) -> Result<()
         detail["requeued"] = json!(true);
         Ok(())
     })
+}
+
+/// Returns an item's strikes, and queues it if they had failed it.
+pub fn pardon(ctx: &Ctx, item: &Item) -> Result<()> {
+    let ctx = &ctx.about(item);
+    ctx.log.act(
+        Record::new("pardon").item(item.id).with(json!({"strikes": item.build.strikes})),
+        |_| {
+            ctx.tell(format!("{item} has its {} strike(s) back", item.build.strikes));
+            match item.state {
+                State::Failed if item.build.strikes > 0 => {
+                    requeue(ctx, item, "the operator pardoned it")
+                }
+                _ => ctx.store.update_item(item.id, |item| item.build.strikes = 0).map(drop),
+            }
+        },
+    )
+}
+
+pub fn pardon_all(ctx: &Ctx) -> Result<()> {
+    let live = ctx.store.at(Level::Live);
+    for agent in live.notes::<serde_json::Value>(SUSPENSIONS)?.keys() {
+        ctx.log.act(Record::new("pardon").entity("agent", agent.as_str()), |_| {
+            live.delete_note(SUSPENSIONS, agent)
+        })?;
+        ctx.tell(format!("{agent} is no longer suspended"));
+    }
+    ctx.store
+        .items(&[State::Ready, State::Failed])?
+        .iter()
+        .filter(|item| item.build.strikes > 0)
+        .try_for_each(|item| pardon(ctx, item))
 }
 
 /// Refuses unless a dispatch would take the item as its source has it now.
@@ -116,6 +153,7 @@ fn requeue(ctx: &Ctx, item: &Item, reason: &str) -> Result<()> {
         }
         ctx.store
             .update_item(item.id, |item| {
+                (item.build.strikes, item.build.mishaps, item.build.kills) = (0, 0, 0);
                 (item.vouched, item.setback, item.backoff, item.killed_preparations) =
                     (true, None, Backoff::default(), 0)
             })

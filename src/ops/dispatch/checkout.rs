@@ -19,6 +19,7 @@ use crate::sys::files;
 /// Gives the checkout, and whether any `post_create` step ran.
 pub fn provide(ctx: &Ctx, repo: &Repo, item: &Item, base_commit: &str) -> Result<(Checkout, bool)> {
     let git = ctx.ports.git(repo);
+    let item = &discard_if_spoiled(ctx, &git, item)?;
     let mut checkout = match &item.checkout {
         Some(checkout) if checkout.prepared && checkout.path.exists() => {
             return Ok((checkout.clone(), false));
@@ -62,6 +63,25 @@ pub fn provide(ctx: &Ctx, repo: &Repo, item: &Item, base_commit: &str) -> Result
     }
     record(&checkout)?;
     Ok((checkout, ran_steps.unwrap_or(false)))
+}
+
+/// A failed attempt was saved when it failed. Whatever has changed there since is saved too.
+fn discard_if_spoiled(ctx: &Ctx, git: &Git, item: &Item) -> Result<Item> {
+    let Some((saved, checkout)) = item.build.spoiled.as_ref().zip(item.checkout.as_ref()) else {
+        return Ok(item.clone());
+    };
+    let survey = git.survey(&checkout.path)?;
+    if survey.uncommitted.is_empty()
+        && survey.inner_work.is_empty()
+        && !survey.is_adrift
+        && git.tip(&checkout.branch)?.as_ref() == Some(saved)
+    {
+        git.remove_worktree(&checkout.path)?;
+        git.delete_branch(&checkout.branch, saved)?;
+    } else {
+        crate::ops::cleanup::remove::discard(ctx, item, checkout, false)?;
+    }
+    ctx.store.update_item(item.id, |item| (item.checkout, item.build.spoiled) = (None, None))
 }
 
 /// Names a new checkout. Work that is already there, of which we know nothing, means that an agent

@@ -7,6 +7,8 @@ use super::prompt;
 use super::start::Start;
 use crate::audit::Record;
 use crate::model::build::Role;
+use crate::model::build::briefs::Task;
+use crate::model::build::{Enrolment, Mode};
 use crate::model::item::{Checkout, Item};
 use crate::model::names::Named;
 use crate::model::offer::Offer;
@@ -14,12 +16,14 @@ use crate::model::repo::Repo;
 use crate::model::session::SessionState;
 use crate::model::time::Time;
 use crate::ops::Ctx;
+use crate::ops::build::runs;
 use crate::ops::reconcile::sessions;
 use crate::ports::agent::{self, Request};
 use crate::ports::environment::Environment;
 use crate::ports::host::{self, Launch};
 use crate::ports::kitty;
 use crate::store::sessions::Session;
+use crate::sys::env;
 use crate::sys::{files, random, wait};
 
 const CONTINUE: &str = "# Continue\n\nYour last session on this task ended. The worktree is as you left it: see what \
@@ -36,12 +40,20 @@ pub fn launch(
     let worker = &ctx.config.of(&repo.key).worker;
     let earlier =
         ctx.store.sessions_of(item.id)?.into_iter().rfind(|session| session.process.is_some());
-    let resumed = earlier.filter(|_| matches!(how, Start::Resume { .. }));
+    let mode = if item.build.is_unattended { Mode::Unattended } else { Mode::Interactive };
+    let resumed =
+        earlier.filter(|_| matches!(how, Start::Resume { .. }) && mode == Mode::Interactive);
     let id = random::uuid()?;
     let session = Session {
         item_id: item.id,
         attempt: item.attempts + 1,
-        agent: resumed.as_ref().map_or(&worker.agent, |earlier| &earlier.agent).clone(),
+        mode,
+        agent: resumed
+            .as_ref()
+            .map(|earlier| &earlier.agent)
+            .or(item.build.builder.as_ref())
+            .unwrap_or(&worker.agent)
+            .clone(),
         conversation: resumed.as_ref().map_or(&id, |earlier| &earlier.conversation).clone(),
         host: worker.host.clone(),
         socket_dir: ctx.config.paths.socket_dir.0.clone(),
@@ -49,15 +61,18 @@ pub fn launch(
         id,
         ..Session::default()
     };
-    let prompt = prompt::compose(
+    let task = prompt::compose(
         ctx,
         item,
         &checkout.branch,
         offer,
         &checkout.path,
-        prompt::delivery(repo),
+        prompt::delivery(repo, mode),
     )?;
-    let mut launch = interactive(ctx, item, checkout, &session, prompt)?;
+    let mut launch = match mode {
+        Mode::Interactive => interactive(ctx, item, checkout, &session, task.prompt)?,
+        Mode::Unattended => unattended(ctx, repo, item, &session, &task)?,
+    };
     ctx.ports.confine(&mut launch, repo)?;
     ctx.store.write(|| {
         ctx.store.update_item(item.id, |item| item.attempts = session.attempt)?;
@@ -103,7 +118,6 @@ fn interactive(
     files::replace(&prompt_file, &prompt)?;
     let mut environment = Environment::for_item(&ctx.config, item, checkout);
     environment.add(&spec.section.env);
-    environment.set(Session::MARK, &session.id);
     environment.set("RA_PROMPT_FILE", &prompt_file);
     environment.set("RA_ROLE", Role::Build.name());
     let invocation = kind.interactive(&Request {
@@ -117,18 +131,64 @@ fn interactive(
         worktree: &checkout.path,
     })?;
     let program = agent::locate(&spec, &environment).map_err(|why| anyhow!(why))?;
-    let mut secrets = ctx.log.secrets.borrow().clone();
-    environment.variables().iter().for_each(|(name, value)| secrets.add_variable(name, value));
+    let argv = [vec![program.display().to_string()], spec.arguments, invocation.arguments].concat();
     Ok(Launch {
-        session_id: session.id.clone(),
-        level: item.level,
-        state: ctx.config.state.clone(),
-        argv: [vec![program.display().to_string()], spec.arguments, invocation.arguments].concat(),
         input: invocation.reads_prompt.then_some(prompt_file),
         folder: checkout.path.clone(),
+        ..to_run(ctx, session, argv, environment)
+    })
+}
+
+/// The session runs the pipeline, in the item's run or else in one of its own.
+fn unattended(
+    ctx: &Ctx,
+    repo: &Repo,
+    item: &Item,
+    session: &Session,
+    task: &Task,
+) -> Result<Launch> {
+    files::replace(&ctx.config.state.session(&session.id).task(), serde_json::to_vec(task)?)?;
+    if item
+        .build
+        .run
+        .as_ref()
+        .map(|run| ctx.view().run(&run.id))
+        .transpose()?
+        .flatten()
+        .is_none_or(|run| run.done)
+    {
+        let run = Enrolment { id: runs::create(ctx, &repo.path)?, ..Enrolment::default() };
+        ctx.store.update_item(item.id, |item| item.build.run = Some(run))?;
+    }
+    let (program, config) =
+        (env::sibling("ra-build")?.display().to_string(), ctx.config.file.display().to_string());
+    let argv = [
+        &program,
+        "pipeline",
+        &item.id.to_string(),
+        "--effect-level",
+        item.level.name(),
+        "--config",
+        &config,
+    ]
+    .map(String::from);
+    Ok(to_run(ctx, session, argv.into(), Environment::for_repo(&ctx.config, &item.repo_key)))
+}
+
+fn to_run(ctx: &Ctx, session: &Session, argv: Vec<String>, mut environment: Environment) -> Launch {
+    environment.set(Session::MARK, &session.id);
+    let mut secrets = ctx.log.secrets.borrow().clone();
+    environment.variables().iter().for_each(|(name, value)| secrets.add_variable(name, value));
+    Launch {
+        session_id: session.id.clone(),
+        level: ctx.store.level,
+        state: ctx.config.state.clone(),
+        argv,
+        input: None,
+        folder: "/".into(),
         environment,
         secrets,
-    })
+    }
 }
 
 fn confirm(ctx: &Ctx, session: &Session, started: Result<()>) -> Result<()> {

@@ -8,7 +8,7 @@ mod checkout;
 mod launch;
 pub mod prompt;
 pub mod start;
-mod steps;
+pub(super) mod steps;
 
 use std::collections::HashMap;
 use std::io::Read;
@@ -20,6 +20,7 @@ use serde_json::json;
 use super::pass::Pass;
 use super::{Ctx, Report, outbox};
 use crate::audit::Record;
+use crate::model::build::{Mode, Role};
 use crate::model::item::{Item, Setback, State};
 use crate::model::names::Named;
 use crate::model::queue::{Hold, Place};
@@ -29,45 +30,56 @@ use crate::sys::{env, process};
 
 /// Unless `wait`, it returns as soon as the items are claimed.
 pub fn dispatch(ctx: &Ctx, wait: bool) -> Result<()> {
-    let preparers = Pass::Dispatch.alone(ctx, || claim(ctx, &|_| true))?;
+    let preparers = Pass::Dispatch.alone(ctx, || claim(ctx, None, usize::MAX))?;
     if wait {
         preparers.into_iter().try_for_each(|preparer| preparer.finish(ctx))?;
     }
     outbox::deliver(ctx, false).map(drop)
 }
 
-/// Starts a preparer for each wanted item that may start now.
-pub(super) fn claim(ctx: &Ctx, is_wanted: &dyn Fn(&Item) -> bool) -> Result<Vec<Preparer>> {
+/// Starts a preparer for each of the first `most` items that may start now: those of that `go`, or of none.
+pub(super) fn claim(ctx: &Ctx, run_id: Option<&str>, most: usize) -> Result<Vec<Preparer>> {
     note_missing_programs(ctx)?;
-    let queue = ctx.view().queue()?;
-    note_hold(ctx, &queue)?;
+    let queue = ctx.view().queue_of(run_id)?;
+    if run_id.is_none() {
+        note_hold(ctx, &queue)?;
+    }
     let is_equipped =
         |item: &Item| item.setback.as_ref().is_none_or(|setback| setback.hold != Hold::NoAgent);
     let items = queue.into_iter().filter(|place| place.may_start).map(|place| place.item);
-    items
-        .filter(|item| is_equipped(item) && is_wanted(item))
-        .map(|item| Preparer::start(ctx, item))
-        .collect()
+    items.filter(is_equipped).take(most).map(|item| Preparer::start(ctx, item)).collect()
 }
 
-/// What this repository's sessions need and this process cannot find.
-fn missing_program(ctx: &Ctx, repo_key: &str) -> Result<Option<String>> {
-    let settings = ctx.config.of(repo_key);
-    let spec = ctx.config.agent(&settings.worker.agent, settings);
-    let mut environment = Environment::for_repo(&ctx.config, repo_key);
-    environment.add(&spec.section.env);
-    Ok(agent::locate(&spec, &environment).err().or(host::lack(&settings.worker.host)?))
+/// What the item's session needs and this process cannot find. One builder of several is enough.
+fn missing_program(ctx: &Ctx, item: &Item, mode: Mode) -> Result<Option<String>> {
+    let settings = ctx.config.of(&item.repo_key);
+    let names = match mode {
+        Mode::Interactive => vec![settings.worker.agent.clone()],
+        Mode::Unattended => {
+            ctx.view().cast(item, Role::Build)?.into_iter().map(|agent| agent.name).collect()
+        }
+    };
+    let lack = |name: &String| {
+        let spec = ctx.config.agent(name, settings);
+        agent::locate(&spec, &Environment::for_agent(&ctx.config, &item.repo_key, &spec)).err()
+    };
+    Ok(names
+        .iter()
+        .map(lack)
+        .collect::<Option<Vec<_>>>()
+        .map(|lacks| lacks.join("; "))
+        .or(host::lack(&settings.worker.host)?))
 }
 
 /// It is stored, because only the dispatcher knows its own PATH.
 fn note_missing_programs(ctx: &Ctx) -> Result<()> {
     let mut known = HashMap::new();
     for item in ctx.store.items(&[State::Ready])? {
-        if !known.contains_key(&item.repo_key) {
-            known.insert(item.repo_key.clone(), missing_program(ctx, &item.repo_key)?);
+        let key = (item.repo_key.clone(), ctx.view().mode_of(&item)?);
+        if !known.contains_key(&key) {
+            known.insert(key.clone(), missing_program(ctx, &item, key.1)?);
         }
-        let wanted =
-            known[&item.repo_key].clone().map(|reason| Setback { hold: Hold::NoAgent, reason });
+        let wanted = known[&key].clone().map(|reason| Setback { hold: Hold::NoAgent, reason });
         if wanted != item.setback.clone().filter(|setback| setback.hold == Hold::NoAgent) {
             ctx.store.update_item(item.id, |item| item.setback = wanted)?;
         }
@@ -117,6 +129,10 @@ impl Preparer {
         let mut child = spawned.context("cannot start ra-dispatch")?;
         child.stdout.as_mut().map(|report| report.read(&mut [0])).transpose()?;
         Ok(Preparer { item, child })
+    }
+
+    pub fn has_ended(&mut self) -> bool {
+        !matches!(self.child.try_wait(), Ok(None))
     }
 
     pub fn finish(self, ctx: &Ctx) -> Result<()> {

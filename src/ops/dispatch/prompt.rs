@@ -6,6 +6,8 @@ use anyhow::{Context, Result};
 use serde_json::json;
 
 use crate::audit::Record;
+use crate::model::build::Mode;
+use crate::model::build::briefs::Task;
 use crate::model::item::{Item, Source};
 use crate::model::offer::Offer;
 use crate::model::prompt::{Delivery, Prompt};
@@ -22,7 +24,7 @@ pub(in crate::ops) fn compose(
     offer: &Offer,
     folder: &Path,
     delivery: Delivery,
-) -> Result<String> {
+) -> Result<Task> {
     let instructions =
         if folder.exists() { files::read_inside(folder, ".claude/robot-army.md")? } else { None };
     let speckit = ctx.view().speckit(&item.repo_key, folder);
@@ -37,11 +39,15 @@ pub(in crate::ops) fn compose(
         offer,
         is_issue: item.source == Source::GitHub,
     };
-    Ok(ctx.log.secrets.borrow().hide(&prompt.compose(&random::hex()?)))
+    let (nonce, secrets) = (random::hex()?, ctx.log.secrets.borrow());
+    Ok(Task {
+        prompt: secrets.hide(&prompt.compose(&nonce)),
+        wanted: secrets.hide(&prompt.task(&nonce)),
+    })
 }
 
-pub(super) fn delivery(repo: &Repo) -> Delivery {
-    if repo.is_on_github() { Delivery::Push } else { Delivery::Commit }
+pub(super) fn delivery(repo: &Repo, mode: Mode) -> Delivery {
+    if repo.is_on_github() && mode == Mode::Interactive { Delivery::Push } else { Delivery::Commit }
 }
 
 /// The prompt that a dispatch would compose, and the folder that it was read from. It creates nothing.
@@ -99,5 +105,9 @@ fn compose_preview(ctx: &Ctx, repo_key: &str, reference: &str) -> Result<(String
             repo.path.clone(),
         ),
     };
-    Ok((compose(ctx, &item, &branch, &offer, &folder, delivery(&repo))?, folder))
+    Ok((
+        compose(ctx, &item, &branch, &offer, &folder, delivery(&repo, ctx.view().mode_of(&item)?))?
+            .prompt,
+        folder,
+    ))
 }

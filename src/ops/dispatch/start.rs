@@ -5,6 +5,7 @@ use serde_json::json;
 
 use super::{checkout, launch};
 use crate::audit::Record;
+use crate::model::build::Mode;
 use crate::model::fault::Fault;
 use crate::model::item::{Item, ItemId, Setback, Source, State};
 use crate::model::offer::{Offer, Standing};
@@ -126,7 +127,15 @@ fn claim(ctx: &Ctx, id: ItemId, how: Start) -> Result<Item> {
             refuse!("held", "{item} cannot start now: {reason}; --force starts it anyway");
         }
         ctx.store.update_item(id, |item| (item.setback, item.vouched) = (None, item.vouched || how != Start::Queued))?;
-        ctx.advance(&item, State::Dispatching, reason)?.ok_or_else(|| anyhow!("{item} changed while it was being claimed"))
+        let is_unattended = ctx.view().mode_of(&item)? == Mode::Unattended;
+let builder = ctx.view().builder_for(&item, &ctx.view().roster()?)?.ok();
+ctx.store.update_item(id, |item| {
+    (item.build.is_unattended, item.build.builder) = (is_unattended, builder);
+    item.build.attempt.take_if(|_| matches!(how, Start::Restart { .. }));
+    // Whoever asks to go on in that worktree wants what is in it.
+    item.build.spoiled.take_if(|_| how != Start::Queued);
+})?;
+ctx.advance(&item, State::Dispatching, reason)?.ok_or_else(|| anyhow!("{item} changed while it was being claimed"))
     })
 }
 
@@ -160,6 +169,7 @@ fn read_again(
     let item = source::refresh(ctx, item, &offer)?;
     ctx.log.event(Record::new("dispatch.evaluate").item(item.id).with(json!({"eligible": offer.standing == Standing::Eligible, "reason": offer.standing.objection()})))?;
     if how == Start::Queued
+        && item.build.attempt.is_none()
         && !item.dependencies.is_empty()
         && offer.standing == Standing::Eligible
         && let Some(reason) =
@@ -168,9 +178,11 @@ fn read_again(
         return Err(Stop::Wait(Setback { hold: Hold::BlockedBy, reason }));
     }
     // A person who asks for an item by name needs no label and no Todo, but cannot approve a stranger's text.
+    let is_wanted_anyway = how != Start::Queued
+        || (item.build.attempt.is_some() && offer.standing == Standing::Unlabelled);
     let is_waived = match offer.standing {
-        Standing::Unlabelled => how != Start::Queued,
-        Standing::Ineligible(_) => how != Start::Queued && item.source == Source::Backlog,
+        Standing::Unlabelled => is_wanted_anyway,
+        Standing::Ineligible(_) => is_wanted_anyway && item.source == Source::Backlog,
         _ => false,
     };
     if offer.standing == Standing::Eligible || is_waived {

@@ -69,6 +69,11 @@ fn read(ctx: &Ctx, repo: &Repo, should_fetch: bool, known: &str) -> Result<Strin
             let offers: Vec<_> =
                 backlog.rows.iter().map(|row| source::row_offer(repo, &backlog, row)).collect();
             admit(ctx, repo, Source::Backlog, &offers)?;
+            let is_blank = backlog.rows.is_empty() && backlog.problems.is_empty();
+            let advice = "no rows were found: a table needs ID and Status columns, and a checklist reads `- [ ] US-1: text`";
+            if is_blank {
+                ctx.warn(format!("{}: {file}: {advice}", repo.key));
+            }
             backlog.problems
         }
         Ok(None) => vec![format!(

@@ -22,10 +22,10 @@ use crate::sys::env;
 /// How often filing may fail before that is an anomaly.
 const FAILURES_TOLERATED: u32 = 3;
 
-pub fn poll(ctx: &Ctx, repos: &[Repo], all: bool) -> Result<()> {
+pub fn poll(ctx: &Ctx, _: &[Repo], all: bool) -> Result<()> {
     let Some(settings) = &ctx.config.trello else { return Ok(()) };
     Pace { topic: "trello", key: "", period: *settings.poll_seconds, now: all }
-        .keep(ctx, || read_board(ctx, repos, false))
+        .keep(ctx, || read_board(ctx, &ctx.store.repos()?, false))
 }
 
 /// With `rescan`, cards that need information are judged again though they have not changed.

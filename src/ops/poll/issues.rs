@@ -53,7 +53,7 @@ pub fn poll(ctx: &Ctx, repos: &[Repo], all: bool) -> Result<()> {
     // The sweep goes first, so that whatever it finds was there for the probe to see.
     let swept = next_in_turn(ctx, LISTS, &repos)?;
     let sweep_found = swept.map(|repo| poll.list(repo, false)).transpose()?.unwrap_or(false);
-    let has_probed = poll.probe(&repos)?;
+    let has_probed = poll.probe()?;
     if let Some(repo) = swept.filter(|_| sweep_found && has_probed) {
         poll.notice_blindness(repo)?;
     }
@@ -138,14 +138,14 @@ impl Poll<'_> {
     }
 
     /// Marks the repositories that have changed. Says whether GitHub answered.
-    fn probe(&self, repos: &[&Repo]) -> Result<bool> {
+    fn probe(&self) -> Result<bool> {
         let Some(answer) = self.ask(PROBE, "*", false, |etag| self.github.probe(etag))? else {
             return Ok(false);
         };
         let Some((seen, etag)) = answer else { return Ok(true) };
         self.ctx.store.write(|| {
             let before = self.last_seen()?;
-            for repo in repos {
+            for repo in self.ctx.store.repos()? {
                 let key = repo.key.to_lowercase();
                 if seen.get(&key) != before.get(&key) {
                     self.change(LISTS, &repo.key, |cursor| {

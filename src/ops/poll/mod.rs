@@ -29,11 +29,18 @@ const SOURCES: &[Poller] =
     &[issues::poll, boards::poll, finish_admitting, backlogs::poll, cards::poll];
 
 pub fn poll(ctx: &Ctx, all: bool) -> Result<()> {
-    Pass::Poll.alone(ctx, || {
-        let repos = ctx.store.repos()?;
-        SOURCES.iter().try_for_each(|source| {
-            ctx.carry_on(Record::new("poll.error"), source(ctx, &repos, all)).map(drop)
-        })
+    Pass::Poll.alone(ctx, || ask_sources(ctx, &ctx.store.repos()?, all))
+}
+
+/// Reads all of these repositories, after any poll that is under way.
+pub(super) fn poll_now(ctx: &Ctx, repos: &[Repo]) -> Result<()> {
+    let _alone = crate::sys::lock::Lock::take(&ctx.config.state.lock(Pass::Poll))?;
+    ask_sources(ctx, repos, true)
+}
+
+fn ask_sources(ctx: &Ctx, repos: &[Repo], all: bool) -> Result<()> {
+    SOURCES.iter().try_for_each(|source| {
+        ctx.carry_on(Record::new("poll.error"), source(ctx, repos, all)).map(drop)
     })
 }
 
@@ -42,6 +49,13 @@ pub fn rescan(ctx: &Ctx) -> Result<()> {
     let lock = crate::sys::lock::Lock::take(&ctx.config.state.lock(Pass::Poll))?;
     cards::read_board(ctx, &ctx.store.repos()?, true)?;
     drop(lock);
+    let waiting = ctx
+        .store
+        .cards()?
+        .iter()
+        .filter(|card| card.state == crate::model::card::CardState::NeedsInfo)
+        .count();
+    ctx.tell(format!("Cards that still need information: {waiting}."));
     super::outbox::deliver(ctx, false).map(drop)
 }
 
@@ -103,7 +117,7 @@ fn admit(ctx: &Ctx, repo: &Repo, from: Source, offers: &[Offer]) -> Result<()> {
                     Source::GitHub => {
                         drop(ctx.store.update_item(item.id, |item| item.listed = false)?)
                     }
-                    Source::Backlog => follow(ctx, &item, &source::gone(&item))?,
+                    _ => follow(ctx, &item, &source::gone(&item))?,
                 }
             }
         }

@@ -10,12 +10,11 @@ use crate::model::item::{Item, Source, State};
 
 pub fn follow(ctx: &Ctx) -> Result<()> {
     let mut by_repo: BTreeMap<String, Vec<Item>> = BTreeMap::new();
-    for item in ctx
-        .store
-        .items(&IN_FLIGHT)?
-        .into_iter()
-        .filter(|item| item.source != Source::GitHub && item.checkout.is_some())
-    {
+    for item in ctx.store.items(&IN_FLIGHT)?.into_iter().filter(|item| {
+        item.source != Source::GitHub
+            && item.checkout.is_some()
+            && !(item.state == State::Active && item.build.is_unattended)
+    }) {
         by_repo.entry(item.repo_key.clone()).or_default().push(item);
     }
     for (key, items) in by_repo {

@@ -28,6 +28,7 @@ const STEPS: &[fn(&Ctx) -> Result<()>] = &[
     sessions::settle_all,
     clones::check_all,
     worktrees::check_all,
+    super::build::integrity::resolve_leaks,
     speckit::follow,
     backlogs::follow,
     issues::follow,

@@ -6,10 +6,12 @@ use serde_json::json;
 use super::{Ctx, spool};
 use crate::audit::Record;
 use crate::model::backoff::Backoff;
+use crate::model::build::Mode;
 use crate::model::item::{Item, State};
 use crate::model::message::{Message, NoticeKind};
 use crate::model::session::{Exit, SessionState};
 use crate::model::time::Time;
+use crate::ops::build::{ending, integrity, runs};
 use crate::store::anomalies::AnomalyKind;
 use crate::store::sessions::Session;
 use crate::sys::files;
@@ -80,7 +82,7 @@ pub fn activate(ctx: &Ctx, session: &Session) -> Result<()> {
         ctx.store.update_item(item.id, |item| (item.backoff, item.killed_preparations, item.vouched) = (Backoff::default(), 0, false))?;
         ctx.advance(&item, State::Active, &format!("session {name} is running"))?;
 crate::ops::cards::on_session_start(ctx, &item)?;
-        let Some((number, checkout)) = item.issue_number().zip(item.checkout) else { return Ok(()) };
+        let Some((number, checkout)) = item.issue_number().zip(item.checkout).filter(|_| item.build.attempt.is_none()) else { return Ok(()) };
         let body = format!(
             "robot-army started an agent on this.\n\n- Host: `{machine}`\n- Session: `{name}` (`{}`)\n- Branch: `{}`\n- Attempt: {attempt}",
             session.id, checkout.branch
@@ -105,6 +107,11 @@ pub fn settle(ctx: &Ctx, seen: &Session) -> Result<()> {
         };
     }
     close(ctx, session, exit.as_ref())?;
+    if session.mode == Mode::Unattended {
+        let item = ctx.store.item(session.item_id)?;
+        integrity::release(ctx, &item)?;
+        runs::finish_if_over(ctx, &item)?;
+    }
     files::remove(&session.seat().launch_file())?;
     if exit.is_some() {
         files::remove(&ctx.config.state.exit(&session.id))?;
@@ -167,6 +174,11 @@ fn close(ctx: &Ctx, seen: &Session, exit: Option<&Exit>) -> Result<()> {
         if item.state == State::Active
             || (item.state == State::Dispatching && (has_run || exit.is_some()))
         {
+            let (state, reason) = if session.mode == Mode::Unattended {
+                ending::after_kill(ctx, &item, &session, (state, reason))?
+            } else {
+                (state, reason)
+            };
             ctx.advance(&item, state, &reason)?;
             if state == State::Interrupted && session.stop_reason.is_none() {
                 ctx.notify_about(&item, NoticeKind::Failure, &reason)?;

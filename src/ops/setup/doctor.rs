@@ -1,6 +1,5 @@
 //! Checking everything that a dispatch depends on, and saying how to mend what fails.
 
-use std::collections::BTreeMap;
 use std::process::Command;
 use std::time::Duration;
 
@@ -8,7 +7,7 @@ use anyhow::{Result, anyhow, bail};
 use serde::Serialize;
 
 use crate::audit::Component;
-use crate::config::{AgentSpec, Config, Settings};
+use crate::config::{AgentSpec, Config};
 use crate::model::repo::Repo;
 use crate::model::text;
 use crate::ops::Ctx;
@@ -92,27 +91,6 @@ fn check_services(ctx: &Ctx) -> Vec<Check> {
     github.chain(ctx.config.trello.iter().map(|_| check("trello", board()))).collect()
 }
 
-/// The agents that these settings can call on.
-fn agents_of(config: &Config, settings: &Settings) -> Vec<AgentSpec> {
-    let names = [&settings.worker.agent]
-        .into_iter()
-        .chain(&config.roles.build)
-        .chain(&config.roles.review)
-        .chain(&config.roles.design);
-    names.map(|name| config.agent(name, settings)).collect()
-}
-
-/// Every agent that the config names, once for each program.
-pub fn agents(config: &Config) -> Vec<AgentSpec> {
-    let used = config.all_settings().flat_map(|settings| agents_of(config, settings));
-    let declared = config.agents.keys().map(|name| config.agent(name, &config.usual));
-    used.chain(declared)
-        .map(|spec| ((spec.name.clone(), spec.program.clone()), spec))
-        .collect::<BTreeMap<_, _>>()
-        .into_values()
-        .collect()
-}
-
 fn check_programs(ctx: &Ctx) -> Vec<Check> {
     let hosts: std::collections::BTreeSet<&String> =
         ctx.config.all_settings().map(|settings| &settings.worker.host).collect();
@@ -124,8 +102,7 @@ fn check_programs(ctx: &Ctx) -> Vec<Check> {
             .map_or("needs no program".into(), |path| path.display().to_string())),
     };
     let agent = |spec: &AgentSpec| {
-        let mut environment = Environment::for_repo(&ctx.config, "");
-        environment.add(&spec.section.env);
+        let environment = Environment::for_agent(&ctx.config, "", spec);
         let program =
             agent::locate(spec, &environment).map_err(|why| anyhow!(why))?.display().to_string();
         // Running a command of the user's own could start its work.
@@ -134,7 +111,8 @@ fn check_programs(ctx: &Ctx) -> Vec<Check> {
     let hosts = hosts.into_iter().map(|name| check(format!("host {name}"), host(name)));
     hosts
         .chain(
-            agents(&ctx.config)
+            ctx.config
+                .all_agents()
                 .iter()
                 .map(|spec| check(format!("agent {}", spec.name), agent(spec))),
         )

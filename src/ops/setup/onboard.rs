@@ -16,6 +16,7 @@ use crate::model::time::Time;
 use crate::ops::{Confirm, Ctx, Question};
 use crate::ports::github::repos::Repository;
 use crate::ports::speckit;
+use crate::store::anomalies::AnomalyKind;
 use crate::sys::files;
 
 const LARGEST_SETTING_SHOWN: usize = 1 << 20;
@@ -44,6 +45,19 @@ pub fn onboard(ctx: &Ctx, target: &str, approval: &Approval) -> Result<Repo> {
             refuse!("malformed_key", "\"{target}\" is neither owner/name nor the path of a clone");
         }
         let known = ctx.store.find_repo(&key)?;
+        let is_compromised = ctx.store.anomaly(AnomalyKind::Compromised, &key)?.is_some();
+        if let Some(known) = known.as_ref().filter(|_| is_compromised && approval.reapprove) {
+            // Git is not run there until this has been answered.
+            (approval.confirm)(&Question {
+                text: format!(
+                    "Have you checked the hooks and the git config of {}, and are they yours?",
+                    known.path.display()
+                ),
+                must_type: None,
+            })?;
+            ctx.ports.git(known).unseal()?;
+            ctx.store.set_anomaly(AnomalyKind::Compromised, &known.key, None)?;
+        }
         let repo = inspect(ctx, &key, path, known.as_ref(), detail)?;
         let changed = known
             .as_ref()

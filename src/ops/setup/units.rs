@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde::Serialize;
 
-use super::doctor;
 use crate::config::Config;
 use crate::model::names::Named;
 use crate::ops::pass::Pass;
@@ -27,7 +26,8 @@ fn quoted(value: &str) -> String {
 
 /// systemd's own PATH would miss most agents, so the units get the one that finds them now.
 fn search_path(config: &Config) -> Result<String> {
-    let agents = doctor::agents(config)
+    let agents = config
+        .all_agents()
         .into_iter()
         .filter_map(|spec| Some(env::which(&spec.program)?.parent()?.to_owned()));
     let current = env::var("PATH").unwrap_or_default();

@@ -5,8 +5,13 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde_json::Value;
 
+use super::headless::{Failure, Heard};
+use super::reported;
 use super::{Agent, Invocation, Request};
+use crate::model::build::blame::Cause;
+use crate::model::build::cycle::Tokens;
 use crate::model::names::Named;
+use crate::model::time::Time;
 use crate::sys::process::Process;
 use crate::sys::{env, files};
 
@@ -30,6 +35,16 @@ fn registry() -> Result<impl Iterator<Item = (Process, Value)>> {
     Ok(files::list(&home().join("sessions"))?.into_iter().filter_map(|file| registered(&file)))
 }
 
+fn tokens(usage: &Value) -> Tokens {
+    let count = |name: &str| reported(&usage[name]);
+    Tokens {
+        input: count("input_tokens"),
+        cache_write: count("cache_creation_input_tokens"),
+        cache_read: count("cache_read_input_tokens"),
+        output: count("output_tokens"),
+    }
+}
+
 impl Agent for Claude {
     fn interactive(&self, request: &Request) -> Result<Invocation> {
         let conversation = if request.is_resumed { "--resume" } else { "--session-id" };
@@ -43,6 +58,61 @@ impl Agent for Claude {
             request.permission_mode.name(),
         ];
         Ok(invocation.with(arguments).with_model("--model", request))
+    }
+
+    fn headless(&self, request: &Request, only_reads: bool) -> Result<Invocation> {
+        let invocation =
+            self.interactive(request)?.with(["-p", "--output-format", "stream-json", "--verbose"]);
+        Ok(if only_reads {
+            invocation.with(["--disallowedTools=Edit,Write,NotebookEdit"])
+        } else {
+            invocation
+        })
+    }
+
+    fn hear(&self, event: &Value, heard: &mut Heard) {
+        let limit = &event["rate_limit_info"];
+        match event["type"].as_str().unwrap_or_default() {
+            "system" => {
+                heard.usage.model =
+                    event["model"].as_str().map(String::from).or(heard.usage.model.take())
+            }
+            "rate_limit_event" if limit["status"] == "rejected" => {
+                let resets_at =
+                    limit["resetsAt"].as_i64().map(|seconds| Time(seconds.saturating_mul(1000)));
+                heard.failure = Some(Failure {
+                    cause: Cause::UsageLimit,
+                    message: "its usage limit is reached".into(),
+                    resets_at,
+                });
+            }
+            "assistant" => {
+                event["error"].as_str().into_iter().for_each(|error| heard.fail(error));
+                for block in event["message"]["content"]
+                    .as_array()
+                    .into_iter()
+                    .flatten()
+                    .filter(|block| block["type"] == "tool_use")
+                {
+                    heard.tool(block["name"].as_str().unwrap_or_default(), &block["input"]);
+                }
+            }
+            "result" => {
+                (heard.usage.tokens, heard.usage.cost_usd) =
+                    (tokens(&event["usage"]), event["total_cost_usd"].as_f64());
+                heard.was_denied = event["permission_denials"]
+                    .as_array()
+                    .is_some_and(|denials| !denials.is_empty());
+                let text = event["result"].as_str().unwrap_or_default();
+                // Its subtype says success even when it has failed.
+                if event["is_error"] == true {
+                    heard.fail(text)
+                } else {
+                    heard.answer = text.into()
+                }
+            }
+            _ => {}
+        }
     }
 
     fn is_waiting(&self, agent: Process, conversation: &str) -> Result<Option<bool>> {

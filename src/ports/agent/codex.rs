@@ -7,7 +7,10 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use serde_json::Value;
 
+use super::headless::Heard;
+use super::reported;
 use super::{Agent, Invocation, Request};
+use crate::model::build::cycle::Tokens;
 use crate::sys::{env, files};
 
 pub struct Codex;
@@ -52,6 +55,13 @@ fn with_git_folders(invocation: Invocation, worktree: &Path) -> Result<Invocatio
     }))
 }
 
+/// Its input count includes what was cached.
+fn tokens(usage: &Value) -> Tokens {
+    let cache_read = reported(&usage["cached_input_tokens"]);
+    let input = reported(&usage["input_tokens"]).map(|all| (all - cache_read.unwrap_or(0)).max(0));
+    Tokens { input, cache_write: None, cache_read, output: reported(&usage["output_tokens"]) }
+}
+
 impl Agent for Codex {
     fn interactive(&self, request: &Request) -> Result<Invocation> {
         let start = Invocation::default().with(["--no-daemon"]).with_model("-m", request);
@@ -64,6 +74,37 @@ impl Agent for Codex {
             "--",
             request.pointer_if_longer(request.prompt).as_deref().unwrap_or(request.prompt),
         ]))
+    }
+
+    fn headless(&self, request: &Request, only_reads: bool) -> Result<Invocation> {
+        let sandbox = if only_reads { "read-only" } else { "workspace-write" };
+        let start = Invocation { reads_prompt: true, ..Invocation::default() }
+            .with(["exec", "--json", "--sandbox", sandbox])
+            .with_model("-m", request);
+        Ok(if only_reads { start } else { with_git_folders(start, request.worktree)? }.with(["-"]))
+    }
+
+    fn hear(&self, event: &Value, heard: &mut Heard) {
+        let item = &event["item"];
+        match (
+            event["type"].as_str().unwrap_or_default(),
+            item["type"].as_str().unwrap_or_default(),
+        ) {
+            ("item.completed", "agent_message") => {
+                heard.answer = item["text"].as_str().unwrap_or_default().into()
+            }
+            ("item.started", "command_execution") => heard.tool("shell", item),
+            ("item.completed", "file_change") => item["changes"]
+                .as_array()
+                .into_iter()
+                .flatten()
+                .for_each(|change| heard.tool("edit", change)),
+            ("turn.completed", _) => heard.usage.tokens = tokens(&event["usage"]),
+            ("turn.failed", _) => {
+                heard.fail(event["error"]["message"].as_str().unwrap_or_default())
+            }
+            _ => {}
+        }
     }
 
     fn trusts(&self, clone: &Path) -> Result<Option<bool>> {

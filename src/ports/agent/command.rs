@@ -11,6 +11,14 @@ impl Agent for Command {
         Ok(Invocation::default())
     }
 
+    fn headless(&self, request: &Request, _: bool) -> Result<Invocation> {
+        self.interactive(request)
+    }
+
+    fn has_events(&self) -> bool {
+        false
+    }
+
     fn remembers(&self) -> bool {
         false
     }

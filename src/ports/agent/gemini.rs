@@ -1,16 +1,15 @@
 //! Gemini CLI. Onboarding is the user's consent to `--skip-trust`.
 
 use anyhow::Result;
+use serde_json::Value;
 
+use super::headless::Heard;
+use super::reported;
 use super::{Agent, Invocation, Request};
+use crate::model::build::cycle::Tokens;
 use crate::model::prompt::escape_mentions;
 
 pub struct Gemini;
-
-/// Gemini also attaches the file that an `@` inside a word names.
-fn escaped(prompt: &str) -> String {
-    escape_mentions(prompt, |_| false)
-}
 
 fn start(request: &Request) -> Invocation {
     let conversation = if request.is_resumed { "--resume" } else { "--session-id" };
@@ -20,8 +19,46 @@ fn start(request: &Request) -> Invocation {
 }
 
 impl Agent for Gemini {
+    /// Gemini also attaches the file that an `@` inside a word names.
+    fn escaped(&self, prompt: &str) -> String {
+        escape_mentions(prompt, |_| false)
+    }
+
+    fn headless(&self, request: &Request, only_reads: bool) -> Result<Invocation> {
+        let mode = if only_reads { "plan" } else { "yolo" };
+        Ok(Invocation {
+            reads_prompt: true,
+            ..start(request).with(["--approval-mode", mode, "-o", "stream-json"])
+        })
+    }
+
+    fn hear(&self, event: &Value, heard: &mut Heard) {
+        match event["type"].as_str().unwrap_or_default() {
+            "init" => heard.usage.model = event["model"].as_str().map(String::from),
+            "message" if event["role"] == "assistant" => {
+                heard.answer += event["content"].as_str().unwrap_or_default()
+            }
+            "tool_use" => {
+                heard.tool(event["tool_name"].as_str().unwrap_or_default(), &event["parameters"])
+            }
+            "result" => {
+                let count = |name: &str| reported(&event["stats"][name]);
+                heard.usage.tokens = Tokens {
+                    input: count("input"),
+                    cache_write: None,
+                    cache_read: count("cached"),
+                    output: count("output_tokens"),
+                };
+                if event["status"] == "error" {
+                    heard.fail(event["error"]["message"].as_str().unwrap_or_default());
+                }
+            }
+            _ => {}
+        }
+    }
+
     fn interactive(&self, request: &Request) -> Result<Invocation> {
-        let prompt = escaped(request.prompt);
+        let prompt = self.escaped(request.prompt);
         Ok(match (request.pointer_if_longer(&prompt), request.prompt_file.parent()) {
             (Some(pointer), Some(folder)) => start(request).with([
                 &format!("--include-directories={}", folder.display()),

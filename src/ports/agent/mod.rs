@@ -2,10 +2,14 @@
 
 kinds!(Agent: claude::Claude, codex::Codex, gemini::Gemini, command::Command);
 
+pub mod headless;
+
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use serde_json::Value;
 
+use self::headless::Heard;
 use super::environment::Environment;
 use crate::config::AgentSpec;
 use crate::config::values::PermissionMode;
@@ -36,6 +40,22 @@ pub struct Invocation {
 pub trait Agent {
     /// Its arguments for a session in a terminal.
     fn interactive(&self, request: &Request) -> Result<Invocation>;
+
+    /// Its arguments for one call with nobody there.
+    fn headless(&self, request: &Request, only_reads: bool) -> Result<Invocation>;
+
+    /// Whether it prints an event a line when headless. If not, its output is its answer.
+    fn has_events(&self) -> bool {
+        true
+    }
+
+    /// Takes in one event. Those that it does not know are ignored.
+    fn hear(&self, _event: &Value, _heard: &mut Heard) {}
+
+    /// The prompt as it must be given on stdin.
+    fn escaped(&self, prompt: &str) -> String {
+        prompt.into()
+    }
 
     /// Whether the user has told it to trust this clone, if it asks.
     fn trusts(&self, _clone: &Path) -> Result<Option<bool>> {
@@ -90,4 +110,9 @@ impl Request<'_> {
             )
         })
     }
+}
+
+/// A count of tokens, if it is one that could be true.
+fn reported(count: &Value) -> Option<i64> {
+    count.as_i64().filter(|count| (0..1 << 40).contains(count))
 }

@@ -1,9 +1,12 @@
 //! Git, as a program. Our calls never prompt, never run a hook, and never outlast their limit.
 
 mod clone;
+mod guard;
+pub mod integrate;
 mod remote;
 mod rescue;
 pub mod survey;
+mod work;
 mod worktree;
 
 use std::ffi::OsStr;
@@ -15,7 +18,9 @@ use anyhow::Result;
 pub use clone::RemoteUrl;
 
 use crate::audit::Log;
+use crate::config::state_dir::StateDir;
 use crate::model::repo::Repo;
+use crate::model::text;
 use crate::sys::job::{End, Job, Output};
 use crate::sys::lock::Lock;
 
@@ -52,16 +57,33 @@ const IDENTITY: [&str; 4] = ["-c", "user.name=robot-army", "-c", "user.email=rob
 #[derive(Clone)]
 pub struct Git {
     pub folder: PathBuf,
+    clone: PathBuf,
     remote: Option<String>,
     lock: PathBuf,
+    seal: PathBuf,
+    /// Its commands are not stopped if we die.
+    outlives_us: bool,
     log: Log,
     /// Replaces the worktree's index.
     index: Option<PathBuf>,
 }
 
 impl Git {
-    pub(super) fn new(repo: &Repo, lock: PathBuf, log: Log) -> Git {
-        Git { folder: repo.path.clone(), remote: repo.remote.clone(), lock, log, index: None }
+    pub(super) fn new(repo: &Repo, state: &StateDir, log: Log) -> Git {
+        let (name, clone) =
+            (text::digest(repo.path.as_os_str().as_encoded_bytes()), repo.path.clone());
+        let (lock, seal) =
+            (state.lock(format_args!("clone-{name}")), state.0.join("seals").join(name));
+        Git {
+            folder: clone.clone(),
+            clone,
+            remote: repo.remote.clone(),
+            lock,
+            seal,
+            outlives_us: false,
+            log,
+            index: None,
+        }
     }
 
     pub fn within(&self, folder: &Path) -> Git {
@@ -102,7 +124,15 @@ impl Git {
     }
 
     fn attempt<S: AsRef<OsStr>>(&self, arguments: &[S], input: &[u8]) -> Result<Output> {
-        Ok(Job { input, ..Job::new(self.command(arguments), TIMEOUT) }.output()?)
+        if arguments.first().is_none_or(|verb| verb.as_ref() != "config") {
+            self.refuse_if_tampered()?;
+        }
+        Ok(Job {
+            input,
+            outlives_us: self.outlives_us,
+            ..Job::new(self.command(arguments), TIMEOUT)
+        }
+        .output()?)
     }
 
     fn checked<S: AsRef<OsStr>>(&self, arguments: &[S], output: Output) -> Result<Output> {

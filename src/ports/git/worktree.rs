@@ -31,6 +31,20 @@ impl Git {
         })
     }
 
+    /// Checks the base commit out on no branch, for reading.
+    pub fn add_scratch_worktree(&self, checkout: &Checkout) -> Result<()> {
+        let _alone = self.exclusively()?;
+        self.run(&[
+            "worktree",
+            "add",
+            "--quiet",
+            "--detach",
+            &checkout.path.to_string_lossy(),
+            &checkout.base_commit,
+        ])
+        .map(drop)
+    }
+
     /// Git's own folder for the worktree at this path, whether or not the worktree is still there.
     pub fn record_of(&self, worktree: &Path) -> Result<Option<PathBuf>> {
         let wanted = resolved(worktree).join(".git");

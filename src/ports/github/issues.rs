@@ -153,8 +153,9 @@ impl GitHub<'_> {
 
     /// The number and URL of the issue, open or closed, that carries this marker.
     pub fn marked_issue(&self, repo_key: &str, marker: &str) -> Result<Option<(u32, String)>> {
-        let issues: Vec<Posted> =
-            self.list_all(&format!("/repos/{repo_key}/issues?state=all&per_page=100"))?;
+        // Only our own issues count, so a stranger cannot claim a card by copying its marker.
+        let query = form(&[("state", "all"), ("creator", &self.viewer()?), ("per_page", "100")]);
+        let issues: Vec<Posted> = self.list_all(&format!("/repos/{repo_key}/issues?{query}"))?;
         Ok(issues
             .into_iter()
             .rfind(|issue| issue.carries(marker))

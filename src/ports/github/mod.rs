@@ -4,6 +4,7 @@ pub mod boards;
 mod comments;
 pub mod issues;
 pub mod progress;
+mod pulls;
 pub mod repos;
 
 use std::cell::Cell;

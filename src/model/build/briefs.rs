@@ -1,0 +1,92 @@
+//! What each role is told. All that an agent, a gate or a stranger wrote stays inside a fence.
+
+use serde::{Deserialize, Serialize};
+
+use super::Complaint;
+use super::verdict::MOST_STORIES;
+use crate::model::prompt::fence;
+
+/// What the dispatcher composed for a pipeline.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Task {
+    /// The whole prompt of an ordinary session.
+    pub prompt: String,
+    /// The part of it that says what is wanted.
+    pub wanted: String,
+}
+
+pub struct Briefs<'a> {
+    pub task: &'a Task,
+    pub plan: Option<&'a str>,
+    pub nonce: &'a str,
+}
+
+const FINDINGS: &str = r#""findings": [{"severity": "critical" | "high" | "medium" | "low", "file": "…", "claim": "…", "evidence": "…"}]"#;
+
+impl Complaint {
+    pub fn told(&self, nonce: &str) -> String {
+        let evidence = if self.evidence.trim().is_empty() {
+            String::new()
+        } else {
+            format!("\n\n{}", fence(&self.evidence, nonce))
+        };
+        format!("What went wrong: {}.{evidence}", self.summary)
+    }
+}
+
+impl Briefs<'_> {
+    fn plan(&self) -> String {
+        self.plan.map_or(String::new(), |plan| {
+            format!("\n# The designer's plan\n\n{}\n", fence(plan, self.nonce))
+        })
+    }
+
+    pub fn design(&self) -> String {
+        format!(
+            "# Design\n\nRead this repository, and answer with a plan for the task below: what changes in which files, how it \
+             is tested, and what could go wrong. Change nothing: whatever you change is dropped.\n\n{}\n",
+            self.task.wanted
+        )
+    }
+
+    pub fn build(&self, rules: &[String], lesson: Option<&Complaint>, may_split: bool) -> String {
+        let rules: String = rules.iter().map(|rule| format!("- {rule}\n")).collect();
+        let split = match may_split {
+            true => format!(
+                "\nIf this is too big for one sitting, change nothing, and end your answer with up to {MOST_STORIES} smaller stories, in order:\n\
+                 {{\"verdict\": \"too_big\", \"stories\": [{{\"title\": \"…\", \"description\": \"…\"}}]}}\n"
+            ),
+            false => String::new(),
+        };
+        let lesson = lesson.map_or(String::new(), |lesson| {
+            format!(
+                "\n# An earlier attempt failed\n\nYou start afresh. {}\n",
+                lesson.told(self.nonce)
+            )
+        });
+        format!(
+            "{}{}{lesson}\n# Nobody is watching\n\nAsk no questions: decide, finish, and commit.\n\n{rules}{split}",
+            self.task.prompt,
+            self.plan()
+        )
+    }
+
+    pub fn fix(&self, rules: &[String], complaint: &Complaint) -> String {
+        format!(
+            "{}\n# Fix this\n\nThe work on this branch is not accepted yet. Mend it, and commit. {}\n",
+            self.build(rules, None, false),
+            complaint.told(self.nonce)
+        )
+    }
+
+    pub fn review(&self, diff: &str) -> String {
+        format!(
+            "# Review\n\nSomeone else did the task below. Judge whether their change does it, correctly and safely. This folder has \
+             the result; whatever you change is dropped.\n\n{}\n{}\n# The change\n\n{}\n\n# Your answer\n\nReport only what you can \
+             show. End your answer with one JSON object, and nothing after it:\n{{\"verdict\": \"ship\" | \"block\", {FINDINGS}}}\n",
+            self.task.wanted,
+            self.plan(),
+            fence(diff, self.nonce)
+        )
+    }
+}

@@ -1,0 +1,149 @@
+//! The facts that are kept of each attempt, and of each call of an agent.
+
+use serde::{Deserialize, Serialize};
+
+use super::blame::Class;
+use super::{Mode, Phase, Profile, Role};
+use crate::model::item::{Item, ItemId};
+use crate::model::level::Level;
+use crate::model::time::Time;
+
+names! {
+    Outcome {
+        Unknown = "unknown",
+        Delivered = "delivered",
+        Published = "published_pending_merge",
+        Failed = "failed",
+        Blocked = "blocked",
+        AbortedNoDelivery = "aborted_no_delivery",
+        AbortedWithDelivery = "aborted_with_delivery",
+        OrphanTimeout = "orphan_timeout",
+        IdleNoWork = "idle_no_work",
+    }
+}
+
+/// What is not known is `None`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Cycle {
+    pub id: i64,
+    #[serde(skip)]
+    pub level: Level,
+    /// `None` for another machine's.
+    pub item_id: Option<ItemId>,
+    pub machine: Option<String>,
+    pub repo_key: String,
+    #[serde(rename = "ref")]
+    pub reference: String,
+    pub mode: Mode,
+    pub run_id: Option<String>,
+    pub agent: String,
+    pub profile: Option<Profile>,
+    pub profile_reason: Option<String>,
+    pub started_at: Time,
+    pub ended_at: Option<Time>,
+    pub outcome: Option<Outcome>,
+    pub class: Option<Class>,
+    pub cause: Option<String>,
+    /// Each phase in order, with its milliseconds.
+    pub phases: Vec<(Phase, u64)>,
+    pub commits: Option<u32>,
+    pub has_tests: Option<bool>,
+    pub passed_first_gate: Option<bool>,
+    /// Whether its pull request's checks, or else its gates, passed in the end.
+    pub is_green: Option<bool>,
+    pub stayed_in_scope: Option<bool>,
+    pub was_reworked: bool,
+    pub estimate_minutes: Option<u32>,
+    pub alerts: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Tokens {
+    pub input: Option<i64>,
+    pub cache_write: Option<i64>,
+    pub cache_read: Option<i64>,
+    pub output: Option<i64>,
+}
+
+/// A sum of what is known, which is unknown only if all of it is.
+pub fn add_known<T: std::ops::Add<Output = T>>(a: Option<T>, b: Option<T>) -> Option<T> {
+    match (a, b) {
+        (Some(a), Some(b)) => Some(a + b),
+        (a, b) => a.or(b),
+    }
+}
+
+impl Tokens {
+    pub fn plus(self, other: Tokens) -> Tokens {
+        Tokens {
+            input: add_known(self.input, other.input),
+            cache_write: add_known(self.cache_write, other.cache_write),
+            cache_read: add_known(self.cache_read, other.cache_read),
+            output: add_known(self.output, other.output),
+        }
+    }
+
+    /// At these dollars for a million of each kind, in the order of the fields.
+    pub fn cost(self, prices: [f64; 4]) -> Option<f64> {
+        let counts = [self.input, self.cache_write, self.cache_read, self.output];
+        counts
+            .into_iter()
+            .zip(prices)
+            .map(|(count, price)| count.map(|count| count as f64 * price / 1e6))
+            .fold(None, add_known)
+    }
+}
+
+/// What an agent reports of its own use.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Usage {
+    pub model: Option<String>,
+    pub tokens: Tokens,
+    pub cost_usd: Option<f64>,
+}
+
+names! { CallState { Started = "started", Accepted = "accepted", Returned = "returned", Failed = "failed" } }
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct AgentCall {
+    pub id: i64,
+    /// `None` for a review that belongs to no one attempt.
+    pub cycle_id: Option<i64>,
+    #[serde(skip)]
+    pub level: Level,
+    pub item_id: Option<ItemId>,
+    pub machine: Option<String>,
+    pub repo_key: String,
+    pub role: Role,
+    pub agent: String,
+    pub model: Option<String>,
+    pub started_at: Time,
+    pub ms: i64,
+    pub state: CallState,
+    /// Its verdict, or why it failed.
+    pub result: Option<String>,
+    pub tokens: Tokens,
+    pub cost_usd: Option<f64>,
+}
+
+impl Cycle {
+    pub fn of(item: &Item, started_at: Time) -> Cycle {
+        let (repo_key, reference) = (item.repo_key.clone(), item.reference.clone());
+        Cycle {
+            item_id: Some(item.id),
+            repo_key,
+            reference,
+            started_at,
+            estimate_minutes: item.tags.estimate_minutes,
+            ..Cycle::default()
+        }
+    }
+}
+
+impl AgentCall {
+    pub fn account(&mut self, usage: Usage) {
+        (self.model, self.tokens, self.cost_usd) = (usage.model, usage.tokens, usage.cost_usd);
+    }
+}

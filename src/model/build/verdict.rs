@@ -1,0 +1,158 @@
+//! Reading the JSON with which an agent's answer ends. What cannot be read is never a pass.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::model::names::Named;
+use crate::model::text;
+
+const LONGEST_VERDICT: usize = 200_000;
+pub const MOST_STORIES: usize = 10;
+
+names! { Severity { Critical = "critical", High = "high", Medium = "medium", Low = "low" } }
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Finding {
+    pub severity: Severity,
+    pub file: String,
+    pub claim: String,
+    pub evidence: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Verdict {
+    /// In lower case.
+    pub verdict: String,
+    pub findings: Vec<Finding>,
+}
+
+#[derive(Debug, PartialEq)]
+pub struct Story {
+    pub title: String,
+    pub description: String,
+}
+
+/// The object that the answer ends with, but for a closing code fence.
+fn last_object(answer: &str) -> Option<Value> {
+    let answer = text::tail(answer, LONGEST_VERDICT)
+        .trim_end_matches(|c: char| c.is_whitespace() || c == '`');
+    let starts =
+        answer.rmatch_indices('{').map(|(at, _)| &answer[at..]).filter(|_| answer.ends_with('}'));
+    starts.filter_map(|rest| serde_json::from_str::<Value>(rest).ok()).next()
+}
+
+fn word(value: &Value) -> String {
+    match value {
+        Value::String(text) => text.trim().into(),
+        Value::Null => String::new(),
+        other => other.to_string(),
+    }
+}
+
+impl Verdict {
+    /// `None` unless its verdict is one of `allowed`.
+    pub fn read(answer: &str, allowed: &[&str]) -> Option<Verdict> {
+        let object = last_object(answer)?;
+        let verdict = Some(word(&object["verdict"]).to_lowercase())
+            .filter(|verdict| allowed.contains(&verdict.as_str()))?;
+        let finding = |entry: &Value| {
+            let severity = match word(&entry["severity"]).to_lowercase().as_str() {
+                "info" | "nit" | "minor" => Severity::Low,
+                name => Severity::named(name)?,
+            };
+            Some(Finding {
+                severity,
+                file: word(&entry["file"]),
+                claim: word(&entry["claim"]),
+                evidence: word(&entry["evidence"]),
+            })
+        };
+        let findings = if object["findings"].is_null() {
+            Vec::new()
+        } else {
+            object["findings"].as_array()?.iter().map(finding).collect::<Option<_>>()?
+        };
+        Some(Verdict { verdict, findings })
+    }
+
+    pub fn of_review(answer: &str) -> Option<Verdict> {
+        Verdict::read(answer, &["ship", "block"])
+    }
+
+    pub fn has_serious_finding(&self) -> bool {
+        self.findings.iter().any(|finding| finding.severity <= Severity::High)
+    }
+
+    pub fn blocks(&self) -> bool {
+        self.verdict != "ship" || self.has_serious_finding()
+    }
+
+    pub fn listing(&self) -> String {
+        self.findings
+            .iter()
+            .map(|Finding { severity, file, claim, evidence }| {
+                format!("- [{severity}] {file}: {claim} ({evidence})\n")
+            })
+            .collect()
+    }
+}
+
+/// The smaller stories of a builder that answers `too_big`.
+pub fn smaller_stories(answer: &str) -> Option<Vec<Story>> {
+    let object = last_object(answer)
+        .filter(|object| word(&object["verdict"]).eq_ignore_ascii_case("too_big"))?;
+    let story = |entry: &Value| {
+        let field = |names: [&str; 2]| {
+            names.iter().map(|name| word(&entry[name])).find(|text| !text.is_empty())
+        };
+        let title =
+            text::one_line(&entry.as_str().map(String::from).or(field(["title", "description"]))?);
+        (!title.is_empty()).then(|| Story {
+            title,
+            description: field(["description", "body"]).unwrap_or_default(),
+        })
+    };
+    object["stories"]
+        .as_array()?
+        .iter()
+        .map(story)
+        .collect::<Option<Vec<_>>>()
+        .filter(|stories| (1..=MOST_STORIES).contains(&stories.len()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const SHIP: &str = r#"{"verdict": "ship", "findings": []}"#;
+
+    #[test]
+    fn only_the_end_of_an_answer_counts() {
+        let blocks = |answer: &str| Verdict::of_review(answer).map(|verdict| verdict.blocks());
+        assert_eq!(blocks(&format!("Fine {{.\n```json\n{SHIP}\n```\n")), Some(false));
+        assert_eq!(blocks(&format!("{SHIP} but then {{\"verdict\": \"BLOCK\"}}")), Some(true));
+        assert_eq!(
+            blocks(r#"{"verdict":"ship","findings":[{"severity":"High","claim":"a } b"}]}"#),
+            Some(true)
+        );
+        for unreadable in [
+            "",
+            "LGTM",
+            &format!("{SHIP} or not"),
+            r#"{"verdict":"ship","findings":[{"severity":"awful"}]}"#,
+            r#"{"verdict":"ok"}"#,
+        ] {
+            assert_eq!(blocks(unreadable), None, "{unreadable}");
+        }
+    }
+
+    #[test]
+    fn too_big_needs_stories() {
+        let stories = smaller_stories(
+            r#"{"verdict":"too_big","stories":["One",{"title":"Two","description":"More"}]}"#,
+        )
+        .unwrap();
+        assert_eq!((stories[0].title.as_str(), stories[1].description.as_str()), ("One", "More"));
+        assert_eq!(smaller_stories(r#"{"verdict":"too_big","stories":[]}"#), None);
+    }
+}

@@ -1,0 +1,332 @@
+//! `go`: drives a scope of items, unattended, until none of them is running or can start.
+//!
+//! It holds a lock for each of its repositories, so a second `go` refuses, and one for its run, which
+//! keeps the ordinary dispatch away from its items. Their sessions are ordinary ones, and outlive it.
+
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use serde_json::{Value, json};
+
+use super::call::Stage;
+use super::runs;
+use crate::audit::Record;
+use crate::model::build::briefs::{Briefs, Task};
+use crate::model::build::run::Report;
+use crate::model::build::verdict::Verdict;
+use crate::model::build::{Enrolment, Phase, ReviewPolicy};
+use crate::model::item::{Checkout, Item, State};
+
+use crate::model::prompt::fence;
+use crate::model::queue::Hold;
+use crate::model::repo::Repo;
+use crate::model::time::Time;
+use crate::model::{naming, text};
+use crate::ops::reconcile::sessions;
+use crate::ops::{Ctx, dispatch, outbox, poll};
+use crate::ports::sandbox::Sandbox;
+use crate::sys::lock::Lock;
+use crate::sys::signals::{STOPS, Signal, Signals};
+use crate::sys::{files, random};
+
+const GLANCE: Duration = Duration::from_millis(20);
+const BETWEEN_PASSES: Duration = Duration::from_millis(500);
+/// A longer back-off is not "can start now".
+const LONGEST_WAIT: Duration = Duration::from_secs(4);
+
+#[derive(Default)]
+pub struct Scope<'a> {
+    pub repo_key: Option<&'a str>,
+    /// Refs, or ids as any verb takes them.
+    pub items: Vec<&'a str>,
+    pub epic: Option<&'a str>,
+    pub max_cycles: Option<usize>,
+    pub time: Option<Duration>,
+    pub lanes: usize,
+}
+
+pub trait Watcher {
+    fn begun(&mut self, run_id: &str) -> Result<()>;
+    fn glance(&mut self, ctx: &Ctx, run_id: &str, is_last: bool) -> Result<()>;
+}
+
+/// Gives the run's report, and whether it was interrupted with agents still at work.
+pub fn go(ctx: &Ctx, scope: &Scope, watcher: &mut dyn Watcher) -> Result<(Report, bool)> {
+    let mut repos =
+        scope.repo_key.map_or_else(|| ctx.store.repos(), |key| Ok(vec![ctx.store.repo(key)?]))?;
+    if repos.is_empty() {
+        refuse!("not_onboarded", "no repository is onboarded; run `robot-army onboard` first");
+    }
+    poll::poll_now(ctx, &repos)?;
+    sessions::settle_all(ctx)?;
+    let items = select(ctx, scope, &repos)?;
+    repos.retain(|repo| {
+        scope.items.is_empty() || items.iter().any(|item| item.repo_key == repo.key)
+    });
+    let _repos = repos.iter().map(|repo| lock_repo(ctx, repo)).collect::<Result<Vec<_>>>()?;
+    let signals = Signals::catch(&[&STOPS[..], &[Signal::SIGCHLD]].concat())?;
+    let run_id = runs::create(ctx, &repos[0].path)?;
+    let lock = Lock::take(&ctx.config.state.lock(&run_id))?;
+    let record = Record::new("build.go")
+        .entity("run", run_id.as_str())
+        .with(json!({"items": items.iter().map(|item| item.id).collect::<Vec<_>>()}));
+    let was_interrupted = ctx.log.act(record, |_| {
+        let enrolment = Enrolment {
+            id: run_id.clone(),
+            named_at: (!scope.items.is_empty()).then(Time::now),
+            lanes: scope.lanes,
+        };
+        for item in &items {
+            let item =
+                ctx.store.update_item(item.id, |item| item.build.run = Some(enrolment.clone()))?;
+            runs::note_phase(
+                ctx,
+                &item,
+                if item.state == State::Ready { Phase::Pending } else { item.build.phase },
+                None,
+            )?;
+        }
+        watcher.begun(&run_id)?;
+        drive(ctx, scope, &run_id, &signals, watcher)
+    })?;
+    drop(signals);
+    let delivered = take_stock(ctx, &run_id)?;
+    watcher.glance(ctx, &run_id, true)?;
+    if !was_interrupted {
+        outbox::deliver(ctx, false)?;
+        repos.iter().try_for_each(|repo| review_together(ctx, repo, &run_id, &delivered))?;
+    }
+    drop(lock);
+    let report = if runs::is_busy(ctx, &run_id)? {
+        ctx.view().run(&run_id)?.unwrap_or_default().summary()
+    } else {
+        runs::finish(ctx, &run_id)?
+    };
+    Ok((report, was_interrupted))
+}
+
+fn lock_repo(ctx: &Ctx, repo: &Repo) -> Result<Lock> {
+    match Lock::try_take(&ctx.config.state.lock(format_args!("go-{}", text::digest(&repo.key))))? {
+        Some(lock) => Ok(lock),
+        None => refuse!(
+            "already_running",
+            "another go is driving {}; `robot-army status` shows it",
+            repo.key
+        ),
+    }
+}
+
+fn select(ctx: &Ctx, scope: &Scope, repos: &[Repo]) -> Result<Vec<Item>> {
+    let mut items = ctx.store.items(&[State::Ready, State::Dispatching, State::Active])?;
+    items.retain(|item| {
+        (item.state == State::Ready || item.build.is_unattended)
+            && repos.iter().any(|repo| repo.key == item.repo_key)
+    });
+    if let Some(epic) = scope.epic {
+        items.retain(|item| {
+            item.tags.epic.as_ref().is_some_and(|own| {
+                own.eq_ignore_ascii_case(epic) || naming::slug(own) == epic.to_lowercase()
+            })
+        });
+        if items.is_empty() {
+            refuse!(
+                "no_such_epic",
+                "nothing is queued under an epic called \"{epic}\"; an epic is a heading of the backlog"
+            );
+        }
+    }
+    let mut named = Vec::new();
+    for name in &scope.items {
+        let by_ref: Vec<Item> = repos
+            .iter()
+            .filter_map(|repo| ctx.store.find_item(&repo.key, name).transpose())
+            .collect::<Result<_>>()?;
+        let item = match &by_ref[..] {
+            [only] => only.clone(),
+            [] if name.contains('#') || name.parse::<i64>().is_ok() => ctx.view().find(name)?,
+            [] => refuse!(
+                "no such work item",
+                "there is no item {name}; `robot-army status` lists them"
+            ),
+            _ => refuse!("ambiguous", "several repositories have {name}; add --repo"),
+        };
+        if !items.iter().any(|queued| queued.id == item.id) {
+            refuse!(
+                "wrong_state",
+                "{item} is {}, and is not queued in this scope; see `robot-army why {}`",
+                item.state,
+                item.id
+            );
+        }
+        named.push(item);
+    }
+    items.retain(|item| {
+        scope.items.is_empty()
+            || named
+                .iter()
+                .any(|own| own.id == item.id || own.build.children.contains(&item.reference))
+    });
+    Ok(items)
+}
+
+/// Says whether it was interrupted.
+fn drive(
+    ctx: &Ctx,
+    scope: &Scope,
+    run_id: &str,
+    signals: &Signals,
+    watcher: &mut dyn Watcher,
+) -> Result<bool> {
+    let (start, mut started, mut preparers, mut last_pass) =
+        (Instant::now(), 0, Vec::<dispatch::Preparer>::new(), None::<Instant>);
+    while signals.take_stop().is_none() {
+        let ended = preparers
+            .extract_if(.., dispatch::Preparer::has_ended)
+            .map(|preparer| preparer.finish(ctx))
+            .collect::<Result<Vec<_>>>()?;
+        let has_news = !ended.is_empty()
+            || files::list(&ctx.config.state.exits())?.iter().any(|path| path.is_file());
+        if has_news || last_pass.is_none_or(|last| last.elapsed() >= BETWEEN_PASSES) {
+            last_pass = Some(Instant::now());
+            sessions::settle_all(ctx)?;
+            let is_in_time = scope.time.is_none_or(|time| start.elapsed() < time);
+            let room = if is_in_time {
+                scope.max_cycles.map_or(usize::MAX, |most| most.saturating_sub(started))
+            } else {
+                0
+            };
+            let pass = Lock::take(&ctx.config.state.lock(crate::ops::pass::Pass::Dispatch))?;
+            let claimed = dispatch::claim(ctx, Some(run_id), room)?;
+            drop(pass);
+            started += claimed.len();
+            preparers.extend(claimed);
+            if preparers.is_empty() && !has_more(ctx, run_id, room > 0)? {
+                return Ok(false);
+            }
+        }
+        watcher.glance(ctx, run_id, false)?;
+        signals.nap(GLANCE)?;
+    }
+    Ok(true)
+}
+
+fn has_more(ctx: &Ctx, run_id: &str, may_start: bool) -> Result<bool> {
+    ctx.store.read(|| {
+        for session in ctx.store.open_sessions()? {
+            if ctx.store.item(session.item_id)?.is_in_run(run_id) {
+                return Ok(true);
+            }
+        }
+        let is_near = |place: &crate::model::queue::Place| {
+            place.item.is_in_run(run_id)
+                && place.hold.as_ref().is_none_or(|setback| setback.hold == Hold::Unreachable)
+                && place.item.backoff.delay() <= LONGEST_WAIT
+        };
+        Ok(runs::is_busy(ctx, run_id)?
+            || (may_start && ctx.view().queue_of(Some(run_id))?.iter().any(is_near)))
+    })
+}
+
+/// Gives each item that no pipeline has had the last word on its phase. Gives those that were delivered.
+fn take_stock(ctx: &Ctx, run_id: &str) -> Result<Vec<Item>> {
+    let mut delivered = Vec::new();
+    for place in ctx.view().queue()?.iter().filter(|place| place.item.is_in_run(run_id)) {
+        let phase = if place.hold.as_ref().is_some_and(|setback| setback.hold == Hold::BlockedBy) {
+            Phase::Blocked
+        } else {
+            Phase::Paused
+        };
+        runs::note_phase(
+            ctx,
+            &place.item,
+            phase,
+            Some(
+                place
+                    .hold
+                    .as_ref()
+                    .map_or("the run ended before it could", |setback| &setback.reason),
+            ),
+        )?;
+    }
+    for ticket in ctx.view().run(run_id)?.unwrap_or_default().tickets.into_values() {
+        let item = ctx.store.item(ticket.item_id)?;
+        match (item.state, ticket.phase) {
+            (_, Some(Phase::Merged | Phase::Published)) => delivered.push(item),
+            (State::Failed, phase) if phase != Some(Phase::Failed) => {
+                runs::note_phase(ctx, &item, Phase::Failed, item.reason.as_deref())?
+            }
+            (State::Done, _) if item.has_merged() => {
+                runs::note_phase(ctx, &item, Phase::Merged, item.reason.as_deref())?
+            }
+            _ => {}
+        }
+    }
+    Ok(delivered)
+}
+
+/// One review of all that the run delivered to a repository. It undoes nothing: the user is told.
+fn review_together(ctx: &Ctx, repo: &Repo, run_id: &str, delivered: &[Item]) -> Result<()> {
+    let items: Vec<&Item> = delivered
+        .iter()
+        .filter(|item| item.repo_key == repo.key && item.build.delivered.is_some())
+        .collect();
+    let [first, _, ..] = items[..] else { return Ok(()) };
+    let git = ctx.ports.git(repo);
+    if ctx.config.of(&repo.key).build.review == ReviewPolicy::Off
+        || super::integrity::check(ctx, repo, &git)?.is_some()
+    {
+        return Ok(());
+    }
+    let (nonce, mut diff) = (random::hex()?, String::new());
+    for (from, to) in items.iter().flat_map(|item| &item.build.delivered) {
+        diff += &(git.diff(from, to)? + "\n");
+    }
+    let titles: String =
+        items.iter().map(|item| format!("{}: {}\n", item.reference, item.title)).collect();
+    let task = Task {
+        wanted: format!(
+            "# The tasks\n\nEach was built alone. Look for what goes wrong when they meet.\n\n{}",
+            fence(&titles, &nonce)
+        ),
+        ..Task::default()
+    };
+    let prompt = Briefs { task: &task, plan: None, nonce: &nonce }.review(&diff);
+    let path = naming::worktrees_of(&ctx.config.paths.worktree_root, &repo.key)
+        .join(format!(".{run_id}.tmp"));
+    let checkout = Checkout {
+        path,
+        base_commit: git.base_commit(ctx.config.base(repo).0)?,
+        ..Checkout::default()
+    };
+    let subject = Item { id: 0, reference: "combined".into(), ..first.clone() };
+    git.add_scratch_worktree(&checkout)?;
+    let stage = Stage {
+        ctx,
+        repo,
+        item: &subject,
+        checkout: &checkout,
+        cycle_id: None,
+        session_id: run_id,
+        sandbox: &Sandbox::find(),
+        show: &|_| {},
+    };
+    let review = stage.first_verdict(&prompt, Verdict::of_review);
+    git.remove_worktree(&checkout.path)?;
+    let review = match review? {
+        Some((agent, verdict)) => {
+            json!({"agent": agent, "verdict": if verdict.blocks() { "block" } else { "ship" }, "findings": verdict.findings})
+        }
+        None => json!({"verdict": "unreadable", "findings": []}),
+    };
+    ctx.log.event(
+        Record::new("build.combined_review")
+            .entity("run", run_id)
+            .with(json!({ "verdict": review["verdict"]})),
+    )?;
+    let review: Value = serde_json::from_str(&ctx.log.scrub(&review.to_string()))?;
+    runs::update(ctx, &subject, |run| {
+        if run.review.is_null() || review["verdict"] != "ship" {
+            run.review = review;
+        }
+    })
+}

@@ -1,0 +1,72 @@
+//! Attempts, and the calls of agents within them.
+
+use anyhow::{Context, Result};
+
+use super::Store;
+use crate::model::build::blame::Class;
+use crate::model::build::cycle::{AgentCall, CallState, Cycle, Outcome, Tokens};
+use crate::model::build::{Profile, Role};
+use crate::model::item::ItemId;
+use crate::model::time::Time;
+
+columns!(named Profile, Outcome, Class, Role, CallState);
+columns!(json Tokens);
+table!(Cycle in "cycles":
+    id level item_id machine repo_key reference mode run_id agent profile profile_reason started_at ended_at
+    outcome class cause phases commits has_tests passed_first_gate is_green stayed_in_scope was_reworked
+    estimate_minutes alerts
+);
+table!(AgentCall in "calls":
+    id cycle_id level item_id machine repo_key role agent model started_at ms state result tokens cost_usd
+);
+
+impl Store {
+    pub fn add_cycle(&self, cycle: Cycle) -> Result<i64> {
+        self.save(&Cycle { id: 0, level: self.level, ..cycle })
+    }
+
+    pub fn find_cycle(&self, id: i64) -> Result<Option<Cycle>> {
+        self.select_one("WHERE id = ?", [id])
+    }
+
+    pub fn update_cycle(&self, id: i64, change: impl FnOnce(&mut Cycle)) -> Result<()> {
+        self.write(|| {
+            let mut cycle =
+                self.find_cycle(id)?.with_context(|| format!("cycle {id} is not in state.db"))?;
+            change(&mut cycle);
+            self.save(&cycle).map(drop)
+        })
+    }
+
+    /// Oldest first.
+    pub fn cycles_of(&self, item: ItemId) -> Result<Vec<Cycle>> {
+        self.select("WHERE item_id = ? ORDER BY id", [item])
+    }
+
+    /// Oldest first.
+    pub fn calls_of(&self, item: ItemId) -> Result<Vec<AgentCall>> {
+        self.select("WHERE item_id = ? ORDER BY id", [item])
+    }
+
+    /// Gives its id.
+    pub fn save_call(&self, call: &AgentCall) -> Result<i64> {
+        let added = self.save(&AgentCall { level: self.level, ..call.clone() })?;
+        Ok(if call.id == 0 { added } else { call.id })
+    }
+
+    /// What this machine is known to have spent since then, in one repository or in all. A rehearsal's
+    /// agents cost money too.
+    pub fn spent_since(&self, since: Time, repo_key: Option<&str>) -> Result<f64> {
+        let sql = "SELECT total(cost_usd) FROM calls WHERE started_at >= ?1 AND machine IS NULL AND coalesce(repo_key = ?2, 1)";
+        Ok(self.query(sql, (since.0, repo_key), |row| Ok(row.get::<_, f64>(0)?))?.iter().sum())
+    }
+
+    pub fn spent_on(&self, item: ItemId) -> Result<f64> {
+        Ok(self
+            .query("SELECT total(cost_usd) FROM calls WHERE item_id = ?", [item], |row| {
+                Ok(row.get::<_, f64>(0)?)
+            })?
+            .iter()
+            .sum())
+    }
+}
