@@ -38,6 +38,7 @@ mod status;
 mod stopping;
 mod talking;
 mod trello;
+mod unattended;
 mod units;
 mod web;
 mod worktrees;

@@ -51,14 +51,11 @@ pub fn nonce(prompt: &str) -> &str {
 /// Asserts that `text` appears only between the two markers of a fence.
 #[track_caller]
 pub fn assert_fenced(prompt: &str, text: &str) {
-    let nonce = nonce(prompt);
     assert_mentions(prompt, &[text]);
     for (place, _) in prompt.match_indices(text) {
-        let marker = prompt[..place].lines().rfind(|line| line.contains(nonce));
-        assert_eq!(
-            marker,
-            Some(format!("BEGIN-{nonce}").as_str()),
-            "{text:?} is loose in:\n{prompt}"
-        );
+        let (before, after) = prompt.split_at(place);
+        let opened = before.lines().rev().find_map(|line| line.strip_prefix("BEGIN-"));
+        let closes = |nonce| after.lines().any(|line| line.strip_prefix("END-") == Some(nonce));
+        assert!(opened.is_some_and(closes), "{text:?} is loose in:\n{prompt}");
     }
 }

@@ -84,6 +84,10 @@ fn serve_thread(
     let url = repo.url_of(thread);
     Some(match (request.method.as_str(), kind, path) {
         ("GET", "issues", []) => document(request, issue(repo, thread)),
+        ("PATCH", "issues", []) if request.param("state")? == "closed" => {
+            repo.close(number);
+            Response::json(200, &issue(repo, repo.thread(number)?))
+        }
         ("GET", "issues", ["comments"]) => {
             list(thread.comments.iter().map(|one| comment(&url, one)).collect())
         }
