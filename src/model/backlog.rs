@@ -122,10 +122,11 @@ impl Backlog {
         let mut spans: Vec<_> = ids
             .iter()
             .filter_map(|id| backlog.row(id))
-            .filter(|row| row.status != Some(Status::Done))
+            .filter(|row| row.status != Some(Status::Done) && !row.status_span.is_empty())
             .map(|row| row.status_span.clone())
             .collect();
         spans.sort_by_key(|span| std::cmp::Reverse(span.start));
+        spans.dedup();
         let mut marked = file.to_owned();
         spans
             .iter()
@@ -314,6 +315,7 @@ fn done_like(cell: &str) -> String {
     let is_spelt = |spelling: &&&str| {
         cell.get(start..start + spelling.len())
             .is_some_and(|word| word.eq_ignore_ascii_case(spelling))
+            && !cell[start + spelling.len()..].starts_with(char::is_alphanumeric)
     };
     let Some(spelling) =
         SPELLINGS.iter().flat_map(|(.., spellings)| spellings.iter()).find(is_spelt)

@@ -95,8 +95,12 @@ impl Origin {
             Some((_, rest)) => rest.split_once('/')?,
             None => url.split_once(':').filter(|(authority, _)| !authority.contains('/'))?,
         };
-        let host =
-            authority.rsplit('@').next()?.split(':').next().filter(|host| !host.is_empty())?;
+        // For git, the host in `https://elsewhere#@github.com/` ends at the `#`.
+        let is_host = |host: &&str| {
+            let is_allowed = |c: char| c.is_alphanumeric() || "-_.".contains(c);
+            !host.is_empty() && host.chars().all(is_allowed) && !authority.contains(['#', '?'])
+        };
+        let host = authority.rsplit('@').next()?.split(':').next().filter(is_host)?;
         let path = path.trim_matches('/');
         let key = path.strip_suffix(".git").unwrap_or(path);
         let (owner, name) = key.split_once('/').filter(|_| is_key(key))?;

@@ -98,8 +98,9 @@ impl Agent for Claude {
                 }
             }
             "result" => {
-                (heard.usage.tokens, heard.usage.cost_usd) =
-                    (tokens(&event["usage"]), event["total_cost_usd"].as_f64());
+                heard.usage.tokens = tokens(&event["usage"]);
+                heard.usage.cost_usd =
+                    event["total_cost_usd"].as_f64().filter(|cost| (0.0..1e9).contains(cost));
                 heard.was_denied = event["permission_denials"]
                     .as_array()
                     .is_some_and(|denials| !denials.is_empty());
