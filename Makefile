@@ -3,7 +3,7 @@ ROOT = $(DESTDIR)$(PREFIX)
 TARGET = $(or $(CARGO_TARGET_DIR),target)
 BINARIES = $(basename $(notdir $(wildcard bin/*.rs)))
 
-.PHONY: build test bench demo man install
+.PHONY: build test fuzz bench demo man install
 
 build:
 	tests/need.sh cc
@@ -13,6 +13,13 @@ build:
 test:
 	tests/need.sh cc git tmux dtach bwrap systemd-analyze chromium chromedriver faketime
 	cargo test --locked -- --test-threads=$$((3 * $$(nproc)))
+
+# Every parser at once. FUZZ_SEED repeats a run.
+FUZZ_SECONDS ?= 600
+fuzz:
+	tests/need.sh cc
+	FUZZ_SECONDS=$(FUZZ_SECONDS) cargo test --locked --lib \
+	    --config profile.dev.package.robot-army.opt-level=1 fuzz:: -- --test-threads=16 --show-output
 
 # One case: make bench CASE=log
 bench: build

@@ -6,6 +6,8 @@ mod model;
 mod audit;
 pub mod cli;
 mod config;
+#[cfg(test)]
+mod fuzz;
 mod ops;
 mod ports;
 mod store;
