@@ -118,6 +118,10 @@ impl Signs {
                     ),
                 )
             }
+            (_, Some(beat), _) if beat.ts > self.now + self.max_age => (
+                Verdict::Stale,
+                "no pass has run since the clock went back; check the timers, or start `robot-army run`".into(),
+            ),
             (_, Some(beat), _) if is_silent => (
                 Verdict::Stale,
                 format!(
