@@ -224,11 +224,9 @@ fn dependencies_and_cards() {
         let body = as_text(input);
         for dependency in named_in(&body, "a/b") {
             assert!(is_key(&dependency.repo_key));
-            let again = named_in(&format!("Depends on {}", dependency.key()), "a/b");
-            assert_eq!(
-                again.iter().map(|on| &on.reference).collect::<Vec<_>>(),
-                [&dependency.reference]
-            );
+            let url = format!("https://h/{}/issues/{}", dependency.repo_key, dependency.reference);
+            let again = named_in(&format!("Depends on {url}"), "a/b");
+            assert_eq!(again, [dependency]);
         }
         let [shop, cart] = ["shop", "cart"].map(|name| Repo {
             key: format!("acme/{name}"),

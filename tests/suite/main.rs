@@ -16,6 +16,7 @@ mod dependencies;
 mod dispatch;
 mod doctor;
 mod environment;
+mod faults;
 mod health;
 mod holds;
 mod hosts;
