@@ -32,6 +32,8 @@ CREATE TABLE work_items (
     tags                TEXT NOT NULL,
     text                TEXT,
     build               TEXT NOT NULL,
+    follow_up           TEXT NOT NULL,
+    claim               TEXT,
     parked_in           TEXT,
     held                INTEGER NOT NULL,
     kept                INTEGER NOT NULL,
@@ -52,6 +54,7 @@ CREATE TABLE work_items (
 CREATE INDEX work_items_by_state ON work_items (state, changed_at);
 CREATE INDEX work_items_on_disk ON work_items (id)
     WHERE checkout IS NOT NULL AND cleanup_state IS NOT 'done';
+CREATE INDEX work_items_claimed ON work_items (id) WHERE claim IS NOT NULL;
 CREATE INDEX work_items_with_open_pull ON work_items (id)
     WHERE instr(pull_requests, '"state":"open"');
 

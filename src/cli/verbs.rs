@@ -22,7 +22,7 @@ verbs! {
         "completions" "[SHELL]" [] "Print completions for bash, zsh or fish" => setup::completions;
     }
     ra_status "ra-status" "Seeing" {
-        "status" "" [status::ALL, status::STATE, status::REPO] "Show what needs you, what runs and what waits" => status::status;
+        "status" "" [status::ALL, status::STATE, status::REPO, status::FLEET] "Show what needs you, what runs and what waits" => status::status;
         "show" "ID" [] "Show one item, with its sessions and pull requests" => status::show;
         "agents" "" [] "Show each agent's health and load" => build::agents;
         "cards" "" [] "List the Trello cards, and what became of each" => status::cards;
@@ -50,7 +50,7 @@ verbs! {
         "unkeep" "ID" [] "Let that session be retired" => control::unkeep;
         "cancel" "ID" [] "Stop an agent and all that it started, keeping the worktree" => control::cancel;
         "abandon" "ID" [] "Give an item up" => control::abandon;
-        "retry" "ID" [] "Read a failed item's source again, and queue it" => control::retry;
+        "retry" "ID" [control::TAKE_OVER] "Read a failed item's source again, and queue it" => control::retry;
         "reset" "ID" [control::OVER_SESSION] "Save and discard an item's checkout, and queue it" => control::reset;
         "pardon" "[ID]" [] "Return an item's strikes; with no ID, everyone's, and lift agents' suspensions" => build::pardon;
         "backlog sync" "" [] "Mark Done the rows whose pull requests have merged" => build::sync;
@@ -61,6 +61,7 @@ verbs! {
         "go" "" [build::REPO, build::ITEMS, build::EPIC, build::MAX_CYCLES, build::FOR, build::RACE, build::DETACH, EFFECT_LEVEL]
             "Build, gate, review and deliver what is queued" => build::go;
         "sweep" "TEMPLATE TARGET..." [build::REPO] "Queue an item for each target, put in place of {target}" => build::sweep;
+        "review" "REPO PR" [build::IF_NEW, EFFECT_LEVEL] "Post an agent's review of a pull request" => build::review;
         "pipeline" "ID" [EFFECT_LEVEL] "" => build::pipeline;
         "lane" "ID N" [EFFECT_LEVEL] "" => build::lane;
     }
@@ -78,6 +79,7 @@ verbs! {
     ra_reconcile "ra-reconcile" "Following work" {
         "reconcile" "" [passes::NO_OUTBOX, EFFECT_LEVEL] "Settle ended sessions, and follow issues and pull requests" => passes::reconcile;
         "drain" "" [EFFECT_LEVEL] "Apply the exit spool, and try the outbox now" => passes::drain;
+        "sync-records" "" [EFFECT_LEVEL] "" => passes::sync_records;
     }
     ra_cleanup "ra-cleanup" "Giving the disk back" {
         "cleanup" "[ID]" [EFFECT_LEVEL] "Remove finished worktrees and branches that hold nothing unique" => disk::cleanup;

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::backoff::Backoff;
 use super::build::Build;
+use super::follow::FollowUp;
 use super::level::Level;
 use super::offer::{Dependency, Tags};
 use super::queue::Hold;
@@ -102,6 +103,13 @@ pub struct Checkout {
     pub speckit: Option<super::speckit::Progress>,
 }
 
+/// This machine's claim on an item, as it last pushed it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Claim {
+    pub commit: String,
+    pub renewed_at: Time,
+}
+
 /// Why the last try at starting an item came to nothing.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Setback {
@@ -135,6 +143,8 @@ pub struct Item {
     /// What is wanted, for an item that has no source to ask.
     pub text: Option<String>,
     pub build: Build,
+    pub follow_up: FollowUp,
+    pub claim: Option<Claim>,
     /// The column of its board in which it is parked.
     pub parked_in: Option<String>,
     pub held: bool,
@@ -170,6 +180,20 @@ impl Item {
 
     pub fn is_in_run(&self, run_id: &str) -> bool {
         self.build.run.as_ref().is_some_and(|run| run.id == run_id)
+    }
+
+    pub fn is_set_back_by(&self, hold: Hold) -> bool {
+        self.setback.as_ref().is_some_and(|setback| setback.hold == hold)
+    }
+
+    /// Feedback on its pull request waits for a session.
+    pub fn awaits_fix(&self) -> bool {
+        self.state == State::AwaitingReview && self.follow_up.pending.is_some()
+    }
+
+    /// Neither under way, nor a fix for something that is broken.
+    pub fn is_new_work(&self) -> bool {
+        self.build.attempt.is_none() && !self.build.heals_base && self.follow_up.pending.is_none()
     }
 
     pub fn has_merged(&self) -> bool {

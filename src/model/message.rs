@@ -20,6 +20,13 @@ pub enum Message {
         title: String,
         body: String,
     },
+    Review {
+        repo_key: String,
+        number: u64,
+        commit: String,
+        event: String,
+        body: String,
+    },
     CloseIssue {
         repo_key: String,
         number: u64,
@@ -41,9 +48,10 @@ pub enum Message {
 impl Message {
     pub fn service(&self) -> &'static str {
         match self {
-            Message::Comment { .. } | Message::OpenPull { .. } | Message::CloseIssue { .. } => {
-                "GitHub"
-            }
+            Message::Comment { .. }
+            | Message::Review { .. }
+            | Message::OpenPull { .. }
+            | Message::CloseIssue { .. } => "GitHub",
             Message::CardComment { .. } | Message::CardMove { .. } => "Trello",
             Message::Notice { channel: Channel::Webhook, .. } => "the webhook",
             Message::Notice { channel: Channel::Pushover, .. } => "Pushover",

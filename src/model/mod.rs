@@ -10,6 +10,7 @@ pub mod backoff;
 pub mod build;
 pub mod card;
 pub mod dependencies;
+pub mod follow;
 pub mod health;
 pub mod item;
 pub mod level;

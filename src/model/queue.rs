@@ -117,7 +117,8 @@ impl Load {
     /// What holds new work alone.
     fn intake_hold(&self, item: &Item) -> Option<Setback> {
         let repo = self.repos.get(&item.repo_key);
-        if item.build.attempt.is_some() && item.build.children.is_empty() {
+        if (item.build.attempt.is_some() && item.build.children.is_empty()) || item.build.heals_base
+        {
             // Work that is under way is not new.
             None
         } else if !item.listed {
@@ -153,8 +154,13 @@ impl Load {
             .operators_hold(&item)
             .or_else(|| self.intake_hold(&item))
             .or_else(|| self.cap_hold(&item));
-        let may_start = firm.is_none() && item.backoff.is_over(self.now);
-        Place { hold: firm.or_else(|| item.setback.clone()), may_start, item }
+        // Only reconcile finds that another machine has let go.
+        let may_start = firm.is_none()
+            && !item.is_set_back_by(Hold::ClaimedElsewhere)
+            && item.backoff.is_over(self.now);
+        let elsewhere =
+            item.setback.clone().filter(|setback| setback.hold == Hold::ClaimedElsewhere);
+        Place { hold: elsewhere.or(firm).or_else(|| item.setback.clone()), may_start, item }
     }
 
     /// The ready items in order, each held as if all that may start before it had started.

@@ -5,6 +5,8 @@ mod cards;
 pub mod cleanup;
 pub mod control;
 pub mod dispatch;
+pub mod fleet;
+pub mod follow;
 pub mod front;
 pub mod notices;
 pub mod outbox;
@@ -16,6 +18,7 @@ pub mod setup;
 mod source;
 
 use std::cell::RefCell;
+use std::process::{Command, Stdio};
 use std::rc::Rc;
 
 use anyhow::Result;
@@ -27,9 +30,12 @@ use crate::model::fault::{Fault, Kind};
 use crate::model::item::{Item, State};
 use crate::model::level::Level;
 use crate::model::message::NoticeKind;
+use crate::model::names::Named;
 use crate::ports::Ports;
+use crate::ports::systemd;
 use crate::store::Store;
 use crate::sys::lock::Lock;
+use crate::sys::{env, process};
 use crate::view::View;
 
 /// What a command has to tell its caller.
@@ -146,6 +152,8 @@ impl Ctx {
             }
             match (seen.state, to) {
                 (_, State::Active) => self.notify_about(&item, NoticeKind::Dispatch, reason)?,
+                (State::Active, State::AwaitingReview)
+                    if item.follow_up.rounds + item.follow_up.rebases.len() > 0 => {}
                 (State::Active, State::AwaitingReview | State::Done) => {
                     self.notify_about(&item, NoticeKind::Completion, reason)?
                 }
@@ -154,6 +162,17 @@ impl Ctx {
             }
             Ok(Some(item))
         })
+    }
+
+    /// Another of our binaries, at this level and with this config, that outlives us.
+    fn sibling(&self, binary: &str, words: &[&str]) -> Result<Command> {
+        let mut command = systemd::independent(&env::sibling(binary)?);
+        command
+            .args(words)
+            .args(["--effect-level", self.store.level.name(), "--config"])
+            .arg(&self.config.file);
+        process::detach(&mut command).stdin(Stdio::null()).stderr(Stdio::null());
+        Ok(command)
     }
 
     /// Whoever prepares an item, or discards its checkout, holds this.

@@ -97,6 +97,21 @@ fn send(ctx: &Ctx, letter: &Letter) -> Result<()> {
                 })?;
             }
         }
+        Message::Review { repo_key, number, commit, event, body } => {
+            let record = Record::new("github.review")
+                .target(format!("{repo_key}#{number}"))
+                .with(json!({"event": event}));
+            ctx.ports.effect(Reach::Outward, record, |_| {
+                ctx.ports.github()?.post_review(
+                    repo_key,
+                    *number,
+                    commit,
+                    event,
+                    body,
+                    &letter.marker,
+                )
+            })?;
+        }
         Message::CloseIssue { repo_key, number } => {
             let record = Record::new("github.close_issue").target(format!("{repo_key}#{number}"));
             ctx.ports.effect(Reach::Outward, record, |_| {

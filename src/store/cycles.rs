@@ -48,6 +48,62 @@ impl Store {
         self.select("WHERE item_id = ? ORDER BY id", [item])
     }
 
+    /// Of every level and machine, oldest first.
+    pub fn cycles_since(&self, since: Time) -> Result<Vec<Cycle>> {
+        self.select("WHERE started_at >= ? ORDER BY started_at", [since.0])
+    }
+
+    /// Of every level and machine, oldest first.
+    pub fn calls_since(&self, since: Time) -> Result<Vec<AgentCall>> {
+        self.select("WHERE started_at >= ? ORDER BY started_at", [since.0])
+    }
+
+    /// Notes how the checks of the item's pull request came out, if they have.
+    pub fn note_checks(&self, item: ItemId, is_green: Option<bool>) -> Result<()> {
+        match self
+            .cycles_of(item)?
+            .pop()
+            .filter(|cycle| is_green.is_some() && cycle.is_green != is_green)
+        {
+            Some(cycle) => self.update_cycle(cycle.id, |cycle| cycle.is_green = is_green),
+            None => Ok(()),
+        }
+    }
+
+    /// Replaces what we have of another machine's month, as in `2026-08`.
+    pub fn replace_records(
+        &self,
+        machine: &str,
+        month: &str,
+        cycles: Vec<Cycle>,
+        calls: Vec<AgentCall>,
+    ) -> Result<()> {
+        let that_month = "machine = ? AND strftime('%Y-%m', started_at / 1000, 'unixepoch') = ?";
+        self.execute(&format!("DELETE FROM cycles WHERE {that_month}"), [machine, month])?;
+        self.execute(
+            &format!("DELETE FROM calls WHERE cycle_id IS NULL AND {that_month}"),
+            [machine, month],
+        )?;
+        let (machine, mut ids) = (Some(machine.to_owned()), std::collections::HashMap::new());
+        for cycle in cycles {
+            ids.insert(
+                cycle.id,
+                self.add_cycle(Cycle { item_id: None, machine: machine.clone(), ..cycle })?,
+            );
+        }
+        for call in calls {
+            let cycle_id = call.cycle_id.and_then(|id| ids.get(&id).copied());
+            self.save_call(&AgentCall {
+                id: 0,
+                cycle_id,
+                item_id: None,
+                machine: machine.clone(),
+                ..call
+            })?;
+        }
+        Ok(())
+    }
+
     /// Gives its id.
     pub fn save_call(&self, call: &AgentCall) -> Result<i64> {
         let added = self.save(&AgentCall { level: self.level, ..call.clone() })?;

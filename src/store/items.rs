@@ -6,16 +6,18 @@ use serde_json::json;
 use super::Store;
 use crate::audit::Record;
 use crate::model::build::Build;
+use crate::model::follow::FollowUp;
+use crate::model::item::Claim;
 use crate::model::item::{Checkout, CleanupState, Item, ItemId, Setback, Source, State};
 use crate::model::names::Named;
 use crate::model::offer::Tags;
 use crate::model::time::Time;
 
 columns!(named State, Source, CleanupState);
-columns!(json Checkout, Setback, Tags, Build);
+columns!(json Checkout, Setback, Tags, Build, FollowUp, Claim);
 table!(Item in "work_items":
     id level repo_key source reference title url state previous_state reason listed tainted_wording opened_at position
-    dependencies tags text build parked_in held kept vouched setback backoff attempts killed_preparations checkout pull_requests
+    dependencies tags text build follow_up claim parked_in held kept vouched setback backoff attempts killed_preparations checkout pull_requests
     cleanup_state cleanup_reason created_at changed_at
 );
 
@@ -66,6 +68,10 @@ impl Store {
     /// Items of every level whose worktree or branch has not been cleaned up.
     pub fn items_on_disk(&self) -> Result<Vec<Item>> {
         self.select("WHERE checkout IS NOT NULL AND cleanup_state IS NOT 'done' ORDER BY id", [])
+    }
+
+    pub fn claimed_items(&self) -> Result<Vec<Item>> {
+        self.select("WHERE claim IS NOT NULL ORDER BY id", [])
     }
 
     /// This level's finished items that still have an open pull request.

@@ -22,6 +22,18 @@ use crate::sys::lock::Lock;
 /// The topic of the notes that suspend agents, at every level.
 pub const SUSPENSIONS: &str = "suspension";
 
+/// The topic of the notes on bases that have failed their checks, by repository.
+pub const BASES: &str = "base";
+
+#[derive(Default, Serialize, serde::Deserialize)]
+pub struct RedBase {
+    /// `None` while the checks of a newer head are undecided.
+    pub reason: Option<String>,
+    /// The ref of each item that was made to mend it, and the head that it was made for.
+    pub heals: Vec<(String, String)>,
+    pub has_told: bool,
+}
+
 #[derive(Serialize)]
 pub struct AgentView {
     pub name: String,
@@ -242,6 +254,12 @@ impl View<'_> {
                 self.store.at(Level::Live).anomaly(AnomalyKind::Compromised, &item.repo_key)?
             {
                 return setback(Hold::RepoHeld, anomaly.detail);
+            }
+            if item.is_new_work()
+                && let Some(reason) =
+                    self.store.note::<RedBase>(BASES, &item.repo_key)?.and_then(|base| base.reason)
+            {
+                return setback(Hold::BaseRed, reason);
             }
             let needs_agent = item
                 .build

@@ -8,6 +8,7 @@ use serde::Serialize;
 use super::View;
 use super::session::SessionView;
 use crate::model::build::Mode;
+use crate::model::item::PullState;
 use crate::model::item::{CleanupState, Item, ItemId, Pull, Setback, Source, State};
 use crate::model::names::Named;
 use crate::model::queue::Hold;
@@ -29,6 +30,9 @@ pub struct ItemView {
     /// Why it is in this state, or what holds it there.
     pub reason: Option<String>,
     pub hold: Option<Hold>,
+    /// Something has happened to its pull request, which `reason` tells.
+    #[serde(skip)]
+    pub has_news: bool,
     pub failure_reason: Option<String>,
     pub branch: Option<String>,
     pub worktree_path: Option<PathBuf>,
@@ -98,6 +102,15 @@ impl View<'_> {
                 screen = self.screen(session, SCREEN_LINES)?;
             }
         }
+        let pending = item.follow_up.pending.as_ref().map(|feedback| {
+            format!(
+                "its pull request goes back to the agent when that can take it: {}",
+                feedback.complaint.summary
+            )
+        });
+        let stuck =
+            item.follow_up.stuck.as_ref().map(|why| format!("its pull request needs you: {why}"));
+        let news = pending.or(stuck).filter(|_| item.state == State::AwaitingReview);
         let checkout = item.checkout.as_ref();
         Ok(ItemView {
             id: item.id,
@@ -105,7 +118,13 @@ impl View<'_> {
             state: item.state,
             hold: hold.as_ref().map(|hold| hold.hold),
             failure_reason: item.reason.clone().filter(|_| item.state == State::Failed),
-            reason: hold.map(|hold| hold.reason).or(item.reason),
+            has_news: news.is_some()
+                || (item.state == State::AwaitingReview
+                    && item
+                        .pull_requests
+                        .last()
+                        .is_some_and(|pull| pull.state == PullState::Closed)),
+            reason: hold.map(|hold| hold.reason).or(news).or(item.reason),
             branch: checkout.map(|checkout| checkout.branch.clone()),
             worktree_path: checkout
                 .filter(|checkout| {

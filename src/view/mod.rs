@@ -3,6 +3,7 @@
 pub mod actions;
 pub mod agents;
 pub mod capacity;
+pub mod fleet;
 mod health;
 pub mod item;
 pub mod log;

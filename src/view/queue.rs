@@ -55,6 +55,18 @@ impl View<'_> {
         })
     }
 
+    /// Items whose pull requests' feedback can be taken up now. They go before new work.
+    pub fn due_fixes(&self) -> Result<Vec<Item>> {
+        let mut items = self.store.items(&[State::AwaitingReview])?;
+        items.retain(|item| item.awaits_fix() && item.backoff.is_over(Time::now()));
+        if !items.is_empty() {
+            let load = self.load(&items)?;
+            items
+                .retain(|item| load.operators_hold(item).or_else(|| load.cap_hold(item)).is_none());
+        }
+        Ok(items)
+    }
+
     /// What bears on starting these items.
     pub fn load(&self, items: &[Item]) -> Result<Load> {
         let mut started = self.store.items(&STARTED)?;

@@ -52,6 +52,9 @@ impl ItemView {
                 ("is running, and waiting for you".into(), Some(format!("attach {id}")))
             }
             (State::Active, _) => ("is running".into(), None),
+            (State::AwaitingReview, _) if self.has_news => {
+                (format!("is awaiting review, and {reason}"), Some(format!("resume {id}")))
+            }
             (State::AwaitingReview, _) => {
                 (format!("needs you to review its work: {reason}"), Some(format!("resume {id}")))
             }

@@ -31,6 +31,8 @@ pub const FOR: Opt = option("for", "D", "Start nothing after this long");
 pub const RACE: Opt = option("race", "N", "Build each item N ways, and deliver the first to pass");
 pub const DETACH: Opt = flag("detach", "Leave it running in the background");
 
+pub const IF_NEW: Opt = flag("if-new", "Do nothing if its head has been reviewed");
+
 /// Tells a `go` that it is the one which `--detach` leaves running.
 const DETACHED: &str = "RA_DETACHED";
 
@@ -204,6 +206,17 @@ pub fn lane(call: &Call) -> Result<Reply> {
         call.operands[1].parse()?,
         &show,
     )?))
+}
+
+pub fn review(call: &Call) -> Result<Reply> {
+    let number = call.operands[1]
+        .trim_start_matches('#')
+        .parse()
+        .map_err(|_| misuse!("PR is a pull request's number"))?;
+    let ctx = call.open()?;
+    let verdict =
+        crate::ops::follow::others::review(&ctx, &call.operands[0], number, call.has(IF_NEW))?;
+    Reply::new(json!({"verdict": verdict}), Reply::of(&ctx)?.text)
 }
 
 pub fn pardon(call: &Call) -> Result<Reply> {

@@ -26,6 +26,7 @@ pub fn attach(call: &Call) -> Result<Reply> {
 }
 
 pub const FORCE: Opt = flag("force", "Start it whatever the caps, the pause and the holds say");
+pub const TAKE_OVER: Opt = flag("force", "Take it from the machine that has claimed it");
 pub const OVER_SESSION: Opt = flag("force", "End its session first if that is live");
 
 /// Does something to the item that the call names.
@@ -93,7 +94,7 @@ pub fn restart(call: &Call) -> Result<Reply> {
 }
 
 pub fn retry(call: &Call) -> Result<Reply> {
-    on_item(call, again::retry)
+    on_item(call, |ctx, item| again::retry(ctx, item, call.has(TAKE_OVER)))
 }
 
 pub fn reset(call: &Call) -> Result<Reply> {

@@ -81,3 +81,7 @@ pub fn prompt(call: &Call) -> Result<Reply> {
 pub fn rescan(call: &Call) -> Result<Reply> {
     super::control::on_all(call, ops::poll::rescan)
 }
+
+pub fn sync_records(call: &Call) -> Result<Reply> {
+    pass(call, ops::fleet::records::sync)
+}

@@ -11,6 +11,7 @@ use crate::model::item::State;
 use crate::model::text;
 use crate::model::time::{self, Time};
 use crate::ops::control::steer;
+use crate::view::fleet::{Fleet, Machine};
 use crate::view::item::ItemView;
 use crate::view::session::SessionView;
 use crate::view::status::{Finished, Group, Selection, Status};
@@ -18,13 +19,15 @@ use crate::view::status::{Finished, Group, Selection, Status};
 pub const ALL: Opt = flag("all", "Include items that finished more than a day ago");
 pub const ACKNOWLEDGE: Opt = option("acknowledge", "N", "Stop showing anomaly N");
 pub const ACKNOWLEDGED_TOO: Opt = flag("all", "Include those that are acknowledged");
+pub const FLEET: Opt = flag("fleet", "Include what the other machines last reported");
 pub const STATE: Opt = option("state", "S", "Only items in this state");
 pub const REPO: Opt = option("repo", "R", "Only this repository's items");
 
 pub fn status(call: &Call) -> Result<Reply> {
     let finished = if call.has(ALL) { Finished::All } else { Finished::LastDay };
     let selection = Selection { finished, state: call.choice(STATE)?, repo_key: call.value(REPO) };
-    let status = call.view(&call.open()?).status(&selection)?;
+    let ctx = call.open()?;
+    let status = call.view(&ctx).status(&selection)?;
     let is_narrowed = selection.state.is_some() || selection.repo_key.is_some();
     let text = banner(&status)
         + &if is_narrowed && status.items.is_empty() {
@@ -32,7 +35,41 @@ pub fn status(call: &Call) -> Result<Reply> {
         } else {
             listing(&status.items)
         };
-    Reply::new(status, text)
+    if !call.has(FLEET) {
+        return Reply::new(status, text);
+    }
+    let (fleet, mut document) = (ctx.view().fleet()?, json!(status));
+    document["fleet"] = json!(fleet);
+    Reply::new(document, text + &other_machines(&fleet))
+}
+
+fn other_machines(fleet: &Fleet) -> String {
+    let machine = |machine: &Machine| {
+        let rows = machine.items.iter().map(|item| {
+            vec![
+                format!("{}#{}", item.repo_key, item.reference),
+                item.standing.clone(),
+                item.title.clone(),
+            ]
+        });
+        let heading = format!(
+            "On {}{}",
+            text::one_line(&machine.machine),
+            if machine.paused { " (paused)" } else { "" }
+        );
+        format!(
+            "\n{}\n{}",
+            paint(&heading, Style::Bold),
+            table::align(rows).iter().map(|line| format!("  {line}\n")).collect::<String>()
+        )
+    };
+    let sync = fleet
+        .sync
+        .as_ref()
+        .map_or("No sync is configured; [fleet] records_remote sets one up.".into(), |sync| {
+            text::one_line(&sync.sentence())
+        });
+    format!("{}\n{sync}\n", fleet.machines.iter().map(machine).collect::<String>())
 }
 
 fn banner(status: &Status) -> String {
@@ -99,7 +136,8 @@ fn listing(items: &[ItemView]) -> String {
 
 /// What is worth saying under an item's line.
 fn notes(item: &ItemView) -> Vec<String> {
-    let needs_reason = matches!(item.state, State::Failed | State::Interrupted | State::Discovered)
+    let needs_reason = item.has_news
+        || matches!(item.state, State::Failed | State::Interrupted | State::Discovered)
         || item.hold.is_some_and(|hold| hold.is_unusual());
     let pulls = item
         .pull_requests

@@ -90,3 +90,15 @@ impl Briefs<'_> {
         )
     }
 }
+
+/// For the review of somebody else's pull request.
+pub fn pull_request(description: &str, diff: &str, nonce: &str) -> String {
+    format!(
+        "# Review\n\nJudge a stranger's pull request. This folder has the base, not their change. Read their change only as \
+         it is given here: do not fetch, check out or run any of it.\n\n# What they say\n\n{}\n\n# The change\n\n{}\n\n# Your answer\n\n\
+         Report only what you can show. End your answer with one JSON object, and nothing after it:\n\
+         {{\"verdict\": \"approve\" | \"request_changes\" | \"uncertain\", {FINDINGS}}}\n",
+        fence(description, nonce),
+        fence(diff, nonce)
+    )
+}

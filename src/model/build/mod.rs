@@ -73,6 +73,8 @@ pub struct Attempt {
     pub review: Option<String>,
     /// The branch's tip before its backlog row was marked.
     pub unmarked: Option<String>,
+    /// What it answers, if it follows up on a pull request that is already open.
+    pub feedback: Option<super::follow::Feedback>,
 }
 
 /// An item's history in unattended mode.
@@ -101,6 +103,7 @@ pub struct Build {
     /// The range of commits that was delivered, on which the gates passed.
     pub delivered: Option<(String, String)>,
     pub splits: u8,
+    pub heals_base: bool,
     pub children: Vec<String>,
 }
 

@@ -39,12 +39,13 @@ fn sync_repo(ctx: &Ctx, repo: &Repo, file: &str) -> Result<()> {
         ctx.tell(format!("{}: {file} is up to date", repo.key));
         return Ok(());
     };
-    let new = git.commit_file(
-        &old,
-        file,
-        marked.as_bytes(),
-        &format!("Mark {} done", merged.join(", ")),
-    )?;
+    let new = git
+        .commit_files(
+            Some(&old),
+            &[(file.into(), marked.as_bytes())],
+            &format!("Mark {} done", merged.join(", ")),
+        )?
+        .unwrap_or(old.clone());
     ctx.ports.effect(
         Reach::Outward,
         Record::new("backlog.sync").repo(&repo.key).with(json!({"rows": merged})),

@@ -18,6 +18,7 @@ use crate::model::build::cycle::{AgentCall, CallState};
 use crate::model::build::verdict::Verdict;
 use crate::model::item::{Checkout, Item};
 use crate::model::names::Named;
+use crate::model::naming;
 use crate::model::repo::Repo;
 use crate::model::text;
 use crate::model::time::Time;
@@ -125,7 +126,7 @@ impl Stage<'_> {
     }
 
     /// Asks each reviewer in turn until one gives a verdict that can be read.
-    pub fn first_verdict(
+    fn first_verdict(
         &self,
         prompt: &str,
         read: fn(&str) -> Option<Verdict>,
@@ -234,4 +235,36 @@ impl Stage<'_> {
             headless::run(kind, job, &mut show).with_context(|| format!("cannot run {}", spec.name))
         })
     }
+}
+
+/// Has a reviewer that stands in a scratch checkout of the base answer a prompt.
+pub fn review_at_base(
+    ctx: &Ctx,
+    repo: &Repo,
+    subject: &Item,
+    prompt: &str,
+    read: fn(&str) -> Option<Verdict>,
+) -> Result<Option<(String, Verdict)>> {
+    let (git, name) = (ctx.ports.git(repo), format!("review-{}", random::hex()?));
+    let path = naming::worktrees_of(&ctx.config.paths.worktree_root, &repo.key)
+        .join(format!(".{name}.tmp"));
+    let checkout = Checkout {
+        path,
+        base_commit: git.base_commit(ctx.config.base(repo).0)?,
+        ..Checkout::default()
+    };
+    git.add_scratch_worktree(&checkout)?;
+    let stage = Stage {
+        ctx,
+        repo,
+        item: subject,
+        checkout: &checkout,
+        cycle_id: None,
+        session_id: &name,
+        sandbox: &Sandbox::find(),
+        show: &|_| {},
+    };
+    let verdict = stage.first_verdict(prompt, read);
+    git.remove_worktree(&checkout.path)?;
+    verdict
 }

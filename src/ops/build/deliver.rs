@@ -32,6 +32,7 @@ impl Pipeline<'_> {
     pub(super) fn deliver(&mut self) -> Step {
         let usual = if self.repo.is_on_github() { Deliver::Pr } else { Deliver::Merge };
         match self.settings.build.deliver.unwrap_or(usual) {
+            _ if self.attempt.feedback.is_some() => self.publish(),
             Deliver::Merge => self.merge(),
             _ if !self.item.build.children.is_empty() => {
                 Err(Ending::Merged("all of its smaller stories are done".into()))
@@ -77,6 +78,12 @@ impl Pipeline<'_> {
         match self.ctx.ports.effect(Reach::Outward, record, push)? {
             None => return self.stop_at_branch(),
             Some(Moved::Yes) => {}
+            // A rebase begins again from what the branch holds now.
+            Some(Moved::Stale)
+                if self.attempt.feedback.as_ref().is_some_and(|feedback| feedback.is_rebase) =>
+            {
+                return Ok(Phase::Pending);
+            }
             Some(Moved::Stale) => return self.take_up_pushes(),
             Some(Moved::Refused(why)) => return Err(Ending::Mishap(Cause::Push, why)),
             Some(Moved::NotNow(why)) => return Err(later(why)),
@@ -85,13 +92,15 @@ impl Pipeline<'_> {
         self.note_delivery(self.git.base_commit(self.base())?, head.clone())?;
         let (repo_key, base, title) =
             (self.repo.key.clone(), self.base().into(), text::one_line(&self.item.title));
-        let pull = self.repo.is_on_github().then(|| Message::OpenPull {
-            repo_key,
-            branch: branch.clone(),
-            head,
-            base,
-            title,
-            body: self.pull_body(),
+        let pull = (self.repo.is_on_github() && self.attempt.feedback.is_none()).then(|| {
+            Message::OpenPull {
+                repo_key,
+                branch: branch.clone(),
+                head,
+                base,
+                title,
+                body: self.pull_body(),
+            }
         });
         Err(Ending::Published(
             format!("its work has passed, and is pushed to {branch}"),
@@ -115,6 +124,36 @@ impl Pipeline<'_> {
         }
         self.item = self.ctx.store.update_item(self.item.id, |item| item.build.pushed = theirs)?;
         Ok(Phase::Gating)
+    }
+
+    /// Brings the worktree up to its pull request's head, then rebases it or hands it to the agent.
+    pub(super) fn catch_up(&mut self) -> Step {
+        let (feedback, branch, base) = (
+            self.attempt.feedback.clone().unwrap_or_default(),
+            self.checkout.branch.clone(),
+            self.base().to_owned(),
+        );
+        for name in [&branch, &base] {
+            self.git.fetch_quietly(name).map_err(|error| later(format!("{error:#}")))?;
+        }
+        let theirs = self.git.base_commit(&branch)?;
+        self.commit_leftovers()?;
+        if self.git.count_only_here(
+            "HEAD",
+            &[theirs.clone()].into_iter().chain(self.item.build.pushed.clone()).collect::<Vec<_>>(),
+        )? > 0
+        {
+            self.rescue()?;
+        }
+        self.put_back(&theirs)?;
+        self.item =
+            self.ctx.store.update_item(self.item.id, |item| item.build.pushed = Some(theirs))?;
+        if !feedback.is_rebase {
+            self.attempt.complaint = Some(feedback.complaint);
+            return Ok(Phase::Fixing);
+        }
+        let onto = self.git.base_commit(&base)?;
+        if self.git.rebase(&onto)? { Ok(Phase::Gating) } else { self.conflict(onto, "the base") }
     }
 
     fn pull_body(&self) -> String {

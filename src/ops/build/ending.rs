@@ -60,34 +60,50 @@ fn landing(state: State, phase: Phase, reason: impl Into<String>) -> Result<Land
     Ok(Landing { state, phase, reason: reason.into() })
 }
 
+/// An item whose pull request is open never goes back into the queue: it waits beside that.
+fn resting_place(item: &Item, state: State) -> State {
+    if state == State::Ready && item.follow_up.pending.is_some() {
+        State::AwaitingReview
+    } else {
+        state
+    }
+}
+
 impl Pipeline<'_> {
     pub(super) fn end(&mut self, ending: Ending) -> Result<()> {
         let ctx = self.ctx;
         let mut spoiled = None;
         if matches!(ending, Ending::Strike(_) | Ending::Split(_)) {
-            let clone = ctx.ports.git(&self.repo);
-            rescue::save(
-                ctx,
-                &clone,
-                Some(&self.item),
-                &self.checkout,
-                &clone.survey(&self.checkout.path)?,
-                true,
-            )?;
-            spoiled = clone.tip(&self.checkout.branch)?;
+            self.rescue()?;
+            match &self.item.build.pushed {
+                Some(pushed) if self.attempt.feedback.is_some() => self.put_back(pushed)?,
+                _ => spoiled = self.git.tip(&self.checkout.branch)?,
+            }
         }
         let Landing { phase, reason, .. } = ctx.store.write(|| {
             self.item = ctx.store.update_item(self.item.id, |item| item.build.spoiled = spoiled)?;
             let landing = self.land(ending)?;
             // Its source may have finished it meanwhile.
             if self.item.state == State::Active {
-                ctx.advance(&self.item, landing.state, &landing.reason)?;
+                ctx.advance(&self.item, resting_place(&self.item, landing.state), &landing.reason)?;
             }
             Ok(landing)
         })?;
         (self.show)(&format!("== {phase}: {reason}"));
         runs::enter(ctx, &self.item, phase, Some(&reason))?;
         runs::finish_if_over(ctx, &self.item)
+    }
+
+    pub(super) fn rescue(&self) -> Result<()> {
+        let clone = self.ctx.ports.git(&self.repo);
+        rescue::save(
+            self.ctx,
+            &clone,
+            Some(&self.item),
+            &self.checkout,
+            &clone.survey(&self.checkout.path)?,
+            true,
+        )
     }
 
     fn change_item(&mut self, change: impl FnOnce(&mut Item)) -> Result<()> {
@@ -102,6 +118,12 @@ impl Pipeline<'_> {
         blame: Option<(Class, &str)>,
         kept: Option<Attempt>,
     ) -> Result<()> {
+        if self.attempt.feedback.is_some() {
+            return self.change_item(|item| {
+                item.follow_up.pending.take_if(|_| kept.is_none());
+                item.build.attempt = kept;
+            });
+        }
         self.update_cycle(|cycle| {
             (cycle.ended_at, cycle.outcome) = (Some(Time::now()), Some(outcome));
             (cycle.class, cycle.cause) =
@@ -132,6 +154,19 @@ impl Pipeline<'_> {
                 self.succeed(Outcome::Published)?;
                 pull.into_iter().try_for_each(|pull| ctx.store.post(Some(self.item.id), *pull))?;
                 landing(State::AwaitingReview, Phase::Published, reason)
+            }
+            Ending::Strike(Complaint { summary, .. }) if self.attempt.feedback.is_some() => {
+                self.close_cycle(Outcome::Published, None, None)?;
+                crate::ops::follow::give_up(
+                    ctx,
+                    &self.item,
+                    &format!("its fix did not pass: {summary}"),
+                )?;
+                landing(
+                    State::AwaitingReview,
+                    Phase::Published,
+                    format!("its fix did not pass, and was not pushed: {summary}"),
+                )
             }
             Ending::Strike(complaint) => self.strike(complaint),
             Ending::Split(_) if self.item.build.splits >= MOST_SPLITS => {
@@ -254,7 +289,11 @@ pub fn after_kill(
     let item = ctx.store.update_item(item.id, |item| item.build.kills += 1)?;
     let goes_on = session.stop_reason.is_none() && item.build.kills <= MOST_KILLS;
     if !goes_on
-        && let Some(attempt) = item.build.attempt.as_ref().filter(|attempt| attempt.cycle_id != 0)
+        && let Some(attempt) = item
+            .build
+            .attempt
+            .as_ref()
+            .filter(|attempt| attempt.cycle_id != 0 && attempt.feedback.is_none())
     {
         let outcome = if session.stop_reason.is_some() {
             Outcome::AbortedNoDelivery
@@ -277,7 +316,7 @@ pub fn after_kill(
     )?;
     Ok(if goes_on {
         (
-            State::Ready,
+            resting_place(&item, State::Ready),
             format!(
                 "its pipeline was cut short ({reason}), and goes on from its last finished phase"
             ),

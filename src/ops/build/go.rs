@@ -8,14 +8,13 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::call::Stage;
-use super::runs;
+use super::{call, runs};
 use crate::audit::Record;
 use crate::model::build::briefs::{Briefs, Task};
 use crate::model::build::run::Report;
 use crate::model::build::verdict::Verdict;
 use crate::model::build::{Enrolment, Phase, ReviewPolicy};
-use crate::model::item::{Checkout, Item, State};
+use crate::model::item::{Item, State};
 
 use crate::model::prompt::fence;
 use crate::model::queue::Hold;
@@ -24,7 +23,7 @@ use crate::model::time::Time;
 use crate::model::{naming, text};
 use crate::ops::reconcile::sessions;
 use crate::ops::{Ctx, dispatch, outbox, poll};
-use crate::ports::sandbox::Sandbox;
+
 use crate::sys::lock::Lock;
 use crate::sys::signals::{STOPS, Signal, Signals};
 use crate::sys::{files, random};
@@ -291,28 +290,8 @@ fn review_together(ctx: &Ctx, repo: &Repo, run_id: &str, delivered: &[Item]) -> 
         ..Task::default()
     };
     let prompt = Briefs { task: &task, plan: None, nonce: &nonce }.review(&diff);
-    let path = naming::worktrees_of(&ctx.config.paths.worktree_root, &repo.key)
-        .join(format!(".{run_id}.tmp"));
-    let checkout = Checkout {
-        path,
-        base_commit: git.base_commit(ctx.config.base(repo).0)?,
-        ..Checkout::default()
-    };
     let subject = Item { id: 0, reference: "combined".into(), ..first.clone() };
-    git.add_scratch_worktree(&checkout)?;
-    let stage = Stage {
-        ctx,
-        repo,
-        item: &subject,
-        checkout: &checkout,
-        cycle_id: None,
-        session_id: run_id,
-        sandbox: &Sandbox::find(),
-        show: &|_| {},
-    };
-    let review = stage.first_verdict(&prompt, Verdict::of_review);
-    git.remove_worktree(&checkout.path)?;
-    let review = match review? {
+    let review = match call::review_at_base(ctx, repo, &subject, &prompt, Verdict::of_review)? {
         Some((agent, verdict)) => {
             json!({"agent": agent, "verdict": if verdict.blocks() { "block" } else { "ship" }, "findings": verdict.findings})
         }

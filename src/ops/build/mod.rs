@@ -31,6 +31,7 @@ use crate::config::Settings;
 use crate::model::build::briefs::Task;
 use crate::model::build::cycle::Cycle;
 use crate::model::build::{Attempt, Complaint, Mode, Phase, Profile, change};
+use crate::model::follow::Feedback;
 use crate::model::item::{Checkout, Item, ItemId};
 use crate::model::repo::Repo;
 use crate::model::time::Time;
@@ -113,6 +114,7 @@ impl<'a> Pipeline<'a> {
             self.item = runs::enter(self.ctx, &self.item, phase, None)?;
             (self.show)(&format!("== {phase}"));
             let next = match phase {
+                Phase::Pending => self.catch_up(),
                 Phase::Designing => self.design(),
                 Phase::Gating => self.gate(),
                 Phase::Reviewing => self.review(),
@@ -136,6 +138,9 @@ impl<'a> Pipeline<'a> {
     }
 
     fn begin(&mut self) -> Result<()> {
+        if let Some(feedback) = self.item.follow_up.pending.clone() {
+            return self.begin_follow_up(feedback);
+        }
         let (build, configured) = (&self.item.build, self.settings.build.profile);
         let (profile, reason) =
             match change::reason_to_design(build.strikes, self.item.tags.estimate_minutes) {
@@ -165,6 +170,23 @@ impl<'a> Pipeline<'a> {
             }
             self.save()
         })
+    }
+
+    /// It is one more repair of the cycle that opened the pull request.
+    fn begin_follow_up(&mut self, feedback: Feedback) -> Result<()> {
+        let last = self.ctx.store.cycles_of(self.item.id)?.pop().map(|cycle| cycle.id);
+        let cycle_id =
+            last.map_or_else(|| self.ctx.store.add_cycle(Cycle::of(&self.item, Time::now())), Ok)?;
+        let (provided, is_rework) = (self.git.ignored()?, !feedback.is_rebase);
+        self.attempt = Attempt {
+            cycle_id,
+            profile: Profile::Standard,
+            provided,
+            feedback: Some(feedback),
+            ..Attempt::default()
+        };
+        self.update_cycle(|cycle| cycle.was_reworked |= is_rework)?;
+        self.save()
     }
 
     fn choose_profile(&mut self, profile: Profile, reason: String) -> Result<()> {

@@ -202,7 +202,7 @@ impl Pipeline<'_> {
         match conflict {
             Some((_, before)) if self.git.has_markers(&conflicted)? => {
                 self.put_back(&before)?;
-                return Ok(Phase::Merging);
+                return self.complain(self.attempt.complaint.clone().unwrap_or_default());
             }
             // A later rebase would drop the merge, and its resolutions with it.
             Some((base, _))

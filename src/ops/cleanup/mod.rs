@@ -77,8 +77,8 @@ fn consider(ctx: &Ctx, seen: &Item, was_asked: bool) -> Result<()> {
             if state != CleanupState::Skipped {
                 item.backoff = item.backoff.after_failure(Time::now());
             }
-        })
-    })?;
+        }) })?;
+    super::fleet::claims::tend_or_warn(ctx, &item);
     Ok(())
 }
 

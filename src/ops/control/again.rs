@@ -11,8 +11,10 @@ use crate::model::item::Source;
 use crate::model::item::{Item, PullState, State};
 use crate::model::level::Level;
 use crate::model::offer::Standing;
+use crate::model::queue::Hold;
 use crate::ops::cleanup::remove;
 use crate::ops::dispatch::start::{self, Start};
+use crate::ops::fleet::claims;
 use crate::ops::reconcile::clones;
 use crate::ops::{Confirm, Ctx, Question, outbox, source};
 use crate::view::agents::SUSPENSIONS;
@@ -35,11 +37,22 @@ pub fn start_again(ctx: &Ctx, item: &Item, how: Start) -> Result<()> {
 }
 
 /// Reads a failed item's source again, and queues it.
-pub fn retry(ctx: &Ctx, seen: &Item) -> Result<()> {
+/// With `force`, it also takes the item from a machine that has claimed it.
+pub fn retry(ctx: &Ctx, seen: &Item, force: bool) -> Result<()> {
     let ctx = &ctx.about(seen);
     ctx.log.act(Record::new("retry").item(seen.id).target(seen), |_| {
         let _lock = ctx.lock_item(seen)?;
         let item = stop::settled(ctx, seen)?;
+        if force && item.is_set_back_by(Hold::ClaimedElsewhere) {
+            claims::take(ctx, &ctx.store.repo(&item.repo_key)?, &item, true)?;
+            ctx.tell(format!("{item} is now this machine's"));
+            return ctx
+                .store
+                .update_item(item.id, |item| {
+                    (item.setback, item.backoff, item.vouched) = (None, Backoff::default(), true)
+                })
+                .map(drop);
+        }
         if item.state != State::Failed {
             refuse!(
                 "wrong_state",
@@ -72,6 +85,7 @@ pub fn reset(ctx: &Ctx, seen: &Item, force: bool, confirm: Confirm) -> Result<()
         ctx.store.write(|| {
             let item = ctx.store.update_item(item.id, |item| {
                 (item.checkout, item.cleanup_state, item.cleanup_reason) = (None, None, None);
+item.follow_up = Default::default();
 item.build = Build { pushed: item.build.pushed.take(), splits: item.build.splits, is_unattended: item.source == Source::Made, ..Build::default() };
                 item.pull_requests.iter_mut().for_each(|pull| pull.ours &= pull.state == PullState::Open);
             })?;

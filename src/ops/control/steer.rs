@@ -9,6 +9,7 @@ use crate::model::level::Level;
 use crate::model::repo::Repo;
 use crate::model::time::Time;
 use crate::ops::Ctx;
+use crate::ops::fleet::claims;
 use crate::view::queue::{PAUSE, Pause};
 
 /// Does a small change as one transaction between its intent and its outcome.
@@ -134,6 +135,7 @@ pub fn abandon(ctx: &Ctx, seen: &Item) -> Result<()> {
                 ctx.store.item(item.id)?.state
             );
         }
+        claims::tend_or_warn(ctx, &item);
         Ok(())
     })
 }

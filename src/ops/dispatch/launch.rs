@@ -38,11 +38,20 @@ pub fn launch(
     how: Start,
 ) -> Result<()> {
     let worker = &ctx.config.of(&repo.key).worker;
-    let earlier =
-        ctx.store.sessions_of(item.id)?.into_iter().rfind(|session| session.process.is_some());
-    let mode = if item.build.is_unattended { Mode::Unattended } else { Mode::Interactive };
-    let resumed =
-        earlier.filter(|_| matches!(how, Start::Resume { .. }) && mode == Mode::Interactive);
+    let earlier = ctx
+        .store
+        .sessions_of(item.id)?
+        .into_iter()
+        .rfind(|session| session.process.is_some() && session.mode == Mode::Interactive);
+    let mode = if item.build.is_unattended
+        || item.follow_up.pending.as_ref().is_some_and(|feedback| feedback.is_rebase)
+    {
+        Mode::Unattended
+    } else {
+        Mode::Interactive
+    };
+    let resumed = earlier
+        .filter(|_| matches!(how, Start::Resume { .. } | Start::Fix) && mode == Mode::Interactive);
     let id = random::uuid()?;
     let session = Session {
         item_id: item.id,
@@ -109,17 +118,27 @@ fn interactive(
     let settings = ctx.config.of(&item.repo_key);
     let spec = ctx.config.agent(&session.agent, settings);
     let (kind, is_resumed) = (agent::named(&spec.kind)?, session.conversation != session.id);
-    let prompt = match (is_resumed, kind.remembers()) {
-        (false, _) => task,
-        (true, true) => CONTINUE.into(),
-        (true, false) => format!("{CONTINUE}\n{task}"),
-    };
+    let feedback = item
+        .follow_up
+        .pending
+        .as_ref()
+        .map(|feedback| random::hex().map(|nonce| feedback.told(&nonce)))
+        .transpose()?;
+    let (role, news) = feedback
+        .map_or((Role::Build, is_resumed.then(|| CONTINUE.into())), |feedback| {
+            (Role::Fix, Some(feedback))
+        });
+    let prompt = [(!is_resumed || !kind.remembers()).then_some(task), news]
+        .into_iter()
+        .flatten()
+        .collect::<Vec<_>>()
+        .join("\n");
     let prompt_file = ctx.config.state.session(&session.id).prompt();
     files::replace(&prompt_file, &prompt)?;
     let mut environment = Environment::for_item(&ctx.config, item, checkout);
     environment.add(&spec.section.env);
     environment.set("RA_PROMPT_FILE", &prompt_file);
-    environment.set("RA_ROLE", Role::Build.name());
+    environment.set("RA_ROLE", role.name());
     let invocation = kind.interactive(&Request {
         spec: &spec,
         conversation: &session.conversation,

@@ -22,11 +22,10 @@ use super::{Ctx, Report, outbox};
 use crate::audit::Record;
 use crate::model::build::{Mode, Role};
 use crate::model::item::{Item, Setback, State};
-use crate::model::names::Named;
+
 use crate::model::queue::{Hold, Place};
 use crate::ports::environment::Environment;
-use crate::ports::{agent, host, systemd};
-use crate::sys::{env, process};
+use crate::ports::{agent, host};
 
 /// Unless `wait`, it returns as soon as the items are claimed.
 pub fn dispatch(ctx: &Ctx, wait: bool) -> Result<()> {
@@ -44,10 +43,16 @@ pub(super) fn claim(ctx: &Ctx, run_id: Option<&str>, most: usize) -> Result<Vec<
     if run_id.is_none() {
         note_hold(ctx, &queue)?;
     }
-    let is_equipped =
-        |item: &Item| item.setback.as_ref().is_none_or(|setback| setback.hold != Hold::NoAgent);
-    let items = queue.into_iter().filter(|place| place.may_start).map(|place| place.item);
-    items.filter(is_equipped).take(most).map(|item| Preparer::start(ctx, item)).collect()
+    let queued = queue
+        .into_iter()
+        .filter(|place| place.may_start && !place.item.is_set_back_by(Hold::NoAgent));
+    let fixes = if run_id.is_none() { ctx.view().due_fixes()? } else { Vec::new() };
+    fixes
+        .into_iter()
+        .chain(queued.map(|place| place.item))
+        .take(most)
+        .map(|item| Preparer::start(ctx, item))
+        .collect()
 }
 
 /// What the item's session needs and this process cannot find. One builder of several is enough.
@@ -80,7 +85,9 @@ fn note_missing_programs(ctx: &Ctx) -> Result<()> {
             known.insert(key.clone(), missing_program(ctx, &item, key.1)?);
         }
         let wanted = known[&key].clone().map(|reason| Setback { hold: Hold::NoAgent, reason });
-        if wanted != item.setback.clone().filter(|setback| setback.hold == Hold::NoAgent) {
+        if !item.is_set_back_by(Hold::ClaimedElsewhere)
+            && wanted != item.setback.clone().filter(|setback| setback.hold == Hold::NoAgent)
+        {
             ctx.store.update_item(item.id, |item| item.setback = wanted)?;
         }
     }
@@ -110,23 +117,10 @@ pub(super) struct Preparer {
 
 impl Preparer {
     fn start(ctx: &Ctx, item: Item) -> Result<Preparer> {
-        let mut command = systemd::independent(&env::sibling("ra-dispatch")?);
-        command
-            .args([
-                "prepare",
-                &item.id.to_string(),
-                "--json",
-                "--effect-level",
-                item.level.name(),
-                "--config",
-            ])
-            .arg(&ctx.config.file);
-        let spawned = process::detach(&mut command)
-            .stdin(Stdio::null())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::null())
-            .spawn();
-        let mut child = spawned.context("cannot start ra-dispatch")?;
+        let mut command =
+            ctx.sibling("ra-dispatch", &["prepare", &item.id.to_string(), "--json"])?;
+        let mut child =
+            command.stdout(Stdio::piped()).spawn().context("cannot start ra-dispatch")?;
         child.stdout.as_mut().map(|report| report.read(&mut [0])).transpose()?;
         Ok(Preparer { item, child })
     }

@@ -13,6 +13,8 @@ use crate::model::queue::Hold;
 use crate::model::repo::Repo;
 use crate::model::text;
 use crate::model::time::Time;
+use crate::ops::fleet::claims;
+use crate::ops::follow;
 use crate::ops::reconcile::clones;
 use crate::ops::{Ctx, source};
 
@@ -20,6 +22,8 @@ use crate::ops::{Ctx, source};
 pub enum Start {
     /// Its turn in the queue has come.
     Queued,
+    /// Its pull request has feedback.
+    Fix,
     Resume {
         force: bool,
     },
@@ -50,7 +54,8 @@ fn unreachable(error: anyhow::Error) -> Stop {
 /// A preparer's whole work. Losing the claim to another copy, or to a cap, is no error.
 pub fn prepare(ctx: &Ctx, id: ItemId, on_claim: &dyn Fn()) -> Result<()> {
     let item = ctx.store.item(id)?;
-    ctx.for_item("dispatch.error", &item, |ctx| match start(ctx, &item, Start::Queued, on_claim) {
+    let how = if item.awaits_fix() { Start::Fix } else { Start::Queued };
+    ctx.for_item("dispatch.error", &item, |ctx| match start(ctx, &item, how, on_claim) {
         Err(error) if Fault::of(&error).is_none() => Err(error),
         _ => Ok(()),
     })
@@ -117,7 +122,8 @@ fn claim(ctx: &Ctx, id: ItemId, how: Start) -> Result<Item> {
                 let place = load.place(item.clone());
                 (place.hold.filter(|_| !place.may_start), "its turn has come")
             }
-            Start::Resume { force } | Start::Restart { force } if item.state.is_stopped() => {
+            Start::Fix if item.awaits_fix() => (load.operators_hold(&item).or_else(|| load.cap_hold(&item)), "its pull request has feedback"),
+Start::Resume { force } | Start::Restart { force } if item.state.is_stopped() => {
                 let hold = load.operators_hold(&item).or_else(|| load.cap_hold(&item));
                 (hold.filter(|_| !force), if force { "the operator forced it" } else { "the operator asked for it" })
             }
@@ -132,6 +138,10 @@ let builder = ctx.view().builder_for(&item, &ctx.view().roster()?)?.ok();
 ctx.store.update_item(id, |item| {
     (item.build.is_unattended, item.build.builder) = (is_unattended, builder);
     item.build.attempt.take_if(|_| matches!(how, Start::Restart { .. }));
+item.follow_up.pending.take_if(|_| matches!(how, Start::Restart { .. }));
+if !matches!(how, Start::Queued | Start::Fix) {
+    (item.follow_up.rounds, item.follow_up.stuck) = (0, None);
+}
     // Whoever asks to go on in that worktree wants what is in it.
     item.build.spoiled.take_if(|_| how != Start::Queued);
 })?;
@@ -142,6 +152,26 @@ ctx.advance(&item, State::Dispatching, reason)?.ok_or_else(|| anyhow!("{item} ch
 fn bring_up(ctx: &Ctx, item: &Item, how: Start) -> Result<(), Stop> {
     let repo = ctx.store.repo(&item.repo_key)?;
     clones::verify(ctx, &repo)?;
+    // The claim comes first, so that what is read next is newer than any other machine's letting go.
+    match claims::take(ctx, &repo, item, false).map_err(unreachable)? {
+        claims::Outcome::Ours => {}
+        claims::Outcome::Elsewhere(reason) => {
+            return Err(Stop::Wait(Setback { hold: Hold::ClaimedElsewhere, reason }));
+        }
+        claims::Outcome::Finished => {
+            return Err(Stop::Withdrawn(Standing::Finished(
+                "another machine has finished it".into(),
+            )));
+        }
+    }
+    if how == Start::Queued
+        && item.build.is_unattended
+        && item.is_new_work()
+        && repo.is_on_github()
+        && let Some(reason) = follow::base::ask(ctx, &repo).map_err(unreachable)?
+    {
+        return Err(Stop::Wait(Setback { hold: Hold::BaseRed, reason }));
+    }
     let (git, base) = (ctx.ports.git(&repo), ctx.config.base(&repo).0);
     if !git.fetch(base).map_err(unreachable)? {
         return Err(git.no_base(base).into());

@@ -21,7 +21,7 @@ pub fn unmet(items: &[Item]) -> Vec<Dependency> {
 }
 
 pub fn subject(on: &Dependency) -> Subject<'_> {
-    Subject { repo_key: &on.repo_key, issue: on.reference.parse().ok(), branch: None }
+    Subject { repo_key: &on.repo_key, issue: on.reference.parse().ok(), ..Subject::default() }
 }
 
 pub fn apply(

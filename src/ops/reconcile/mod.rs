@@ -33,6 +33,8 @@ const STEPS: &[fn(&Ctx) -> Result<()>] = &[
     backlogs::follow,
     issues::follow,
     attention::attend_all,
+    super::fleet::claims::tend_all,
+    super::fleet::records::start_sync,
 ];
 
 pub fn reconcile(ctx: &Ctx, with_outbox: bool) -> Result<()> {

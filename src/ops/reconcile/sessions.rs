@@ -80,9 +80,12 @@ pub fn activate(ctx: &Ctx, session: &Session) -> Result<()> {
         let detail = json!({"host": machine, "session_name": name, "session_id": session.id, "attempt": attempt});
         ctx.log.event(Record::new("dispatch.confirmed").item(item.id).with(detail))?;
         ctx.store.update_item(item.id, |item| (item.backoff, item.killed_preparations, item.vouched) = (Backoff::default(), 0, false))?;
-        ctx.advance(&item, State::Active, &format!("session {name} is running"))?;
+        if session.mode == Mode::Interactive {
+    ctx.store.update_item(item.id, |item| item.follow_up.pending = None)?;
+}
+ctx.advance(&item, State::Active, &format!("session {name} is running"))?;
 crate::ops::cards::on_session_start(ctx, &item)?;
-        let Some((number, checkout)) = item.issue_number().zip(item.checkout).filter(|_| item.build.attempt.is_none()) else { return Ok(()) };
+        let Some((number, checkout)) = item.issue_number().zip(item.checkout).filter(|_| item.build.attempt.is_none() && item.follow_up.pending.is_none()) else { return Ok(()) };
         let body = format!(
             "robot-army started an agent on this.\n\n- Host: `{machine}`\n- Session: `{name}` (`{}`)\n- Branch: `{}`\n- Attempt: {attempt}",
             session.id, checkout.branch

@@ -108,16 +108,26 @@ impl Git {
         Ok(stamp)
     }
 
-    pub fn fingerprint(&self, commit: &str) -> Result<Fingerprint> {
-        let entries =
-            self.entries(&[&["ls-tree", "-r", "-z", commit, "--"], &SETTINGS_ROOTS[..]].concat())?;
-        let setting = |entry: &Vec<u8>| {
+    /// Each file of the commit, under these roots if any are given, with its object.
+    pub fn files_in(&self, commit: &str, roots: &[&str]) -> Result<Vec<(String, String)>> {
+        let file = |entry: &Vec<u8>| {
             let entry = String::from_utf8_lossy(entry);
-            let (about, path) =
-                entry.split_once('\t').filter(|(_, path)| is_agent_setting(path))?;
+            let (about, path) = entry.split_once('\t')?;
             Some((path.to_owned(), about.rsplit(' ').next()?.to_owned()))
         };
-        Ok(entries.iter().filter_map(setting).collect())
+        Ok(self
+            .entries(&[&["ls-tree", "-r", "-z", commit, "--"], roots].concat())?
+            .iter()
+            .filter_map(file)
+            .collect())
+    }
+
+    pub fn fingerprint(&self, commit: &str) -> Result<Fingerprint> {
+        Ok(self
+            .files_in(commit, &SETTINGS_ROOTS)?
+            .into_iter()
+            .filter(|(path, _)| is_agent_setting(path))
+            .collect())
     }
 
     /// A committed file of at most `largest` bytes, or `None` if the commit has no such file.

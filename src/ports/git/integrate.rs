@@ -92,21 +92,33 @@ impl Git {
         self.run(&["update-ref", "-m", "commit (squash)", "HEAD", &commit]).map(drop)
     }
 
-    /// A commit on top of `parent` that changes one file, or makes it, without touching any worktree.
-    pub fn commit_file(
+    /// A commit on top of `parent` with these files, made without any worktree. `None` if it would change nothing.
+    pub fn commit_files(
         &self,
-        parent: &str,
-        path: &str,
-        content: &[u8],
+        parent: Option<&str>,
+        files: &[(String, &[u8])],
         message: &str,
-    ) -> Result<String> {
-        let blob = self.feed(&["hash-object", "-w", "--stdin"], content)?.text();
-        let tree = self.with_scratch_index(|scratch| {
-            scratch.run(&["read-tree", parent])?;
-            scratch.run(&["update-index", "--add", "--cacheinfo", "100644", &blob, path])?;
-            scratch.run(&["write-tree"])
+    ) -> Result<Option<String>> {
+        let (before, after) = self.with_scratch_index(|scratch| {
+            scratch.run(&["read-tree", parent.unwrap_or("--empty")])?;
+            let before = scratch.run(&["write-tree"])?;
+            for (path, content) in files {
+                let blob = self.feed(&["hash-object", "-w", "--stdin"], content)?.text();
+                scratch.run(&["update-index", "--add", "--cacheinfo", "100644", &blob, path])?;
+            }
+            Ok((before, scratch.run(&["write-tree"])?))
         })?;
-        self.commit_tree(&tree, &[parent], message)
+        (before != after).then(|| self.commit_tree(&after, parent.as_slice(), message)).transpose()
+    }
+
+    /// A commit that holds nothing but its message.
+    pub fn commit_message(&self, message: &str) -> Result<String> {
+        self.commit_tree(&self.run(&["mktree"])?, &[], message)
+    }
+
+    pub fn message_of(&self, commit: &str) -> Result<Option<String>> {
+        let output = self.attempt(&["show", "--no-patch", "--format=%B", commit, "--"], b"")?;
+        Ok(output.end.is_success().then(|| output.text()))
     }
 
     /// Commits a new content for one file of this worktree.

@@ -58,6 +58,19 @@ impl Git {
             .collect())
     }
 
+    /// Makes this folder a repository whose remote is `url`. Gives the branch that its readers see.
+    pub fn mirror_of(&self, url: &str) -> Result<String> {
+        crate::sys::files::make_folder(&self.folder)?;
+        self.run(&["init", "--quiet", "--template=", "--shared=0600"])?;
+        self.run(&["config", "remote.origin.url", url])?;
+        let listed = self.run(&["ls-remote", "--symref", "--", url, "HEAD"])?;
+        Ok(listed
+            .strip_prefix("ref: refs/heads/")
+            .and_then(|rest| rest.split('\t').next())
+            .unwrap_or("main")
+            .into())
+    }
+
     /// The commit that `upstream(branch)` holds now.
     pub fn base_commit(&self, branch: &str) -> Result<String> {
         self.commit_of(&self.upstream(branch))?.ok_or_else(|| self.no_base(branch))

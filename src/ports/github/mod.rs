@@ -2,6 +2,7 @@
 
 pub mod boards;
 mod comments;
+pub mod feedback;
 pub mod issues;
 pub mod progress;
 mod pulls;
@@ -245,7 +246,8 @@ impl GitHub<'_> {
             .send(Call { method: "POST", url: &url, headers: Vec::new(), body, is_read: true })?
             .checked()
             .with_context(failed)?;
-        let mut document: Value = reply.json().with_context(failed)?;
+        let mut document = Value::Object(reply.json().with_context(failed)?);
+        excuse_unreadable_checks(&mut document);
         let depth = |error: &Value| error["path"].as_array().map_or(0, Vec::len);
         let errors: Vec<&Value> = document["errors"]
             .as_array()
@@ -273,6 +275,27 @@ impl GitHub<'_> {
         }
         serde_json::from_value(document["data"].take()).with_context(failed)
     }
+}
+
+/// A fine-grained token may not read checks. They then count as undecided, and the rest of the answer stands.
+fn excuse_unreadable_checks(document: &mut Value) {
+    let Value::Array(mut errors) = document["errors"].take() else { return };
+    errors.retain(|error| {
+        let path: Vec<String> = error["path"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .map(|step| step.to_string().replace('"', ""))
+            .collect();
+        let end = path
+            .iter()
+            .position(|step| step == "statusCheckRollup")
+            .filter(|_| error["type"] == "FORBIDDEN");
+        let rollup =
+            end.and_then(|end| document.pointer_mut(&format!("/data/{}", path[..=end].join("/"))));
+        rollup.map(|rollup| *rollup = json!({"state": "UNREADABLE"})).is_none()
+    });
+    document["errors"] = errors.into();
 }
 
 /// A repository's part of a query, under an alias.

@@ -136,7 +136,8 @@ impl Scene<'_> {
     /// In a list, an item offers only its likeliest actions; its own page has them all.
     pub(super) fn cards<'a>(&self, items: impl IntoIterator<Item = &'a ItemView>) -> Html {
         let card = |item: &ItemView| {
-            let is_telling = item.hold.is_some()
+            let is_telling = item.has_news
+                || item.hold.is_some()
                 || matches!(item.state, State::Failed | State::Interrupted | State::Discovered);
             let reason = item
                 .reason

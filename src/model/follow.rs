@@ -1,0 +1,231 @@
+//! What an open pull request calls for.
+
+use serde::{Deserialize, Serialize};
+
+use super::build::Complaint;
+use super::text;
+use super::time::{DAY, Time};
+
+const MOST_REBASES_A_DAY: usize = 3;
+const EVENTS_REMEMBERED: usize = 500;
+
+names! {
+    /// `Undecided` covers one that runs, was cancelled, or cannot be read.
+    CheckState { Undecided = "undecided", Passed = "passed", Failed = "failed" }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Check {
+    pub name: String,
+    pub state: CheckState,
+    /// The id under which its log is kept, if it is an Actions job.
+    pub job: Option<u64>,
+    pub summary: String,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Review {
+    pub id: String,
+    pub author: String,
+    pub is_bot: bool,
+    /// `None` for one that neither approves nor asks for changes.
+    pub approves: Option<bool>,
+    pub is_dismissed: bool,
+    pub body: String,
+}
+
+/// A pull request, as of its head.
+#[derive(Clone, Debug, Default)]
+pub struct Condition {
+    pub number: u64,
+    pub head: String,
+    pub base: String,
+    pub base_head: String,
+    pub base_has_checks: bool,
+    pub is_draft: bool,
+    /// `None` while GitHub works it out.
+    pub is_mergeable: Option<bool>,
+    pub checks: Vec<Check>,
+    /// Oldest first.
+    pub reviews: Vec<Review>,
+}
+
+/// The reviews that their authors have not since overruled or had dismissed.
+pub fn standing(reviews: &[Review]) -> impl Iterator<Item = &Review> {
+    let overrules = |later: &Review, review: &Review| {
+        later.author == review.author
+            && (later.is_dismissed
+                || later.approves.is_some_and(|verdict| Some(verdict) != review.approves))
+    };
+    let stands = move |(place, review): &(usize, &Review)| {
+        review.approves.is_some()
+            && !reviews[place + 1..].iter().any(|later| overrules(later, review))
+    };
+    reviews.iter().enumerate().filter(stands).map(|(_, review)| review)
+}
+
+impl Condition {
+    pub fn requests_for_changes(&self) -> impl Iterator<Item = &Review> {
+        standing(&self.reviews).filter(|review| review.approves == Some(false))
+    }
+
+    /// `is_gated` says that our own gates passed on this very head.
+    pub fn may_merge(&self, is_gated: bool) -> bool {
+        let is_green = if self.checks.is_empty() {
+            is_gated
+        } else {
+            self.checks.iter().all(|check| check.state == CheckState::Passed)
+        };
+        is_green
+            && !self.is_draft
+            && self.is_mergeable == Some(true)
+            && self.requests_for_changes().next().is_none()
+    }
+}
+
+/// What is to go back to the agent.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Feedback {
+    pub complaint: Complaint,
+    /// The head that it is about, if a newer one makes it moot.
+    pub head: Option<String>,
+    /// Git is to rebase first, and the agent is asked only if that fails.
+    pub is_rebase: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct FollowUp {
+    pub pending: Option<Feedback>,
+    /// Events that have been acted on.
+    pub handled: Vec<String>,
+    pub rounds: usize,
+    pub rebases: Vec<Time>,
+    /// Why it needs the user.
+    pub stuck: Option<String>,
+}
+
+impl Feedback {
+    /// As it is put to an agent that pushes its own work.
+    pub fn told(&self, nonce: &str) -> String {
+        format!(
+            "# Your pull request needs more work\n\nPull first, in case someone else has pushed. Then mend it, commit and push. {}\n",
+            self.complaint.told(nonce)
+        )
+    }
+}
+
+impl FollowUp {
+    pub fn is_new(&self, event: &str) -> bool {
+        !self.handled.iter().any(|known| known == event)
+    }
+
+    pub fn handle(&mut self, events: impl IntoIterator<Item = String>) {
+        self.handled.extend(events);
+        self.handled.drain(..self.handled.len().saturating_sub(EVENTS_REMEMBERED));
+    }
+
+    /// Counts a rebase, unless the day's are used up.
+    pub fn may_rebase(&mut self, now: Time) -> bool {
+        self.rebases.retain(|at| now.since(*at) < DAY);
+        let may = self.rebases.len() < MOST_REBASES_A_DAY;
+        self.rebases.extend(may.then_some(now));
+        may
+    }
+}
+
+/// The lines around a log's errors, and its end, without their timestamps.
+pub fn telling_part(log: &str) -> String {
+    const AROUND: usize = 6;
+    const MOST_ERRORS: usize = 8;
+    const END: usize = 20;
+    let is_stamp = |word: &str| Time::parse(word.trim_start_matches('\u{feff}')).is_some();
+    let lines: Vec<&str> = log
+        .lines()
+        .map(|line| {
+            line.split_once(' ').filter(|(first, _)| is_stamp(first)).map_or(line, |(_, rest)| rest)
+        })
+        .collect();
+    let is_error = |line: &str| {
+        ["error", "Error", "ERROR", "FAIL", "failed", "panicked", "Traceback"]
+            .iter()
+            .any(|word| line.contains(word))
+    };
+    let errors: Vec<usize> = (0..lines.len()).filter(|&at| is_error(lines[at])).collect();
+    // The first errors tend to be the cause, and the last the verdict.
+    let chosen: Vec<usize> = errors
+        .iter()
+        .take(MOST_ERRORS / 2)
+        .chain(errors.iter().rev().take(MOST_ERRORS / 2))
+        .copied()
+        .collect();
+    let mut part = String::new();
+    for (at, line) in lines.iter().enumerate() {
+        if at + END >= lines.len() || chosen.iter().any(|error| error.abs_diff(at) <= AROUND) {
+            part += &format!("{}\n", text::head(line, 300));
+        } else if !part.ends_with("…\n") {
+            part += "…\n";
+        }
+    }
+    part
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_green_head_that_nobody_objects_to_may_merge() {
+        let mut random = fastrand::Rng::with_seed(9);
+        for _ in 0..2000 {
+            let states: Vec<CheckState> = (0..random.usize(..3))
+                .map(|_| {
+                    [CheckState::Passed, CheckState::Failed, CheckState::Undecided]
+                        [random.usize(..3)]
+                })
+                .collect();
+            let review = |random: &mut fastrand::Rng| Review {
+                author: random.u8(..2).to_string(),
+                approves: [None, Some(true), Some(false)][random.usize(..3)],
+                ..Review::default()
+            };
+            let reviews: Vec<Review> =
+                (0..random.usize(..4)).map(|_| review(&mut random)).collect();
+            let objects = |author: &str| {
+                reviews
+                    .iter()
+                    .filter(|review| review.author == author)
+                    .filter_map(|review| review.approves)
+                    .next_back()
+                    == Some(false)
+            };
+            let (is_gated, is_mergeable) =
+                (random.bool(), [None, Some(true), Some(false)][random.usize(..3)]);
+            let expected = states.iter().all(|state| *state == CheckState::Passed)
+                && (is_gated || !states.is_empty())
+                && is_mergeable == Some(true)
+                && !objects("0")
+                && !objects("1");
+            let checks =
+                states.into_iter().map(|state| Check { state, ..Check::default() }).collect();
+            assert_eq!(
+                Condition { checks, reviews, is_mergeable, ..Condition::default() }
+                    .may_merge(is_gated),
+                expected
+            );
+        }
+    }
+
+    #[test]
+    fn an_early_error_survives_a_long_log() {
+        let noise = "2026-01-01T00:00:00.1234567Z fine\n".repeat(5000);
+        let part = telling_part(&format!("{noise}2026-01-01T00:00:00Z error: CAUSE\n{noise}last"));
+        assert!(
+            part.contains("\nerror: CAUSE\n")
+                && part.ends_with("last\n")
+                && part.len() < 1000
+                && !part.contains("2026")
+        );
+    }
+}

@@ -1,0 +1,313 @@
+//! Seeing our pull requests through to the merge. An event is marked as handled in the transaction
+//! that queues its feedback, so it is acted on once. Dispatch then starts the fix, within the caps.
+
+pub mod base;
+pub mod others;
+
+use anyhow::Result;
+use serde_json::json;
+
+use super::Ctx;
+use super::control::talk;
+use crate::audit::Record;
+use crate::model::build::Complaint;
+use crate::model::follow::{Check, CheckState, Condition, Feedback, Review, telling_part};
+use crate::model::item::{Item, PullState, State};
+use crate::model::level::Level;
+use crate::model::message::NoticeKind;
+use crate::model::time::{MINUTE, Time};
+use crate::ports::Reach;
+use crate::store::anomalies::AnomalyKind;
+use crate::sys::random;
+
+const MOST_LOGS: usize = 5;
+
+/// Acts on the item's open pull request. Gives the item as that leaves it.
+pub fn attend(ctx: &Ctx, item: Item, pull: &Condition) -> Result<Item> {
+    if !matches!(item.state, State::Active | State::AwaitingReview)
+        || item
+            .build
+            .attempt
+            .as_ref()
+            .is_some_and(|attempt| item.state == State::Active || attempt.feedback.is_some())
+    {
+        return Ok(item);
+    }
+    let is_moot =
+        |feedback: &mut Feedback| feedback.head.as_ref().is_some_and(|head| *head != pull.head);
+    let item = ctx.store.update_item(item.id, |item| {
+        if let Some(moot) = item.follow_up.pending.take_if(is_moot)
+            && !moot.is_rebase
+        {
+            item.follow_up.rounds = item.follow_up.rounds.saturating_sub(1);
+        }
+    })?;
+    let is_green = (!pull.checks.is_empty())
+        .then(|| pull.checks.iter().all(|check| check.state != CheckState::Failed));
+    ctx.store.note_checks(
+        item.id,
+        is_green.filter(|green| {
+            !green || pull.checks.iter().all(|check| check.state == CheckState::Passed)
+        }),
+    )?;
+    if item.follow_up.pending.is_none() && !notice_conflict(ctx, &item, pull)? {
+        notice_feedback(ctx, &item, pull)?;
+    }
+    let item = ctx.store.item(item.id)?;
+    let session = ctx.store.open_session_of(item.id)?;
+    let is_waiting = session
+        .as_ref()
+        .map(|session| ctx.view().activity(&item, session))
+        .transpose()?
+        .is_none_or(|activity| activity.is_waiting);
+    match (&item.follow_up.pending, session) {
+        (Some(feedback), Some(session)) if is_waiting && ctx.view().is_attended(&session)? => {
+            ctx.store.write(|| {
+                ctx.log.event(
+                    Record::new("follow_up.typed")
+                        .item(item.id)
+                        .with(json!({"cause": feedback.complaint.cause})),
+                )?;
+                talk::leave_message(ctx, &item, &session, &feedback.told(&random::hex()?))?;
+                ctx.store.update_item(item.id, |item| item.follow_up.pending = None)
+            })
+        }
+        (None, _) if is_waiting => merge_if_ready(ctx, item, pull),
+        _ => Ok(item),
+    }
+}
+
+fn queue(ctx: &Ctx, item: &Item, events: Vec<String>, feedback: Feedback) -> Result<()> {
+    ctx.store.write(|| {
+        ctx.log.event(
+            Record::new("follow_up.queued")
+                .item(item.id)
+                .with(json!({"cause": feedback.complaint.cause, "events": events})),
+        )?;
+        ctx.tell(format!("{item} goes back: {}", feedback.complaint.summary));
+        ctx.store.update_item(item.id, |item| {
+            item.follow_up.handle(events);
+            item.follow_up.rounds += usize::from(feedback.complaint.cause != "conflict");
+            (item.follow_up.pending, item.follow_up.stuck) = (Some(feedback), None);
+        })?;
+        Ok(())
+    })
+}
+
+/// Leaves the item to the user, who is told once.
+pub(super) fn give_up(ctx: &Ctx, item: &Item, why: &str) -> Result<()> {
+    ctx.store.write(|| {
+        if ctx.store.item(item.id)?.follow_up.stuck.is_some() {
+            return Ok(());
+        }
+        ctx.store.update_item(item.id, |item| item.follow_up.stuck = Some(ctx.log.scrub(why)))?;
+        ctx.log
+            .event(Record::new("follow_up.gave_up").item(item.id).with(json!({"reason": why})))?;
+        ctx.tell(format!("{item} needs you: {why}"));
+        ctx.notify_about(
+            item,
+            NoticeKind::NeedsInput,
+            &format!("Its pull request needs you: {why}"),
+        )
+    })
+}
+
+/// Says whether it queued a rebase.
+fn notice_conflict(ctx: &Ctx, item: &Item, pull: &Condition) -> Result<bool> {
+    let (event, mut follow_up) =
+        (format!("conflict:{}:{}", pull.head, pull.base_head), item.follow_up.clone());
+    if pull.is_mergeable != Some(false)
+        || !ctx.config.of(&item.repo_key).follow_up.conflicts
+        || !follow_up.is_new(&event)
+    {
+        return Ok(false);
+    }
+    if !follow_up.may_rebase(Time::now()) {
+        return give_up(
+            ctx,
+            item,
+            "it conflicts with its base again, and has been rebased three times in a day",
+        )
+        .map(|()| false);
+    }
+    // What someone has left uncommitted or unpushed there is not ours to rebase and push.
+    let (git, checkout) = (
+        ctx.ports.git(&ctx.store.repo(&item.repo_key)?),
+        item.checkout.clone().unwrap_or_default(),
+    );
+    let is_rebase = item.build.is_unattended
+        || (item.state == State::AwaitingReview
+            && git.survey(&checkout.path)?.uncommitted.is_empty()
+            && {
+                git.fetch(&checkout.branch)?;
+                git.tip(&checkout.branch)?
+                    .map(|tip| git.count_only_here(&tip, std::slice::from_ref(&pull.head)))
+                    .transpose()?
+                    .unwrap_or(0)
+                    == 0
+            });
+    let summary = format!(
+        "it conflicts with {0}. Fetch, rebase onto {0}, and push with --force-with-lease",
+        pull.base
+    );
+    let complaint = Complaint { cause: "conflict".into(), summary, ..Complaint::default() };
+    ctx.store.write(|| {
+        ctx.store.update_item(item.id, |item| item.follow_up.rebases = follow_up.rebases)?;
+        queue(
+            ctx,
+            item,
+            vec![event],
+            Feedback { complaint, head: Some(pull.head.clone()), is_rebase },
+        )
+        .map(|()| true)
+    })
+}
+
+fn notice_feedback(ctx: &Ctx, item: &Item, pull: &Condition) -> Result<()> {
+    let settings = &ctx.config.of(&item.repo_key).follow_up;
+    let is_trusted = |login: &str| {
+        ctx.config
+            .github
+            .iter()
+            .map(|github| &github.author)
+            .chain(&settings.trusted)
+            .any(|trusted| trusted.eq_ignore_ascii_case(login))
+    };
+    let (check_event, review_event) = (
+        |check: &Check| format!("check:{}:{}", pull.head, check.name),
+        |review: &Review| format!("review:{}", review.id),
+    );
+    let red: Vec<&Check> = pull
+        .checks
+        .iter()
+        .filter(|check| settings.ci && check.state == CheckState::Failed)
+        .collect();
+    let checks: Vec<&Check> =
+        red.iter().copied().filter(|check| item.follow_up.is_new(&check_event(check))).collect();
+    let reviews: Vec<&Review> = pull
+        .requests_for_changes()
+        .filter(|review| {
+            settings.reviews
+                && is_trusted(&review.author)
+                && item.follow_up.is_new(&review_event(review))
+        })
+        .collect();
+    let (cause, summary) = match (checks.is_empty(), reviews.is_empty()) {
+        (true, true)
+            if !red.is_empty()
+                && item.state == State::AwaitingReview
+                && item.build.pushed.as_ref() == Some(&pull.head) =>
+        {
+            return give_up(ctx, item, "its checks still fail, and the agent has changed nothing");
+        }
+        (true, true) => return Ok(()),
+        (false, true) => ("checks", "its checks have failed"),
+        (true, false) => ("review", "a review asks for changes"),
+        (false, false) => ("review", "its checks have failed, and a review asks for changes"),
+    };
+    if item.follow_up.rounds >= *settings.max_rounds {
+        return give_up(
+            ctx,
+            item,
+            &format!(
+                "{summary}, and it has gone back {} times already (max_rounds)",
+                item.follow_up.rounds
+            ),
+        );
+    }
+    let (github, mut evidence) = (ctx.ports.github()?, String::new());
+    for review in &reviews {
+        let comments = github
+            .line_comments(&item.repo_key, pull.number, &review.id)?
+            .into_iter()
+            .filter(|(author, _)| is_trusted(author));
+        evidence += &format!(
+            "Review by {}:\n{}\n{}\n",
+            review.author,
+            review.body,
+            comments.map(|(_, comment)| comment + "\n").collect::<String>()
+        );
+    }
+    evidence += &failures(ctx, &item.repo_key, &checks)?;
+    let events = checks
+        .into_iter()
+        .map(check_event)
+        .chain(reviews.iter().map(|review| review_event(review)))
+        .collect();
+    let complaint = Complaint {
+        cause: cause.into(),
+        summary: summary.into(),
+        evidence: ctx.log.scrub(&evidence),
+        conflicts_with: None,
+    };
+    queue(
+        ctx,
+        item,
+        events,
+        Feedback {
+            complaint,
+            head: reviews.is_empty().then(|| pull.head.clone()),
+            is_rebase: false,
+        },
+    )
+}
+
+/// Each failed check's name, with the telling part of its log.
+fn failures(ctx: &Ctx, repo_key: &str, checks: &[&Check]) -> Result<String> {
+    let mut told = String::new();
+    for (place, check) in checks.iter().enumerate() {
+        let log = check
+            .job
+            .filter(|_| place < MOST_LOGS)
+            .map(|job| ctx.ports.github()?.job_log(repo_key, job))
+            .transpose()?
+            .flatten();
+        told += &format!(
+            "The check \"{}\" failed. {}\n{}\n",
+            check.name,
+            check.summary,
+            log.map_or("Its log is not to be had.\n".into(), |log| telling_part(&log))
+        );
+    }
+    Ok(told)
+}
+
+fn merge_if_ready(ctx: &Ctx, item: Item, pull: &Condition) -> Result<Item> {
+    let (settings, repo) = (ctx.config.of(&item.repo_key), ctx.store.repo(&item.repo_key)?);
+    // Where the base has checks, those of a new head may only be slow to appear.
+    let has_settled = !pull.base_has_checks || Time::now().since(item.changed_at) > 2 * MINUTE;
+    let is_gated = has_settled
+        && !settings.build.gates.is_empty()
+        && item.build.delivered.as_ref().is_some_and(|(_, tip)| *tip == pull.head);
+    let is_wanted = settings.follow_up.auto_merge
+        && !item.held
+        && pull.base == ctx.config.base(&repo).0
+        && item.backoff.is_over(Time::now());
+    if !is_wanted
+        || !pull.may_merge(is_gated)
+        || ctx.store.at(Level::Live).anomaly(AnomalyKind::Compromised, &repo.key)?.is_some()
+    {
+        return Ok(item);
+    }
+    ctx.store
+        .update_item(item.id, |item| item.backoff = item.backoff.after_failure(Time::now()))?;
+    let record = Record::new("github.merge")
+        .item(item.id)
+        .target(format!("{}#{}", repo.key, pull.number))
+        .with(json!({"head": pull.head}));
+    match ctx.ports.effect(Reach::Outward, record, |_| {
+        ctx.ports.github()?.squash(&repo.key, pull.number, &pull.head)
+    }) {
+        Ok(Some(true)) => ctx.store.update_item(item.id, |item| {
+            item.pull_requests
+                .iter_mut()
+                .filter(|own| own.number == pull.number)
+                .for_each(|own| own.state = PullState::Merged);
+        }),
+        Ok(_) => Ok(item),
+        Err(error) => {
+            ctx.warn(format!("{item} could not be merged, and is tried again later: {error:#}"));
+            Ok(item)
+        }
+    }
+}
