@@ -3,7 +3,7 @@ ROOT = $(DESTDIR)$(PREFIX)
 TARGET = $(or $(CARGO_TARGET_DIR),target)
 BINARIES = $(basename $(notdir $(wildcard bin/*.rs)))
 
-.PHONY: build test fuzz bench demo man install
+.PHONY: build test fuzz bench demo man install deb test-install
 
 build:
 	tests/need.sh cc
@@ -43,6 +43,14 @@ install: build
 	$(call completions,bash,bash-completion/completions/robot-army)
 	$(call completions,zsh,zsh/site-functions/_robot-army)
 	$(call completions,fish,fish/vendor_completions.d/robot-army.fish)
+
+deb: build
+	tests/need.sh git dpkg-shlibdeps
+	.ci/deb.sh "$(TARGET)/debian"
+
+test-install:
+	tests/need.sh cc git dpkg-shlibdeps
+	tests/installed.sh
 
 completions = install -d "$(ROOT)/share/$(dir $2)" && \
     "$(TARGET)/release/robot-army" completions $1 >"$(ROOT)/share/$2"

@@ -14,6 +14,7 @@ for program; do
     bwrap) package=bubblewrap ;;
     cc) package=build-essential ;;
     chromedriver) package=chromium-driver ;;
+    dpkg-shlibdeps) package=dpkg-dev ;;
     node) package=nodejs ;;
     systemd-analyze) package=systemd ;;
     *) package=$program ;;
