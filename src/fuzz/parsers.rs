@@ -72,6 +72,8 @@ fn verdicts() {
         assert!(!passes(&answer) || answer.to_lowercase().contains("ship"));
         assert!(!passes(&format!("{answer} On second thoughts")), "only the end counts");
         assert!(passes(&format!("{answer}\n{}", json!({ "verdict": "ship" }))));
+        let quoting = json!({ "verdict": "ship", "note": text::head(&answer, 1000) });
+        assert!(passes(&quoting.to_string()));
 
         // A serious finding blocks whatever it quotes, and wherever the answer is cut off.
         let finding = json!({ "severity": "high", "evidence": answer });

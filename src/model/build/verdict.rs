@@ -36,9 +36,20 @@ pub struct Story {
 fn last_object(answer: &str) -> Option<Value> {
     let answer = text::tail(answer, LONGEST_VERDICT)
         .trim_end_matches(|c: char| c.is_whitespace() || c == '`');
-    let starts =
-        answer.rmatch_indices('{').map(|(at, _)| &answer[at..]).filter(|_| answer.ends_with('}'));
-    starts.filter_map(|rest| serde_json::from_str::<Value>(rest).ok()).next()
+    // One walk back to its opening brace, since trying each brace in turn is slow on deep nesting.
+    let (mut depth, mut is_quoted) = (0, false);
+    let (start, _) = answer.rmatch_indices(['{', '}', '"']).find(|&(at, mark)| {
+        let is_escaped =
+            answer[..at].bytes().rev().take_while(|&byte| byte == b'\\').count() % 2 == 1;
+        match mark {
+            "\"" => is_quoted ^= !is_escaped,
+            _ if is_quoted => {}
+            "}" => depth += 1,
+            _ => depth -= 1,
+        }
+        depth <= 0
+    })?;
+    serde_json::from_str(&answer[start..]).ok().filter(Value::is_object)
 }
 
 fn word(value: &Value) -> String {
