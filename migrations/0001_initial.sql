@@ -194,3 +194,54 @@ CREATE TABLE calls (
 CREATE INDEX calls_by_cycle ON calls (cycle_id);
 CREATE INDEX calls_by_item ON calls (item_id);
 CREATE INDEX calls_by_start ON calls (started_at);
+
+-- Ended live cycles, summed by the quarter of an hour in which they began, so that the readings in
+-- `status` cost the same however many there are. Every zone's days begin on such a quarter.
+CREATE TABLE tallies (
+    quarter      INTEGER PRIMARY KEY,
+    cycles       INTEGER NOT NULL,
+    delivered    INTEGER NOT NULL,
+    fixes        INTEGER NOT NULL,
+    stories      INTEGER NOT NULL,
+    failures     INTEGER NOT NULL,
+    unattributed INTEGER NOT NULL,
+    attempts     INTEGER NOT NULL,
+    busy_ms      INTEGER NOT NULL
+) STRICT;
+
+-- Inserting here adds a cycle to its tally, or with a sign of -1 takes it away.
+CREATE VIEW tally (sign, level, started_at, ended_at, mode, outcome, class, reference) AS
+    SELECT 0, 0, 0, 0, 0, 0, 0, 0;
+
+CREATE TRIGGER tally INSTEAD OF INSERT ON tally WHEN new.level = 'live' AND new.ended_at IS NOT NULL
+BEGIN
+    INSERT INTO tallies VALUES (
+        new.started_at / 900000,
+        new.sign,
+        new.sign * (new.outcome IS 'delivered'),
+        new.sign * (new.outcome IS 'delivered' AND new.reference LIKE 'FIX-%'),
+        new.sign * (new.outcome IS 'delivered' AND new.reference LIKE 'US-%'),
+        new.sign * (new.outcome IS 'failed' OR new.class IS NOT NULL),
+        new.sign * (new.class IS 'unknown' OR (new.outcome IS 'failed' AND new.class IS NULL)),
+        new.sign * (new.mode = 'unattended' AND new.outcome IS NOT 'idle_no_work'),
+        new.sign * (new.mode = 'unattended') * max(new.ended_at - new.started_at, 0)
+    ) ON CONFLICT DO UPDATE SET
+        cycles = cycles + excluded.cycles, delivered = delivered + excluded.delivered,
+        fixes = fixes + excluded.fixes, stories = stories + excluded.stories,
+        failures = failures + excluded.failures, unattributed = unattributed + excluded.unattributed,
+        attempts = attempts + excluded.attempts, busy_ms = busy_ms + excluded.busy_ms;
+END;
+
+CREATE TRIGGER cycle_added AFTER INSERT ON cycles BEGIN
+    INSERT INTO tally VALUES (1, new.level, new.started_at, new.ended_at, new.mode, new.outcome, new.class, new.reference);
+END;
+
+CREATE TRIGGER cycle_changed AFTER UPDATE ON cycles BEGIN
+    INSERT INTO tally VALUES
+        (-1, old.level, old.started_at, old.ended_at, old.mode, old.outcome, old.class, old.reference),
+        (1, new.level, new.started_at, new.ended_at, new.mode, new.outcome, new.class, new.reference);
+END;
+
+CREATE TRIGGER cycle_removed AFTER DELETE ON cycles BEGIN
+    INSERT INTO tally VALUES (-1, old.level, old.started_at, old.ended_at, old.mode, old.outcome, old.class, old.reference);
+END;

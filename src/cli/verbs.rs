@@ -28,6 +28,7 @@ verbs! {
         "cards" "" [] "List the Trello cards, and what became of each" => status::cards;
         "repos" "" [] "List the onboarded repositories" => status::repos;
         "why" "[ID]" [] "Say why an item is not running, and what changes that" => waiting::why;
+        "watch" "[ID]" [watch::EVENTS] "Follow what is at work until it ends, then sum it up" => watch::watch;
         "output" "ID" [waiting::ATTEMPT] "Print a session's output as plain text" => waiting::output;
         "capacity" "" [] "Show the slots, and who has them" => waiting::capacity;
         "holds" "" [] "Show all that is paused, held or kept" => waiting::holds;
@@ -64,6 +65,16 @@ verbs! {
         "review" "REPO PR" [build::IF_NEW, EFFECT_LEVEL] "Post an agent's review of a pull request" => build::review;
         "pipeline" "ID" [EFFECT_LEVEL] "" => build::pipeline;
         "lane" "ID N" [EFFECT_LEVEL] "" => build::lane;
+    }
+    ra_report "ra-report" "Reports" {
+        "report runs" "[N]" [report::DETAIL] "List recent cycles, with their outcomes" => report::runs;
+        "report story" "ID" [] "Sum up an item's whole life" => report::story;
+        "report cost" "" [report::BY] "Show the spend, and the budgets left" => report::cost;
+        "report roles" "ID" [] "Show who designed, built and reviewed an item" => report::roles;
+        "report eval" "[N]" [] "Score the last cycles, and show the trend" => report::eval;
+        "report signals" "" [report::STREAK] "Draft a story for each part of the score that stays at zero" => report::signals;
+        "report north" "" [] "Hold the last 14 days against four targets" => report::north;
+        "report agents" "" [] "Compare the agents on your own work" => report::agents;
     }
     ra_poll "ra-poll" "Finding work" {
         "poll" "" [passes::ALL, EFFECT_LEVEL] "Look for new work" => passes::poll;

@@ -53,6 +53,11 @@ impl StateDir {
         self.0.join("runs").join(id)
     }
 
+    /// Draft stories, which only a person moves into a backlog.
+    pub fn drafts(&self) -> PathBuf {
+        self.0.join("signals/candidates.md")
+    }
+
     pub fn rescues(&self) -> PathBuf {
         self.0.join("rescue")
     }

@@ -62,3 +62,8 @@ pub fn wrap(paragraph: &str, width: usize) -> Vec<String> {
     }
     lines
 }
+
+/// A share as a percentage, or a dash.
+pub fn percent(share: Option<f64>) -> String {
+    share.map_or("-".into(), |share| format!("{:.0}%", share * 100.0))
+}

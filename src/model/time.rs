@@ -36,6 +36,10 @@ impl Time {
         self.in_utc().date().to_string()
     }
 
+    pub fn local_day(self) -> String {
+        self.in_local_zone().date().to_string()
+    }
+
     /// When the local day began.
     pub fn local_midnight(self) -> Time {
         let at = |moment: OffsetDateTime| Time(moment.unix_timestamp() * 1000);
@@ -129,6 +133,17 @@ pub fn brief(duration: Duration) -> String {
     let seconds = duration.as_secs();
     let (unit, size) = UNITS.into_iter().find(|&(_, size)| seconds >= size).unwrap_or(('s', 1));
     format!("{}{unit}", seconds / size)
+}
+
+/// Seconds as `0.4s`, `12m05s` or `3h20m`, or a dash.
+pub fn span(seconds: Option<f64>) -> String {
+    match seconds.map(|seconds| (seconds, seconds.round() as u64)) {
+        None => "-".into(),
+        Some((exact, ..10)) => format!("{exact:.1}s"),
+        Some((_, whole @ ..60)) => format!("{whole}s"),
+        Some((_, whole @ ..3600)) => format!("{}m{:02}s", whole / 60, whole % 60),
+        Some((_, whole)) => format!("{}h{:02}m", whole / 3600, whole / 60 % 60),
+    }
 }
 
 #[cfg(test)]

@@ -8,6 +8,7 @@ pub mod dispatch;
 pub mod fleet;
 pub mod follow;
 pub mod front;
+pub mod history;
 pub mod notices;
 pub mod outbox;
 pub mod pass;
@@ -149,6 +150,9 @@ impl Ctx {
             let Some(item) = self.store.move_item(seen, to, reason)? else { return Ok(None) };
             if to != State::Dispatching {
                 self.about(&item).tell(format!("{item} is {to}: {reason}"));
+            }
+            if to.is_finished() {
+                history::settle_outcome(self, &item)?;
             }
             match (seen.state, to) {
                 (_, State::Active) => self.notify_about(&item, NoticeKind::Dispatch, reason)?,

@@ -6,7 +6,7 @@ use super::Store;
 use crate::model::build::blame::Class;
 use crate::model::build::cycle::{AgentCall, CallState, Cycle, Outcome, Tokens};
 use crate::model::build::{Profile, Role};
-use crate::model::item::ItemId;
+use crate::model::item::{Item, ItemId};
 use crate::model::time::Time;
 
 columns!(named Profile, Outcome, Class, Role, CallState);
@@ -102,6 +102,12 @@ impl Store {
             })?;
         }
         Ok(())
+    }
+
+    /// The item's own, and other machines' cycles on the same work.
+    pub fn cycles_named(&self, item: &Item) -> Result<Vec<Cycle>> {
+        let rest = "WHERE item_id = ? OR (item_id IS NULL AND repo_key = ? AND reference = ?) ORDER BY started_at, id";
+        self.select(rest, (item.id, &item.repo_key, &item.reference))
     }
 
     /// Gives its id.

@@ -9,6 +9,7 @@ mod table;
 pub mod anomalies;
 mod cards;
 mod cycles;
+pub mod history;
 mod items;
 mod notes;
 mod open;

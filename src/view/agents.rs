@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use super::View;
 use crate::config::Settings;
+use crate::model::build::Strategy;
 use crate::model::build::blame::Suspension;
 use crate::model::build::casting::{self, Candidate};
 use crate::model::build::{Enrolment, Mode, Phase, Role};
@@ -52,6 +53,8 @@ pub struct AgentView {
 pub struct Roster {
     suspended: HashMap<String, Suspension>,
     sessions: HashMap<String, usize>,
+    /// Empty unless `strategy = "best"`.
+    merits: HashMap<String, f64>,
 }
 
 impl Roster {
@@ -75,7 +78,12 @@ impl View<'_> {
         if self.config.agents.values().any(|agent| agent.max_sessions.is_some()) {
             sessions = self.sessions_by_agent()?;
         }
-        Ok(Roster { suspended, sessions })
+        let merits = if self.config.roles.strategy == Strategy::Best {
+            self.merits()?
+        } else {
+            HashMap::new()
+        };
+        Ok(Roster { suspended, sessions, merits })
     }
 
     fn sessions_by_agent(&self) -> Result<HashMap<String, usize>> {
@@ -139,6 +147,10 @@ impl View<'_> {
 
     /// Who is asked to take a role, in order, whether or not they can now.
     pub fn cast(&self, item: &Item, role: Role) -> Result<Vec<Candidate>> {
+        self.cast_from(item, role, &self.roster()?)
+    }
+
+    fn cast_from(&self, item: &Item, role: Role, roster: &Roster) -> Result<Vec<Candidate>> {
         let (settings, roles, build) =
             (self.config.of(&item.repo_key), &self.config.roles, &item.build);
         let listed = match role {
@@ -148,7 +160,14 @@ impl View<'_> {
         };
         let names =
             if listed.is_empty() { std::slice::from_ref(&settings.worker.agent) } else { listed };
-        let candidates = names.iter().map(|name| self.candidate(name, settings)).collect();
+        let mut candidates: Vec<Candidate> =
+            names.iter().map(|name| self.candidate(name, settings)).collect();
+        if matches!(role, Role::Build | Role::Fix) {
+            let merit = |agent: &Candidate| {
+                roster.merits.get(&agent.name).copied().unwrap_or(super::report::money::merit(0, 0))
+            };
+            candidates.sort_by(|a, b| merit(b).total_cmp(&merit(a)));
+        }
         Ok(match role {
             Role::Build | Role::Fix => casting::builders(
                 candidates,
@@ -200,7 +219,7 @@ impl View<'_> {
             _ => Role::Build,
         };
         let mut objections = Vec::new();
-        for Candidate { name, .. } in self.cast(item, role)? {
+        for Candidate { name, .. } in self.cast_from(item, role, roster)? {
             match roster.suspension(&name).or_else(|| is_full(&name)) {
                 Some(objection) => objections.push(objection),
                 None => {

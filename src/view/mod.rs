@@ -9,10 +9,12 @@ pub mod item;
 pub mod log;
 mod output;
 pub mod queue;
+pub mod report;
 pub mod repos;
 pub mod session;
 pub mod speckit;
 pub mod status;
+pub mod watch;
 pub mod why;
 pub mod worktrees;
 

@@ -8,6 +8,7 @@ use crate::cli::output::Reply;
 use crate::cli::table::{self, Style, or_dash, paint};
 use crate::cli::verb::{Opt, flag, option};
 use crate::model::item::State;
+use crate::model::north::North;
 use crate::model::text;
 use crate::model::time::{self, Time};
 use crate::ops::control::steer;
@@ -35,12 +36,24 @@ pub fn status(call: &Call) -> Result<Reply> {
         } else {
             listing(&status.items)
         };
-    if !call.has(FLEET) {
-        return Reply::new(status, text);
-    }
-    let (fleet, mut document) = (ctx.view().fleet()?, json!(status));
-    document["fleet"] = json!(fleet);
-    Reply::new(document, text + &other_machines(&fleet))
+    let north = ctx.view().north()?;
+    let fleet = call.has(FLEET).then(|| ctx.view().fleet()).transpose()?;
+    let text = text + &fleet.iter().map(other_machines).collect::<String>() + &readings(&north);
+    let mut document = json!(status);
+    (document["north"], document["fleet"]) = (
+        north
+            .readings()
+            .iter()
+            .map(|(name, _, reading)| (name.replace(' ', "_"), reading.current))
+            .collect(),
+        json!(fleet),
+    );
+    Reply::new(document, text)
+}
+
+fn readings(north: &North) -> String {
+    let line = north.readings().map(|(name, value, _)| format!("{name} {value}")).join(", ");
+    format!("\n{}\n", paint(&format!("14 days: {line}"), Style::Dim))
 }
 
 fn other_machines(fleet: &Fleet) -> String {

@@ -84,6 +84,18 @@ impl Tokens {
         }
     }
 
+    pub fn minus(self, earlier: Tokens) -> Tokens {
+        let less = |all: Option<i64>, earlier: Option<i64>| {
+            all.map(|all| (all - earlier.unwrap_or(0)).max(0))
+        };
+        Tokens {
+            input: less(self.input, earlier.input),
+            cache_write: less(self.cache_write, earlier.cache_write),
+            cache_read: less(self.cache_read, earlier.cache_read),
+            output: less(self.output, earlier.output),
+        }
+    }
+
     /// At these dollars for a million of each kind, in the order of the fields.
     pub fn cost(self, prices: [f64; 4]) -> Option<f64> {
         let counts = [self.input, self.cache_write, self.cache_read, self.output];
@@ -129,6 +141,10 @@ pub struct AgentCall {
 }
 
 impl Cycle {
+    pub fn duration(&self) -> Option<std::time::Duration> {
+        self.ended_at.map(|end| end.since(self.started_at))
+    }
+
     pub fn of(item: &Item, started_at: Time) -> Cycle {
         let (repo_key, reference) = (item.repo_key.clone(), item.reference.clone());
         Cycle {

@@ -211,6 +211,7 @@ fn record_pulls(ctx: &Ctx, seen: &Item, mut pulls: Vec<Pull>) -> Result<Item> {
             )?;
             ctx.tell(format!("{seen} has pull requests {}", to.join(", ")));
         }
-        ctx.store.update_item(seen.id, |item| item.pull_requests = pulls)
+        let item = ctx.store.update_item(seen.id, |item| item.pull_requests = pulls)?;
+        crate::ops::history::settle_outcome(ctx, &item).map(|()| item)
     })
 }

@@ -44,6 +44,7 @@ pub fn reconcile(ctx: &Ctx, with_outbox: bool) -> Result<()> {
         })?;
         let changes = ctx.report.borrow().changes.len();
         if changes > 0 {
+            super::history::raise_signals(ctx, super::history::USUAL_STREAK)?;
             ctx.log.event(Record::new("reconcile.pass").with(json!({"changes": changes})))?;
         }
         Ok(())

@@ -12,6 +12,7 @@ use crate::model::message::{Message, NoticeKind};
 use crate::model::session::{Exit, SessionState};
 use crate::model::time::Time;
 use crate::ops::build::{ending, integrity, runs};
+use crate::ops::history;
 use crate::store::anomalies::AnomalyKind;
 use crate::store::sessions::Session;
 use crate::sys::files;
@@ -146,6 +147,13 @@ fn is_orphan(ctx: &Ctx, session: &Session) -> Result<bool> {
 }
 
 fn close(ctx: &Ctx, seen: &Session, exit: Option<&Exit>) -> Result<()> {
+    // A transcript can be long, so it is read before the transaction begins.
+    let ended =
+        Session { ended_at: Some(exit.map_or(Time::now(), |exit| exit.ended_at)), ..seen.clone() };
+    let is_counted = seen.mode == Mode::Interactive && seen.process.is_some();
+    let call =
+        is_counted.then(|| ctx.view().call_of(&ctx.store.item(seen.item_id)?, &ended)).transpose();
+    let call = ctx.carry_on(Record::new("reconcile.transcript"), call)?.flatten();
     ctx.store.write(|| {
         let (session, has_run) =
             (ctx.store.session(&seen.id)?, seen.state == SessionState::Running);
@@ -173,6 +181,8 @@ fn close(ctx: &Ctx, seen: &Session, exit: Option<&Exit>) -> Result<()> {
         })?;
         ctx.store.set_anomaly(AnomalyKind::OrphanSession, &session.id, None)?;
         let item = ctx.store.item(session.item_id)?;
+        call.into_iter()
+            .try_for_each(|call| history::record_session(ctx, &item, &session, state, call))?;
         // A session that never ran leaves its item to be put back.
         if item.state == State::Active
             || (item.state == State::Dispatching && (has_run || exit.is_some()))

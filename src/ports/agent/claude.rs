@@ -1,15 +1,18 @@
 //! Claude Code.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use serde_json::Value;
 
+use super::each_entry;
 use super::headless::{Failure, Heard};
 use super::reported;
 use super::{Agent, Invocation, Request};
 use crate::model::build::blame::Cause;
 use crate::model::build::cycle::Tokens;
+use crate::model::build::cycle::Usage;
 use crate::model::names::Named;
 use crate::model::time::Time;
 use crate::sys::process::Process;
@@ -114,6 +117,29 @@ impl Agent for Claude {
             }
             _ => {}
         }
+    }
+
+    fn usage(&self, conversation: &str, _: &Path) -> Result<Usage> {
+        // One message can span several lines, each with its usage so far.
+        let (mut usage, mut messages) = (Usage::default(), HashMap::new());
+        for project in files::list(&home().join("projects"))? {
+            let subagents = files::list(&project.join(conversation).join("subagents"))?;
+            for transcript in
+                subagents.into_iter().chain([project.join(format!("{conversation}.jsonl"))])
+            {
+                each_entry(&transcript, &["\"usage\"", "totalCostUSD"], |entry| {
+                    let message = &entry["message"];
+                    usage.cost_usd = entry["totalCostUSD"].as_f64().or(usage.cost_usd);
+                    if let Some(id) = message["id"].as_str().filter(|_| {
+                        entry["type"] == "assistant" && message["model"] != "<synthetic>"
+                    }) {
+                        messages.insert(id.to_owned(), tokens(&message["usage"]));
+                        usage.model = message["model"].as_str().map(String::from);
+                    }
+                })?;
+            }
+        }
+        Ok(Usage { tokens: messages.into_values().fold(Tokens::default(), Tokens::plus), ..usage })
     }
 
     fn is_waiting(&self, agent: Process, conversation: &str) -> Result<Option<bool>> {

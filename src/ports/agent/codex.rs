@@ -7,10 +7,12 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use serde_json::Value;
 
+use super::each_entry;
 use super::headless::Heard;
 use super::reported;
 use super::{Agent, Invocation, Request};
 use crate::model::build::cycle::Tokens;
+use crate::model::build::cycle::Usage;
 use crate::sys::{env, files};
 
 pub struct Codex;
@@ -105,6 +107,24 @@ impl Agent for Codex {
             }
             _ => {}
         }
+    }
+
+    fn usage(&self, _: &str, worktree: &Path) -> Result<Usage> {
+        let mut usage = Usage::default();
+        if let Some((_, transcript)) = thread_in(
+            &home().join("sessions"),
+            &worktree.canonicalize().unwrap_or(worktree.into()),
+        )? {
+            each_entry(&transcript, &["token_count", "turn_context"], |entry| {
+                let (payload, so_far) =
+                    (&entry["payload"], &entry["payload"]["info"]["total_token_usage"]);
+                usage.model = payload["model"].as_str().map(String::from).or(usage.model.take());
+                if so_far.is_object() {
+                    usage.tokens = tokens(so_far);
+                }
+            })?;
+        }
+        Ok(usage)
     }
 
     fn trusts(&self, clone: &Path) -> Result<Option<bool>> {

@@ -1,13 +1,19 @@
 //! Gemini CLI. Onboarding is the user's consent to `--skip-trust`.
 
+use std::collections::HashMap;
+use std::path::Path;
+
 use anyhow::Result;
 use serde_json::Value;
 
+use super::each_entry;
 use super::headless::Heard;
 use super::reported;
 use super::{Agent, Invocation, Request};
 use crate::model::build::cycle::Tokens;
+use crate::model::build::cycle::{Usage, add_known};
 use crate::model::prompt::escape_mentions;
+use crate::sys::{env, files};
 
 pub struct Gemini;
 
@@ -29,6 +35,42 @@ impl Agent for Gemini {
         Ok(Invocation {
             reads_prompt: true,
             ..start(request).with(["--approval-mode", mode, "-o", "stream-json"])
+        })
+    }
+
+    fn usage(&self, conversation: &str, _: &Path) -> Result<Usage> {
+        let (mut model, mut messages) = (None, HashMap::new());
+        let ending = format!("-{}.jsonl", crate::model::text::head(conversation, 8));
+        for project in files::list(&env::home().join(".gemini/tmp"))? {
+            for transcript in files::list(&project.join("chats"))?
+                .iter()
+                .filter(|path| files::name(path).ends_with(&ending))
+            {
+                each_entry(transcript, &["\"tokens\""], |entry| {
+                    let count = |name: &str| reported(&entry["tokens"][name]);
+                    if let Some((id, all)) = entry["id"].as_str().zip(count("input")) {
+                        let (input, output) = (
+                            Some((all - count("cached").unwrap_or(0)).max(0)),
+                            add_known(count("output"), count("thoughts")),
+                        );
+                        messages.insert(
+                            id.to_owned(),
+                            Tokens {
+                                input,
+                                cache_write: None,
+                                cache_read: count("cached"),
+                                output,
+                            },
+                        );
+                        model = entry["model"].as_str().map(String::from);
+                    }
+                })?;
+            }
+        }
+        Ok(Usage {
+            model,
+            tokens: messages.into_values().fold(Tokens::default(), Tokens::plus),
+            cost_usd: None,
         })
     }
 

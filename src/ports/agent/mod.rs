@@ -13,6 +13,7 @@ use self::headless::Heard;
 use super::environment::Environment;
 use crate::config::AgentSpec;
 use crate::config::values::PermissionMode;
+use crate::model::build::cycle::Usage;
 use crate::sys::process::Process;
 
 /// Linux takes 128 KiB in one argument.
@@ -72,6 +73,11 @@ pub trait Agent {
         Ok(Vec::new())
     }
 
+    /// What its transcript says that a whole conversation has used.
+    fn usage(&self, _conversation: &str, _worktree: &Path) -> Result<Usage> {
+        Ok(Usage::default())
+    }
+
     /// Whether it can take up an earlier conversation, and so needs no second telling of the task.
     fn remembers(&self) -> bool {
         true
@@ -115,4 +121,18 @@ impl Request<'_> {
 /// A count of tokens, if it is one that could be true.
 fn reported(count: &Value) -> Option<i64> {
     count.as_i64().filter(|count| (0..1 << 40).contains(count))
+}
+
+/// Visits each line of a transcript that holds one of these words. The agent may be writing the last.
+fn each_entry(transcript: &Path, words: &[&str], mut visit: impl FnMut(&Value)) -> Result<()> {
+    let Some(file) = crate::sys::files::optional(std::fs::File::open(transcript))? else {
+        return Ok(());
+    };
+    for line in std::io::BufRead::split(std::io::BufReader::new(file), b'\n') {
+        let line = line?;
+        if words.iter().any(|word| memchr::memmem::find(&line, word.as_bytes()).is_some()) {
+            serde_json::from_slice(&line).iter().for_each(&mut visit);
+        }
+    }
+    Ok(())
 }

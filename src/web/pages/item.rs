@@ -31,6 +31,7 @@ fn output(scene: &Scene, id: ItemId, lines: usize) -> Result<Vec<String>> {
 pub fn item(scene: &Scene, id: ItemId) -> Result<Page> {
     let (detail, output) = (scene.view.detail(id)?, output(scene, id, OUTPUT_LINES)?);
     let timeline = scene.view.timeline(&scene.view.store.item(id)?, TIMELINE_RECORDS)?;
+    let story = scene.view.story(&scene.view.store.item(id)?)?;
     let item = &detail.item;
     let takes_typing = item.actions().contains(&Action::Say);
     let attempts = if detail.sessions.is_empty() {
@@ -39,7 +40,7 @@ pub fn item(scene: &Scene, id: ItemId) -> Result<Page> {
         html!(r#"<ol class="rows">{}</ol>"#, each(detail.sessions.iter().rev(), attempt))
     };
     let body = html!(
-        r#"<h1>{}</h1>{}{}{}<h2>Attempts</h2>{}{}<h2>Timeline</h2>{}<p class="more"><a href="/log?item={}">Every record</a></p>"#,
+        r#"<h1>{}</h1>{}{}{}{}<h2>Attempts</h2>{}{}<h2>Timeline</h2>{}<p class="more"><a href="/log?item={}">Every record</a></p>"#,
         item.title,
         if takes_typing {
             conversation(id)
@@ -48,6 +49,7 @@ pub fn item(scene: &Scene, id: ItemId) -> Result<Page> {
         },
         actions(id, item.actions().into_iter().filter(|action| *action != Action::Say)),
         particulars(scene, item),
+        super::report::cycles(&story),
         attempts,
         parts::screen(&output).map(|screen| html!(
             "<details{}><summary>The end of its output</summary>{}</details>",
@@ -60,6 +62,7 @@ pub fn item(scene: &Scene, id: ItemId) -> Result<Page> {
     let mut document = json!(detail);
     (document["timeline"], document["output"], document["actions"]) =
         (json!(timeline), json!(output), json!(item.actions()));
+    document["story"] = json!(story);
     Ok(Page { takes_typing, ..Page::new(item.name(), body, document)? })
 }
 

@@ -4,6 +4,7 @@ pub mod item;
 pub mod lists;
 mod log;
 mod parts;
+mod report;
 
 use anyhow::Result;
 use serde::Serialize;
@@ -37,6 +38,7 @@ pub const TABS: &[Tab] = &[
     Tab { name: "active", label: "Active", page: lists::active },
     Tab { name: "queue", label: "Queue", page: lists::queue },
     Tab { name: "interrupted", label: "Stopped", page: lists::stopped },
+    Tab { name: "report", label: "Report", page: report::report },
     Tab { name: "anomalies", label: "Anomalies", page: lists::anomalies },
     Tab { name: "cards", label: "Cards", page: lists::cards },
     Tab { name: "repos", label: "Repos", page: lists::repos },

@@ -1,0 +1,3 @@
+fn main() -> std::process::ExitCode {
+    robot_army::cli::ra_report()
+}

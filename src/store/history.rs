@@ -1,0 +1,140 @@
+//! The questions that reports put to the cycles and the calls. Other machines' rows count too.
+
+use anyhow::Result;
+
+use super::Store;
+use crate::model::build::cycle::{AgentCall, Cycle};
+use crate::model::north::Day;
+use crate::model::time::Time;
+
+const QUARTER_MS: i64 = 900_000;
+
+/// What some calls cost, as far as that is known.
+#[derive(Clone, Copy, Default, serde::Serialize)]
+pub struct Spend {
+    pub cost_usd: Option<f64>,
+    pub calls: usize,
+    /// How many of the calls the sum lacks.
+    pub unknown: usize,
+}
+
+/// One builder's record. Failures of the machine or of ours say nothing about it, and are left out.
+pub struct Record {
+    pub agent: String,
+    pub items: usize,
+    pub merged: usize,
+    pub gated: usize,
+    pub passed_first_gate: usize,
+    pub ms: i64,
+}
+
+/// How calls are told apart for a sum: each is a piece of SQL.
+#[derive(Clone, Copy)]
+pub struct Grouping(&'static str);
+
+impl Grouping {
+    /// The start of the quarter of an hour, in milliseconds.
+    pub const QUARTER: Grouping = Grouping("CAST(started_at / 900000 * 900000 AS TEXT)");
+    pub const REPO: Grouping = Grouping("repo_key");
+    pub const AGENT: Grouping = Grouping("agent");
+    pub const MODEL: Grouping = Grouping("coalesce(model, '-')");
+}
+
+const SHOWN: &str = "(?1 OR level = 'live')";
+const AN_ITEM: &str = "repo_key || '#' || reference";
+
+fn spend(row: &rusqlite::Row) -> Result<(String, Spend)> {
+    Ok((row.get(0)?, Spend { cost_usd: row.get(1)?, calls: row.get(2)?, unknown: row.get(3)? }))
+}
+
+impl Store {
+    /// The last `count`, oldest first.
+    pub fn last_cycles(
+        &self,
+        simulated: bool,
+        count: usize,
+        only_ended: bool,
+    ) -> Result<Vec<Cycle>> {
+        let rest = format!(
+            "WHERE {SHOWN} AND (ended_at IS NOT NULL OR NOT ?2) ORDER BY started_at DESC, id DESC LIMIT ?3"
+        );
+        Ok(self
+            .select(&rest, (simulated, only_ended, count.min(i32::MAX as usize)))?
+            .into_iter()
+            .rev()
+            .collect())
+    }
+
+    pub fn calls_in(&self, cycle: i64) -> Result<Vec<AgentCall>> {
+        self.select("WHERE cycle_id = ? ORDER BY id", [cycle])
+    }
+
+    pub fn spend_by(
+        &self,
+        simulated: bool,
+        Grouping(key): Grouping,
+        since: Time,
+    ) -> Result<Vec<(String, Spend)>> {
+        let index = if since == Time(0) { "NOT INDEXED" } else { "" };
+        let sql = format!(
+            "SELECT {key}, sum(cost_usd), count(*), count(*) - count(cost_usd) FROM calls {index} WHERE {SHOWN} AND started_at >= ?2 GROUP BY 1"
+        );
+        self.query(&sql, (simulated, since.0), spend)
+    }
+
+    /// All that was spent in each builder's cycles, on their reviews too.
+    pub fn spend_by_builder(&self, simulated: bool) -> Result<Vec<(String, Spend)>> {
+        let sql = "SELECT cycles.agent, sum(cost_usd), count(*), count(*) - count(cost_usd) FROM calls NOT INDEXED JOIN cycles ON cycles.id = cycle_id \
+                   WHERE ?1 OR cycles.level = 'live' GROUP BY 1";
+        self.query(sql, [simulated], spend)
+    }
+
+    pub fn merged_items(&self, simulated: bool) -> Result<usize> {
+        let sql = format!("SELECT count(*) FROM cycles WHERE {SHOWN} AND outcome = 'delivered'");
+        Ok(self.query(&sql, [simulated], |row| Ok(row.get::<_, usize>(0)?))?.iter().sum())
+    }
+
+    /// Over the last `count` cycles.
+    pub fn records(&self, simulated: bool, count: usize) -> Result<Vec<Record>> {
+        let sql = format!(
+            "SELECT agent, count(DISTINCT {AN_ITEM}), sum(outcome IS 'delivered'), count(passed_first_gate), coalesce(sum(passed_first_gate), 0), \
+             sum(max(ended_at - started_at, 0)) FROM cycles WHERE {SHOWN} AND id > (SELECT max(id) FROM cycles) - ?2 AND ended_at IS NOT NULL \
+             AND coalesce(class, '') NOT IN ('env', 'harness') GROUP BY agent"
+        );
+        self.query(&sql, (simulated, count.min(i32::MAX as usize)), |row| {
+            let (agent, items, merged, gated, passed_first_gate, ms) = row.try_into()?;
+            Ok(Record { agent, items, merged, gated, passed_first_gate, ms })
+        })
+    }
+
+    /// The tallies of the day from `start` to `end`.
+    pub fn day(&self, start: Time, end: Time) -> Result<Day> {
+        let sql = "SELECT total(cycles), total(delivered), total(fixes), total(stories), total(failures), total(unattributed), \
+                   total(attempts), total(busy_ms) FROM tallies WHERE quarter >= ? AND quarter < ?";
+        let read = |row: &rusqlite::Row| {
+            let sums = (0..8)
+                .map(|column| Ok(row.get::<_, f64>(column)? as i64))
+                .collect::<Result<Vec<_>>>()?;
+            let [cycles, delivered, fixes, stories, failures, unattributed, attempts, busy_ms] =
+                sums[..]
+            else {
+                return Ok(Day::default());
+            };
+            Ok(Day {
+                day: start.local_day(),
+                cycles,
+                delivered,
+                fixes,
+                stories,
+                failures,
+                unattributed,
+                attempts,
+                busy_ms,
+            })
+        };
+        Ok(self
+            .query(sql, [start.0 / QUARTER_MS, end.0 / QUARTER_MS], read)?
+            .pop()
+            .unwrap_or_default())
+    }
+}

@@ -1,0 +1,156 @@
+//! What it cost, and which agent gives most for that.
+
+use std::collections::{BTreeMap, HashMap};
+
+use anyhow::Result;
+use serde::Serialize;
+
+use crate::model::item::{ItemId, State};
+use crate::model::score::ratio;
+use crate::model::time::Time;
+use crate::store::history::{Grouping, Spend};
+use crate::view::View;
+
+names! { By { Day = "day", Repo = "repo", Agent = "agent", Model = "model" } }
+
+/// `strategy = "best"` goes by this many of the latest cycles.
+const RECENT_CYCLES: usize = 1000;
+
+#[derive(Serialize)]
+pub struct Cost {
+    pub by: By,
+    pub rows: BTreeMap<String, Spend>,
+    #[serde(flatten)]
+    pub total: Spend,
+    pub merged: usize,
+    pub per_merged_usd: Option<f64>,
+    pub daily_budget_usd: Option<f64>,
+    pub daily_left_usd: Option<f64>,
+    /// What each unfinished item that has been started has left of its budget.
+    pub items_left_usd: BTreeMap<ItemId, f64>,
+}
+
+#[derive(Serialize)]
+pub struct AgentRecord {
+    pub agent: String,
+    /// How many items it has built.
+    pub cases: usize,
+    pub merged: usize,
+    pub merged_share: Option<f64>,
+    /// How many of its cycles reached a gate.
+    pub gated: usize,
+    pub first_try_share: Option<f64>,
+    pub cost_per_merged_usd: Option<f64>,
+    pub unknown_cost_calls: usize,
+    pub seconds_per_merged: Option<f64>,
+}
+
+impl View<'_> {
+    pub fn spend_by(&self, by: By, since: Time) -> Result<BTreeMap<String, Spend>> {
+        let grouping = match by {
+            By::Day => Grouping::QUARTER,
+            By::Repo => Grouping::REPO,
+            By::Agent => Grouping::AGENT,
+            By::Model => Grouping::MODEL,
+        };
+        let mut sums = self.store.spend_by(self.include_simulated, grouping, since)?;
+        for session in self.store.open_sessions()? {
+            if let Some(call) = self
+                .live_call(&self.store.item(session.item_id)?)?
+                .filter(|call| self.shows(call.level))
+            {
+                let keys = [
+                    call.started_at.0.to_string(),
+                    call.repo_key.clone(),
+                    call.agent.clone(),
+                    call.model.clone().unwrap_or("-".into()),
+                ];
+                sums.push((keys[by as usize].clone(), Spend::of([&call])));
+            }
+        }
+        let mut rows = BTreeMap::<String, Spend>::new();
+        for (key, spend) in sums {
+            let row = rows
+                .entry(if by == By::Day { Time(key.parse()?).local_day() } else { key })
+                .or_default();
+            *row = row.plus(spend);
+        }
+        Ok(rows)
+    }
+
+    pub fn cost(&self, by: By) -> Result<Cost> {
+        let (rows, merged) =
+            (self.spend_by(by, Time(0))?, self.store.merged_items(self.include_simulated)?);
+        let (total, daily) = (
+            rows.values().copied().fold(Spend::default(), Spend::plus),
+            self.config.usual.build.daily_budget_usd.as_deref().copied(),
+        );
+        let mut items_left_usd = BTreeMap::new();
+        for item in self
+            .store
+            .items(&[State::Ready, State::Active, State::AwaitingReview])?
+            .iter()
+            .filter(|item| item.attempts > 0)
+        {
+            if let Some(budget) = self.config.of(&item.repo_key).build.item_budget_usd.as_deref() {
+                items_left_usd.insert(item.id, (budget - self.store.spent_on(item.id)?).max(0.0));
+            }
+        }
+        let daily_left_usd = daily
+            .map(|budget| {
+                anyhow::Ok(
+                    (budget - self.store.spent_since(Time::now().local_midnight(), None)?).max(0.0),
+                )
+            })
+            .transpose()?;
+        Ok(Cost {
+            by,
+            rows,
+            merged,
+            per_merged_usd: total.cost_usd.and_then(|cost| ratio(cost, merged as f64)),
+            total,
+            daily_budget_usd: daily,
+            daily_left_usd,
+            items_left_usd,
+        })
+    }
+
+    /// Best first.
+    pub fn agent_records(&self) -> Result<Vec<AgentRecord>> {
+        let spends: HashMap<String, Spend> =
+            self.store.spend_by_builder(self.include_simulated)?.into_iter().collect();
+        let mut records = self.store.records(self.include_simulated, usize::MAX)?;
+        records.sort_by(|a, b| merit(b.merged, b.items).total_cmp(&merit(a.merged, a.items)));
+        let view = |record: crate::store::history::Record| {
+            let (spend, merged) =
+                (spends.get(&record.agent).copied().unwrap_or_default(), record.merged as f64);
+            AgentRecord {
+                cases: record.items,
+                merged: record.merged,
+                merged_share: ratio(merged, record.items as f64),
+                gated: record.gated,
+                first_try_share: ratio(record.passed_first_gate as f64, record.gated as f64),
+                cost_per_merged_usd: spend.cost_usd.and_then(|cost| ratio(cost, merged)),
+                unknown_cost_calls: spend.unknown,
+                seconds_per_merged: ratio(record.ms as f64 / 1e3, merged),
+                agent: record.agent,
+            }
+        };
+        Ok(records.into_iter().map(view).collect())
+    }
+
+    pub(in crate::view) fn merits(&self) -> Result<HashMap<String, f64>> {
+        Ok(self
+            .store
+            .records(false, RECENT_CYCLES)?
+            .into_iter()
+            .map(|record| (record.agent, merit(record.merged, record.items)))
+            .collect())
+    }
+}
+
+/// The share merged, with one win and one loss added: an untried agent stands at a half, and one lucky
+/// case does not beat a long record.
+pub(in crate::view) fn merit(merged: usize, cases: usize) -> f64 {
+    (merged + 1) as f64 / (cases + 2) as f64
+}
