@@ -1,6 +1,5 @@
 //! Lines that are redrawn in place on a terminal, and printed as they change anywhere else.
 
-use std::collections::HashMap;
 use std::io::{self, IsTerminal, Write};
 use std::time::{Duration, Instant};
 
@@ -60,17 +59,22 @@ impl Region {
 pub struct RunLines {
     is_detached: bool,
     region: Region,
-    printed: HashMap<String, Phase>,
+    /// How far the events have been printed.
+    read: u64,
     last: Option<Instant>,
 }
 
 impl RunLines {
     pub fn new(is_detached: bool) -> RunLines {
-        RunLines { is_detached, region: Region::default(), printed: HashMap::new(), last: None }
+        RunLines { is_detached, region: Region::default(), read: 0, last: None }
     }
 }
 
 impl Watcher for RunLines {
+    fn warn(&mut self, warning: &str) {
+        output::note(&format!("robot-army: {warning}"));
+    }
+
     fn begun(&mut self, run_id: &str) -> Result<()> {
         if self.is_detached {
             Reply::new(json!({"run_id": run_id, "detached": true}), String::new())?.print(true)
@@ -87,33 +91,47 @@ impl Watcher for RunLines {
             return Ok(());
         }
         self.last = Some(Instant::now());
-        let mut tickets: Vec<_> = ctx
-            .view()
-            .run(run_id)?
-            .unwrap_or_default()
-            .tickets
-            .into_iter()
-            .map(|(name, ticket)| (name, ticket.phase.unwrap_or_default(), ticket))
-            .collect();
-        tickets.sort_by_key(|(_, phase, ticket)| {
-            (!(Phase::Designing..=Phase::Merging).contains(phase), ticket.item_id)
+        let Some(size) = Size::of(io::stderr()).filter(|_| io::stderr().is_terminal()) else {
+            // Phases can be shorter than a glance, so a log of them comes from the events.
+            for event in ctx
+                .view()
+                .events(run_id, &mut self.read)?
+                .iter()
+                .filter(|event| event["from"].is_string())
+            {
+                let word = |name: &str| {
+                    event[name]
+                        .as_str()
+                        .unwrap_or_default()
+                        .lines()
+                        .next()
+                        .unwrap_or_default()
+                        .to_owned()
+                };
+                if event["to"].is_string() {
+                    output::note(
+                        format!("{:10} {:10} {}", word("ticket"), word("to"), word("detail"))
+                            .trim_end(),
+                    );
+                }
+            }
+            return Ok(());
+        };
+        let mut tickets: Vec<_> =
+            ctx.view().run(run_id)?.unwrap_or_default().tickets.into_iter().collect();
+        tickets.sort_by_key(|(_, ticket)| {
+            (
+                !(Phase::Designing..=Phase::Merging).contains(&ticket.phase.unwrap_or_default()),
+                ticket.item_id,
+            )
         });
-        let lines = table::align(tickets.iter().map(|(name, phase, ticket)| {
-            let detail = ticket.detail.as_deref().or(ticket.model.as_deref()).unwrap_or_default();
+        let lines = table::align(tickets.into_iter().map(|(name, ticket)| {
             vec![
-                name.clone(),
-                format!("{phase:9}"),
-                detail.lines().next().unwrap_or_default().into(),
+                name,
+                ticket.phase.unwrap_or_default().to_string(),
+                ticket.detail.unwrap_or_default(),
             ]
         }));
-        if let Some(size) = Size::of(io::stderr()).filter(|_| io::stderr().is_terminal()) {
-            return Ok(self.region.draw(&mut io::stderr(), size, &[], &lines)?);
-        }
-        for ((name, phase, _), line) in tickets.into_iter().zip(lines) {
-            if self.printed.insert(name, phase) != Some(phase) && phase != Phase::Pending {
-                output::note(&line);
-            }
-        }
-        Ok(())
+        Ok(self.region.draw(&mut io::stderr(), size, &[], &lines)?)
     }
 }

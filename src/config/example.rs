@@ -77,6 +77,6 @@ pub fn short(author: Option<&str>, agent: &str, host: &str) -> String {
     format!(
         "# `robot-army example-config` explains every key.\n\n{github}\n\n\
          [worker]\nagent = \"{agent}\"\nhost = \"{host}\"\n\n\
-         [cleanup]\non_issue_close = true\n"
+         [build]\n# What unattended work must pass, as in [\"make test\"].\ngates = []\n\n[cleanup]\non_issue_close = true\n"
     )
 }

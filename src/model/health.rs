@@ -105,7 +105,7 @@ impl Signs {
             ),
             (_, None, _) => (
                 Verdict::NeverStarted,
-                "no pass has run; start `robot-army run`, or the timers of `robot-army units`"
+                "no dispatch has run yet; start `robot-army run`, or the timers of `robot-army units`"
                     .into(),
             ),
             (None, Some(beat), _) if beat.pid.is_some() => {

@@ -81,7 +81,7 @@ impl ItemView {
         });
         let word = hold.or(cleanup).or(self
             .phase
-            .filter(|_| !matches!(self.state, State::Failed | State::Ready))
+            .filter(|_| !matches!(self.state, State::Failed | State::Ready | State::Abandoned))
             .map(String::from));
         word.map_or(self.state.to_string(), |word| format!("{} ({word})", self.state))
     }

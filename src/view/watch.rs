@@ -1,7 +1,11 @@
 //! What is at work at this moment.
 
+use std::fs::File;
+use std::io::{Read, Seek, SeekFrom};
+
 use anyhow::Result;
 use serde::Serialize;
+use serde_json::Value;
 
 use super::View;
 use crate::model::build::Mode;
@@ -95,6 +99,23 @@ impl View<'_> {
             git.count(&[&format!("{}..refs/heads/{}", git.upstream(base), own.branch)]).ok()
         });
         Ok(Gains { commits, cost_usd: Spend::of(&self.calls_of(item)?).cost_usd })
+    }
+
+    /// A run's events from `offset` on, which is moved past them.
+    pub fn events(&self, run_id: &str, offset: &mut u64) -> Result<Vec<Value>> {
+        let Some(mut file) =
+            files::optional(File::open(self.config.state.run(run_id).join("events.jsonl")))?
+        else {
+            return Ok(Vec::new());
+        };
+        let mut news = Vec::new();
+        file.seek(SeekFrom::Start(*offset)).and_then(|_| file.read_to_end(&mut news))?;
+        news.truncate(memchr::memrchr(b'\n', &news).map_or(0, |end| end + 1));
+        *offset += news.len() as u64;
+        Ok(news
+            .split(|&byte| byte == b'\n')
+            .filter_map(|line| serde_json::from_slice(line).ok())
+            .collect())
     }
 
     /// The id of the run that began last.

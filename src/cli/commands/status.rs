@@ -97,7 +97,7 @@ fn banner(status: &Status) -> String {
             )
         }),
         (!status.health.healthy && status.items.iter().any(|item| !item.state.is_finished()))
-            .then(|| format!("Health is {}: {}.", status.health.verdict, status.health.reason)),
+            .then(|| format!("Nothing is being dispatched: {}.", status.health.reason)),
         (status.anomalies > 0).then(|| {
             format!("Anomalies: {}. `robot-army anomalies` lists them.", status.anomalies)
         }),

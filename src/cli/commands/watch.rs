@@ -1,8 +1,8 @@
 //! `watch`: what is at work, until nothing is. It changes nothing.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::fs::File;
-use std::io::{self, IsTerminal, Read, Seek, SeekFrom, Write};
+
+use std::io::{self, IsTerminal, Write};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
@@ -17,7 +17,7 @@ use crate::model::item::{Item, ItemId, State};
 use crate::model::text;
 use crate::model::time::{Time, span};
 use crate::ops::Ctx;
-use crate::sys::files;
+
 use crate::sys::signals::{STOPS, Signals};
 use crate::sys::terminal::Size;
 use crate::view::View;
@@ -176,19 +176,7 @@ impl Watch<'_> {
     fn print_events(&mut self, as_json: bool) -> Result<()> {
         let only = self.only.map(|id| self.view.store.item(id)).transpose()?;
         for (run_id, offset) in &mut self.runs {
-            let Some(mut file) = files::optional(File::open(
-                self.view.config.state.run(run_id).join("events.jsonl"),
-            ))?
-            else {
-                continue;
-            };
-            let mut news = Vec::new();
-            file.seek(SeekFrom::Start(*offset)).and_then(|_| file.read_to_end(&mut news))?;
-            for line in
-                news.split_inclusive(|&byte| byte == b'\n').filter(|line| line.ends_with(b"\n"))
-            {
-                *offset += line.len() as u64;
-                let Ok(event) = serde_json::from_slice::<Value>(line) else { continue };
+            for event in self.view.events(run_id, offset)? {
                 if only.as_ref().is_none_or(|item| {
                     event["ticket"] == item.reference
                         || event["ticket"] == item.to_string()

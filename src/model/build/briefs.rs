@@ -82,7 +82,7 @@ impl Briefs<'_> {
     pub fn review(&self, diff: &str) -> String {
         format!(
             "# Review\n\nSomeone else did the task below. Judge whether their change does it, correctly and safely. This folder has \
-             the result; whatever you change is dropped.\n\n{}\n{}\n# The change\n\n{}\n\n# Your answer\n\nReport only what you can \
+             the result; whatever you change is dropped. If the change below is cut short, read the rest with git.\n\n{}\n{}\n# The change\n\n{}\n\n# Your answer\n\nReport only what you can \
              show. End your answer with one JSON object, and nothing after it:\n{{\"verdict\": \"ship\" | \"block\", {FINDINGS}}}\n",
             self.task.wanted,
             self.plan(),

@@ -8,9 +8,11 @@ use serde_json::json;
 use super::ending::Ending;
 use super::{Pipeline, Step};
 use crate::audit::Record;
+use crate::model::backlog::{Row, Status};
 use crate::model::build::change::Change;
 use crate::model::build::{Complaint, Phase, Profile, ReviewPolicy};
 use crate::model::text;
+use crate::ops::source;
 use crate::ports::environment::Environment;
 use crate::sys::job::Job;
 
@@ -28,9 +30,38 @@ impl Pipeline<'_> {
         )
     }
 
+    /// Marking another row Done would release its dependants on the agent's word alone.
+    fn marks_others(&self, change: &Change) -> Result<Option<Complaint>> {
+        let Some(file) = self
+            .ctx
+            .config
+            .backlog(&self.repo)
+            .filter(|file| change.paths.iter().any(|path| path == file))
+        else {
+            return Ok(None);
+        };
+        let at = |commit: &str| {
+            anyhow::Ok(source::backlog_at(self.ctx, &self.repo, commit)?.unwrap_or_default())
+        };
+        let (before, after) = (at(&self.git.upstream(self.base()))?, at(&self.git.head()?)?);
+        let is_done = |row: &&Row| row.status == Some(Status::Done);
+        let marked = after.rows.iter().filter(is_done).filter(|row| {
+            row.id != self.item.reference && before.row(&row.id).is_some_and(|old| !is_done(&old))
+        });
+        let evidence: String = marked.map(|row| format!("{}\n", row.id)).collect();
+        Ok((!evidence.is_empty()).then(|| Complaint {
+            cause: "protect".into(),
+            summary: format!("the change marks other rows of {file} Done"),
+            evidence,
+            conflicts_with: None,
+        }))
+    }
+
     pub(super) fn gate(&mut self) -> Step {
         let (change, head) = (self.change()?, self.git.head()?);
-        let trespass = self.trespass(&change);
+        let trespass = self
+            .trespass(&change)
+            .map_or_else(|| self.marks_others(&change), |found| Ok(Some(found)))?;
         let commits = self.git.count(&[&format!("{}..HEAD", self.git.upstream(self.base()))])?;
         self.update_cycle(|cycle| {
             (cycle.commits, cycle.has_tests) = (Some(commits as u32), Some(change.touches_tests()));

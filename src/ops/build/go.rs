@@ -15,6 +15,7 @@ use crate::model::build::run::Report;
 use crate::model::build::verdict::Verdict;
 use crate::model::build::{Enrolment, Phase, ReviewPolicy};
 use crate::model::item::{Item, State};
+use crate::store::anomalies::AnomalyKind;
 
 use crate::model::prompt::fence;
 use crate::model::queue::Hold;
@@ -45,6 +46,7 @@ pub struct Scope<'a> {
 }
 
 pub trait Watcher {
+    fn warn(&mut self, warning: &str);
     fn begun(&mut self, run_id: &str) -> Result<()>;
     fn glance(&mut self, ctx: &Ctx, run_id: &str, is_last: bool) -> Result<()>;
 }
@@ -63,6 +65,15 @@ pub fn go(ctx: &Ctx, scope: &Scope, watcher: &mut dyn Watcher) -> Result<(Report
         scope.items.is_empty() || items.iter().any(|item| item.repo_key == repo.key)
     });
     let _repos = repos.iter().map(|repo| lock_repo(ctx, repo)).collect::<Result<Vec<_>>>()?;
+    for repo in repos.iter().filter(|repo| {
+        ctx.config.of(&repo.key).build.gates.is_empty()
+            && items.iter().any(|item| item.repo_key == repo.key)
+    }) {
+        watcher.warn(&format!(
+            "{} has no gates, so nothing tests this work; set gates under [build]",
+            repo.key
+        ));
+    }
     let signals = Signals::catch(&[&STOPS[..], &[Signal::SIGCHLD]].concat())?;
     let run_id = runs::create(ctx, &repos[0].path)?;
     let lock = Lock::take(&ctx.config.state.lock(&run_id))?;
@@ -96,6 +107,18 @@ pub fn go(ctx: &Ctx, scope: &Scope, watcher: &mut dyn Watcher) -> Result<(Report
         repos.iter().try_for_each(|repo| review_together(ctx, repo, &run_id, &delivered))?;
     }
     drop(lock);
+    if !was_interrupted {
+        crate::ops::cleanup::cleanup(ctx)?;
+    }
+    ctx.view().pause()?.into_iter().for_each(|pause| {
+        ctx.warn(format!("dispatch is paused: {}. `robot-army unpause` lifts that", pause.reason))
+    });
+    let leaks = ctx
+        .view()
+        .anomalies(false)?
+        .into_iter()
+        .filter(|anomaly| anomaly.kind == AnomalyKind::CheckoutLeak);
+    leaks.for_each(|leak| ctx.warn(leak.detail));
     let report = if runs::is_busy(ctx, &run_id)? {
         ctx.view().run(&run_id)?.unwrap_or_default().summary()
     } else {
@@ -253,6 +276,9 @@ fn take_stock(ctx: &Ctx, run_id: &str) -> Result<Vec<Item>> {
             (_, Some(Phase::Merged | Phase::Published)) => delivered.push(item),
             (State::Failed, phase) if phase != Some(Phase::Failed) => {
                 runs::note_phase(ctx, &item, Phase::Failed, item.reason.as_deref())?
+            }
+            (State::AwaitingReview, _) => {
+                runs::note_phase(ctx, &item, Phase::Paused, Some("it was only rehearsed"))?
             }
             (State::Done, _) if item.has_merged() => {
                 runs::note_phase(ctx, &item, Phase::Merged, item.reason.as_deref())?

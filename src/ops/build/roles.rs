@@ -219,7 +219,8 @@ impl Pipeline<'_> {
     pub(super) fn review(&mut self) -> Step {
         // A reviewer that was killed has not had its changes dropped.
         self.drop_changes()?;
-        let diff = self.git.diff(&self.git.upstream(self.base()), "HEAD")?;
+        let base = self.git.upstream(self.base());
+        let diff = format!("$ git diff {base}...HEAD\n{}", self.git.diff(&base, "HEAD")?);
         let (prompt, policy) =
             (self.brief(|briefs| briefs.review(&diff))?, self.settings.build.review);
         let builders_family = self

@@ -8,11 +8,13 @@ use serde::Serialize;
 
 use crate::audit::Component;
 use crate::config::{AgentSpec, Config};
+use crate::model::build::Mode;
 use crate::model::repo::Repo;
 use crate::model::text;
 use crate::ops::Ctx;
 use crate::ops::reconcile::clones;
 use crate::ports::environment::Environment;
+use crate::ports::sandbox::Sandbox;
 use crate::ports::{agent, host};
 use crate::sys::env;
 use crate::sys::job::Job;
@@ -131,6 +133,20 @@ fn check_repos(ctx: &Ctx, repos: &[Repo]) -> Vec<Check> {
                 .unwrap_or_else(|error| Some(format!("{error:#}")))
                 .map(|advice| warning(&repo.key, advice)),
         );
+    }
+    let is_unattended = |repo: &&Repo| ctx.config.of(&repo.key).worker.mode == Mode::Unattended;
+    for repo in repos
+        .iter()
+        .filter(is_unattended)
+        .filter(|repo| ctx.config.of(&repo.key).build.gates.is_empty())
+    {
+        checks.push(warning(
+            &repo.key,
+            "it is unattended, and nothing tests the work; set gates under [build]".into(),
+        ));
+    }
+    if repos.iter().any(|repo| is_unattended(&repo)) && !Sandbox::find().is_there() {
+        checks.push(warning("bubblewrap", "it is missing or may not run, so agents can write to your checkouts; install bubblewrap".into()));
     }
     if repos.is_empty() {
         checks.push(warning(

@@ -90,7 +90,10 @@ pub fn onboard(ctx: &Ctx, target: &str, approval: &Approval) -> Result<Repo> {
         let next = match ctx.config.github.as_ref().filter(|_| repo.is_on_github()) {
             Some(github) => format!("give one of your issues the label {}", github.label),
             None => {
-                format!("commit a Todo row to {}", ctx.config.backlog(&repo).unwrap_or_default())
+                format!(
+                    "have a Todo row committed in {}",
+                    ctx.config.backlog(&repo).unwrap_or_default()
+                )
             }
         };
         ctx.tell(format!("{} is onboarded. Next: {next}, and run `robot-army run`.", repo.key));
