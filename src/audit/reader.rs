@@ -1,4 +1,5 @@
-//! Reading the log in either direction, in constant memory, at a cost that follows what is asked for.
+//! Reading the log in either direction, in constant memory, at a cost that follows what is asked
+//! for.
 
 use std::collections::HashMap;
 use std::fs::File;

@@ -79,7 +79,8 @@ pub fn find_verb(
                 .collect();
             match (&group[..], nearest(unknown, Verb::offered().map(|verb| verb.name))) {
                 ([], nearest) => Err(misuse!(
-                    "there is no verb \"{unknown}\"; the nearest is {}, and `robot-army help` lists them",
+                    "there is no verb \"{unknown}\"; the nearest is {}, and `robot-army help` \
+                     lists them",
                     nearest.unwrap_or_default()
                 )),
                 _ if asks_for_help => Ok(None),

@@ -36,12 +36,14 @@ pub fn script(shell: Shell) -> String {
         each(&|first, following| format!("        {first}) offered='{following}'; break ;;\n"));
     let choose = |typed: &str| {
         format!(
-            "    local word offered='{verbs}'\n    for word in {typed}; do\n        case $word in\n{cases}        esac\n    done\n"
+            "    local word offered='{verbs}'\n    for word in {typed}; do\n        case $word \
+             in\n{cases}        esac\n    done\n"
         )
     };
     match shell {
         Shell::Bash => format!(
-            "_robot_army() {{\n{}    mapfile -t COMPREPLY < <(compgen -W \"$offered\" -- \"${{COMP_WORDS[COMP_CWORD]}}\")\n}}\ncomplete -o default -F _robot_army robot-army\n",
+            "_robot_army() {{\n{}    mapfile -t COMPREPLY < <(compgen -W \"$offered\" -- \
+             \"${{COMP_WORDS[COMP_CWORD]}}\")\n}}\ncomplete -o default -F _robot_army robot-army\n",
             choose("\"${COMP_WORDS[@]:1:COMP_CWORD-1}\"")
         ),
         Shell::Zsh => format!(
@@ -51,7 +53,8 @@ pub fn script(shell: Shell) -> String {
         Shell::Fish => {
             let following = each(&|first, following| {
                 format!(
-                    "complete -c robot-army -n '__fish_seen_subcommand_from {first}' -a '{following}'\n"
+                    "complete -c robot-army -n '__fish_seen_subcommand_from {first}' -a \
+                     '{following}'\n"
                 )
             });
             format!("complete -c robot-army -f -n __fish_use_subcommand -a '{verbs}'\n{following}")

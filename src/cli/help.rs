@@ -43,7 +43,8 @@ pub fn overview() -> Reply {
         );
     }
     reply(format!(
-        "{text}\nEvery verb takes:\n{}\nID is an item's number or REPO#REF. New here? Run `robot-army init`, and see `man 7 robot-army`.\n",
+        "{text}\nEvery verb takes:\n{}\nID is an item's number or REPO#REF. New here? Run \
+         `robot-army init`, and see `man 7 robot-army`.\n",
         options(&COMMON)
     ))
 }

@@ -75,7 +75,8 @@ pub fn table(
     }
 }
 
-/// Named values, one under another. Those that are absent are left out, and a value may have several lines.
+/// Named values, one under another. Those that are absent are left out, and a value may have
+/// several lines.
 pub fn fields<'a>(pairs: impl IntoIterator<Item = (&'a str, Option<String>)>) -> String {
     let pairs: Vec<(&str, String)> =
         pairs.into_iter().filter_map(|(name, value)| Some((name, text::clean(&value?)))).collect();

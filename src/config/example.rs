@@ -72,11 +72,13 @@ pub fn full() -> String {
 pub fn short(author: Option<&str>, agent: &str, host: &str) -> String {
     let github = match author {
         Some(author) => format!("[github]\nauthor = {}", toml::Value::from(author)),
-        None => "# To take work from GitHub, name the one login whose issues may start it:\n# [github]\n# author = \"your-login\"".into(),
+        None => "# To take work from GitHub, name the one login whose issues may start it:\n# \
+                 [github]\n# author = \"your-login\""
+            .into(),
     };
     format!(
-        "# `robot-army example-config` explains every key.\n\n{github}\n\n\
-         [worker]\nagent = \"{agent}\"\nhost = \"{host}\"\n\n\
-         [build]\n# What unattended work must pass, as in [\"make test\"].\ngates = []\n\n[cleanup]\non_issue_close = true\n"
+        "# `robot-army example-config` explains every key.\n\n{github}\n\n[worker]\nagent = \
+         \"{agent}\"\nhost = \"{host}\"\n\n[build]\n# What unattended work must pass, as in \
+         [\"make test\"].\ngates = []\n\n[cleanup]\non_issue_close = true\n"
     )
 }

@@ -10,8 +10,7 @@ use super::schema::{Agent, Build, FollowUp, Repo, Worker};
 use super::section::Section;
 use super::state_dir::StateDir;
 use super::{Config, Settings, example, values};
-use crate::model::names::Named;
-use crate::model::names::nearest;
+use crate::model::names::{Named, nearest};
 use crate::model::speckit::Step;
 use crate::model::{repo, secrets};
 use crate::sys::files;
@@ -175,8 +174,9 @@ impl Reader<'_> {
             let problem = if holds_token(value)
                 || (!is_known && (key == "key" || key.ends_with("token")))
             {
-                "a token must not be written in this file: name a variable or a file that holds it, \
-                 as token_env and token_file do, and revoke this one if the file was ever shared"
+                "a token must not be written in this file: name a variable or a file that holds \
+                 it, as token_env and token_file do, and revoke this one if the file was ever \
+                 shared"
                     .into()
             } else if !is_known {
                 format!("no such key; the nearest is {}", nearest(key, names()).unwrap_or_default())
@@ -221,7 +221,8 @@ impl Reader<'_> {
             let table = self.table(&place, Some(value));
             let mut settings = config.usual.clone();
             let Settings { repo, worker, build, follow_up } = &mut settings;
-            // The general base is only a fallback, and the general program and model are one agent's.
+            // The general base is only a fallback, and the general program and model are one
+            // agent's.
             worker.base_branch = None;
             if table.get("agent").is_some_and(|agent| agent.as_str() != Some(&worker.agent)) {
                 (worker.binary, worker.model) = (None, None);

@@ -11,7 +11,8 @@ use crate::model::dependencies::named_in;
 use crate::model::repo::{Origin, Repo, is_key};
 use crate::model::text;
 use crate::model::time::{Time, brief, parse_duration};
-use crate::ports::agent::{self, headless::Heard};
+use crate::ports::agent::headless::Heard;
+use crate::ports::agent::{self};
 
 fn as_text(input: &[u8]) -> String {
     String::from_utf8_lossy(input).into()
@@ -20,11 +21,13 @@ fn as_text(input: &[u8]) -> String {
 #[test]
 fn backlogs() {
     let examples = [
-        "# Plan\n## Epic: Shop\n| ID | Description | Status |\n|---|:-:|---|\n\
-         | [US-1](a/b.md) | Cats \\| kittens `depends-on:US-2, FIX-3` | 📋 Todo |\n\
-         | US-2 | Dogs scope:src/**,x est_min:20 | **in progress** (soon) |\n| FIX-3 | x | ✅ |\n",
-        "Status | Story | Title\r\n-|-|-\r\nTODO | `A-1` | One\r\n🗑️ Cut | A-2 | Two\r\non hold | A-3\r\n",
-        "- [ ] US-1: One\n* [X] **US-2**: Two (depends-on: US-1)\n```\n- [ ] US-3: x\n```\n<!-- a\n-->\n",
+        "# Plan\n## Epic: Shop\n| ID | Description | Status |\n|---|:-:|---|\n| [US-1](a/b.md) | \
+         Cats \\| kittens `depends-on:US-2, FIX-3` | 📋 Todo |\n| US-2 | Dogs scope:src/**,x \
+         est_min:20 | **in progress** (soon) |\n| FIX-3 | x | ✅ |\n",
+        "Status | Story | Title\r\n-|-|-\r\nTODO | `A-1` | One\r\n🗑️ Cut | A-2 | Two\r\non hold | \
+         A-3\r\n",
+        "- [ ] US-1: One\n* [X] **US-2**: Two (depends-on: US-1)\n```\n- [ ] US-3: x\n```\n<!-- \
+         a\n-->\n",
         "Some words\n`scope:src/**, docs/*`\nest_min:45\n",
     ];
     fuzz("backlogs", &examples, |input| {

@@ -116,7 +116,8 @@ impl Backlog {
         backlog
     }
 
-    /// The file with these rows marked Done, each in its own style, or `None` if that changes nothing.
+    /// The file with these rows marked Done, each in its own style, or `None` if that changes
+    /// nothing.
     pub fn with_done(file: &str, ids: &[&str]) -> Option<String> {
         let backlog = Backlog::parse(file);
         let mut spans: Vec<_> = ids
@@ -381,7 +382,8 @@ fn describe(row: &mut Row, description: &str) {
 mod tests {
     use super::*;
 
-    const CLEAN: &str = "# Backlog\n\n| ID | Description | Status |\n|---|---|---|\n| US-1 | Cats \\| kittens | 📋 Todo |\n| US-2 | Dogs | ✅ Done |\n";
+    const CLEAN: &str = "# Backlog\n\n| ID | Description | Status |\n|---|---|---|\n| US-1 | Cats \
+                         \\| kittens | 📋 Todo |\n| US-2 | Dogs | ✅ Done |\n";
 
     fn read(file: &str) -> Vec<(String, String, Option<Status>)> {
         Backlog::parse(file).rows.into_iter().map(|row| (row.id, row.title, row.status)).collect()
@@ -397,8 +399,13 @@ mod tests {
             CLEAN.to_owned(),
             format!("\u{feff}{}", CLEAN.replace('\n', "\r\n")),
             CLEAN.replace('\n', "\n\n"),
-            "STATUS | **id** | Title\n:--|--|--:\nTODO|`US-1`|Cats \\| kittens\n||||\ndone (May)|US-2|Dogs".into(),
-            format!("{CLEAN}\n````\n```\n{}````\n<!--\n| US-8 | x | Todo |\n-->", CLEAN.replace("US-", "EG-")),
+            "STATUS | **id** | Title\n:--|--|--:\nTODO|`US-1`|Cats \\| kittens\n||||\ndone \
+             (May)|US-2|Dogs"
+                .into(),
+            format!(
+                "{CLEAN}\n````\n```\n{}````\n<!--\n| US-8 | x | Todo |\n-->",
+                CLEAN.replace("US-", "EG-")
+            ),
             format!("{CLEAN}\n| Name | Age | Note |\n|-|-|-|\n| Rex | 3 | Todo |"),
             "- [ ] US-1: Cats | kittens\n* [X] **US-2**: Dogs\n- [ ] buy some milk: today".into(),
         ] {
@@ -410,7 +417,8 @@ mod tests {
     #[test]
     fn a_bad_row_is_reported_with_its_line_and_the_rest_stand() {
         let backlog = Backlog::parse(&format!(
-            "{CLEAN}| us-1 | Again | Todo |\n| US-3 | Odd | Todoish |\n| ../x | Out | Todo |\n| US-4 | Fine | Todo |"
+            "{CLEAN}| us-1 | Again | Todo |\n| US-3 | Odd | Todoish |\n| ../x | Out | Todo |\n| \
+             US-4 | Fine | Todo |"
         ));
         let lines: Vec<&str> = backlog.problems.iter().map(|problem| &problem[..6]).collect();
         assert_eq!(lines, ["line 7", "line 8", "line 9"]);
@@ -429,7 +437,8 @@ mod tests {
         ] {
             let file = |status: &str| {
                 format!(
-                    "\u{feff}|ID|Description|Status|\r\n|-|-|-|\r\n| A-1 | Todo list |  {status} |\r\n| A-2 | x | {todo} |\r\n"
+                    "\u{feff}|ID|Description|Status|\r\n|-|-|-|\r\n| A-1 | Todo list |  {status} \
+                     |\r\n| A-2 | x | {todo} |\r\n"
                 )
             };
             assert_eq!(Backlog::with_done(&file(todo), &["A-1"]), Some(file(done)));
@@ -440,8 +449,9 @@ mod tests {
 
     #[test]
     fn links_epics_and_tags_are_read() {
-        let file = "## Epic: Shop\n### Feature: Cart\n| Story | Description | Status |\n|-|-|-|\n\
-            | [FIX-1](a/b.md) | Mend it `depends-on:US-1, US-2` scope:src/**,x est_min:20 | Todo |";
+        let file = "## Epic: Shop\n### Feature: Cart\n| Story | Description | Status \
+                    |\n|-|-|-|\n| [FIX-1](a/b.md) | Mend it `depends-on:US-1, US-2` \
+                    scope:src/**,x est_min:20 | Todo |";
         let row = &Backlog::parse(file).rows[0];
         assert_eq!(
             (row.title.as_str(), row.story.as_deref(), row.tags.epic.as_deref()),

@@ -15,7 +15,8 @@ pub struct Backoff {
 }
 
 impl Backoff {
-    /// A wait of some seconds that its maker means to end sooner, and that ends by itself if the maker dies.
+    /// A wait of some seconds that its maker means to end sooner, and that ends by itself if the
+    /// maker dies.
     pub fn grace(now: Time) -> Backoff {
         Backoff { failures: 4, failed_at_ms: now.0 }
     }

@@ -110,7 +110,8 @@ impl Feedback {
     /// As it is put to an agent that pushes its own work.
     pub fn told(&self, nonce: &str) -> String {
         format!(
-            "# Your pull request needs more work\n\nPull first, in case someone else has pushed. Then mend it, commit and push. {}\n",
+            "# Your pull request needs more work\n\nPull first, in case someone else has pushed. \
+             Then mend it, commit and push. {}\n",
             self.complaint.told(nonce)
         )
     }

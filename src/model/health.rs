@@ -105,7 +105,8 @@ impl Signs {
             ),
             (_, None, _) => (
                 Verdict::NeverStarted,
-                "no dispatch has run yet; start `robot-army run`, or the timers of `robot-army units`"
+                "no dispatch has run yet; start `robot-army run`, or the timers of `robot-army \
+                 units`"
                     .into(),
             ),
             (None, Some(beat), _) if beat.pid.is_some() => {
@@ -120,7 +121,9 @@ impl Signs {
             }
             (_, Some(beat), _) if beat.ts > self.now + self.max_age => (
                 Verdict::Stale,
-                "no pass has run since the clock went back; check the timers, or start `robot-army run`".into(),
+                "no pass has run since the clock went back; check the timers, or start \
+                 `robot-army run`"
+                    .into(),
             ),
             (_, Some(beat), _) if is_silent => (
                 Verdict::Stale,

@@ -1,4 +1,5 @@
-//! The names of an item's worktree and branch. No character of outside text survives but a-z and 0-9.
+//! The names of an item's worktree and branch. No character of outside text survives but a-z and
+//! 0-9.
 
 use std::path::{Path, PathBuf};
 

@@ -130,7 +130,8 @@ impl Load {
             hold(
                 Hold::OffColumn,
                 format!(
-                    "its card is in the column \"{column}\" of the project board; move it to start it"
+                    "its card is in the column \"{column}\" of the project board; move it to \
+                     start it"
                 ),
             )
         } else if let Some(why) = self.blockages.get(&item.id) {

@@ -22,9 +22,10 @@ pub fn guidance(commands: &[(String, Option<&str>)]) -> String {
         )
     };
     format!(
-        "# Spec Kit\n\nThis repository uses Spec Kit. Its steps are these, and the task below is the input to the first:\n\n{}\n\
-         Use them for a new feature, or for a change whose design is open. Skip them for a small fix, a rename or a chore. \
-         The choice is yours, and nothing checks it. Where this repository's instructions above say otherwise, they win.",
+        "# Spec Kit\n\nThis repository uses Spec Kit. Its steps are these, and the task below is \
+         the input to the first:\n\n{}\nUse them for a new feature, or for a change whose design \
+         is open. Skip them for a small fix, a rename or a chore. The choice is yours, and \
+         nothing checks it. Where this repository's instructions above say otherwise, they win.",
         commands.iter().enumerate().map(step).collect::<String>()
     )
 }

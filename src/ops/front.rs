@@ -168,7 +168,8 @@ impl Front<'_> {
         Ok(())
     }
 
-    /// A session leaves an exit record. One that was killed, like a killed preparation, leaves a free lock.
+    /// A session leaves an exit record. One that was killed, like a killed preparation, leaves a
+    /// free lock.
     fn has_a_session_ended(&self, try_locks: bool) -> Result<bool> {
         let state = &self.config.state;
         if files::list(&state.exits())?.iter().any(|path| path.is_file()) {

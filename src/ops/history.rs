@@ -19,7 +19,8 @@ use crate::sys::files;
 pub const USUAL_STREAK: usize = 3;
 const RAISED: &str = "signal";
 
-/// An interactive conversation is one cycle, however often it is resumed. `state` is what its end means.
+/// An interactive conversation is one cycle, however often it is resumed. `state` is what its end
+/// means.
 pub fn record_session(
     ctx: &Ctx,
     item: &Item,

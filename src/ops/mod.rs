@@ -32,8 +32,7 @@ use crate::model::item::{Item, State};
 use crate::model::level::Level;
 use crate::model::message::NoticeKind;
 use crate::model::names::Named;
-use crate::ports::Ports;
-use crate::ports::systemd;
+use crate::ports::{Ports, systemd};
 use crate::store::Store;
 use crate::sys::lock::Lock;
 use crate::sys::{env, process};
@@ -144,7 +143,8 @@ impl Ctx {
         ctx.carry_on(Record::new(action).item(item.id), result).map(drop)
     }
 
-    /// Moves an item, with all that follows from that. `None` if it has left the state it was seen in.
+    /// Moves an item, with all that follows from that. `None` if it has left the state it was seen
+    /// in.
     fn advance(&self, seen: &Item, to: State, reason: &str) -> Result<Option<Item>> {
         self.store.write(|| {
             let Some(item) = self.store.move_item(seen, to, reason)? else { return Ok(None) };

@@ -1,4 +1,5 @@
-//! Delivering the outbox. A letter goes only when its delivery is certain, or certain never to work.
+//! Delivering the outbox. A letter goes only when its delivery is certain, or certain never to
+//! work.
 
 use anyhow::Result;
 use serde_json::json;

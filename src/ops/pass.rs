@@ -12,7 +12,8 @@ use crate::model::time::Time;
 use crate::sys::lock::Lock;
 use crate::sys::{env, files};
 
-/// Marks a pass that `robot-army run` started. It may outlive that run, and must not hide its death.
+/// Marks a pass that `robot-army run` started. It may outlive that run, and must not hide its
+/// death.
 pub(super) const UNDER_RUN: &str = "RA_UNDER_RUN";
 
 impl Pass {

@@ -140,7 +140,8 @@ pub fn refresh(ctx: &Ctx, item: &Item, offer: &Offer) -> Result<Item> {
             item.position = offer.position;
             return;
         }
-        // What was learnt of a dependency in the text stands, as do links where only the text was read.
+        // What was learnt of a dependency in the text stands, as do links where only the text was
+        // read.
         for on in item.dependencies.iter_mut().filter(|on| !on.linked) {
             on.state = known
                 .iter()

@@ -12,7 +12,8 @@ use crate::config::{AgentSpec, Config, values};
 use crate::model::item::{Checkout, Item};
 use crate::sys::env;
 
-/// Marks of a parent agent, of a parent session of ours, and of the unit or terminal that we run in.
+/// Marks of a parent agent, of a parent session of ours, and of the unit or terminal that we run
+/// in.
 const WITHHELD: &[&str] = &[
     "RA_COMPONENT",
     "RA_DETACHED",

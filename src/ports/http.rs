@@ -119,7 +119,8 @@ impl Client {
     pub fn new(service: &'static str, timeout: Duration) -> Client {
         #[expect(
             deprecated,
-            reason = "ring lacks post-quantum key exchange; we take that for its size and build time"
+            reason = "ring lacks post-quantum key exchange; we take that for its size and build \
+                      time"
         )]
         let provider = Arc::new(rustls::crypto::ring::default_provider());
         let tls = TlsConfig::builder()
@@ -225,7 +226,8 @@ impl Client {
     }
 }
 
-/// Whether two URLs share a scheme, a host and a port, so that a credential for one may go to the other.
+/// Whether two URLs share a scheme, a host and a port, so that a credential for one may go to the
+/// other.
 pub fn is_same_origin(a: &str, b: &str) -> bool {
     let origin = |url: &str| {
         url.parse::<Uri>().ok().map(|uri| (uri.scheme().cloned(), uri.authority().cloned()))

@@ -133,7 +133,8 @@ impl Ports {
         let Some(settings) = &self.config.github else {
             refuse!(
                 "source_unreachable",
-                "{} has no [github] section; add one that names your login as author, or give the path of a clone",
+                "{} has no [github] section; add one that names your login as author, or give the \
+                 path of a clone",
                 self.config.file.display()
             );
         };

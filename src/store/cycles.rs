@@ -106,7 +106,8 @@ impl Store {
 
     /// The item's own, and other machines' cycles on the same work.
     pub fn cycles_named(&self, item: &Item) -> Result<Vec<Cycle>> {
-        let rest = "WHERE item_id = ? OR (item_id IS NULL AND repo_key = ? AND reference = ?) ORDER BY started_at, id";
+        let rest = "WHERE item_id = ? OR (item_id IS NULL AND repo_key = ? AND reference = ?) \
+                    ORDER BY started_at, id";
         self.select(rest, (item.id, &item.repo_key, &item.reference))
     }
 
@@ -116,10 +117,11 @@ impl Store {
         Ok(if call.id == 0 { added } else { call.id })
     }
 
-    /// What this machine is known to have spent since then, in one repository or in all. A rehearsal's
-    /// agents cost money too.
+    /// What this machine is known to have spent since then, in one repository or in all. A
+    /// rehearsal's agents cost money too.
     pub fn spent_since(&self, since: Time, repo_key: Option<&str>) -> Result<f64> {
-        let sql = "SELECT total(cost_usd) FROM calls WHERE started_at >= ?1 AND machine IS NULL AND coalesce(repo_key = ?2, 1)";
+        let sql = "SELECT total(cost_usd) FROM calls WHERE started_at >= ?1 AND machine IS NULL \
+                   AND coalesce(repo_key = ?2, 1)";
         Ok(self.query(sql, (since.0, repo_key), |row| Ok(row.get::<_, f64>(0)?))?.iter().sum())
     }
 

@@ -56,7 +56,8 @@ impl Store {
         only_ended: bool,
     ) -> Result<Vec<Cycle>> {
         let rest = format!(
-            "WHERE {SHOWN} AND (ended_at IS NOT NULL OR NOT ?2) ORDER BY started_at DESC, id DESC LIMIT ?3"
+            "WHERE {SHOWN} AND (ended_at IS NOT NULL OR NOT ?2) ORDER BY started_at DESC, id DESC \
+             LIMIT ?3"
         );
         Ok(self
             .select(&rest, (simulated, only_ended, count.min(i32::MAX as usize)))?
@@ -77,15 +78,17 @@ impl Store {
     ) -> Result<Vec<(String, Spend)>> {
         let index = if since == Time(0) { "NOT INDEXED" } else { "" };
         let sql = format!(
-            "SELECT {key}, sum(cost_usd), count(*), count(*) - count(cost_usd) FROM calls {index} WHERE {SHOWN} AND started_at >= ?2 GROUP BY 1"
+            "SELECT {key}, sum(cost_usd), count(*), count(*) - count(cost_usd) FROM calls {index} \
+             WHERE {SHOWN} AND started_at >= ?2 GROUP BY 1"
         );
         self.query(&sql, (simulated, since.0), spend)
     }
 
     /// All that was spent in each builder's cycles, on their reviews too.
     pub fn spend_by_builder(&self, simulated: bool) -> Result<Vec<(String, Spend)>> {
-        let sql = "SELECT cycles.agent, sum(cost_usd), count(*), count(*) - count(cost_usd) FROM calls NOT INDEXED JOIN cycles ON cycles.id = cycle_id \
-                   WHERE ?1 OR cycles.level = 'live' GROUP BY 1";
+        let sql = "SELECT cycles.agent, sum(cost_usd), count(*), count(*) - count(cost_usd) FROM \
+                   calls NOT INDEXED JOIN cycles ON cycles.id = cycle_id WHERE ?1 OR cycles.level \
+                   = 'live' GROUP BY 1";
         self.query(sql, [simulated], spend)
     }
 
@@ -97,9 +100,11 @@ impl Store {
     /// Over the last `count` cycles.
     pub fn records(&self, simulated: bool, count: usize) -> Result<Vec<Record>> {
         let sql = format!(
-            "SELECT agent, count(DISTINCT {AN_ITEM}), sum(outcome IS 'delivered'), count(passed_first_gate), coalesce(sum(passed_first_gate), 0), \
-             sum(max(ended_at - started_at, 0)) FROM cycles WHERE {SHOWN} AND id > (SELECT max(id) FROM cycles) - ?2 AND ended_at IS NOT NULL \
-             AND coalesce(class, '') NOT IN ('env', 'harness') GROUP BY agent"
+            "SELECT agent, count(DISTINCT {AN_ITEM}), sum(outcome IS 'delivered'), \
+             count(passed_first_gate), coalesce(sum(passed_first_gate), 0), sum(max(ended_at - \
+             started_at, 0)) FROM cycles WHERE {SHOWN} AND id > (SELECT max(id) FROM cycles) - ?2 \
+             AND ended_at IS NOT NULL AND coalesce(class, '') NOT IN ('env', 'harness') GROUP BY \
+             agent"
         );
         self.query(&sql, (simulated, count.min(i32::MAX as usize)), |row| {
             let (agent, items, merged, gated, passed_first_gate, ms) = row.try_into()?;
@@ -109,8 +114,9 @@ impl Store {
 
     /// The tallies of the day from `start` to `end`.
     pub fn day(&self, start: Time, end: Time) -> Result<Day> {
-        let sql = "SELECT total(cycles), total(delivered), total(fixes), total(stories), total(failures), total(unattributed), \
-                   total(attempts), total(busy_ms) FROM tallies WHERE quarter >= ? AND quarter < ?";
+        let sql = "SELECT total(cycles), total(delivered), total(fixes), total(stories), \
+                   total(failures), total(unattributed), total(attempts), total(busy_ms) FROM \
+                   tallies WHERE quarter >= ? AND quarter < ?";
         let read = |row: &rusqlite::Row| {
             let sums = (0..8)
                 .map(|column| Ok(row.get::<_, f64>(column)? as i64))

@@ -7,8 +7,7 @@ use super::Store;
 use crate::audit::Record;
 use crate::model::build::Build;
 use crate::model::follow::FollowUp;
-use crate::model::item::Claim;
-use crate::model::item::{Checkout, CleanupState, Item, ItemId, Setback, Source, State};
+use crate::model::item::{Checkout, Claim, CleanupState, Item, ItemId, Setback, Source, State};
 use crate::model::names::Named;
 use crate::model::offer::Tags;
 use crate::model::time::Time;
@@ -76,13 +75,15 @@ impl Store {
 
     /// This level's finished items that still have an open pull request.
     pub fn finished_with_open_pull(&self) -> Result<Vec<Item>> {
-        let rest = "INDEXED BY work_items_with_open_pull WHERE instr(pull_requests, '\"state\":\"open\"') AND state = 'done' AND level = ?";
+        let rest = "INDEXED BY work_items_with_open_pull WHERE instr(pull_requests, \
+                    '\"state\":\"open\"') AND state = 'done' AND level = ?";
         self.select(rest, [self.level.name()])
     }
 
     /// The branches that a repository's other items have or had.
     pub fn branches_in(&self, repo_key: &str, except: ItemId) -> Result<Vec<String>> {
-        let sql = "SELECT checkout ->> 'branch' FROM work_items WHERE repo_key = ? AND id != ? AND checkout IS NOT NULL";
+        let sql = "SELECT checkout ->> 'branch' FROM work_items WHERE repo_key = ? AND id != ? \
+                   AND checkout IS NOT NULL";
         self.query(sql, (repo_key, except), |row| Ok(row.get(0)?))
     }
 
@@ -114,7 +115,8 @@ impl Store {
         })
     }
 
-    /// Compare-and-set: gives `None`, and changes nothing, if the item has left the state it was seen in.
+    /// Compare-and-set: gives `None`, and changes nothing, if the item has left the state it was
+    /// seen in.
     pub fn move_item(&self, seen: &Item, to: State, reason: &str) -> Result<Option<Item>> {
         self.write(|| {
             let item = self.item(seen.id)?;

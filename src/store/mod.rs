@@ -84,8 +84,9 @@ pub fn with_advice(error: anyhow::Error) -> anyhow::Error {
         .find_map(|cause| cause.downcast_ref::<rusqlite::Error>()?.sqlite_error_code())
     {
         Some(DatabaseCorrupt | NotADatabase) => {
-            "state.db is damaged. No worktree is harmed: restore a backup, or move state.db aside and onboard your \
-             repositories again; work that already has a branch will not start again unasked"
+            "state.db is damaged. No worktree is harmed: restore a backup, or move state.db aside \
+             and onboard your repositories again; work that already has a branch will not start \
+             again unasked"
         }
         Some(DiskFull | SystemIoFailure) => {
             "the disk under state_dir is full or failing; make room there, and run this again"

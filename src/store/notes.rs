@@ -26,13 +26,15 @@ impl Store {
         let read = |row: &rusqlite::Row| {
             Ok((row.get(0)?, serde_json::from_str(row.get_ref(1)?.as_str()?)?))
         };
-        let sql = "SELECT substr(key, length(?1) + 1), value FROM notes WHERE key >= ?1 AND key < ?1 || char(1114111)";
+        let sql = "SELECT substr(key, length(?1) + 1), value FROM notes WHERE key >= ?1 AND key < \
+                   ?1 || char(1114111)";
         Ok(self.query(sql, [prefix], read)?.into_iter().collect())
     }
 
     /// Says whether that changed anything. Writing what is already there does not touch the disk.
     pub fn set_note(&self, topic: &str, key: &str, value: &impl Serialize) -> Result<bool> {
-        let sql = "INSERT INTO notes VALUES (?1, ?2) ON CONFLICT DO UPDATE SET value = ?2 WHERE value != ?2";
+        let sql = "INSERT INTO notes VALUES (?1, ?2) ON CONFLICT DO UPDATE SET value = ?2 WHERE \
+                   value != ?2";
         Ok(self.execute(sql, [self.note_key(topic, key), serde_json::to_string(value)?])? > 0)
     }
 
@@ -43,8 +45,9 @@ impl Store {
 
     /// Forgets all that rehearsals have noted, raised or posted.
     pub fn forget_rehearsals(&self) -> Result<()> {
-        let sql = "DELETE FROM notes WHERE key NOT LIKE 'live/%'; DELETE FROM anomalies WHERE level != 'live'; \
-               DELETE FROM outbox WHERE level != 'live'; DELETE FROM cards WHERE level != 'live'";
+        let sql = "DELETE FROM notes WHERE key NOT LIKE 'live/%'; DELETE FROM anomalies WHERE \
+                   level != 'live'; DELETE FROM outbox WHERE level != 'live'; DELETE FROM cards \
+                   WHERE level != 'live'";
         self.write(|| Ok(self.connection.execute_batch(sql)?))
     }
 

@@ -45,14 +45,16 @@ impl Store {
 }
 
 fn version(connection: &Connection, path: &Path) -> Result<usize> {
-    let sql = "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema) FROM pragma_application_id, pragma_user_version";
+    let sql = "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema) FROM \
+               pragma_application_id, pragma_user_version";
     let (application, version, tables): (i64, usize, i64) =
         connection.query_row(sql, [], |row| row.try_into())?;
     if application != APPLICATION_ID && tables > 0 {
         refuse!(
             "foreign_database",
-            "it is not ours, and is probably the Python robot-army's. It has not been touched: rename it, as with \
-             `mv {0} {0}.python`, or set [paths] state_dir, and then onboard your repositories",
+            "it is not ours, and is probably the Python robot-army's. It has not been touched: \
+             rename it, as with `mv {0} {0}.python`, or set [paths] state_dir, and then onboard \
+             your repositories",
             path.display()
         );
     }

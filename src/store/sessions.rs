@@ -32,7 +32,8 @@ pub struct Session {
     /// Why we are ending it. It is written before anything is signalled.
     pub stop_reason: Option<String>,
     pub window: Option<Window>,
-    /// When its agent was last heard before the user was told that it waits, and a digest of its screen then.
+    /// When its agent was last heard before the user was told that it waits, and a digest of its
+    /// screen then.
     pub noticed_silence: Option<Time>,
     pub noticed_screen: Option<String>,
     pub exit_code: Option<i32>,

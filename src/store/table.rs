@@ -129,7 +129,8 @@ impl Store {
         Ok(self.select(rest, params)?.pop())
     }
 
-    /// Adds the row, or updates the one with its key. A key of 0 asks for a new one, which it returns.
+    /// Adds the row, or updates the one with its key. A key of 0 asks for a new one, which it
+    /// returns.
     pub(super) fn save<T: Table>(&self, row: &T) -> Result<i64> {
         let mut values = row.to_row()?;
         if values[0] == Value::Integer(0) {

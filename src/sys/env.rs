@@ -1,9 +1,8 @@
 //! What this process knows of its surroundings.
 
-use std::env;
 use std::ffi::OsStr;
-use std::io;
 use std::path::{Path, PathBuf};
+use std::{env, io};
 
 use nix::unistd::{self, AccessFlags};
 

@@ -67,7 +67,8 @@ impl Lock {
 
 impl Drop for Lock {
     fn drop(&mut self) {
-        // Closing the file frees the lock whatever happens here, and a file left behind is harmless.
+        // Closing the file frees the lock whatever happens here, and a file left behind is
+        // harmless.
         if is_at(&self.file, &self.path).unwrap_or(false) {
             let _ = fs::remove_file(&self.path);
         }

@@ -1,11 +1,10 @@
 //! This process's TCP connections, for a server whose library hides them.
 
-use std::fs;
-use std::io;
 use std::mem::ManuallyDrop;
 use std::net::{Shutdown, SocketAddr, TcpListener, TcpStream};
 use std::os::fd::{FromRawFd, OwnedFd};
 use std::time::Duration;
+use std::{fs, io};
 
 fn connections() -> io::Result<Vec<(ManuallyDrop<TcpStream>, SocketAddr)>> {
     let numbers = fs::read_dir("/proc/self/fd")?

@@ -28,7 +28,8 @@ impl Action {
                 Some("This stops the agent and all that it started. Its worktree is kept.")
             }
             Action::Reset => Some(
-                "This discards the worktree and the branch, and queues the item afresh. The work is saved to a rescue ref first.",
+                "This discards the worktree and the branch, and queues the item afresh. The work \
+                 is saved to a rescue ref first.",
             ),
             Action::Abandon => Some("This gives the item up. Its worktree and branch are kept."),
             _ => None,

@@ -7,10 +7,9 @@ use serde::Serialize;
 
 use super::View;
 use crate::config::Settings;
-use crate::model::build::Strategy;
 use crate::model::build::blame::Suspension;
 use crate::model::build::casting::{self, Candidate};
-use crate::model::build::{Enrolment, Mode, Phase, Role};
+use crate::model::build::{Enrolment, Mode, Phase, Role, Strategy};
 use crate::model::item::{Item, Setback, State};
 use crate::model::level::Level;
 use crate::model::queue::Hold;

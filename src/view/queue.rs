@@ -6,11 +6,9 @@ use anyhow::Result;
 
 use super::View;
 use crate::model::dependencies;
-use crate::model::item::ItemId;
-use crate::model::item::{Item, PullState, State};
+use crate::model::item::{Item, ItemId, PullState, State};
 use crate::model::level::Level;
-use crate::model::offer::Dependency;
-use crate::model::offer::DependencyState;
+use crate::model::offer::{Dependency, DependencyState};
 use crate::model::queue::{Load, Place, RepoLoad};
 use crate::model::time::Time;
 use crate::ports::agent;
@@ -180,7 +178,8 @@ impl View<'_> {
             .count())
     }
 
-    /// An item holds a slot while it is being prepared, and while its session is open whatever its state.
+    /// An item holds a slot while it is being prepared, and while its session is open whatever its
+    /// state.
     fn slot_holders(&self, started: &[Item]) -> Result<Vec<Item>> {
         let mut holders: Vec<Item> =
             started.iter().filter(|item| item.state == State::Dispatching).cloned().collect();

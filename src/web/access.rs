@@ -40,7 +40,8 @@ impl Access {
         if !is_private(address) && !address.is_unspecified() {
             refuse!(
                 "public_address",
-                "{address} is a public address, and this page can start agents; use 127.0.0.1, or a private one"
+                "{address} is a public address, and this page can start agents; use 127.0.0.1, or \
+                 a private one"
             );
         }
         let file = state.0.join("web-secret");

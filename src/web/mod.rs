@@ -1,4 +1,5 @@
-//! The web page: routes, pages and one stylesheet. It shows what `view` gives, and acts through `ops`.
+//! The web page: routes, pages and one stylesheet. It shows what `view` gives, and acts through
+//! `ops`.
 
 #[macro_use]
 mod html;

@@ -14,8 +14,9 @@ use crate::ops::Ctx;
 use crate::view::View;
 
 const STYLE: &str = include_str!("style.css");
-const ICON: &str = "<svg xmlns='http://www.w3.org/2000/svg' viewBox='0 0 16 16'><rect x='1' y='3' width='14' height='11' rx='3' \
-    fill='#4263eb'/><path d='M5.5 7v2M10.5 7v2' stroke='#fff' stroke-width='2' stroke-linecap='round'/></svg>";
+const ICON: &str = "<svg xmlns='http://www.w3.org/2000/svg' viewBox='0 0 16 16'><rect x='1' y='3' \
+                    width='14' height='11' rx='3' fill='#4263eb'/><path d='M5.5 7v2M10.5 7v2' \
+                    stroke='#fff' stroke-width='2' stroke-linecap='round'/></svg>";
 
 /// An answer that is neither a page nor a guard's refusal.
 #[derive(Debug)]

@@ -1,5 +1,6 @@
-//! Listening, and making up for what tiny_http lacks: it has no timeouts, it can strand a connection
-//! behind stalled ones, and dropping a request allocates whatever body it claims to have.
+//! Listening, and making up for what tiny_http lacks: it has no timeouts, it can strand a
+//! connection behind stalled ones, and dropping a request allocates whatever body it claims to
+//! have.
 
 use std::collections::HashMap;
 use std::io::Read;
@@ -7,7 +8,8 @@ use std::net::{IpAddr, Shutdown, SocketAddr, TcpListener, TcpStream};
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow};
@@ -30,7 +32,8 @@ const SWEEP: Duration = Duration::from_millis(500);
 const HEADERS: [(&str, &str); 4] = [
     (
         "Content-Security-Policy",
-        "default-src 'none'; style-src 'self'; img-src 'self'; frame-src 'self'; form-action 'self'; frame-ancestors 'self'; base-uri 'none'",
+        "default-src 'none'; style-src 'self'; img-src 'self'; frame-src 'self'; form-action \
+         'self'; frame-ancestors 'self'; base-uri 'none'",
     ),
     ("X-Content-Type-Options", "nosniff"),
     ("Referrer-Policy", "same-origin"),

@@ -45,7 +45,9 @@ pub fn init(call: &Call) -> Result<Reply> {
     let author = init::init(&file, call.value(AUTHOR).map(String::from))?;
     let next = match &author {
         Some(author) => format!("robot-army onboard {author}/REPOSITORY"),
-        None => "robot-army onboard PATH, for a clone with a BACKLOG.md. For GitHub, first set author in that file".into(),
+        None => "robot-army onboard PATH, for a clone with a BACKLOG.md. For GitHub, first set \
+                 author in that file"
+            .into(),
     };
     Reply::new(
         json!({"config": file, "author": author}),
@@ -109,9 +111,10 @@ pub fn units(call: &Call) -> Result<Reply> {
     }
     let folder = units::install(&units)?;
     let text = format!(
-        "Wrote {} units to {}. Start either the single service or the timers:\n  systemctl --user daemon-reload\n  \
-         systemctl --user enable --now robot-army.service\n  systemctl --user enable --now robot-army-{{poll,dispatch,reconcile,cleanup}}.timer\n\
-         To keep them running while you are logged out: loginctl enable-linger\n",
+        "Wrote {} units to {}. Start either the single service or the timers:\n  systemctl --user \
+         daemon-reload\n  systemctl --user enable --now robot-army.service\n  systemctl --user \
+         enable --now robot-army-{{poll,dispatch,reconcile,cleanup}}.timer\nTo keep them running \
+         while you are logged out: loginctl enable-linger\n",
         units.len(),
         folder.display()
     );

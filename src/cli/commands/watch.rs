@@ -1,7 +1,6 @@
 //! `watch`: what is at work, until nothing is. It changes nothing.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-
 use std::io::{self, IsTerminal, Write};
 use std::time::{Duration, Instant};
 
@@ -17,7 +16,6 @@ use crate::model::item::{Item, ItemId, State};
 use crate::model::text;
 use crate::model::time::{Time, span};
 use crate::ops::Ctx;
-
 use crate::sys::signals::{STOPS, Signals};
 use crate::sys::terminal::Size;
 use crate::view::View;
@@ -73,7 +71,8 @@ pub fn watch(call: &Call) -> Result<Reply> {
 }
 
 impl Watch<'_> {
-    /// Those to show, and whether there is more to come. With nothing at work, they are the last run's.
+    /// Those to show, and whether there is more to come. With nothing at work, they are the last
+    /// run's.
     fn items(&mut self) -> Result<(Vec<Item>, bool)> {
         let store = self.view.store;
         let (working, ready) =

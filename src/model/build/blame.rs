@@ -42,7 +42,8 @@ impl Cause {
     pub fn remedy(self) -> &'static str {
         match self {
             Cause::AgentFailed => {
-                "Read the agent's last words with `robot-army output ID`, and run it by hand in that worktree."
+                "Read the agent's last words with `robot-army output ID`, and run it by hand in \
+                 that worktree."
             }
             Cause::Timeout => "Raise timeout_seconds, or make the items smaller.",
             Cause::Silence => {
@@ -53,7 +54,8 @@ impl Cause {
             }
             Cause::Login => "Log the agent in again, then run `robot-army pardon`.",
             Cause::MissingBinary => {
-                "Install the agent where the dispatcher's PATH finds it, then run `robot-army pardon`."
+                "Install the agent where the dispatcher's PATH finds it, then run `robot-army \
+                 pardon`."
             }
             Cause::Unavailable => {
                 "Mend what makes the agent exit 75, then run `robot-army pardon`."
@@ -63,10 +65,12 @@ impl Cause {
                 "Allow the agent's tools in its own settings, or change permission_mode."
             }
             Cause::Push => {
-                "Make `git push` work from the clone without a prompt, and check the remote's branch rules."
+                "Make `git push` work from the clone without a prompt, and check the remote's \
+                 branch rules."
             }
             Cause::UnreadableReview => {
-                "No reviewer ended with the verdict's JSON; read their answers in the run's folder, or change [roles] review."
+                "No reviewer ended with the verdict's JSON; read their answers in the run's \
+                 folder, or change [roles] review."
             }
             Cause::Internal => "Read the error below, and run `robot-army doctor`.",
         }

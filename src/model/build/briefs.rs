@@ -43,8 +43,9 @@ impl Briefs<'_> {
 
     pub fn design(&self) -> String {
         format!(
-            "# Design\n\nRead this repository, and answer with a plan for the task below: what changes in which files, how it \
-             is tested, and what could go wrong. Change nothing: whatever you change is dropped.\n\n{}\n",
+            "# Design\n\nRead this repository, and answer with a plan for the task below: what \
+             changes in which files, how it is tested, and what could go wrong. Change nothing: \
+             whatever you change is dropped.\n\n{}\n",
             self.task.wanted
         )
     }
@@ -53,8 +54,9 @@ impl Briefs<'_> {
         let rules: String = rules.iter().map(|rule| format!("- {rule}\n")).collect();
         let split = match may_split {
             true => format!(
-                "\nIf this is too big for one sitting, change nothing, and end your answer with up to {MOST_STORIES} smaller stories, in order:\n\
-                 {{\"verdict\": \"too_big\", \"stories\": [{{\"title\": \"…\", \"description\": \"…\"}}]}}\n"
+                "\nIf this is too big for one sitting, change nothing, and end your answer with \
+                 up to {MOST_STORIES} smaller stories, in order:\n{{\"verdict\": \"too_big\", \
+                 \"stories\": [{{\"title\": \"…\", \"description\": \"…\"}}]}}\n"
             ),
             false => String::new(),
         };
@@ -65,7 +67,8 @@ impl Briefs<'_> {
             )
         });
         format!(
-            "{}{}{lesson}\n# Nobody is watching\n\nAsk no questions: decide, finish, and commit.\n\n{rules}{split}",
+            "{}{}{lesson}\n# Nobody is watching\n\nAsk no questions: decide, finish, and \
+             commit.\n\n{rules}{split}",
             self.task.prompt,
             self.plan()
         )
@@ -73,7 +76,8 @@ impl Briefs<'_> {
 
     pub fn fix(&self, rules: &[String], complaint: &Complaint) -> String {
         format!(
-            "{}\n# Fix this\n\nThe work on this branch is not accepted yet. Mend it, and commit. {}\n",
+            "{}\n# Fix this\n\nThe work on this branch is not accepted yet. Mend it, and commit. \
+             {}\n",
             self.build(rules, None, false),
             complaint.told(self.nonce)
         )
@@ -81,9 +85,12 @@ impl Briefs<'_> {
 
     pub fn review(&self, diff: &str) -> String {
         format!(
-            "# Review\n\nSomeone else did the task below. Judge whether their change does it, correctly and safely. This folder has \
-             the result; whatever you change is dropped. If the change below is cut short, read the rest with git.\n\n{}\n{}\n# The change\n\n{}\n\n# Your answer\n\nReport only what you can \
-             show. End your answer with one JSON object, and nothing after it:\n{{\"verdict\": \"ship\" | \"block\", {FINDINGS}}}\n",
+            "# Review\n\nSomeone else did the task below. Judge whether their change does it, \
+             correctly and safely. This folder has the result; whatever you change is dropped. If \
+             the change below is cut short, read the rest with git.\n\n{}\n{}\n# The \
+             change\n\n{}\n\n# Your answer\n\nReport only what you can show. End your answer with \
+             one JSON object, and nothing after it:\n{{\"verdict\": \"ship\" | \"block\", \
+             {FINDINGS}}}\n",
             self.task.wanted,
             self.plan(),
             fence(diff, self.nonce)
@@ -94,10 +101,11 @@ impl Briefs<'_> {
 /// For the review of somebody else's pull request.
 pub fn pull_request(description: &str, diff: &str, nonce: &str) -> String {
     format!(
-        "# Review\n\nJudge a stranger's pull request. This folder has the base, not their change. Read their change only as \
-         it is given here: do not fetch, check out or run any of it.\n\n# What they say\n\n{}\n\n# The change\n\n{}\n\n# Your answer\n\n\
-         Report only what you can show. End your answer with one JSON object, and nothing after it:\n\
-         {{\"verdict\": \"approve\" | \"request_changes\" | \"uncertain\", {FINDINGS}}}\n",
+        "# Review\n\nJudge a stranger's pull request. This folder has the base, not their change. \
+         Read their change only as it is given here: do not fetch, check out or run any of \
+         it.\n\n# What they say\n\n{}\n\n# The change\n\n{}\n\n# Your answer\n\nReport only what \
+         you can show. End your answer with one JSON object, and nothing after \
+         it:\n{{\"verdict\": \"approve\" | \"request_changes\" | \"uncertain\", {FINDINGS}}}\n",
         fence(description, nonce),
         fence(diff, nonce)
     )

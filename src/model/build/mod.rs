@@ -119,7 +119,8 @@ pub struct Enrolment {
 }
 
 impl Attempt {
-    /// Notes a complaint about `tree`. Says whether it goes back to be fixed, rather than ending the attempt.
+    /// Notes a complaint about `tree`. Says whether it goes back to be fixed, rather than ending
+    /// the attempt.
     pub fn complain(&mut self, complaint: Complaint, tree: &str, repair_rounds: usize) -> bool {
         let signature = format!("{} {tree}", complaint.summary);
         let is_repeated =

@@ -72,7 +72,8 @@ pub fn mishap(ctx: &Ctx, item: &Item, cause: Cause, reason: &str) -> Result<()> 
 }
 
 pub fn failure(ctx: &Ctx, item: &Item) -> Result<()> {
-    let advice = "Read why with `robot-army why`. A gate that fails on the base itself fails every item: run the gates there by hand.";
+    let advice = "Read why with `robot-army why`. A gate that fails on the base itself fails \
+                  every item: run the gates there by hand.";
     count(ctx, |breaker| {
         breaker.failure(item.to_string()).then(|| {
             (
@@ -97,7 +98,13 @@ fn trip(ctx: &Ctx, what: &str, advice: &str) -> Result<()> {
         .0
         .join("diagnostics")
         .join(format!("{}.md", Time::now().to_string().replace(':', "")));
-    files::replace(&file, ctx.log.scrub(&format!("# Dispatch is paused: {what}\n\n{advice}\n\nOnce that is mended, run `robot-army unpause`.\n")))?;
+    files::replace(
+        &file,
+        ctx.log.scrub(&format!(
+            "# Dispatch is paused: {what}\n\n{advice}\n\nOnce that is mended, run `robot-army \
+             unpause`.\n"
+        )),
+    )?;
     let reason = format!("{what}; {} says what to mend", file.display());
     // A rehearsal's failures must not stop live work.
     ctx.ports.effect(

@@ -174,7 +174,8 @@ impl Pipeline<'_> {
                 landing(
                     State::Failed,
                     Phase::Failed,
-                    "the agent finds it too big, though it comes from two splits already; rewrite it by hand",
+                    "the agent finds it too big, though it comes from two splits already; rewrite \
+                     it by hand",
                 )
             }
             Ending::Split(stories) => {

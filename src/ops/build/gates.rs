@@ -93,8 +93,8 @@ impl Pipeline<'_> {
         Ok(if is_reviewed { Phase::Reviewing } else { Phase::Merging })
     }
 
-    /// The first gate that fails on `head`. Ignored files that an agent made are out of their sight, and
-    /// whatever they change is dropped.
+    /// The first gate that fails on `head`. Ignored files that an agent made are out of their
+    /// sight, and whatever they change is dropped.
     pub(super) fn run_gates(&mut self, head: &str) -> Step<Option<Complaint>> {
         if self.settings.build.gates.is_empty() {
             return Ok(None);

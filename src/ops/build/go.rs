@@ -1,7 +1,8 @@
 //! `go`: drives a scope of items, unattended, until none of them is running or can start.
 //!
-//! It holds a lock for each of its repositories, so a second `go` refuses, and one for its run, which
-//! keeps the ordinary dispatch away from its items. Their sessions are ordinary ones, and outlive it.
+//! It holds a lock for each of its repositories, so a second `go` refuses, and one for its run,
+//! which keeps the ordinary dispatch away from its items. Their sessions are ordinary ones, and
+//! outlive it.
 
 use std::time::{Duration, Instant};
 
@@ -15,8 +16,6 @@ use crate::model::build::run::Report;
 use crate::model::build::verdict::Verdict;
 use crate::model::build::{Enrolment, Phase, ReviewPolicy};
 use crate::model::item::{Item, State};
-use crate::store::anomalies::AnomalyKind;
-
 use crate::model::prompt::fence;
 use crate::model::queue::Hold;
 use crate::model::repo::Repo;
@@ -24,7 +23,7 @@ use crate::model::time::Time;
 use crate::model::{naming, text};
 use crate::ops::reconcile::sessions;
 use crate::ops::{Ctx, dispatch, outbox, poll};
-
+use crate::store::anomalies::AnomalyKind;
 use crate::sys::lock::Lock;
 use crate::sys::signals::{STOPS, Signal, Signals};
 use crate::sys::{files, random};
@@ -153,7 +152,8 @@ fn select(ctx: &Ctx, scope: &Scope, repos: &[Repo]) -> Result<Vec<Item>> {
         if items.is_empty() {
             refuse!(
                 "no_such_epic",
-                "nothing is queued under an epic called \"{epic}\"; an epic is a heading of the backlog"
+                "nothing is queued under an epic called \"{epic}\"; an epic is a heading of the \
+                 backlog"
             );
         }
     }
@@ -249,7 +249,8 @@ fn has_more(ctx: &Ctx, run_id: &str, may_start: bool) -> Result<bool> {
     })
 }
 
-/// Gives each item that no pipeline has had the last word on its phase. Gives those that were delivered.
+/// Gives each item that no pipeline has had the last word on its phase. Gives those that were
+/// delivered.
 fn take_stock(ctx: &Ctx, run_id: &str) -> Result<Vec<Item>> {
     let mut delivered = Vec::new();
     for place in ctx.view().queue()?.iter().filter(|place| place.item.is_in_run(run_id)) {

@@ -24,7 +24,8 @@ pub fn check(ctx: &Ctx, repo: &Repo, git: &Git) -> Result<Option<String>> {
         return Ok(None);
     }
     let reason = format!(
-        "git hooks or settings changed while an agent ran ({}); check them, then run `robot-army onboard --reapprove {}`",
+        "git hooks or settings changed while an agent ran ({}); check them, then run `robot-army \
+         onboard --reapprove {}`",
         text::some_of(&changed),
         repo.key
     );
@@ -88,7 +89,8 @@ pub(super) fn report_leaks(
     }
     let (store, key) = (pipeline.ctx.store.at(Level::Live), &pipeline.repo.key);
     let detail = format!(
-        "your checkout changed while an agent worked on {}: {}. If that was not you, look at it; nothing is reverted",
+        "your checkout changed while an agent worked on {}: {}. If that was not you, look at it; \
+         nothing is reverted",
         pipeline.item,
         text::some_of(&leaked)
     );

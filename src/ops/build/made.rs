@@ -78,7 +78,8 @@ pub(super) fn children(
 pub fn sweep(ctx: &Ctx, repo: &Repo, template: &str, targets: &[String]) -> Result<Vec<Item>> {
     if !template.contains(PLACEHOLDER) || targets.len() > MOST_TARGETS {
         return Err(misuse!(
-            "TEMPLATE must hold {PLACEHOLDER}, as in 'Add tests to {PLACEHOLDER}', and there may be {MOST_TARGETS} targets at most"
+            "TEMPLATE must hold {PLACEHOLDER}, as in 'Add tests to {PLACEHOLDER}', and there may \
+             be {MOST_TARGETS} targets at most"
         ));
     }
     let item = |target: &String| {

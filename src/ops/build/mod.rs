@@ -2,8 +2,8 @@
 //! ordinary session. Only gates, an independent review and git count as proof.
 //!
 //! Each phase ends by saving which comes next, and can be done again from its start, so a killed
-//! pipeline loses one phase at most. The pipeline moves its item itself; a session that ends with its
-//! item still active was killed.
+//! pipeline loses one phase at most. The pipeline moves its item itself; a session that ends with
+//! its item still active was killed.
 
 pub mod backlog;
 mod breaker;

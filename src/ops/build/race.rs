@@ -1,5 +1,5 @@
-//! `go --race`: an item is built several ways at once, each lane a process in a worktree of its own.
-//! The first to pass the gates goes on to review and delivery, and the others' work is saved.
+//! `go --race`: an item is built several ways at once, each lane a process in a worktree of its
+//! own. The first to pass the gates goes on to review and delivery, and the others' work is saved.
 
 use std::process::{Child, Command, Stdio};
 use std::time::Duration;

@@ -136,7 +136,8 @@ impl Pipeline<'_> {
         Ok(Phase::Building)
     }
 
-    /// Has a builder work, and commits what it leaves. Gives its answer, and whether it was denied a tool.
+    /// Has a builder work, and commits what it leaves. Gives its answer, and whether it was denied
+    /// a tool.
     fn work(&mut self, role: Role, prompt: &str) -> Step<(String, bool)> {
         self.ask(role, prompt, |this, agent, called| {
             this.stage().accept(called, "finished")?;
@@ -194,7 +195,8 @@ impl Pipeline<'_> {
             .transpose()?
             .unwrap_or_default();
         if conflict.is_some() {
-            complaint.summary += ". A merge of the base is under way in the worktree: resolve the conflicts in these files, keeping the intent of both sides";
+            complaint.summary += ". A merge of the base is under way in the worktree: resolve the \
+                                  conflicts in these files, keeping the intent of both sides";
             complaint.evidence = conflicted.join("\n");
         }
         self.work(Role::Fix, &self.brief(|briefs| briefs.fix(&self.rules(), &complaint))?)?;

@@ -7,8 +7,7 @@ use serde_json::json;
 
 use super::{Ctx, remove};
 use crate::audit::Record;
-use crate::model::item::Item;
-use crate::model::item::State;
+use crate::model::item::{Item, State};
 use crate::model::names::Named;
 use crate::model::repo::Repo;
 use crate::model::time::Time;

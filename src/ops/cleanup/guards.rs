@@ -52,7 +52,8 @@ pub fn survey(git: &Git, worktree: &Path) -> Result<Survey> {
     if !survey.inner_work.is_empty() {
         refuse!(
             "git",
-            "a submodule or inner repository has work that exists only there: {}; push it, or move it out",
+            "a submodule or inner repository has work that exists only there: {}; push it, or \
+             move it out",
             names(&survey.inner_work)
         );
     }
@@ -63,14 +64,16 @@ pub fn nothing_only_here(survey: &Survey) -> Result<()> {
     if !survey.uncommitted.is_empty() {
         refuse!(
             "git",
-            "the worktree has uncommitted work: {}; commit it, or use `robot-army worktree remove --force`",
+            "the worktree has uncommitted work: {}; commit it, or use `robot-army worktree remove \
+             --force`",
             names(&survey.uncommitted)
         );
     }
     if survey.is_adrift {
         refuse!(
             "git",
-            "the worktree's HEAD has commits that are on no branch; make one there, or use `robot-army worktree remove --force`"
+            "the worktree's HEAD has commits that are on no branch; make one there, or use \
+             `robot-army worktree remove --force`"
         );
     }
     Ok(())
@@ -105,7 +108,8 @@ pub fn delete_branch_if_elsewhere(
         {
             refuse!(
                 "unpushed",
-                "{count} of its commits are neither on the remote nor on {base}; push or merge them"
+                "{count} of its commits are neither on the remote nor on {base}; push or merge \
+                 them"
             );
         }
     }

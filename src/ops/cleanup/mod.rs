@@ -1,4 +1,5 @@
-//! Giving the disk back. Only what is provably elsewhere is destroyed; the rest is kept, or saved first.
+//! Giving the disk back. Only what is provably elsewhere is destroyed; the rest is kept, or saved
+//! first.
 
 pub mod expire;
 mod guards;
@@ -43,7 +44,8 @@ pub fn cleanup_item(ctx: &Ctx, item: &Item) -> Result<()> {
     if !item.state.is_finished() {
         refuse!(
             "wrong_state",
-            "{item} is {}, and only finished work is cleaned up; see `robot-army worktree remove --help`",
+            "{item} is {}, and only finished work is cleaned up; see `robot-army worktree remove \
+             --help`",
             item.state
         );
     }

@@ -51,16 +51,28 @@ pub fn remove_item(ctx: &Ctx, seen: &Item, force: bool, confirm: Confirm) -> Res
     let checkout = item.checkout.clone().unwrap_or_default();
     ctx.log.act(record(&checkout, level).item(item.id), |detail| {
         if item.checkout.is_none() || item.cleanup_state == Some(CleanupState::Done) {
-            refuse!("already_removed", "{item} has no worktree and no branch; `robot-army worktree list` shows what there is");
+            refuse!(
+                "already_removed",
+                "{item} has no worktree and no branch; `robot-army worktree list` shows what \
+                 there is"
+            );
         }
         consent(force, &checkout, item.id.to_string(), confirm)?;
         let removal = take_away(ctx, &repo_of(ctx, &item)?, Some(&item), &checkout, level, detail)?;
-        let state = if removal.kept_branch.is_some() { CleanupState::BranchRetained } else { CleanupState::Done };
-        let reason = format!("removed by `robot-army worktree remove`; {}", removal.kept_branch.as_deref().unwrap_or("its branch is gone too"));
+        let state = if removal.kept_branch.is_some() {
+            CleanupState::BranchRetained
+        } else {
+            CleanupState::Done
+        };
+        let reason = format!(
+            "removed by `robot-army worktree remove`; {}",
+            removal.kept_branch.as_deref().unwrap_or("its branch is gone too")
+        );
         ctx.store.update_item(item.id, |item| {
             item.checkout.iter_mut().for_each(|checkout| checkout.prepared = false);
             if item.state.is_finished() {
-                (item.cleanup_state, item.cleanup_reason, detail["cleanup_state"]) = (Some(state), Some(reason), json!(state));
+                (item.cleanup_state, item.cleanup_reason, detail["cleanup_state"]) =
+                    (Some(state), Some(reason), json!(state));
             }
         })?;
         Ok(())

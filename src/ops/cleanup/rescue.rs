@@ -74,23 +74,47 @@ pub fn restore(ctx: &Ctx, seen: &Item) -> Result<()> {
     let ctx = &ctx.about(seen);
     ctx.log.act(Record::new("worktree.restore").item(seen.id), |detail| {
         let _lock = ctx.lock_item(seen)?;
-        let Some(rescue) = ctx.store.rescues()?.into_iter().rfind(|rescue| rescue.item_id == Some(seen.id) && rescue.has_ref) else {
-            refuse!("no_rescue", "nothing of {seen} has been saved, or it has expired; see `robot-army log --item {}`", seen.id);
+        let Some(rescue) = ctx
+            .store
+            .rescues()?
+            .into_iter()
+            .rfind(|rescue| rescue.item_id == Some(seen.id) && rescue.has_ref)
+        else {
+            refuse!(
+                "no_rescue",
+                "nothing of {seen} has been saved, or it has expired; see `robot-army log --item \
+                 {}`",
+                seen.id
+            );
         };
-        let (checkout, saved) = (Checkout { prepared: true, ..rescue.checkout.clone() }, ctx.config.state.rescues().join(&rescue.name));
+        let (checkout, saved) = (
+            Checkout { prepared: true, ..rescue.checkout.clone() },
+            ctx.config.state.rescues().join(&rescue.name),
+        );
         let item = stop::settled(ctx, seen)?;
-match item.checkout.as_ref().filter(|now| now.path.exists()) {
-    // After a reset the item may have started afresh; that work is saved in its turn.
-    Some(now) if rescue.checkout.created_ms != now.created_ms => drop(remove::discard(ctx, &item, now, false)?),
-    _ if checkout.path.exists() => {
-        refuse!("occupied", "{} is there already; what was saved is at {}", checkout.path.display(), rescue.git_ref())
-    }
-    _ => {}
-}
+        match item.checkout.as_ref().filter(|now| now.path.exists()) {
+            // After a reset the item may have started afresh; that work is saved in its turn.
+            Some(now) if rescue.checkout.created_ms != now.created_ms => {
+                drop(remove::discard(ctx, &item, now, false)?)
+            }
+            _ if checkout.path.exists() => {
+                refuse!(
+                    "occupied",
+                    "{} is there already; what was saved is at {}",
+                    checkout.path.display(),
+                    rescue.git_ref()
+                )
+            }
+            _ => {}
+        }
         detail["name"] = json!(rescue.name);
         ctx.store.update_item(seen.id, |item| {
             let is_finished = item.state.is_finished();
-            (item.checkout, item.cleanup_state, item.cleanup_reason) = (Some(checkout.clone()), is_finished.then_some(CleanupState::Retained), is_finished.then(|| RESTORED.into()));
+            (item.checkout, item.cleanup_state, item.cleanup_reason) = (
+                Some(checkout.clone()),
+                is_finished.then_some(CleanupState::Retained),
+                is_finished.then(|| RESTORED.into()),
+            );
         })?;
         ctx.ports.git(&ctx.store.repo(&seen.repo_key)?).restore(&checkout, &rescue.git_ref())?;
         if saved.exists() {

@@ -7,8 +7,7 @@ use super::stop;
 use crate::audit::Record;
 use crate::model::backoff::Backoff;
 use crate::model::build::Build;
-use crate::model::item::Source;
-use crate::model::item::{Item, PullState, State};
+use crate::model::item::{Item, PullState, Source, State};
 use crate::model::level::Level;
 use crate::model::offer::Standing;
 use crate::model::queue::Hold;
@@ -66,7 +65,8 @@ pub fn retry(ctx: &Ctx, seen: &Item, force: bool) -> Result<()> {
     })
 }
 
-/// Saves the item's work, discards its checkout, and queues it. With `force`, a live session is ended first.
+/// Saves the item's work, discards its checkout, and queues it. With `force`, a live session is
+/// ended first.
 pub fn reset(ctx: &Ctx, seen: &Item, force: bool, confirm: Confirm) -> Result<()> {
     let ctx = &ctx.about(seen);
     ctx.log.act(Record::new("reset").item(seen.id).target(seen).with(json!({"force": force, "state": seen.state})), |detail| {

@@ -57,18 +57,29 @@ pub fn cancel(ctx: &Ctx, item: &Item, confirm: Confirm) -> Result<()> {
 
 pub(in crate::ops) fn terminate(ctx: &Ctx, session: &Session, reason: &str) -> Result<()> {
     let record = Record::new("session.terminate").entity("session", session.id.as_str());
-    ctx.log.act(record.with(json!({"pid": session.process.map(|agent| agent.pid), "reason": reason})), |detail| {
-        let session = ctx.store.update_session(&session.id, |session| session.stop_reason = Some(reason.into()))?;
-        let ending = session.family().end()?;
-        *detail = json!({"escalated": ending.escalated, "confirmed": ending.survivors.is_empty()});
-        let survivors: Vec<i32> = ending.survivors.iter().map(|survivor| survivor.pid).collect();
-        ensure!(survivors.is_empty(), "processes {survivors:?} survived KILL, so the session keeps its slot; end them by hand");
-        let has_left = || anyhow::Ok((!ctx.view().is_attended(&session)?).then_some(()));
-        if wait::until(LAST_WORDS, has_left)?.is_none() {
-            session.wrapper.iter().try_for_each(|wrapper| wrapper.signal(Signal::SIGKILL))?;
-            wait::until(LAST_WORDS, has_left)?;
-        }
-        Ok(())
-    })?;
+    ctx.log.act(
+        record.with(json!({"pid": session.process.map(|agent| agent.pid), "reason": reason})),
+        |detail| {
+            let session = ctx
+                .store
+                .update_session(&session.id, |session| session.stop_reason = Some(reason.into()))?;
+            let ending = session.family().end()?;
+            *detail =
+                json!({"escalated": ending.escalated, "confirmed": ending.survivors.is_empty()});
+            let survivors: Vec<i32> =
+                ending.survivors.iter().map(|survivor| survivor.pid).collect();
+            ensure!(
+                survivors.is_empty(),
+                "processes {survivors:?} survived KILL, so the session keeps its slot; end them \
+                 by hand"
+            );
+            let has_left = || anyhow::Ok((!ctx.view().is_attended(&session)?).then_some(()));
+            if wait::until(LAST_WORDS, has_left)?.is_none() {
+                session.wrapper.iter().try_for_each(|wrapper| wrapper.signal(Signal::SIGKILL))?;
+                wait::until(LAST_WORDS, has_left)?;
+            }
+            Ok(())
+        },
+    )?;
     sessions::settle(ctx, &ctx.store.session(&session.id)?)
 }

@@ -11,9 +11,8 @@ use crate::model::repo::Repo;
 use crate::model::speckit::Progress;
 use crate::model::time::Time;
 use crate::ops::Ctx;
-use crate::ports::Reach;
 use crate::ports::git::Git;
-use crate::ports::speckit;
+use crate::ports::{Reach, speckit};
 use crate::sys::files;
 
 /// Gives the checkout, and whether any `post_create` step ran.
@@ -103,7 +102,8 @@ fn plan(ctx: &Ctx, git: &Git, item: &Item, base_commit: &str) -> Result<Checkout
             .first()
             .map_or(path.display().to_string(), |(branch, _)| format!("the branch {branch}"));
         bail!(
-            "{found} already exists, and there is no record of it; `robot-army retry {}` starts an agent there",
+            "{found} already exists, and there is no record of it; `robot-army retry {}` starts \
+             an agent there",
             item.id
         );
     }

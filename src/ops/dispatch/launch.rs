@@ -6,9 +6,8 @@ use serde_json::json;
 use super::prompt;
 use super::start::Start;
 use crate::audit::Record;
-use crate::model::build::Role;
 use crate::model::build::briefs::Task;
-use crate::model::build::{Enrolment, Mode};
+use crate::model::build::{Enrolment, Mode, Role};
 use crate::model::item::{Checkout, Item};
 use crate::model::names::Named;
 use crate::model::offer::Offer;
@@ -23,11 +22,10 @@ use crate::ports::environment::Environment;
 use crate::ports::host::{self, Launch};
 use crate::ports::kitty;
 use crate::store::sessions::Session;
-use crate::sys::env;
-use crate::sys::{files, random, wait};
+use crate::sys::{env, files, random, wait};
 
-const CONTINUE: &str = "# Continue\n\nYour last session on this task ended. The worktree is as you left it: see what \
-    has been done there, and go on from that point.\n";
+const CONTINUE: &str = "# Continue\n\nYour last session on this task ended. The worktree is as \
+                        you left it: see what has been done there, and go on from that point.\n";
 
 pub fn launch(
     ctx: &Ctx,

@@ -22,7 +22,6 @@ use super::{Ctx, Report, outbox};
 use crate::audit::Record;
 use crate::model::build::{Mode, Role};
 use crate::model::item::{Item, Setback, State};
-
 use crate::model::queue::{Hold, Place};
 use crate::ports::environment::Environment;
 use crate::ports::{agent, host};
@@ -36,7 +35,8 @@ pub fn dispatch(ctx: &Ctx, wait: bool) -> Result<()> {
     outbox::deliver(ctx, false).map(drop)
 }
 
-/// Starts a preparer for each of the first `most` items that may start now: those of that `go`, or of none.
+/// Starts a preparer for each of the first `most` items that may start now: those of that `go`, or
+/// of none.
 pub(super) fn claim(ctx: &Ctx, run_id: Option<&str>, most: usize) -> Result<Vec<Preparer>> {
     note_missing_programs(ctx)?;
     let queue = ctx.view().queue_of(run_id)?;
@@ -109,7 +109,8 @@ fn note_hold(ctx: &Ctx, queue: &[Place]) -> Result<()> {
     })
 }
 
-/// A running `ra-dispatch prepare`. It prints one byte once it has claimed, and its report at the end.
+/// A running `ra-dispatch prepare`. It prints one byte once it has claimed, and its report at the
+/// end.
 pub(super) struct Preparer {
     item: Item,
     child: Child,

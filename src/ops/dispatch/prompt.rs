@@ -50,7 +50,8 @@ pub(super) fn delivery(repo: &Repo, mode: Mode) -> Delivery {
     if repo.is_on_github() && mode == Mode::Interactive { Delivery::Push } else { Delivery::Commit }
 }
 
-/// The prompt that a dispatch would compose, and the folder that it was read from. It creates nothing.
+/// The prompt that a dispatch would compose, and the folder that it was read from. It creates
+/// nothing.
 pub fn preview(ctx: &Ctx, repo_key: &str, reference: &str) -> Result<(String, PathBuf)> {
     let record = Record::new("prompt.preview").entity("issue", format!("{repo_key}#{reference}"));
     let result = compose_preview(ctx, repo_key, reference);

@@ -14,9 +14,8 @@ use crate::model::repo::Repo;
 use crate::model::text;
 use crate::model::time::Time;
 use crate::ops::fleet::claims;
-use crate::ops::follow;
 use crate::ops::reconcile::clones;
-use crate::ops::{Ctx, source};
+use crate::ops::{Ctx, follow, source};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Start {
@@ -114,7 +113,11 @@ fn claim(ctx: &Ctx, id: ItemId, how: Start) -> Result<Item> {
     ctx.store.write(|| {
         let item = ctx.store.item(id)?;
         if ctx.store.open_session_of(id)?.is_some() {
-            refuse!("live_session", "{item} still has a live session; `robot-army attach {id}` joins it, and `robot-army cancel {id}` ends it");
+            refuse!(
+                "live_session",
+                "{item} still has a live session; `robot-army attach {id}` joins it, and \
+                 `robot-army cancel {id}` ends it"
+            );
         }
         let load = ctx.view().load(std::slice::from_ref(&item))?;
         let (hold, reason) = match how {
@@ -122,37 +125,52 @@ fn claim(ctx: &Ctx, id: ItemId, how: Start) -> Result<Item> {
                 let place = load.place(item.clone());
                 (place.hold.filter(|_| !place.may_start), "its turn has come")
             }
-            Start::Fix if item.awaits_fix() => (load.operators_hold(&item).or_else(|| load.cap_hold(&item)), "its pull request has feedback"),
-Start::Resume { force } | Start::Restart { force } if item.state.is_stopped() => {
+            Start::Fix if item.awaits_fix() => (
+                load.operators_hold(&item).or_else(|| load.cap_hold(&item)),
+                "its pull request has feedback",
+            ),
+            Start::Resume { force } | Start::Restart { force } if item.state.is_stopped() => {
                 let hold = load.operators_hold(&item).or_else(|| load.cap_hold(&item));
-                (hold.filter(|_| !force), if force { "the operator forced it" } else { "the operator asked for it" })
+                (
+                    hold.filter(|_| !force),
+                    if force { "the operator forced it" } else { "the operator asked for it" },
+                )
             }
-            _ => refuse!("wrong_state", "{item} is {}, and only an item that has stopped can start again; see `robot-army why {id}`", item.state),
+            _ => refuse!(
+                "wrong_state",
+                "{item} is {}, and only an item that has stopped can start again; see `robot-army \
+                 why {id}`",
+                item.state
+            ),
         };
         if let Some(Setback { reason, .. }) = hold {
             refuse!("held", "{item} cannot start now: {reason}; --force starts it anyway");
         }
-        ctx.store.update_item(id, |item| (item.setback, item.vouched) = (None, item.vouched || how != Start::Queued))?;
+        ctx.store.update_item(id, |item| {
+            (item.setback, item.vouched) = (None, item.vouched || how != Start::Queued)
+        })?;
         let is_unattended = ctx.view().mode_of(&item)? == Mode::Unattended;
-let builder = ctx.view().builder_for(&item, &ctx.view().roster()?)?.ok();
-ctx.store.update_item(id, |item| {
-    (item.build.is_unattended, item.build.builder) = (is_unattended, builder);
-    item.build.attempt.take_if(|_| matches!(how, Start::Restart { .. }));
-item.follow_up.pending.take_if(|_| matches!(how, Start::Restart { .. }));
-if !matches!(how, Start::Queued | Start::Fix) {
-    (item.follow_up.rounds, item.follow_up.stuck) = (0, None);
-}
-    // Whoever asks to go on in that worktree wants what is in it.
-    item.build.spoiled.take_if(|_| how != Start::Queued);
-})?;
-ctx.advance(&item, State::Dispatching, reason)?.ok_or_else(|| anyhow!("{item} changed while it was being claimed"))
+        let builder = ctx.view().builder_for(&item, &ctx.view().roster()?)?.ok();
+        ctx.store.update_item(id, |item| {
+            (item.build.is_unattended, item.build.builder) = (is_unattended, builder);
+            item.build.attempt.take_if(|_| matches!(how, Start::Restart { .. }));
+            item.follow_up.pending.take_if(|_| matches!(how, Start::Restart { .. }));
+            if !matches!(how, Start::Queued | Start::Fix) {
+                (item.follow_up.rounds, item.follow_up.stuck) = (0, None);
+            }
+            // Whoever asks to go on in that worktree wants what is in it.
+            item.build.spoiled.take_if(|_| how != Start::Queued);
+        })?;
+        ctx.advance(&item, State::Dispatching, reason)?
+            .ok_or_else(|| anyhow!("{item} changed while it was being claimed"))
     })
 }
 
 fn bring_up(ctx: &Ctx, item: &Item, how: Start) -> Result<(), Stop> {
     let repo = ctx.store.repo(&item.repo_key)?;
     clones::verify(ctx, &repo)?;
-    // The claim comes first, so that what is read next is newer than any other machine's letting go.
+    // The claim comes first, so that what is read next is newer than any other machine's letting
+    // go.
     match claims::take(ctx, &repo, item, false).map_err(unreachable)? {
         claims::Outcome::Ours => {}
         claims::Outcome::Elsewhere(reason) => {
@@ -207,7 +225,8 @@ fn read_again(
     {
         return Err(Stop::Wait(Setback { hold: Hold::BlockedBy, reason }));
     }
-    // A person who asks for an item by name needs no label and no Todo, but cannot approve a stranger's text.
+    // A person who asks for an item by name needs no label and no Todo, but cannot approve a
+    // stranger's text.
     let is_wanted_anyway = how != Start::Queued
         || (item.build.attempt.is_some() && offer.standing == Standing::Unlabelled);
     let is_waived = match offer.standing {
@@ -226,7 +245,8 @@ pub(in crate::ops) fn check_settings(ctx: &Ctx, repo: &Repo, base_commit: &str) 
     let changed = repo.changed_settings(&ctx.ports.git(repo).fingerprint(base_commit)?);
     if !changed.is_empty() {
         bail!(
-            "the agent settings on the base have changed since they were approved ({}); read them, run `robot-army onboard --reapprove {}`, then retry",
+            "the agent settings on the base have changed since they were approved ({}); read \
+             them, run `robot-army onboard --reapprove {}`, then retry",
             text::some_of(&changed),
             text::command_line(&[&repo.key])
         );

@@ -1,7 +1,7 @@
 //! Claims: creating an item's ref on its remote is an atomic compare-and-set, so one machine wins.
 //!
-//! A claim is a commit that says who holds it. Finished work leaves a second ref before its claim goes,
-//! since its source may not say that it is done.
+//! A claim is a commit that says who holds it. Finished work leaves a second ref before its claim
+//! goes, since its source may not say that it is done.
 
 use std::collections::{BTreeMap, HashMap};
 use std::time::Duration;
@@ -116,7 +116,8 @@ pub fn take(ctx: &Ctx, repo: &Repo, item: &Item, force: bool) -> Result<Outcome>
                 }
                 if write(ctx, &git, item, known.map(String::as_str))? {
                     ctx.store.set_anomaly(AnomalyKind::StaleClaim, &item.to_string(), None)?;
-                    // Looked for only now, since another machine may have finished and let go a moment ago.
+                    // Looked for only now, since another machine may have finished and let go a
+                    // moment ago.
                     let is_done = !force
                         && git
                             .remote_refs(&done_ref(item))?
@@ -135,7 +136,8 @@ pub fn take(ctx: &Ctx, repo: &Repo, item: &Item, force: bool) -> Result<Outcome>
 fn report(ctx: &Ctx, item: &Item, theirs: &Holder) -> Result<String> {
     let machine = text::one_line(&theirs.machine);
     let stale = format!(
-        "{machine} has not renewed its claim for over {}; if it is gone for good, `robot-army retry --force {}` takes over",
+        "{machine} has not renewed its claim for over {}; if it is gone for good, `robot-army \
+         retry --force {}` takes over",
         brief(STALE_AFTER),
         item.id
     );

@@ -105,7 +105,8 @@ fn month_of(time: Time) -> String {
     time.utc_day()[..7].into()
 }
 
-/// A cycle can change for as long as its pull request is open, so the months before the last sync go too.
+/// A cycle can change for as long as its pull request is open, so the months before the last sync
+/// go too.
 fn own_files(ctx: &Ctx, last: Option<Time>) -> Result<BTreeMap<String, String>> {
     let since = last
         .and_then(|last| Time::parse(&format!("{}-01T00:00:00Z", month_of(last - 60 * DAY))))

@@ -117,7 +117,8 @@ pub fn attend(ctx: &Ctx, repo: &Repo, head: &str, checks: &[Check]) -> Result<()
         reference: reference.clone(),
         title: format!("Make the checks of {branch} pass again"),
         text: Some(format!(
-            "The checks fail at {head}. Find the cause and mend it; do not weaken or skip a check.\n\n{}",
+            "The checks fail at {head}. Find the cause and mend it; do not weaken or skip a \
+             check.\n\n{}",
             super::failures(ctx, &repo.key, &failed)?
         )),
         build: Build { heals_base: true, ..Build::default() },

@@ -1,5 +1,5 @@
-//! Reviewing other people's pull requests. The agent stands in a checkout of our base and reads their
-//! diff as data: nothing of their branch is ever checked out.
+//! Reviewing other people's pull requests. The agent stands in a checkout of our base and reads
+//! their diff as data: nothing of their branch is ever checked out.
 
 use std::process::Stdio;
 
@@ -192,7 +192,8 @@ fn conclude(
     let approves =
         matches!(verdict.verdict.as_str(), "approve" | "ship") && !verdict.has_serious_finding();
     let word = if approves { "approve" } else { "request_changes" };
-    // GitHub lets an author only comment on their own pull request. Set as code, findings call nobody.
+    // GitHub lets an author only comment on their own pull request. Set as code, findings call
+    // nobody.
     let event = if is_own { "COMMENT".into() } else { word.to_uppercase() };
     let findings: String =
         text::head(&findings, 50_000).lines().map(|line| format!("    {line}\n")).collect();

@@ -70,7 +70,8 @@ fn read(ctx: &Ctx, repo: &Repo, should_fetch: bool, known: &str) -> Result<Strin
                 backlog.rows.iter().map(|row| source::row_offer(repo, &backlog, row)).collect();
             admit(ctx, repo, Source::Backlog, &offers)?;
             let is_blank = backlog.rows.is_empty() && backlog.problems.is_empty();
-            let advice = "no rows were found: a table needs ID and Status columns, and a checklist reads `- [ ] US-1: text`";
+            let advice = "no rows were found: a table needs ID and Status columns, and a \
+                          checklist reads `- [ ] US-1: text`";
             if is_blank {
                 ctx.warn(format!("{}: {file}: {advice}", repo.key));
             }

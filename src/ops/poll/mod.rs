@@ -79,14 +79,16 @@ fn finish_admitting(ctx: &Ctx, _: &[Repo], _: bool) -> Result<()> {
     dependencies::apply(ctx, &items, &unmet, &answers)
 }
 
-/// The next of these repositories in a rotation, so that an idle pass visits one however many there are.
+/// The next of these repositories in a rotation, so that an idle pass visits one however many there
+/// are.
 fn next_in_turn<'a>(ctx: &Ctx, rotation: &str, repos: &[&'a Repo]) -> Result<Option<&'a Repo>> {
     let file = ctx.config.state.turn(rotation, ctx.store.level);
     let last = files::read_text(&file)?.unwrap_or_default();
     let after = repos.iter().position(|repo| repo.key == last).map_or(0, |place| place + 1);
     let next = repos.get(after).or(repos.first()).copied();
     if let Some(next) = next.filter(|next| next.key != last) {
-        // A file rather than a note, because a database write would sync the disk on every idle pass.
+        // A file rather than a note, because a database write would sync the disk on every idle
+        // pass.
         files::replace(&file, &next.key)?;
     }
     Ok(next)
@@ -138,7 +140,8 @@ fn discover(ctx: &Ctx, repo: &Repo, from: Source, offer: &Offer) -> Result<()> {
 }
 
 fn follow(ctx: &Ctx, item: &Item, offer: &Offer) -> Result<()> {
-    // A list does not say who edited an issue, so what a closer read found stands until the text changes.
+    // A list does not say who edited an issue, so what a closer read found stands until the text
+    // changes.
     if item.tainted_wording.as_ref().is_some_and(|tainted| *tainted == offer.wording()) {
         return ctx.store.update_item(item.id, |item| item.listed = true).map(drop);
     }

@@ -36,7 +36,8 @@ pub fn trouble(ctx: &Ctx, repo: &Repo) -> Result<Option<(AnomalyKind, String)>> 
         .find(|(name, _)| name == remote)
         .map(|(_, url)| Origin::normalised(&url));
     let changed = format!(
-        "the remote {remote} of {path} is not the one that was approved for {key}; put it back, or onboard it again"
+        "the remote {remote} of {path} is not the one that was approved for {key}; put it back, \
+         or onboard it again"
     );
     Ok((origin != repo.origin).then_some((CloneOriginChanged, changed)))
 }

@@ -12,8 +12,7 @@ use crate::model::backoff::Backoff;
 use crate::model::build::Mode;
 use crate::model::card::Card;
 use crate::model::item::{Item, Pull, PullState, State};
-use crate::model::repo::LOCAL;
-use crate::model::repo::Repo;
+use crate::model::repo::{LOCAL, Repo};
 use crate::model::time::Time;
 use crate::ops::follow;
 use crate::ports::github::progress::{Progress, Subject};
@@ -190,7 +189,8 @@ fn without_open_pull(ctx: &Ctx, item: &Item) -> Result<Item> {
 
 fn record_pulls(ctx: &Ctx, seen: &Item, mut pulls: Vec<Pull>) -> Result<Item> {
     for pull in &mut pulls {
-        // One that had ended before a reset is not this checkout's, though its branch has the same name.
+        // One that had ended before a reset is not this checkout's, though its branch has the same
+        // name.
         pull.ours &= !seen.pull_requests.iter().any(|known| {
             known.number == pull.number && !known.ours && known.state != PullState::Open
         });

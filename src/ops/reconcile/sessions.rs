@@ -1,4 +1,5 @@
-//! What has become of sessions and preparations. A free lock under an open row means that its owner died.
+//! What has become of sessions and preparations. A free lock under an open row means that its owner
+//! died.
 
 use anyhow::Result;
 use serde_json::json;
@@ -95,9 +96,11 @@ crate::ops::cards::on_session_start(ctx, &item)?;
     })
 }
 
-/// Closes the session if it has ended. Where its item is being prepared, the caller holds that lock.
+/// Closes the session if it has ended. Where its item is being prepared, the caller holds that
+/// lock.
 pub fn settle(ctx: &Ctx, seen: &Session) -> Result<()> {
-    // In this order: a wrapper claims its row after it locks, and writes its exit before it unlocks.
+    // In this order: a wrapper claims its row after it locks, and writes its exit before it
+    // unlocks.
     let is_attended = Lock::is_held(&ctx.config.state.session_lock(&seen.id))?;
     let exit = spool::exit_of(ctx, &seen.id)?;
     let session = if exit.is_some() { &ctx.store.session(&seen.id)? } else { seen };

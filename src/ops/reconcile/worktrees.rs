@@ -61,7 +61,8 @@ pub fn check_all(ctx: &Ctx) -> Result<()> {
             stamps.retain(|(key, _)| *key != item.repo_key);
         } else {
             let detail = format!(
-                "the worktree of {item}, {}, has been deleted; `robot-army worktree prune` forgets it, and keeps its branch",
+                "the worktree of {item}, {}, has been deleted; `robot-army worktree prune` \
+                 forgets it, and keeps its branch",
                 path.display()
             );
             troubles.insert((item.level, PrunableWorktree, item.id.to_string()), detail);

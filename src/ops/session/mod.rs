@@ -1,8 +1,9 @@
 //! `ra-session`: runs one agent on a terminal of its own, and records how it ended.
 //!
-//! It takes the session's lock, then claims the session's row, and only then starts the agent, so an
-//! attempt starts at most once. From there on it needs neither the database nor any other binary.
-//! The exit record is written after all that the agent started has gone, and before the lock is freed.
+//! It takes the session's lock, then claims the session's row, and only then starts the agent, so
+//! an attempt starts at most once. From there on it needs neither the database nor any other
+//! binary. The exit record is written after all that the agent started has gone, and before the
+//! lock is freed.
 
 mod recorder;
 mod relay;

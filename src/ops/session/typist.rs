@@ -1,5 +1,5 @@
-//! Typing the messages of a session's inbox into its agent: pasted whole, then submitted separately.
-//! A message's file goes once it has been submitted, which is how its sender knows.
+//! Typing the messages of a session's inbox into its agent: pasted whole, then submitted
+//! separately. A message's file goes once it has been submitted, which is how its sender knows.
 
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
@@ -10,7 +10,8 @@ use memchr::memmem;
 use crate::sys::files;
 use crate::sys::terminal::Pty;
 
-/// An agent drops keys while it starts. It is ready once it has printed something and then been quiet.
+/// An agent drops keys while it starts. It is ready once it has printed something and then been
+/// quiet.
 const QUIET: Duration = Duration::from_secs(1);
 /// One that never prints, or never stops printing, is taken to be ready after this.
 const LONGEST_START: Duration = Duration::from_secs(20);
@@ -60,7 +61,8 @@ impl Typist {
         }
     }
 
-    /// Adds to `keys` what is to be typed now. Gives how long it can wait before it is called again.
+    /// Adds to `keys` what is to be typed now. Gives how long it can wait before it is called
+    /// again.
     pub fn work(
         &mut self,
         has_mail: bool,

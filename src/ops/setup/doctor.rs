@@ -146,7 +146,12 @@ fn check_repos(ctx: &Ctx, repos: &[Repo]) -> Vec<Check> {
         ));
     }
     if repos.iter().any(|repo| is_unattended(&repo)) && !Sandbox::find().is_there() {
-        checks.push(warning("bubblewrap", "it is missing or may not run, so agents can write to your checkouts; install bubblewrap".into()));
+        checks.push(warning(
+            "bubblewrap",
+            "it is missing or may not run, so agents can write to your checkouts; install \
+             bubblewrap"
+                .into(),
+        ));
     }
     if repos.is_empty() {
         checks.push(warning(
@@ -169,17 +174,26 @@ fn check_clone(ctx: &Ctx, repo: &Repo) -> Result<String> {
     match repo.changed_settings(&git.fingerprint(&git.base_commit(base)?)?) {
         changed if changed.is_empty() => Ok(format!("{}, from {base}", repo.path.display())),
         changed => bail!(
-            "its agent settings have changed ({}); read them, then run `robot-army onboard --reapprove {}`",
+            "its agent settings have changed ({}); read them, then run `robot-army onboard \
+             --reapprove {}`",
             text::some_of(&changed),
             repo.key
         ),
     }
 }
 
-/// Advice, if the repository's agent would stop to ask whether to trust it. We never answer for the user.
+/// Advice, if the repository's agent would stop to ask whether to trust it. We never answer for the
+/// user.
 pub fn missing_trust(ctx: &Ctx, repo: &Repo) -> Result<Option<String>> {
     let settings = ctx.config.of(&repo.key);
     let spec = ctx.config.agent(&settings.worker.agent, settings);
     let is_missing = agent::named(&spec.kind)?.trusts(&repo.path)? == Some(false);
-    Ok(is_missing.then(|| format!("{0} does not trust {1} yet, and would wait at that question; run `{0}` there once, and answer it", spec.program, repo.path.display())))
+    Ok(is_missing.then(|| {
+        format!(
+            "{0} does not trust {1} yet, and would wait at that question; run `{0}` there once, \
+             and answer it",
+            spec.program,
+            repo.path.display()
+        )
+    }))
 }

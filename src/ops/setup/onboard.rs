@@ -1,4 +1,5 @@
-//! Approving a repository: where its clone is, where that leads, and which agent settings it carries.
+//! Approving a repository: where its clone is, where that leads, and which agent settings it
+//! carries.
 
 use std::path::{Path, PathBuf};
 
@@ -21,8 +22,9 @@ use crate::sys::files;
 
 const LARGEST_SETTING_SHOWN: usize = 1 << 20;
 
-const NUMBERING_WARNING: &str = "\nWarning: agents that work at once would give their Spec Kit features the same number. \
-    Set \"feature_numbering\": \"timestamp\" in .specify/init-options.json.\n";
+const NUMBERING_WARNING: &str = "\nWarning: agents that work at once would give their Spec Kit \
+                                 features the same number. Set \"feature_numbering\": \
+                                 \"timestamp\" in .specify/init-options.json.\n";
 
 pub struct Approval<'a> {
     /// The user means to approve settings that have changed.
@@ -206,7 +208,8 @@ fn look_up(ctx: &Ctx, key: &str, detail: &mut Value) -> Result<Repository> {
     if !is_owned && !is_listed {
         refuse!(
             "not_permitted",
-            "{key} belongs to {owner}, and is not among those that the config allows; add it to [github] extra_repos"
+            "{key} belongs to {owner}, and is not among those that the config allows; add it to \
+             [github] extra_repos"
         );
     }
     Ok(found)
@@ -217,7 +220,8 @@ fn primary_clone(ctx: &Ctx, key: &str, path: &Path) -> Result<PathBuf> {
     if !path.join(".git").exists() {
         refuse!(
             "no_clone",
-            "there is no git clone at {shown}; clone it there, or run this inside the clone, or set path under [repos.\"{key}\"]"
+            "there is no git clone at {shown}; clone it there, or run this inside the clone, or \
+             set path under [repos.\"{key}\"]"
         );
     }
     if !path.join(".git").is_dir() {
@@ -261,7 +265,8 @@ fn check_origin(repo: &Repo, found: &Repository, remote: &str, url: &str) -> Res
         );
     };
     let site = Origin::parse(&found.html_url).map(|site| site.host).unwrap_or_default();
-    // Names such as ssh.github.com, and ssh aliases such as github-work or github.com-work, lead there too.
+    // Names such as ssh.github.com, and ssh aliases such as github-work or github.com-work, lead
+    // there too.
     let host = origin.host.to_lowercase();
     let is_there = host == site
         || host == format!("ssh.{site}")
@@ -289,7 +294,8 @@ fn describe(ctx: &Ctx, repo: &Repo, changed: &[String]) -> Result<String> {
     let sources: Vec<String> =
         issues.chain(ctx.config.backlog(repo).map(|file| format!("Todo rows of {file}"))).collect();
     let mut text = format!(
-        "{}\n  clone   {}\n  remote  {}\n  base    {base}\n  work    {}\n  agent   {} ({}), running as you\n",
+        "{}\n  clone   {}\n  remote  {}\n  base    {base}\n  work    {}\n  agent   {} ({}), \
+         running as you\n",
         repo.key,
         repo.path.display(),
         repo.remote.as_deref().unwrap_or("none"),
@@ -339,7 +345,8 @@ pub fn offboard(ctx: &Ctx, key: &str, confirm: Confirm) -> Result<()> {
             }
         };
         let text = format!(
-            "Stop taking work from {}? Its clone and worktrees stay, and are no longer cleaned up. Unfinished items: {}.",
+            "Stop taking work from {}? Its clone and worktrees stay, and are no longer cleaned \
+             up. Unfinished items: {}.",
             repo.key,
             unfinished()?.len()
         );

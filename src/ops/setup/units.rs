@@ -54,7 +54,8 @@ pub fn units(config: &Config) -> Result<Vec<Unit>> {
         env::var("XDG_STATE_HOME")
             .map(|home| format!("Environment={}\n", quoted(&format!("XDG_STATE_HOME={home}")))),
     );
-    // A token that lives in a variable goes in this file, since a unit inherits nothing from a shell.
+    // A token that lives in a variable goes in this file, since a unit inherits nothing from a
+    // shell.
     shared += &format!(
         "EnvironmentFile=-{}\n",
         config.file.with_file_name("env").to_string_lossy().replace('%', "%%")
@@ -62,15 +63,18 @@ pub fn units(config: &Config) -> Result<Vec<Unit>> {
     let head = |about: &str| format!("[Unit]\nDescription=robot-army: {about}\n");
     let mut units = Vec::new();
     for &pass in Pass::ALL {
-        // A timer skips a unit that still runs, so one slow step must not keep the dispatch waiting.
+        // A timer skips a unit that still runs, so one slow step must not keep the dispatch
+        // waiting.
         let flags = if pass == Pass::Dispatch { " --no-wait" } else { "" };
         let (name, period) = (format!("robot-army-{pass}"), pass.period(&config.daemon).as_secs());
         let service = format!(
-            "{}\n[Service]\nType=oneshot\nExecStart={command} {pass}{flags}\nTimeoutStartSec=15min\n{shared}",
+            "{}\n[Service]\nType=oneshot\nExecStart={command} \
+             {pass}{flags}\nTimeoutStartSec=15min\n{shared}",
             head(pass.name()) + "StartLimitIntervalSec=0\n"
         );
         let timer = format!(
-            "{}\n[Timer]\nOnActiveSec=1s\nOnUnitInactiveSec={period}s\nAccuracySec=1s\n\n[Install]\nWantedBy=timers.target\n",
+            "{}\n[Timer]\nOnActiveSec=1s\nOnUnitInactiveSec={period}s\nAccuracySec=1s\n\\
+             n[Install]\nWantedBy=timers.target\n",
             head(&format!("{pass} every {period} s"))
         );
         units.extend([
@@ -79,7 +83,8 @@ pub fn units(config: &Config) -> Result<Vec<Unit>> {
         ]);
     }
     let text = format!(
-        "{}\n[Service]\nExecStart={command} run\nRestart=on-failure\nRestartSec=5s\n{shared}\n[Install]\nWantedBy=default.target\n",
+        "{}\n[Service]\nExecStart={command} \
+         run\nRestart=on-failure\nRestartSec=5s\n{shared}\n[Install]\nWantedBy=default.target\n",
         head("every pass, in place of the timers")
     );
     units.push(Unit { name: "robot-army.service".into(), text });

@@ -6,13 +6,10 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde_json::Value;
 
-use super::each_entry;
 use super::headless::{Failure, Heard};
-use super::reported;
-use super::{Agent, Invocation, Request};
+use super::{Agent, Invocation, Request, each_entry, reported};
 use crate::model::build::blame::Cause;
-use crate::model::build::cycle::Tokens;
-use crate::model::build::cycle::Usage;
+use crate::model::build::cycle::{Tokens, Usage};
 use crate::model::names::Named;
 use crate::model::time::Time;
 use crate::sys::process::Process;
@@ -24,7 +21,8 @@ fn home() -> PathBuf {
     env::folder("CLAUDE_CONFIG_DIR", ".claude")
 }
 
-/// An entry of its registry, if that is whole and its process is alive: a killed one leaves its entry.
+/// An entry of its registry, if that is whole and its process is alive: a killed one leaves its
+/// entry.
 fn registered(file: &Path) -> Option<(Process, Value)> {
     let process = Process::of(files::name(file).strip_suffix(".json")?.parse().ok()?)
         .ok()

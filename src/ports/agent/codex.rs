@@ -7,12 +7,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use serde_json::Value;
 
-use super::each_entry;
 use super::headless::Heard;
-use super::reported;
-use super::{Agent, Invocation, Request};
-use crate::model::build::cycle::Tokens;
-use crate::model::build::cycle::Usage;
+use super::{Agent, Invocation, Request, each_entry, reported};
+use crate::model::build::cycle::{Tokens, Usage};
 use crate::sys::{env, files};
 
 pub struct Codex;
@@ -70,7 +67,15 @@ impl Agent for Codex {
         let mut invocation = with_git_folders(start, request.worktree)?;
         if request.is_resumed {
             let thread = thread_in(&home().join("sessions"), &request.worktree.canonicalize()?)?;
-            invocation = invocation.with(["resume", &thread.context("Codex has no conversation in that worktree; `robot-army restart` begins one")?.0]);
+            invocation = invocation.with([
+                "resume",
+                &thread
+                    .context(
+                        "Codex has no conversation in that worktree; `robot-army restart` begins \
+                         one",
+                    )?
+                    .0,
+            ]);
         }
         Ok(invocation.with([
             "--",

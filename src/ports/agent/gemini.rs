@@ -6,12 +6,9 @@ use std::path::Path;
 use anyhow::Result;
 use serde_json::Value;
 
-use super::each_entry;
 use super::headless::Heard;
-use super::reported;
-use super::{Agent, Invocation, Request};
-use crate::model::build::cycle::Tokens;
-use crate::model::build::cycle::{Usage, add_known};
+use super::{Agent, Invocation, Request, each_entry, reported};
+use crate::model::build::cycle::{Tokens, Usage, add_known};
 use crate::model::prompt::escape_mentions;
 use crate::sys::{env, files};
 

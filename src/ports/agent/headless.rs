@@ -173,7 +173,8 @@ pub fn run(
     Ok(heard)
 }
 
-/// When a message such as `resets 10:20pm (Asia/Tokyo)` says that a limit ends. `date` knows the zones.
+/// When a message such as `resets 10:20pm (Asia/Tokyo)` says that a limit ends. `date` knows the
+/// zones.
 fn reset_time(message: &str) -> Option<Time> {
     if let Some(seconds) =
         message.rsplit_once('|').and_then(|(_, seconds)| seconds.trim().parse::<u32>().ok())

@@ -88,7 +88,8 @@ pub trait Agent {
 pub fn locate(spec: &AgentSpec, environment: &Environment) -> Result<PathBuf, String> {
     let missing = || {
         format!(
-            "the agent's program, {}, is not on the dispatcher's PATH; install it, or give its whole path in the config",
+            "the agent's program, {}, is not on the dispatcher's PATH; install it, or give its \
+             whole path in the config",
             spec.program
         )
     };
@@ -123,7 +124,8 @@ fn reported(count: &Value) -> Option<i64> {
     count.as_i64().filter(|count| (0..1 << 40).contains(count))
 }
 
-/// Visits each line of a transcript that holds one of these words. The agent may be writing the last.
+/// Visits each line of a transcript that holds one of these words. The agent may be writing the
+/// last.
 fn each_entry(transcript: &Path, words: &[&str], mut visit: impl FnMut(&Value)) -> Result<()> {
     let Some(file) = crate::sys::files::optional(std::fs::File::open(transcript))? else {
         return Ok(());

@@ -1,5 +1,6 @@
-//! Noticing a planted hook or program. While agents run unattended, a clone has a seal: its hooks, and
-//! those of its settings that can run something. No git command of ours runs once a setting differs.
+//! Noticing a planted hook or program. While agents run unattended, a clone has a seal: its hooks,
+//! and those of its settings that can run something. No git command of ours runs once a setting
+//! differs.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -119,7 +120,8 @@ impl Git {
         {
             refuse!(
                 "compromised",
-                "git settings of {} changed while an agent ran ({}); check them, then run `robot-army onboard --reapprove` for it",
+                "git settings of {} changed while an agent ran ({}); check them, then run \
+                 `robot-army onboard --reapprove` for it",
                 self.clone.display(),
                 text::some_of(changed)
             );

@@ -1,4 +1,5 @@
-//! Bringing work onto a base: rebasing, pushing under a lease, and moving the base by compare-and-set.
+//! Bringing work onto a base: rebasing, pushing under a lease, and moving the base by
+//! compare-and-set.
 
 use anyhow::{Result, bail};
 use serde_json::json;
@@ -78,7 +79,8 @@ impl Git {
         }))
     }
 
-    /// Makes all that HEAD has beyond `base`, which it must contain, one commit that lists the others.
+    /// Makes all that HEAD has beyond `base`, which it must contain, one commit that lists the
+    /// others.
     pub fn squash(&self, base: &str, title: &str) -> Result<()> {
         let subjects = self.run(&[
             "log",
@@ -92,7 +94,8 @@ impl Git {
         self.run(&["update-ref", "-m", "commit (squash)", "HEAD", &commit]).map(drop)
     }
 
-    /// A commit on top of `parent` with these files, made without any worktree. `None` if it would change nothing.
+    /// A commit on top of `parent` with these files, made without any worktree. `None` if it would
+    /// change nothing.
     pub fn commit_files(
         &self,
         parent: Option<&str>,
@@ -181,7 +184,8 @@ impl Git {
         })
     }
 
-    /// Moves the base from `old` to `new`: on the remote if there is one, and then here if that is safe.
+    /// Moves the base from `old` to `new`: on the remote if there is one, and then here if that is
+    /// safe.
     pub fn move_base(&self, base: &str, old: &str, new: &str) -> Result<Moved> {
         if self.remote.is_none() {
             return self.fast_forward(base, Some(old), new);

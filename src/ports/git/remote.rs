@@ -82,7 +82,8 @@ impl Git {
             .as_ref()
             .map_or(self.folder.display().to_string(), |remote| format!("the remote {remote}"));
         anyhow!(
-            "{place} has no branch {branch}; commit to it, or set base_branch for this repository, or onboard it again"
+            "{place} has no branch {branch}; commit to it, or set base_branch for this \
+             repository, or onboard it again"
         )
     }
 
@@ -91,7 +92,8 @@ impl Git {
         Ok(self.count(&["--cherry-pick", "--right-only", &format!("{base}...{tip}")])? == 0)
     }
 
-    /// How many commits of `tip` none of `elsewhere` holds. Those that the clone lacks prove nothing.
+    /// How many commits of `tip` none of `elsewhere` holds. Those that the clone lacks prove
+    /// nothing.
     pub fn count_only_here(&self, tip: &str, elsewhere: &[String]) -> Result<usize> {
         let revisions: String = elsewhere.iter().map(|commit| format!("^{commit}\n")).collect();
         Ok(self

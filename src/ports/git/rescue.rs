@@ -97,7 +97,8 @@ impl Git {
         if tip.as_ref().is_some_and(|tip| *tip != saved_tip) {
             refuse!(
                 "branch_moved",
-                "{0} has moved since it was saved; rename it with `git branch -m {0} NEW`, or see {name}",
+                "{0} has moved since it was saved; rename it with `git branch -m {0} NEW`, or see \
+                 {name}",
                 checkout.branch
             );
         }

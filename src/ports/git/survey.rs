@@ -20,7 +20,8 @@ pub struct Survey {
     pub uncommitted: Vec<PathBuf>,
     /// HEAD has commits that no branch holds.
     pub is_adrift: bool,
-    /// Submodules and other inner repositories with work of their own, which no ref of ours can hold.
+    /// Submodules and other inner repositories with work of their own, which no ref of ours can
+    /// hold.
     pub inner_work: Vec<PathBuf>,
     /// Ignored, but not build output: single files, and whatever only the user's config ignores.
     pub loose: Vec<PathBuf>,

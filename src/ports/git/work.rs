@@ -23,7 +23,8 @@ impl Git {
         Ok(self.folder.join(link.strip_prefix("gitdir: ").unwrap_or(".git").trim_end()))
     }
 
-    /// Clears what a git that was killed here left behind. Only the worktree's sole user may call this.
+    /// Clears what a git that was killed here left behind. Only the worktree's sole user may call
+    /// this.
     pub fn recover(&self, branch: &str) -> Result<()> {
         let own = self.own_folder()?;
         for lock in [
@@ -63,7 +64,8 @@ impl Git {
         self.feed(&arguments, message.as_bytes()).map(drop)
     }
 
-    /// Leaves all that is in the worktree committed on `branch`, but for the paths that steps `brought`.
+    /// Leaves all that is in the worktree committed on `branch`, but for the paths that steps
+    /// `brought`.
     pub fn commit_leftovers(&self, branch: &str, brought: &[&str], message: &str) -> Result<()> {
         let own = self.own_folder()?;
         self.abort_rebase()?;
@@ -113,7 +115,8 @@ impl Git {
             .collect())
     }
 
-    /// Drops all that has happened here since `commit`, but for ignored files and what was `brought`.
+    /// Drops all that has happened here since `commit`, but for ignored files and what was
+    /// `brought`.
     pub fn put_back(&self, branch: &str, commit: &str, brought: &[&str]) -> Result<()> {
         self.abort_rebase()?;
         self.run(&["checkout", "--quiet", "--force", "-B", branch, commit])?;
@@ -200,7 +203,8 @@ impl Git {
         Ok(())
     }
 
-    /// A file takes its place again. A folder that has been made anew meanwhile is build output, and stays.
+    /// A file takes its place again. A folder that has been made anew meanwhile is build output,
+    /// and stays.
     pub fn bring_back_ignored(&self) -> Result<()> {
         for saved in files::list(&self.aside())? {
             let place = self.folder.join(

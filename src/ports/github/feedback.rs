@@ -8,13 +8,16 @@ use super::comments::{Posted, marked};
 use crate::model::follow::{Check, CheckState, Condition, Review};
 use crate::ports::http::Call;
 
-pub(super) const CHECKS: &str = "oid statusCheckRollup{state contexts(first:100){totalCount nodes{\
-    ...on CheckRun{name status conclusion databaseId} ...on StatusContext{context state description}}}}";
+pub(super) const CHECKS: &str = "oid statusCheckRollup{state contexts(first:100){totalCount \
+                                 nodes{...on CheckRun{name status conclusion databaseId} ...on \
+                                 StatusContext{context state description}}}}";
 
 pub(super) fn condition_fields() -> String {
     format!(
-        "number state mergeable isDraft baseRefName baseRef{{target{{oid ...on Commit{{statusCheckRollup{{state}}}}}}}} headRefOid \
-         commits(last:1){{nodes{{commit{{{CHECKS}}}}}}} reviews(last:100){{nodes{{fullDatabaseId state body author{{login __typename}}}}}}"
+        "number state mergeable isDraft baseRefName baseRef{{target{{oid ...on \
+         Commit{{statusCheckRollup{{state}}}}}}}} headRefOid \
+         commits(last:1){{nodes{{commit{{{CHECKS}}}}}}} reviews(last:100){{nodes{{fullDatabaseId \
+         state body author{{login __typename}}}}}}"
     )
 }
 

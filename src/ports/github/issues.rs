@@ -9,11 +9,9 @@ use serde_json::{Value, json};
 use super::comments::{Posted, marked};
 use super::{GitHub, Listing, Nodes, User, login, repository};
 use crate::audit::Record;
-use crate::model::offer::{Dependency, DependencyState};
-use crate::model::offer::{Offer, Provenance};
-use crate::model::text;
+use crate::model::offer::{Dependency, DependencyState, Offer, Provenance};
 use crate::model::time::Time;
-use crate::model::{backlog, dependencies};
+use crate::model::{backlog, dependencies, text};
 use crate::ports::http::form;
 
 #[derive(Deserialize)]
@@ -57,8 +55,10 @@ struct Rename {
 
 pub(super) const LONGEST_TITLE: usize = 256;
 
-const READ: &str = "title body url state createdAt author{login} editor{login} lastEditedAt labels(first:100){nodes{name}} \
-    timelineItems(last:1,itemTypes:[RENAMED_TITLE_EVENT]){nodes{...on RenamedTitleEvent{actor{login}}}}";
+const READ: &str = "title body url state createdAt author{login} editor{login} lastEditedAt \
+                    labels(first:100){nodes{name}} \
+                    timelineItems(last:1,itemTypes:[RENAMED_TITLE_EVENT]){nodes{...on \
+                    RenamedTitleEvent{actor{login}}}}";
 
 /// Each repository that has labelled issues, in lower case, with a digest of them.
 pub type Probe = BTreeMap<String, String>;

@@ -119,7 +119,8 @@ impl Connection {
                 Some(token) => credential::known(&token, log),
                 None => refuse!(
                     "source_unreachable",
-                    "there is no GitHub token: set ${}, or [github] token_file, or run `gh auth login`",
+                    "there is no GitHub token: set ${}, or [github] token_file, or run `gh auth \
+                     login`",
                     *settings.token_env
                 ),
             },
@@ -144,7 +145,8 @@ impl GitHub<'_> {
         format!("{}{path}", *self.settings.api_base)
     }
 
-    /// Sends a call with our token, following a renamed repository but never leaving the API's origin.
+    /// Sends a call with our token, following a renamed repository but never leaving the API's
+    /// origin.
     fn send(&self, mut call: Call) -> Result<Reply> {
         let mut url = call.url.to_owned();
         if !call.headers.iter().any(|(name, _)| *name == "Accept") {
@@ -237,7 +239,8 @@ impl GitHub<'_> {
             .with_context(|| format!("GitHub did not take {method} {path}"))
     }
 
-    /// A query's data. What does not exist is null; any other error fails the whole read, under `topic`.
+    /// A query's data. What does not exist is null; any other error fails the whole read, under
+    /// `topic`.
     fn query<T: DeserializeOwned>(&self, topic: &str, query: &str, variables: Value) -> Result<T> {
         let url = format!("{}/graphql", self.settings.api_base.trim_end_matches("/v3"));
         let body = json!({"query": query, "variables": variables}).to_string();
@@ -277,7 +280,8 @@ impl GitHub<'_> {
     }
 }
 
-/// A fine-grained token may not read checks. They then count as undecided, and the rest of the answer stands.
+/// A fine-grained token may not read checks. They then count as undecided, and the rest of the
+/// answer stands.
 fn excuse_unreadable_checks(document: &mut Value) {
     let Value::Array(mut errors) = document["errors"].take() else { return };
     errors.retain(|error| {

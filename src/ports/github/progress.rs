@@ -42,20 +42,36 @@ impl Subject<'_> {
     fn fields(&self) -> String {
         let issue = |number| match self.branch {
             Some(_) => format!(
-                "issue(number:{number}){{closed closers:closedByPullRequestsReferences(first:10,includeClosedPrs:true){{{PULL}}}}}"
+                "issue(number:{number}){{closed \
+                 closers:closedByPullRequestsReferences(first:10,includeClosedPrs:\
+                 true){{{PULL}}}}}"
             ),
             // A dependency may be a pull request.
             None => format!(
-                "issue:issueOrPullRequest(number:{number}){{...on Issue{{closed}} ...on PullRequest{{closed}}}}"
+                "issue:issueOrPullRequest(number:{number}){{...on Issue{{closed}} ...on \
+                 PullRequest{{closed}}}}"
             ),
         };
         let fields = [
             Some("id".into()),
             self.issue.map(issue),
-            self.branch.map(|branch| format!("pullRequests(headRefName:{},last:10){{{PULL}}}", json!(branch))),
-            self.open_pull.map(|number| format!("open:pullRequest(number:{number}){{{}}}", condition_fields())),
-            self.base.map(|base| format!("ref(qualifiedName:{}){{target{{...on Commit{{{CHECKS}}}}}}}", json!(format!("refs/heads/{base}")))),
-            self.all_open_pulls.then(|| "all:pullRequests(states:[OPEN],last:100){nodes{number headRefOid isDraft author{login}}}".into()),
+            self.branch.map(|branch| {
+                format!("pullRequests(headRefName:{},last:10){{{PULL}}}", json!(branch))
+            }),
+            self.open_pull.map(|number| {
+                format!("open:pullRequest(number:{number}){{{}}}", condition_fields())
+            }),
+            self.base.map(|base| {
+                format!(
+                    "ref(qualifiedName:{}){{target{{...on Commit{{{CHECKS}}}}}}}",
+                    json!(format!("refs/heads/{base}"))
+                )
+            }),
+            self.all_open_pulls.then(|| {
+                "all:pullRequests(states:[OPEN],last:100){nodes{number headRefOid isDraft \
+                 author{login}}}"
+                    .into()
+            }),
         ];
         fields.into_iter().flatten().collect::<Vec<_>>().join(" ")
     }

@@ -11,8 +11,8 @@ use crate::model::text;
 use crate::ports::http::form;
 
 impl GitHub<'_> {
-    /// The branch's pull request, which is opened unless it has one. One that has ended counts only if
-    /// it is at `head`, since then it is what an earlier try opened.
+    /// The branch's pull request, which is opened unless it has one. One that has ended counts only
+    /// if it is at `head`, since then it is what an earlier try opened.
     pub fn open_pull(
         &self,
         repo_key: &str,

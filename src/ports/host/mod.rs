@@ -1,5 +1,6 @@
-//! Hosts: what holds a session's terminal. A host only starts `ra-session` and lets a person attach.
-//! Whether a session lives is asked of its lock, so a host that hangs or vanishes misleads no one.
+//! Hosts: what holds a session's terminal. A host only starts `ra-session` and lets a person
+//! attach. Whether a session lives is asked of its lock, so a host that hangs or vanishes misleads
+//! no one.
 
 kinds!(Host: tmux::Tmux, dtach::Dtach, background::Background);
 

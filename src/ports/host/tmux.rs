@@ -1,4 +1,5 @@
-//! tmux, on a private socket. The user's own tmux.conf is not read, since it could end or revive sessions.
+//! tmux, on a private socket. The user's own tmux.conf is not read, since it could end or revive
+//! sessions.
 
 use std::path::Path;
 

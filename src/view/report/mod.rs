@@ -58,8 +58,8 @@ pub fn dollars(amount: Option<f64>) -> String {
 }
 
 impl View<'_> {
-    /// An interactive session as a call, from its agent's transcript. That covers the whole conversation,
-    /// so what earlier sessions have accounted for is taken off.
+    /// An interactive session as a call, from its agent's transcript. That covers the whole
+    /// conversation, so what earlier sessions have accounted for is taken off.
     pub fn call_of(&self, item: &Item, session: &Session) -> Result<AgentCall> {
         let spec = self.config.agent(&session.agent, self.config.of(&item.repo_key));
         let worktree =

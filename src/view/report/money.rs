@@ -149,8 +149,8 @@ impl View<'_> {
     }
 }
 
-/// The share merged, with one win and one loss added: an untried agent stands at a half, and one lucky
-/// case does not beat a long record.
+/// The share merged, with one win and one loss added: an untried agent stands at a half, and one
+/// lucky case does not beat a long record.
 pub(in crate::view) fn merit(merged: usize, cases: usize) -> f64 {
     (merged + 1) as f64 / (cases + 2) as f64
 }
