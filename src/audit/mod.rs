@@ -132,7 +132,13 @@ fn describe(error: &anyhow::Error) -> Value {
     match Fault::of(error) {
         Some(Fault { kind, cause, message }) => {
             let abandoned = matches!(kind, Kind::Interrupted | Kind::Unanswered);
-            json!({"refused": true, "abandoned": abandoned, "cause": cause, "refused_by": cause, "reason": message})
+            json!({
+                "refused": true,
+                "abandoned": abandoned,
+                "cause": cause,
+                "refused_by": cause,
+                "reason": message,
+            })
         }
         None => json!({"error": format!("{error:#}")}),
     }

@@ -6,7 +6,8 @@ use std::path::Path;
 
 use super::verb::{Binary, COMMON, Opt};
 use super::verbs::BINARIES;
-use crate::config::example::SECTIONS;
+use crate::config::example::{Entry, SECTIONS};
+use crate::config::section::Key;
 use crate::model::text;
 
 const BEGIN: &str = ".\\\" BEGIN GENERATED\n";
@@ -71,8 +72,8 @@ fn verbs(binary: &Binary) -> String {
 }
 
 fn keys() -> String {
-    let section = |section: &crate::config::example::Entry| {
-        let key = |key: &crate::config::section::Key| {
+    let section = |section: &Entry| {
+        let key = |key: &Key| {
             entry(
                 key.name,
                 &key.written_default().map_or(String::new(), |value| format!("= {value}")),

@@ -17,7 +17,8 @@ section! {
         /// The database, logs, locks and rescues. Unset, it is robot-army under $XDG_STATE_HOME, or
         /// under ~/.local/state. It must be on a local disk.
         state_dir: Option<Place>,
-        /// Terminal sockets. Without $XDG_RUNTIME_DIR, a private folder under /tmp stands in for it.
+        /// Terminal sockets. Without $XDG_RUNTIME_DIR, a private folder under /tmp stands in for
+        /// it.
         socket_dir: Place = "$XDG_RUNTIME_DIR/robot-army",
     }
 }
@@ -29,7 +30,8 @@ section! {
         author: String,
         /// The label that asks for an agent.
         label: String = "robot-army",
-        /// The variable that holds the token. With neither it nor token_file, gh auth token is asked.
+        /// The variable that holds the token. With neither it nor token_file, gh auth token is
+        /// asked.
         token_env: Variable = "GITHUB_TOKEN",
         /// A file of mode 0600 that holds the token.
         token_file: Option<Place>,
@@ -95,7 +97,8 @@ section! {
         host: String = "tmux",
         /// Either interactive or unattended.
         mode: Mode = "interactive",
-        /// Claude Code's permission mode: auto, acceptEdits, manual, dontAsk, plan or bypassPermissions.
+        /// Claude Code's permission mode: auto, acceptEdits, manual, dontAsk, plan or
+        /// bypassPermissions.
         permission_mode: PermissionMode = "auto",
         /// Branches are named branch_prefix/issue-N-slug.
         branch_prefix: Branch = "robot-army",
@@ -103,7 +106,8 @@ section! {
         binary: Option<Program>,
         /// The model for this agent.
         model: Option<String>,
-        /// Here, the base of a clone whose remote names no HEAD. In a repository's section, its base.
+        /// Here, the base of a clone whose remote names no HEAD. In a repository's section, its
+        /// base.
         base_branch: Option<Branch>,
     }
 }
@@ -127,8 +131,8 @@ section! {
         max_minutes_estimate: Option<Positive>,
         /// More variables for this agent, as a table.
         env: Environment,
-        /// Dollars for a million tokens, as a table of input, output, cache_write and cache_read. They
-        /// are used when the agent reports no cost; a cache price defaults to that of input.
+        /// Dollars for a million tokens, as a table of input, output, cache_write and cache_read.
+        /// They are used when the agent reports no cost; a cache price defaults to that of input.
         prices: Option<Prices>,
     }
 }
@@ -154,7 +158,8 @@ section! {
         gates: Vec<String>,
         /// One of pr, merge and branch. Unset, it is pr, or merge for a local: repository.
         deliver: Option<Deliver>,
-        /// One of standard (no review), verified (reviewed), designed (planned and reviewed) and auto.
+        /// One of standard (no review), verified (reviewed), designed (planned and reviewed) and
+        /// auto.
         profile: Profile = "auto",
         /// One of auto (another family if there is one), hetero (only another), self and off.
         review: ReviewPolicy = "auto",
@@ -179,7 +184,8 @@ section! {
 }
 
 section! {
-    /// What happens to a pull request once it is open. A repository may set any of these for itself.
+    /// What happens to a pull request once it is open. A repository may set any of these for
+    /// itself.
     FollowUp {
         /// Send failed checks back to the agent.
         ci: bool = true,
@@ -213,8 +219,8 @@ section! {
     Hooks {
         /// The limit for a step that sets no timeout.
         default_timeout_seconds: Seconds = 300,
-        /// A list of steps: { run = "command" }, { link = "path" } or { copy = "path" }, each with an
-        /// optional timeout in seconds. A link or a copy brings the path from the clone.
+        /// A list of steps: { run = "command" }, { link = "path" } or { copy = "path" }, each with
+        /// an optional timeout in seconds. A link or a copy brings the path from the clone.
         post_create: Vec<Step>,
     }
 }
@@ -334,7 +340,8 @@ section! {
     Repo {
         /// Its clone, if that is not under repo_root.
         path: Option<Place>,
-        /// A backlog file on its base branch. A local: repository has BACKLOG.md unless this names another.
+        /// A backlog file on its base branch. A local: repository has BACKLOG.md unless this names
+        /// another.
         backlog: Option<Inside>,
         /// Its own cap.
         max_sessions: Option<Positive>,

@@ -4,6 +4,7 @@ use std::fmt::Display;
 use std::path::PathBuf;
 
 use crate::model::item::ItemId;
+use crate::model::text;
 use crate::sys::{env, files};
 
 #[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
@@ -90,7 +91,7 @@ impl StateDir {
     }
 
     pub fn merge_lock(&self, repo_key: &str) -> PathBuf {
-        self.lock(format_args!("merge-{}", crate::model::text::digest(repo_key)))
+        self.lock(format_args!("merge-{}", text::digest(repo_key)))
     }
 
     pub fn item_lock(&self, id: ItemId) -> PathBuf {

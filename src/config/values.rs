@@ -50,18 +50,27 @@ fn whole(value: toml::Value, least: u32) -> Result<u32, String> {
 
 checked!(Count(usize) from toml::Value, |value| Ok(whole(value, 0)? as usize));
 checked!(Positive(usize) from toml::Value, |value| Ok(whole(value, 1)? as usize));
-checked!(Seconds(Duration) from toml::Value, |value| Ok(Duration::from_secs(whole(value, 1)?.into())));
+checked!(Seconds(Duration) from toml::Value, |value| {
+    Ok(Duration::from_secs(whole(value, 1)?.into()))
+});
 checked!(
     /// Seconds that may be none.
     Delay(Duration) from toml::Value, |value| Ok(Duration::from_secs(whole(value, 0)?.into()))
 );
-checked!(Dollars(f64) from f64, |amount| require(amount.is_finite() && amount >= 0.0, amount, "must be an amount of at least 0"));
-checked!(Branch(String) from String, |name| require(naming::is_branch_name(&name), name, "is not a name that git accepts for a branch"));
+checked!(Dollars(f64) from f64, |amount| {
+    require(amount.is_finite() && amount >= 0.0, amount, "must be an amount of at least 0")
+});
+checked!(Branch(String) from String, |name| {
+    require(naming::is_branch_name(&name), name, "is not a name that git accepts for a branch")
+});
 checked!(RepoKey(String) from String, |key| require(repo::is_key(&key), key, "must be owner/name"));
-checked!(Glob(glob::Pattern) from String, |text| glob::Pattern::new(&text).map_err(|error| error.msg.into()));
+checked!(Glob(glob::Pattern) from String, |text| {
+    glob::Pattern::new(&text).map_err(|error| error.msg.into())
+});
 checked!(Url(String) from String, |url| {
-    let is_url = url.parse::<ureq::http::Uri>().is_ok_and(|uri| matches!(uri.scheme_str(), Some("http" | "https")));
-    require(is_url, url.trim_end_matches('/').into(), "must be a URL that begins with https:// or http://")
+    let is_web = |uri: ureq::http::Uri| matches!(uri.scheme_str(), Some("http" | "https"));
+    let trimmed = url.trim_end_matches('/').into();
+    require(url.parse().is_ok_and(is_web), trimmed, "must be a URL that begins with https:// or http://")
 });
 checked!(Variable(String) from String, |name| {
     let is_name = !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');

@@ -5,7 +5,14 @@ use super::level::Level;
 use super::repo::{Repo, owner_and_name};
 use super::time::Time;
 
-names! { CardState { NeedsInfo = "needs_info", Creating = "creating", Linked = "linked", Dropped = "dropped" } }
+names! {
+    CardState {
+        NeedsInfo = "needs_info",
+        Creating = "creating",
+        Linked = "linked",
+        Dropped = "dropped",
+    }
+}
 
 #[derive(Clone, Debug, Default, PartialEq, serde::Serialize)]
 pub struct Card {

@@ -64,7 +64,12 @@ names! { Source { GitHub = "github", Backlog = "backlog",
  Made = "made" } }
 
 names! {
-    CleanupState { Done = "done", BranchRetained = "branch_retained", Retained = "retained", Skipped = "skipped" }
+    CleanupState {
+        Done = "done",
+        BranchRetained = "branch_retained",
+        Retained = "retained",
+        Skipped = "skipped",
+    }
 }
 
 impl CleanupState {

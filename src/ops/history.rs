@@ -8,7 +8,7 @@ use serde_json::json;
 use super::Ctx;
 use crate::audit::Record;
 use crate::model::build::blame::Class;
-use crate::model::build::cycle::{AgentCall, Cycle, Outcome};
+use crate::model::build::cycle::{AgentCall, CallState, Cycle, Outcome};
 use crate::model::item::{Item, PullState, State};
 use crate::model::names::Named;
 use crate::model::score::{Part, Signal};
@@ -47,7 +47,7 @@ pub fn record_session(
     })?;
     ctx.store.save_call(&AgentCall {
         cycle_id: Some(cycle_id),
-        state: crate::model::build::cycle::CallState::Returned,
+        state: CallState::Returned,
         ..call
     })?;
     settle_outcome(ctx, item)

@@ -9,6 +9,7 @@ use crate::config::schema::Daemon;
 use crate::model::health::Heartbeat;
 pub use crate::model::health::Pass;
 use crate::model::time::Time;
+use crate::ports::systemd;
 use crate::sys::lock::Lock;
 use crate::sys::{env, files};
 
@@ -60,5 +61,5 @@ impl Pass {
 
 /// Whether `run` or a timer started this pass, rather than a person.
 pub fn is_scheduled() -> bool {
-    env::var(UNDER_RUN).is_some() || crate::ports::systemd::is_in_a_unit()
+    env::var(UNDER_RUN).is_some() || systemd::is_in_a_unit()
 }

@@ -158,7 +158,11 @@ impl Client {
                 return Err(error.context(format!("{} could not be asked", self.service)));
             }
             backoff = backoff.after_failure(Time::now());
-            let detail = json!({"method": call.method, "path": call.url.parse::<Uri>()?.path(), "attempt": backoff.failures});
+            let detail = json!({
+                "method": call.method,
+                "path": call.url.parse::<Uri>()?.path(),
+                "attempt": backoff.failures,
+            });
             log.error(self.record("retry").with(detail), &error)?;
             std::thread::sleep(backoff.delay());
         }

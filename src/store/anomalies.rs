@@ -77,14 +77,33 @@ impl Store {
                 _ if previous == trouble => return Ok(false),
                 (None, None) => return Ok(false),
                 (Some(open), None) => ("anomaly.resolved", self.delete(&open).map(|()| open.id)?),
-                (Some(open), Some(detail)) => ("anomaly.restated", self.save(&Anomaly { detail, ..open.clone() }).map(|_| open.id)?),
+                (Some(open), Some(detail)) => (
+                    "anomaly.restated",
+                    self.save(&Anomaly { detail, ..open.clone() }).map(|_| open.id)?,
+                ),
                 (None, Some(detail)) => {
                     let (level, entity_id, raised_at) = (self.level, entity_id.into(), Time::now());
-                    ("anomaly.raised", self.save(&Anomaly { id: 0, level, kind, entity_id, detail, acknowledged: false, raised_at })?)
+                    (
+                        "anomaly.raised",
+                        self.save(&Anomaly {
+                            id: 0,
+                            level,
+                            kind,
+                            entity_id,
+                            detail,
+                            acknowledged: false,
+                            raised_at,
+                        })?,
+                    )
                 }
             };
             let reason = trouble.as_deref().unwrap_or("its cause is gone");
-            let detail = json!({"kind": kind, "anomaly_entity_id": entity_id, "reason": reason, "previous": previous});
+            let detail = json!({
+                "kind": kind,
+                "anomaly_entity_id": entity_id,
+                "reason": reason,
+                "previous": previous,
+            });
             self.log.event(Record::new(action).entity("anomaly", id).with(detail))?;
             Ok(true)
         })

@@ -5,11 +5,12 @@ use anyhow::Result;
 use super::Store;
 use crate::model::card::{Card, CardState};
 use crate::model::names::Named;
+use crate::model::time::Time;
 
 columns!(named CardState);
 table!(Card in "cards":
-    id level card_id title url state reason wording repo_key issue_number issue_url issue_closed placed_in
-    backoff seen_at
+    id level card_id title url state reason wording repo_key issue_number issue_url issue_closed
+    placed_in backoff seen_at
 );
 
 impl Store {
@@ -36,7 +37,7 @@ impl Store {
             let new = || Card {
                 level: self.level,
                 card_id: card_id.into(),
-                seen_at: crate::model::time::Time::now(),
+                seen_at: Time::now(),
                 ..Card::default()
             };
             let mut card = self.find_card(card_id)?.unwrap_or_else(new);

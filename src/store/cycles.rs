@@ -12,12 +12,13 @@ use crate::model::time::Time;
 columns!(named Profile, Outcome, Class, Role, CallState);
 columns!(json Tokens);
 table!(Cycle in "cycles":
-    id level item_id machine repo_key reference mode run_id agent profile profile_reason started_at ended_at
-    outcome class cause phases commits has_tests passed_first_gate is_green stayed_in_scope was_reworked
-    estimate_minutes alerts
+    id level item_id machine repo_key reference mode run_id agent profile profile_reason started_at
+    ended_at outcome class cause phases commits has_tests passed_first_gate is_green stayed_in_scope
+    was_reworked estimate_minutes alerts
 );
 table!(AgentCall in "calls":
-    id cycle_id level item_id machine repo_key role agent model started_at ms state result tokens cost_usd
+    id cycle_id level item_id machine repo_key role agent model started_at ms state result tokens
+    cost_usd
 );
 
 impl Store {

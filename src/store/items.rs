@@ -15,9 +15,10 @@ use crate::model::time::Time;
 columns!(named State, Source, CleanupState);
 columns!(json Checkout, Setback, Tags, Build, FollowUp, Claim);
 table!(Item in "work_items":
-    id level repo_key source reference title url state previous_state reason listed tainted_wording opened_at position
-    dependencies tags text build follow_up claim parked_in held kept vouched setback backoff attempts killed_preparations checkout pull_requests
-    cleanup_state cleanup_reason created_at changed_at
+    id level repo_key source reference title url state previous_state reason listed tainted_wording
+    opened_at position dependencies tags text build follow_up claim parked_in held kept vouched
+    setback backoff attempts killed_preparations checkout pull_requests cleanup_state cleanup_reason
+    created_at changed_at
 );
 
 impl Store {

@@ -6,7 +6,9 @@ use super::Store;
 use crate::model::repo::{Fingerprint, Repo};
 
 columns!(json Fingerprint);
-table!(Repo in "repos": key path remote origin remote_head own_branch fingerprint held onboarded_at);
+table!(Repo in "repos":
+    key path remote origin remote_head own_branch fingerprint held onboarded_at
+);
 
 impl Store {
     pub fn repos(&self) -> Result<Vec<Repo>> {

@@ -45,9 +45,8 @@ pub struct Session {
 columns!(named SessionState, Mode);
 columns!(json Process, Window);
 table!(Session in "sessions":
-    id item_id attempt state mode agent conversation host socket_dir wrapper process stop_reason window
-    noticed_silence noticed_screen exit_code
-    signal started_at ended_at
+    id item_id attempt state mode agent conversation host socket_dir wrapper process stop_reason
+    window noticed_silence noticed_screen exit_code signal started_at ended_at
 );
 
 impl Session {
@@ -144,7 +143,15 @@ impl Store {
         reason: &str,
     ) -> Result<()> {
         let Session { id, item_id, attempt, state, exit_code, signal, .. } = session;
-        let detail = json!({"item_id": item_id, "attempt": attempt, "from": from, "to": state, "reason": reason, "exit_code": exit_code, "signal": signal});
+        let detail = json!({
+            "item_id": item_id,
+            "attempt": attempt,
+            "from": from,
+            "to": state,
+            "reason": reason,
+            "exit_code": exit_code,
+            "signal": signal,
+        });
         self.log.event(Record::new("state.session").entity("session", id.as_str()).with(detail))
     }
 }

@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::View;
-use crate::config::Settings;
+use crate::config::{AgentSpec, Settings};
 use crate::model::build::blame::Suspension;
 use crate::model::build::casting::{self, Candidate};
 use crate::model::build::{Enrolment, Mode, Phase, Role, Strategy};
@@ -102,7 +102,7 @@ impl View<'_> {
 
     pub fn agents(&self) -> Result<Vec<AgentView>> {
         let (roster, sessions) = (self.roster()?, self.sessions_by_agent()?);
-        let view = |spec: crate::config::AgentSpec| {
+        let view = |spec: AgentSpec| {
             let (suspension, missing) = (
                 roster.suspended.get(&spec.name),
                 agent::locate(&spec, &Environment::for_agent(self.config, "", &spec)).err(),

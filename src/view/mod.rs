@@ -29,6 +29,7 @@ use crate::model::names::Named;
 use crate::model::repo;
 use crate::store::Store;
 use crate::store::anomalies::Anomaly;
+use crate::sys::files;
 
 #[derive(Clone, Copy)]
 pub struct View<'a> {
@@ -67,7 +68,7 @@ impl View<'_> {
     }
 
     pub fn run(&self, id: &str) -> Result<Option<Run>> {
-        let stored = crate::sys::files::read(&self.config.state.run(id).join("run.json"))?;
+        let stored = files::read(&self.config.state.run(id).join("run.json"))?;
         // A power cut can empty it, and nothing but the run's own report depends on it.
         Ok(stored.and_then(|bytes| serde_json::from_slice(&bytes).ok()))
     }

@@ -43,7 +43,13 @@ pub struct Status {
 }
 
 names! {
-    Group { NeedsYou = "Needs you", Running = "Running", Queued = "Queued", NotEligible = "Not eligible", Finished = "Finished" }
+    Group {
+        NeedsYou = "Needs you",
+        Running = "Running",
+        Queued = "Queued",
+        NotEligible = "Not eligible",
+        Finished = "Finished",
+    }
 }
 
 impl ItemView {

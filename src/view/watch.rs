@@ -11,6 +11,7 @@ use super::View;
 use crate::model::build::Mode;
 use crate::model::item::{Item, ItemId, State};
 use crate::model::time::Time;
+use crate::ports::Ports;
 use crate::store::history::Spend;
 use crate::sys::files;
 
@@ -91,7 +92,7 @@ impl View<'_> {
         })
     }
 
-    pub fn gains(&self, item: &Item, ports: &crate::ports::Ports) -> Result<Gains> {
+    pub fn gains(&self, item: &Item, ports: &Ports) -> Result<Gains> {
         let repo = self.store.repo(&item.repo_key)?;
         let (git, base) = (ports.git(&repo), self.config.base(&repo).0);
         // A branch that is being made or removed just now has no count.

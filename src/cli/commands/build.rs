@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 
 use super::control::{on_all, on_item};
 use super::passes;
+use crate::audit::Component;
 use crate::cli::call::Call;
 use crate::cli::live::RunLines;
 use crate::cli::output::Reply;
@@ -20,6 +21,7 @@ use crate::ops::Ctx;
 use crate::ops::build::go::{self, Scope};
 use crate::ops::build::{self, backlog, made, race};
 use crate::ops::control::again;
+use crate::ops::follow::others;
 use crate::ports::systemd;
 use crate::sys::{env, process};
 
@@ -71,7 +73,16 @@ pub fn go(call: &Call) -> Result<Reply> {
     let Report {
         run_id, merged, published, failed, waiting, requests, compromised, review, ..
     } = &report;
-    let document = json!({"run_id": run_id, "merged": merged, "published": published, "failed": failed, "waiting": waiting, "requests": requests, "compromised": compromised, "review": review});
+    let document = json!({
+        "run_id": run_id,
+        "merged": merged,
+        "published": published,
+        "failed": failed,
+        "waiting": waiting,
+        "requests": requests,
+        "compromised": compromised,
+        "review": review,
+    });
     let interrupted = if was_interrupted {
         "Nothing more is started. Agents that are at work go on; `robot-army status` shows them.\n"
     } else {
@@ -181,7 +192,9 @@ pub fn sweep(call: &Call) -> Result<Reply> {
     let text = table::table(&["id", "item", "state", "title"], rows, "")
         + "`robot-army go` builds them.\n";
     Reply::new(
-        json!({"items": items.iter().map(|item| ctx.view().detail(item.id)).collect::<Result<Vec<_>>>()?}),
+        json!({
+            "items": items.iter().map(|item| ctx.view().detail(item.id)).collect::<Result<Vec<_>>>()?,
+        }),
         text,
     )
 }
@@ -199,7 +212,7 @@ pub fn pipeline(call: &Call) -> Result<Reply> {
 }
 
 pub fn lane(call: &Call) -> Result<Reply> {
-    let ctx = call.open_as(crate::audit::Component::Daemon)?;
+    let ctx = call.open_as(Component::Daemon)?;
     Ok(Reply::default().failing_check(!race::lane(
         &ctx,
         call.item(&ctx)?.id,
@@ -214,8 +227,7 @@ pub fn review(call: &Call) -> Result<Reply> {
         .parse()
         .map_err(|_| misuse!("PR is a pull request's number"))?;
     let ctx = call.open()?;
-    let verdict =
-        crate::ops::follow::others::review(&ctx, &call.operands[0], number, call.has(IF_NEW))?;
+    let verdict = others::review(&ctx, &call.operands[0], number, call.has(IF_NEW))?;
     Reply::new(json!({"verdict": verdict}), Reply::of(&ctx)?.text)
 }
 

@@ -9,6 +9,7 @@ use crate::cli::output::Reply;
 use crate::cli::table::{self, or_dash};
 use crate::cli::verb::{Opt, option};
 use crate::model::build::cycle::Tokens;
+use crate::model::score;
 use crate::model::score::Trend;
 use crate::model::text::{self, percent};
 use crate::model::time::{Time, span};
@@ -79,7 +80,7 @@ pub fn runs(call: &Call) -> Result<Reply> {
     let view = call.view(&ctx).find_cycle(id)?;
     let whole: f64 = view.phase_seconds.iter().map(|(_, seconds)| seconds).sum();
     let bars = view.phase_seconds.iter().map(|(phase, seconds)| {
-        let share = crate::model::score::ratio(*seconds, whole);
+        let share = score::ratio(*seconds, whole);
         vec![
             phase.to_string(),
             span(Some(*seconds)),
@@ -217,7 +218,16 @@ pub fn roles(call: &Call) -> Result<Reply> {
     } else {
         history.iter().map(relay).collect::<Vec<_>>().join("\n")
     };
-    let cycles = history.iter().map(|view| json!({"id": view.cycle.id, "profile": view.cycle.profile, "outcome": view.cycle.outcome, "terminus": view.terminus, "roles": view.roles, "counted": view.deciding_review()}));
+    let cycles = history.iter().map(|view| {
+        json!({
+            "id": view.cycle.id,
+            "profile": view.cycle.profile,
+            "outcome": view.cycle.outcome,
+            "terminus": view.terminus,
+            "roles": view.roles,
+            "counted": view.deciding_review(),
+        })
+    });
     reply(&ctx, json!({"cycles": cycles.collect::<Vec<_>>()}), text)
 }
 
@@ -261,7 +271,15 @@ pub fn signals(call: &Call) -> Result<Reply> {
     } else {
         format!("The drafts are in {}; copy what you want into a backlog.\n", file.display())
     };
-    let listed = signals.iter().map(|(signal, is_new)| json!({"dimension": signal.dimension, "streak": signal.streak, "kind": signal.kind, "draft": signal.draft, "new": is_new}));
+    let listed = signals.iter().map(|(signal, is_new)| {
+        json!({
+            "dimension": signal.dimension,
+            "streak": signal.streak,
+            "kind": signal.kind,
+            "draft": signal.draft,
+            "new": is_new,
+        })
+    });
     reply(
         &ctx,
         json!({"signals": listed.collect::<Vec<_>>(), "drafts": file}),

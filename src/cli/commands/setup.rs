@@ -17,7 +17,7 @@ use crate::model::names::Named;
 use crate::model::text;
 use crate::ops::setup::doctor::{self, Verdict};
 use crate::ops::setup::onboard::{self, Approval};
-use crate::ops::setup::{init, units};
+use crate::ops::setup::{init, offboard, units};
 use crate::sys::env;
 
 pub const AUTHOR: Opt = option("author", "LOGIN", "Your GitHub login; else gh is asked for it");
@@ -68,7 +68,7 @@ pub fn onboard(call: &Call) -> Result<Reply> {
 
 pub fn offboard(call: &Call) -> Result<Reply> {
     let ctx = call.open()?.at(Level::Live);
-    onboard::offboard(&ctx, &call.operands[0], &|question| call.confirm(question))?;
+    offboard::offboard(&ctx, &call.operands[0], &|question| call.confirm(question))?;
     Reply::of(&ctx)
 }
 

@@ -12,6 +12,7 @@ use crate::model::north::North;
 use crate::model::text;
 use crate::model::time::{self, Time};
 use crate::ops::control::steer;
+use crate::store::anomalies::Anomaly;
 use crate::view::fleet::{Fleet, Machine};
 use crate::view::item::ItemView;
 use crate::view::session::SessionView;
@@ -262,7 +263,7 @@ pub fn anomalies(call: &Call) -> Result<Reply> {
         return super::control::on_all(call, |ctx| steer::acknowledge(ctx, id));
     }
     let anomalies = call.view(&call.open()?).anomalies(call.has(ACKNOWLEDGED_TOO))?;
-    let entry = |anomaly: &crate::store::anomalies::Anomaly| {
+    let entry = |anomaly: &Anomaly| {
         let heading = text::one_line(&format!(
             "{} {} {}, since {}",
             anomaly.id,

@@ -132,7 +132,11 @@ pub fn output(call: &Call) -> Result<Reply> {
         let mut text = Vec::new();
         ctx.view().write_output(&session, &mut text)?;
         return Reply::new(
-            json!({"session_id": session.id, "attempt": session.attempt, "output": String::from_utf8(text)?}),
+            json!({
+                "session_id": session.id,
+                "attempt": session.attempt,
+                "output": String::from_utf8(text)?,
+            }),
             String::new(),
         );
     }

@@ -13,8 +13,8 @@ use crate::cli::output::{Reply, Stdout};
 use crate::cli::table::{self, or_dash};
 use crate::cli::verb::{JSON, Opt, flag};
 use crate::model::item::{Item, ItemId, State};
-use crate::model::text;
 use crate::model::time::{Time, span};
+use crate::model::{repo, text};
 use crate::ops::Ctx;
 use crate::sys::signals::{STOPS, Signals};
 use crate::sys::terminal::Size;
@@ -252,7 +252,13 @@ impl Watch<'_> {
             ("alerts", list(&alerts, "\n", "none")),
         ]);
         Reply::new(
-            json!({"outcomes": outcomes, "checks": checks, "remaining": remaining, "slowest": slowest, "alerts": alerts}),
+            json!({
+                "outcomes": outcomes,
+                "checks": checks,
+                "remaining": remaining,
+                "slowest": slowest,
+                "alerts": alerts,
+            }),
             text,
         )
     }
@@ -260,10 +266,8 @@ impl Watch<'_> {
 
 fn row(item: &Item, glimpse: &Glimpse, gains: Gains) -> Vec<String> {
     let seconds = |seconds: u64| crate::model::time::brief(Duration::from_secs(seconds));
-    let name = table::fit(
-        &format!("{}#{}", crate::model::repo::owner_and_name(&item.repo_key).1, item.reference),
-        22,
-    );
+    let name =
+        table::fit(&format!("{}#{}", repo::owner_and_name(&item.repo_key).1, item.reference), 22);
     vec![
         name,
         glimpse.phase.clone(),

@@ -115,7 +115,14 @@ pub struct Usage {
     pub cost_usd: Option<f64>,
 }
 
-names! { CallState { Started = "started", Accepted = "accepted", Returned = "returned", Failed = "failed" } }
+names! {
+    CallState {
+        Started = "started",
+        Accepted = "accepted",
+        Returned = "returned",
+        Failed = "failed",
+    }
+}
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]

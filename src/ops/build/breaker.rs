@@ -11,6 +11,7 @@ use crate::model::message::{Notice, NoticeKind};
 use crate::model::time::{DAY, MINUTE, Time};
 use crate::ops::Ctx;
 use crate::ops::control::steer;
+use crate::ports::Reach;
 use crate::ports::agent::headless::Failure;
 use crate::sys::files;
 use crate::view::agents::SUSPENSIONS;
@@ -108,7 +109,7 @@ fn trip(ctx: &Ctx, what: &str, advice: &str) -> Result<()> {
     let reason = format!("{what}; {} says what to mend", file.display());
     // A rehearsal's failures must not stop live work.
     ctx.ports.effect(
-        crate::ports::Reach::Outward,
+        Reach::Outward,
         Record::new("build.breaker").target(file.display()),
         |_| steer::pause(ctx, &reason),
     )?;

@@ -11,7 +11,7 @@ use serde_json::json;
 use super::{breaker, runs};
 use crate::audit::Record;
 use crate::config::AgentSpec;
-use crate::config::values::Action;
+use crate::config::values::{Action, Step};
 use crate::model::build::Role;
 use crate::model::build::blame::Cause;
 use crate::model::build::cycle::{AgentCall, CallState};
@@ -64,7 +64,7 @@ impl Stage<'_> {
         self.ctx.ports.withhold_github(&mut environment);
         environment.set(Session::MARK, self.session_id);
         environment.set(MARK, &mark);
-        let link = |step: &crate::config::values::Step| {
+        let link = |step: &Step| {
             if let Action::Link(path) = &step.action {
                 Some(self.repo.path.join(path))
             } else {
@@ -101,11 +101,17 @@ impl Stage<'_> {
         record.id = ctx.store.save_call(&record)?;
         (self.show)(&format!("{role}: {name}"));
         runs::lease(ctx, self.item, &spec, true, self.sandbox.is_there())?;
-        let heard = ctx.log.act(Record::new("build.call").with(json!({"role": role, "agent": name})), |detail| {
-            let heard = self.run(role, &spec, prompt)?;
-            *detail = json!({"cost_usd": heard.usage.cost_usd, "failure": heard.failure.as_ref().map(|failure| failure.cause)});
-            Ok(heard)
-        })?;
+        let heard = ctx.log.act(
+            Record::new("build.call").with(json!({"role": role, "agent": name})),
+            |detail| {
+                let heard = self.run(role, &spec, prompt)?;
+                *detail = json!({
+                    "cost_usd": heard.usage.cost_usd,
+                    "failure": heard.failure.as_ref().map(|failure| failure.cause),
+                });
+                Ok(heard)
+            },
+        )?;
         record.ms = start.elapsed().as_millis() as i64;
         record.account(spec.priced(heard.usage.clone()));
         (record.state, record.result) =
@@ -245,8 +251,12 @@ pub fn review_at_base(
     read: fn(&str) -> Option<Verdict>,
 ) -> Result<Option<(String, Verdict)>> {
     let (git, name) = (ctx.ports.git(repo), format!("review-{}", random::hex()?));
-    let path = naming::worktrees_of(&ctx.config.paths.worktree_root, &repo.key)
-        .join(format!(".{name}.tmp"));
+    let _alone =
+        Lock::take(&ctx.config.state.lock(format_args!("scratch-{}", text::digest(&repo.key))))?;
+    let path = naming::worktrees_of(&ctx.config.paths.worktree_root, &repo.key).join(".review.tmp");
+    if path.exists() {
+        git.remove_worktree(&path)?;
+    }
     let checkout = Checkout {
         path,
         base_commit: git.base_commit(ctx.config.base(repo).0)?,

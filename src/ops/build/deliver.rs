@@ -205,7 +205,7 @@ impl Pipeline<'_> {
                 }
                 self.put_back(&unmarked)?;
             }
-            if old != self.checkout.base_commit && !self.git.rebase(&old)? {
+            if !self.git.is_ancestor(&old, "HEAD")? && !self.git.rebase(&old)? {
                 return self.conflict(old, "the base");
             }
             // The commits that had to be repaired failed their gates, and the base holds none such.

@@ -17,8 +17,8 @@ use crate::model::names::Named;
 use crate::model::queue::Hold;
 use crate::model::text;
 use crate::model::time::Time;
-use crate::ops::Ctx;
 use crate::ops::cleanup::rescue;
+use crate::ops::{Ctx, follow};
 use crate::store::sessions::Session;
 
 /// How often a pipeline that finishes no phase is started again after a kill.
@@ -157,11 +157,7 @@ impl Pipeline<'_> {
             }
             Ending::Strike(Complaint { summary, .. }) if self.attempt.feedback.is_some() => {
                 self.close_cycle(Outcome::Published, None, None)?;
-                crate::ops::follow::give_up(
-                    ctx,
-                    &self.item,
-                    &format!("its fix did not pass: {summary}"),
-                )?;
+                follow::give_up(ctx, &self.item, &format!("its fix did not pass: {summary}"))?;
                 landing(
                     State::AwaitingReview,
                     Phase::Published,

@@ -7,26 +7,24 @@
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use serde_json::{Value, json};
+use serde_json::json;
 
-use super::{call, runs};
+use super::runs;
 use crate::audit::Record;
-use crate::model::build::briefs::{Briefs, Task};
 use crate::model::build::run::Report;
-use crate::model::build::verdict::Verdict;
-use crate::model::build::{Enrolment, Phase, ReviewPolicy};
+use crate::model::build::{Enrolment, Phase};
 use crate::model::item::{Item, State};
-use crate::model::prompt::fence;
-use crate::model::queue::Hold;
+use crate::model::queue::{Hold, Place};
 use crate::model::repo::Repo;
 use crate::model::time::Time;
 use crate::model::{naming, text};
+use crate::ops::pass::Pass;
 use crate::ops::reconcile::sessions;
-use crate::ops::{Ctx, dispatch, outbox, poll};
+use crate::ops::{Ctx, cleanup, dispatch, outbox, poll};
 use crate::store::anomalies::AnomalyKind;
+use crate::sys::files;
 use crate::sys::lock::Lock;
 use crate::sys::signals::{STOPS, Signal, Signals};
-use crate::sys::{files, random};
 
 const GLANCE: Duration = Duration::from_millis(20);
 const BETWEEN_PASSES: Duration = Duration::from_millis(500);
@@ -103,11 +101,13 @@ pub fn go(ctx: &Ctx, scope: &Scope, watcher: &mut dyn Watcher) -> Result<(Report
     watcher.glance(ctx, &run_id, true)?;
     if !was_interrupted {
         outbox::deliver(ctx, false)?;
-        repos.iter().try_for_each(|repo| review_together(ctx, repo, &run_id, &delivered))?;
+        repos
+            .iter()
+            .try_for_each(|repo| super::together::review(ctx, repo, &run_id, &delivered))?;
     }
     drop(lock);
     if !was_interrupted {
-        crate::ops::cleanup::cleanup(ctx)?;
+        cleanup::cleanup(ctx)?;
     }
     ctx.view().pause()?.into_iter().for_each(|pause| {
         ctx.warn(format!("dispatch is paused: {}. `robot-army unpause` lifts that", pause.reason))
@@ -217,7 +217,7 @@ fn drive(
             } else {
                 0
             };
-            let pass = Lock::take(&ctx.config.state.lock(crate::ops::pass::Pass::Dispatch))?;
+            let pass = Lock::take(&ctx.config.state.lock(Pass::Dispatch))?;
             let claimed = dispatch::claim(ctx, Some(run_id), room)?;
             drop(pass);
             started += claimed.len();
@@ -239,7 +239,7 @@ fn has_more(ctx: &Ctx, run_id: &str, may_start: bool) -> Result<bool> {
                 return Ok(true);
             }
         }
-        let is_near = |place: &crate::model::queue::Place| {
+        let is_near = |place: &Place| {
             place.item.is_in_run(run_id)
                 && place.hold.as_ref().is_none_or(|setback| setback.hold == Hold::Unreachable)
                 && place.item.backoff.delay() <= LONGEST_WAIT
@@ -288,51 +288,4 @@ fn take_stock(ctx: &Ctx, run_id: &str) -> Result<Vec<Item>> {
         }
     }
     Ok(delivered)
-}
-
-/// One review of all that the run delivered to a repository. It undoes nothing: the user is told.
-fn review_together(ctx: &Ctx, repo: &Repo, run_id: &str, delivered: &[Item]) -> Result<()> {
-    let items: Vec<&Item> = delivered
-        .iter()
-        .filter(|item| item.repo_key == repo.key && item.build.delivered.is_some())
-        .collect();
-    let [first, _, ..] = items[..] else { return Ok(()) };
-    let git = ctx.ports.git(repo);
-    if ctx.config.of(&repo.key).build.review == ReviewPolicy::Off
-        || super::integrity::check(ctx, repo, &git)?.is_some()
-    {
-        return Ok(());
-    }
-    let (nonce, mut diff) = (random::hex()?, String::new());
-    for (from, to) in items.iter().flat_map(|item| &item.build.delivered) {
-        diff += &(git.diff(from, to)? + "\n");
-    }
-    let titles: String =
-        items.iter().map(|item| format!("{}: {}\n", item.reference, item.title)).collect();
-    let task = Task {
-        wanted: format!(
-            "# The tasks\n\nEach was built alone. Look for what goes wrong when they meet.\n\n{}",
-            fence(&titles, &nonce)
-        ),
-        ..Task::default()
-    };
-    let prompt = Briefs { task: &task, plan: None, nonce: &nonce }.review(&diff);
-    let subject = Item { id: 0, reference: "combined".into(), ..first.clone() };
-    let review = match call::review_at_base(ctx, repo, &subject, &prompt, Verdict::of_review)? {
-        Some((agent, verdict)) => {
-            json!({"agent": agent, "verdict": if verdict.blocks() { "block" } else { "ship" }, "findings": verdict.findings})
-        }
-        None => json!({"verdict": "unreadable", "findings": []}),
-    };
-    ctx.log.event(
-        Record::new("build.combined_review")
-            .entity("run", run_id)
-            .with(json!({ "verdict": review["verdict"]})),
-    )?;
-    let review: Value = serde_json::from_str(&ctx.log.scrub(&review.to_string()))?;
-    runs::update(ctx, &subject, |run| {
-        if run.review.is_null() || review["verdict"] != "ship" {
-            run.review = review;
-        }
-    })
 }

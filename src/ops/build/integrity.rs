@@ -11,6 +11,7 @@ use crate::model::text;
 use crate::ops::Ctx;
 use crate::ports::git::Git;
 use crate::store::anomalies::AnomalyKind::{CheckoutLeak, Compromised};
+use crate::sys::lock::Lock;
 
 const LEAKS: &str = "leaks";
 
@@ -65,8 +66,7 @@ pub(super) fn before_call(
     }
     let clone = &pipeline.repo.path;
     // Another item's merge would show as a change while it is under way.
-    let _alone =
-        crate::sys::lock::Lock::take(&pipeline.ctx.config.state.merge_lock(&pipeline.repo.key))?;
+    let _alone = Lock::take(&pipeline.ctx.config.state.merge_lock(&pipeline.repo.key))?;
     let dirty = pipeline.git.within(clone).dirty()?.into_iter();
     Ok(dirty
         .map(|path| {

@@ -5,7 +5,7 @@ use anyhow::Result;
 use crate::model::build::verdict::Story;
 use crate::model::build::{Build, Enrolment};
 use crate::model::item::{Item, Source, State};
-use crate::model::offer::Dependency;
+use crate::model::offer::{Dependency, Tags};
 use crate::model::repo::Repo;
 use crate::model::text;
 use crate::model::time::Time;
@@ -64,7 +64,7 @@ pub(super) fn children(
             )),
             opened_at: parent.opened_at,
             dependencies: after.into_iter().collect(),
-            tags: crate::model::offer::Tags { estimate_minutes: None, ..parent.tags.clone() },
+            tags: Tags { estimate_minutes: None, ..parent.tags.clone() },
             build: Build { splits: parent.build.splits + 1, run, ..Build::default() },
             ..Item::default()
         };

@@ -17,6 +17,7 @@ pub mod made;
 pub mod race;
 mod roles;
 pub(super) mod runs;
+mod together;
 
 use std::time::Instant;
 
@@ -32,12 +33,14 @@ use crate::model::build::briefs::Task;
 use crate::model::build::cycle::Cycle;
 use crate::model::build::{Attempt, Complaint, Mode, Phase, Profile, change};
 use crate::model::follow::Feedback;
-use crate::model::item::{Checkout, Item, ItemId};
+use crate::model::item::{Checkout, Item, ItemId, Setback, State};
+use crate::model::queue::Hold;
 use crate::model::repo::Repo;
 use crate::model::time::Time;
 use crate::ports::git::Git;
 use crate::ports::sandbox::Sandbox;
-use crate::sys::files;
+use crate::store::sessions::Session;
+use crate::sys::{env, files, process};
 
 /// A phase gives the next one, or ends the session.
 type Step<T = Phase> = Result<T, Ending>;
@@ -61,7 +64,7 @@ struct Pipeline<'a> {
 /// `show` is given a line for each thing that happens.
 pub fn pipeline(ctx: &Ctx, id: ItemId, show: &dyn Fn(&str)) -> Result<()> {
     let ctx = &ctx.about(&ctx.store.item(id)?);
-    crate::sys::process::adopt_orphans()?;
+    process::adopt_orphans()?;
     let mut pipeline = Pipeline::open(ctx, id, show)?;
     let ending = match pipeline.run() {
         Err(ending) => ending,
@@ -72,7 +75,7 @@ pub fn pipeline(ctx: &Ctx, id: ItemId, show: &dyn Fn(&str)) -> Result<()> {
 
 impl<'a> Pipeline<'a> {
     fn open(ctx: &'a Ctx, id: ItemId, show: &'a dyn Fn(&str)) -> Result<Pipeline<'a>> {
-        let own = crate::sys::env::var(crate::store::sessions::Session::MARK);
+        let own = env::var(Session::MARK);
         let session =
             ctx.store.open_session_of(id)?.filter(|session| Some(&session.id) == own.as_ref());
         let session = session.ok_or_else(|| {
@@ -112,6 +115,13 @@ impl<'a> Pipeline<'a> {
         loop {
             let (phase, start) = (self.attempt.phase, Instant::now());
             self.item = runs::enter(self.ctx, &self.item, phase, None)?;
+            if self.item.state != State::Active {
+                let reason = format!(
+                    "it is {} already, so nothing more is built or delivered",
+                    self.item.state
+                );
+                return Err(Ending::Wait(Setback { hold: Hold::NotLabelled, reason }));
+            }
             (self.show)(&format!("== {phase}"));
             let next = match phase {
                 Phase::Pending => self.catch_up(),

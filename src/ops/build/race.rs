@@ -16,7 +16,7 @@ use crate::ops::Ctx;
 use crate::ops::cleanup::rescue;
 use crate::ops::dispatch::steps;
 use crate::sys::process::{Family, Process};
-use crate::sys::{env, files, wait};
+use crate::sys::{env, files, process, wait};
 
 pub const MOST_LANES: usize = 8;
 
@@ -111,7 +111,7 @@ impl Pipeline<'_> {
                 "--config",
             ])
             .arg(&self.ctx.config.file);
-        Ok(crate::sys::process::detach(&mut command).stdin(Stdio::null()).spawn()?)
+        Ok(process::detach(&mut command).stdin(Stdio::null()).spawn()?)
     }
 
     fn clear_lanes(&self, taken: Option<usize>) -> Result<()> {

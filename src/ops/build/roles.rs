@@ -10,7 +10,7 @@ use crate::model::build::blame::Cause;
 use crate::model::build::briefs::Briefs;
 use crate::model::build::casting::Candidate;
 use crate::model::build::verdict::{self, Verdict};
-use crate::model::build::{Complaint, MOST_SPLITS, Phase, Role};
+use crate::model::build::{Complaint, MOST_SPLITS, Phase, ReviewPolicy, Role};
 use crate::model::item::Setback;
 use crate::model::queue::Hold;
 use crate::model::text;
@@ -235,10 +235,28 @@ impl Pipeline<'_> {
             let Some(verdict) = Verdict::of_review(&called.heard.answer) else { return Ok(None) };
             let word = if verdict.blocks() { "block" } else { "ship" };
             this.stage().accept(called, word)?;
-            let fallback = (Some(&agent.family) == builders_family.as_ref() && policy == crate::model::build::ReviewPolicy::Auto).then_some("no reviewer of another family gave a verdict");
-            let detail = json!({"agent": agent.name, "verdict": word, "findings": verdict.findings.len(), "fallback": fallback});
+            let fallback = (Some(&agent.family) == builders_family.as_ref()
+                && policy == ReviewPolicy::Auto)
+                .then_some("no reviewer of another family gave a verdict");
+            let detail = json!({
+                "agent": agent.name,
+                "verdict": word,
+                "findings": verdict.findings.len(),
+                "fallback": fallback,
+            });
             this.ctx.log.event(Record::new("build.review").item(this.item.id).with(detail))?;
-            Ok(Some((format!("{}{}", agent.name, if fallback.is_some() { " (a fallback to the builder's own family)" } else { "" }), verdict)))
+            Ok(Some((
+                format!(
+                    "{}{}",
+                    agent.name,
+                    if fallback.is_some() {
+                        " (a fallback to the builder's own family)"
+                    } else {
+                        ""
+                    }
+                ),
+                verdict,
+            )))
         })?;
         if verdict.blocks() {
             return self.complain(Complaint {

@@ -90,16 +90,28 @@ pub fn note_phase(ctx: &Ctx, item: &Item, phase: Phase, detail: Option<&str>) ->
         (ticket.item_id, ticket.strikes, ticket.updated_at) =
             (item.id, item.build.strikes, updated_at);
         (ticket.model, ticket.detail) = (item.build.builder.clone(), detail.clone());
-        json!({"type": "phase", "ticket": name, "to": (from != Some(phase)).then_some(phase), "from": from, "detail": detail, "model": ticket.model, "strikes": ticket.strikes})
+        json!({
+            "type": "phase",
+            "ticket": name,
+            "to": (from != Some(phase)).then_some(phase),
+            "from": from,
+            "detail": detail,
+            "model": ticket.model,
+            "strikes": ticket.strikes,
+        })
     })
 }
 
 pub fn strike(ctx: &Ctx, item: &Item, error: &str) -> Result<()> {
-    change_of(
-        ctx,
-        item,
-        |run| json!({"type": "strike", "ticket": run.ticket_of(item), "model": item.build.builder, "error": error, "strikes": item.build.strikes}),
-    )
+    change_of(ctx, item, |run| {
+        json!({
+            "type": "strike",
+            "ticket": run.ticket_of(item),
+            "model": item.build.builder,
+            "error": error,
+            "strikes": item.build.strikes,
+        })
+    })
 }
 
 /// Notes that a call of an agent begins or ends.

@@ -11,6 +11,7 @@ use crate::model::item::{Item, State};
 use crate::model::names::Named;
 use crate::model::repo::Repo;
 use crate::model::time::Time;
+use crate::ops::control::stop;
 use crate::ops::{Confirm, Question};
 use crate::store::rescues::Rescue;
 use crate::sys::files;
@@ -80,21 +81,36 @@ pub fn purge_simulated(ctx: &Ctx, confirm: Confirm) -> Result<()> {
         .map(|checkout| &checkout.path)
         .filter(|path| path.exists())
         .collect();
-    ctx.log.act(Record::new("purge.simulated").with(json!({"items": items.len(), "worktrees": worktrees})), |detail| {
-        if !items.is_empty() {
-            confirm(&Question { text: format!("Remove {} simulated items and their {} worktrees?", items.len(), worktrees.len()), must_type: None })?;
-        }
-        items.iter().try_for_each(|item| ctx.for_item("purge.error", item, |ctx| purge(ctx, item)))?;
-        let left = ctx.report.borrow().errors.len();
-        *detail = json!({"items_removed": items.len() - left, "worktrees_left": worktrees.iter().filter(|path| path.exists()).collect::<Vec<_>>()});
-        ctx.tell(format!("Simulated items removed: {}.", items.len() - left));
-        ctx.store.forget_rehearsals()
-    })
+    ctx.log.act(
+        Record::new("purge.simulated").with(json!({"items": items.len(), "worktrees": worktrees})),
+        |detail| {
+            if !items.is_empty() {
+                confirm(&Question {
+                    text: format!(
+                        "Remove {} simulated items and their {} worktrees?",
+                        items.len(),
+                        worktrees.len()
+                    ),
+                    must_type: None,
+                })?;
+            }
+            items
+                .iter()
+                .try_for_each(|item| ctx.for_item("purge.error", item, |ctx| purge(ctx, item)))?;
+            let left = ctx.report.borrow().errors.len();
+            *detail = json!({
+                "items_removed": items.len() - left,
+                "worktrees_left": worktrees.iter().filter(|path| path.exists()).collect::<Vec<_>>(),
+            });
+            ctx.tell(format!("Simulated items removed: {}.", items.len() - left));
+            ctx.store.forget_rehearsals()
+        },
+    )
 }
 
 fn purge(ctx: &Ctx, seen: &Item) -> Result<()> {
     let _lock = ctx.lock_item(seen)?;
-    let item = crate::ops::control::stop::settled(ctx, seen)?;
+    let item = stop::settled(ctx, seen)?;
     if let Some(checkout) = item.checkout.as_ref().filter(|_| item.level.makes_worktrees()) {
         remove::discard(ctx, &item, checkout, false)?;
     }

@@ -69,9 +69,24 @@ fn consider(ctx: &Ctx, seen: &Item, was_asked: bool) -> Result<()> {
             .unwrap_or_else(|error| (CleanupState::Retained, ctx.log.scrub(&format!("{error:#}")))),
     };
     ctx.store.write(|| {
-        if was_asked || (Some(state), Some(&reason)) != (item.cleanup_state, item.cleanup_reason.as_ref()) {
-            let detail = json!({"state": state, "reason": reason, "worktree": checkout.path, "branch": checkout.branch});
-            ctx.log.event(Record::new(if state.keeps_something() { "cleanup.retained" } else { "cleanup.considered" }).item(item.id).with(detail))?;
+        if was_asked
+            || (Some(state), Some(&reason)) != (item.cleanup_state, item.cleanup_reason.as_ref())
+        {
+            let detail = json!({
+                "state": state,
+                "reason": reason,
+                "worktree": checkout.path,
+                "branch": checkout.branch,
+            });
+            ctx.log.event(
+                Record::new(if state.keeps_something() {
+                    "cleanup.retained"
+                } else {
+                    "cleanup.considered"
+                })
+                .item(item.id)
+                .with(detail),
+            )?;
             ctx.tell(format!("{item} cleanup is {state}: {reason}"));
         }
         ctx.store.update_item(item.id, |item| {
@@ -79,7 +94,8 @@ fn consider(ctx: &Ctx, seen: &Item, was_asked: bool) -> Result<()> {
             if state != CleanupState::Skipped {
                 item.backoff = item.backoff.after_failure(Time::now());
             }
-        }) })?;
+        })
+    })?;
     super::fleet::claims::tend_or_warn(ctx, &item);
     Ok(())
 }

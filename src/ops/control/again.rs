@@ -69,31 +69,60 @@ pub fn retry(ctx: &Ctx, seen: &Item, force: bool) -> Result<()> {
 /// ended first.
 pub fn reset(ctx: &Ctx, seen: &Item, force: bool, confirm: Confirm) -> Result<()> {
     let ctx = &ctx.about(seen);
-    ctx.log.act(Record::new("reset").item(seen.id).target(seen).with(json!({"force": force, "state": seen.state})), |detail| {
-        let _lock = ctx.lock_item(seen)?;
-        let item = stop::settled(ctx, seen)?;
-        if !(item.state.is_stopped() || item.state == State::Abandoned || (force && item.state == State::Active)) {
-            refuse!("wrong_state", "{item} is {}, and only an item that has stopped is reset; see `robot-army why {}`", item.state, item.id);
-        }
-        evaluate(ctx, &item, "reset")?;
-        if let Some(checkout) = &item.checkout {
-            let text = format!("Discard the worktree and the branch of {item}, and start afresh? `robot-army restore {}` undoes it.", item.id);
-            confirm(&Question { text, must_type: None })?;
-            let removal = remove::discard(ctx, &item, checkout, force)?;
-            *detail = json!({"worktree_removed": true, "branch_deleted": removal.kept_branch.is_none()});
-        }
-        ctx.store.write(|| {
-            let item = ctx.store.update_item(item.id, |item| {
-                (item.checkout, item.cleanup_state, item.cleanup_reason) = (None, None, None);
-item.follow_up = Default::default();
-item.build = Build { pushed: item.build.pushed.take(), splits: item.build.splits, is_unattended: item.source == Source::Made, ..Build::default() };
-                item.pull_requests.iter_mut().for_each(|pull| pull.ours &= pull.state == PullState::Open);
+    ctx.log.act(
+        Record::new("reset")
+            .item(seen.id)
+            .target(seen)
+            .with(json!({"force": force, "state": seen.state})),
+        |detail| {
+            let _lock = ctx.lock_item(seen)?;
+            let item = stop::settled(ctx, seen)?;
+            if !(item.state.is_stopped()
+                || item.state == State::Abandoned
+                || (force && item.state == State::Active))
+            {
+                refuse!(
+                    "wrong_state",
+                    "{item} is {}, and only an item that has stopped is reset; see `robot-army \
+                     why {}`",
+                    item.state,
+                    item.id
+                );
+            }
+            evaluate(ctx, &item, "reset")?;
+            if let Some(checkout) = &item.checkout {
+                let text = format!(
+                    "Discard the worktree and the branch of {item}, and start afresh? `robot-army \
+                     restore {}` undoes it.",
+                    item.id
+                );
+                confirm(&Question { text, must_type: None })?;
+                let removal = remove::discard(ctx, &item, checkout, force)?;
+                *detail = json!({
+                    "worktree_removed": true,
+                    "branch_deleted": removal.kept_branch.is_none(),
+                });
+            }
+            ctx.store.write(|| {
+                let item = ctx.store.update_item(item.id, |item| {
+                    (item.checkout, item.cleanup_state, item.cleanup_reason) = (None, None, None);
+                    item.follow_up = Default::default();
+                    item.build = Build {
+                        pushed: item.build.pushed.take(),
+                        splits: item.build.splits,
+                        is_unattended: item.source == Source::Made,
+                        ..Build::default()
+                    };
+                    item.pull_requests
+                        .iter_mut()
+                        .for_each(|pull| pull.ours &= pull.state == PullState::Open);
+                })?;
+                requeue(ctx, &item, "the operator reset it")
             })?;
-            requeue(ctx, &item, "the operator reset it")
-        })?;
-        detail["requeued"] = json!(true);
-        Ok(())
-    })
+            detail["requeued"] = json!(true);
+            Ok(())
+        },
+    )
 }
 
 /// Returns an item's strikes, and queues it if they had failed it.
@@ -153,7 +182,11 @@ fn evaluate(ctx: &Ctx, item: &Item, verb: &str) -> Result<()> {
     let (cause, offer) =
         read?.map_or_else(|| (Some("issue_absent"), source::gone(item)), |offer| (None, offer));
     let objection = offer.standing.objection();
-    ctx.log.event(record("evaluate").with(json!({"eligible": offer.standing == Standing::Eligible, "reason": objection, "cause": cause})))?;
+    ctx.log.event(record("evaluate").with(json!({
+        "eligible": offer.standing == Standing::Eligible,
+        "reason": objection,
+        "cause": cause,
+    })))?;
     if let Some(objection) = objection {
         refuse!(cause.unwrap_or("ineligible"), "{item} cannot be queued: {objection}");
     }

@@ -11,6 +11,7 @@ use crate::model::repo::Repo;
 use crate::model::speckit::Progress;
 use crate::model::time::Time;
 use crate::ops::Ctx;
+use crate::ops::cleanup::remove;
 use crate::ports::git::Git;
 use crate::ports::{Reach, speckit};
 use crate::sys::files;
@@ -78,7 +79,7 @@ fn discard_if_spoiled(ctx: &Ctx, git: &Git, item: &Item) -> Result<Item> {
         git.remove_worktree(&checkout.path)?;
         git.delete_branch(&checkout.branch, saved)?;
     } else {
-        crate::ops::cleanup::remove::discard(ctx, item, checkout, false)?;
+        remove::discard(ctx, item, checkout, false)?;
     }
     ctx.store.update_item(item.id, |item| (item.checkout, item.build.spoiled) = (None, None))
 }

@@ -85,7 +85,12 @@ pub fn launch(
         ctx.store.update_item(item.id, |item| item.attempts = session.attempt)?;
         ctx.store.add_session(&session)
     })?;
-    let detail = json!({"host": session.host, "program": launch.argv[0], "agent": session.agent, "resumed_from": resumed.map(|earlier| earlier.id)});
+    let detail = json!({
+        "host": session.host,
+        "program": launch.argv[0],
+        "agent": session.agent,
+        "resumed_from": resumed.map(|earlier| earlier.id),
+    });
     let record = Record::new("session.launch").entity("session", session.id.as_str()).with(detail);
     let started =
         ctx.log.act(record, |_| launch.start(host::named(&session.host)?, &session.seat()));

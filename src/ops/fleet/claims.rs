@@ -18,6 +18,7 @@ use crate::model::repo::Repo;
 use crate::model::text;
 use crate::model::time::{Time, brief};
 use crate::ops::Ctx;
+use crate::ops::control::stop;
 use crate::ports::Reach;
 use crate::ports::git::Git;
 use crate::ports::git::integrate::Moved;
@@ -181,11 +182,7 @@ pub fn tend(ctx: &Ctx, seen: &Item) -> Result<()> {
         ctx.store.update_item(item.id, |item| item.claim = None)?;
         ctx.warn(format!("{item} has been taken over: {why}"));
         if let Some(session) = ctx.store.open_session_of(item.id)? {
-            crate::ops::control::stop::terminate(
-                ctx,
-                &session,
-                &format!("it was taken over: {why}"),
-            )?;
+            stop::terminate(ctx, &session, &format!("it was taken over: {why}"))?;
         }
     }
     Ok(())

@@ -2,6 +2,7 @@
 //! that queues its feedback, so it is acted on once. Dispatch then starts the fix, within the caps.
 
 pub mod base;
+mod merge;
 pub mod others;
 
 use anyhow::Result;
@@ -12,12 +13,9 @@ use super::control::talk;
 use crate::audit::Record;
 use crate::model::build::Complaint;
 use crate::model::follow::{Check, CheckState, Condition, Feedback, Review, telling_part};
-use crate::model::item::{Item, PullState, State};
-use crate::model::level::Level;
+use crate::model::item::{Item, State};
 use crate::model::message::NoticeKind;
-use crate::model::time::{MINUTE, Time};
-use crate::ports::Reach;
-use crate::store::anomalies::AnomalyKind;
+use crate::model::time::Time;
 use crate::sys::random;
 
 const MOST_LOGS: usize = 5;
@@ -72,7 +70,7 @@ pub fn attend(ctx: &Ctx, item: Item, pull: &Condition) -> Result<Item> {
                 ctx.store.update_item(item.id, |item| item.follow_up.pending = None)
             })
         }
-        (None, _) if is_waiting => merge_if_ready(ctx, item, pull),
+        (None, _) if is_waiting => merge::if_ready(ctx, item, pull),
         _ => Ok(item),
     }
 }
@@ -270,44 +268,4 @@ fn failures(ctx: &Ctx, repo_key: &str, checks: &[&Check]) -> Result<String> {
         );
     }
     Ok(told)
-}
-
-fn merge_if_ready(ctx: &Ctx, item: Item, pull: &Condition) -> Result<Item> {
-    let (settings, repo) = (ctx.config.of(&item.repo_key), ctx.store.repo(&item.repo_key)?);
-    // Where the base has checks, those of a new head may only be slow to appear.
-    let has_settled = !pull.base_has_checks || Time::now().since(item.changed_at) > 2 * MINUTE;
-    let is_gated = has_settled
-        && !settings.build.gates.is_empty()
-        && item.build.delivered.as_ref().is_some_and(|(_, tip)| *tip == pull.head);
-    let is_wanted = settings.follow_up.auto_merge
-        && !item.held
-        && pull.base == ctx.config.base(&repo).0
-        && item.backoff.is_over(Time::now());
-    if !is_wanted
-        || !pull.may_merge(is_gated)
-        || ctx.store.at(Level::Live).anomaly(AnomalyKind::Compromised, &repo.key)?.is_some()
-    {
-        return Ok(item);
-    }
-    ctx.store
-        .update_item(item.id, |item| item.backoff = item.backoff.after_failure(Time::now()))?;
-    let record = Record::new("github.merge")
-        .item(item.id)
-        .target(format!("{}#{}", repo.key, pull.number))
-        .with(json!({"head": pull.head}));
-    match ctx.ports.effect(Reach::Outward, record, |_| {
-        ctx.ports.github()?.squash(&repo.key, pull.number, &pull.head)
-    }) {
-        Ok(Some(true)) => ctx.store.update_item(item.id, |item| {
-            item.pull_requests
-                .iter_mut()
-                .filter(|own| own.number == pull.number)
-                .for_each(|own| own.state = PullState::Merged);
-        }),
-        Ok(_) => Ok(item),
-        Err(error) => {
-            ctx.warn(format!("{item} could not be merged, and is tried again later: {error:#}"));
-            Ok(item)
-        }
-    }
 }

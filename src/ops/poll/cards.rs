@@ -133,7 +133,12 @@ fn take(
         return Ok(());
     }
     let resolution = Resolution::of(&text_of(found), repos, &env::home().to_string_lossy());
-    let detail = json!({"resolved": resolution.repo_key().is_ok(), "repo_key": resolution.repo_key().ok(), "candidates": resolution.candidates, "source": resolution.source});
+    let detail = json!({
+        "resolved": resolution.repo_key().is_ok(),
+        "repo_key": resolution.repo_key().ok(),
+        "candidates": resolution.candidates,
+        "source": resolution.source,
+    });
     ctx.log.event(record("evaluated", &found.id).with(detail))?;
     match resolution.repo_key() {
         Ok(repo_key) => file(ctx, found, repo_key),

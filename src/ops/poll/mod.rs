@@ -16,11 +16,13 @@ use super::reconcile::dependencies;
 use super::{Ctx, source};
 use crate::audit::Record;
 use crate::model::backoff::Backoff;
+use crate::model::card::CardState;
 use crate::model::item::{Item, Source, State};
 use crate::model::offer::{Offer, Standing};
 use crate::model::repo::Repo;
 use crate::model::time::Time;
 use crate::sys::files;
+use crate::sys::lock::Lock;
 
 /// A source's share of a poll. The flag asks it to read everything, changed or not.
 type Poller = fn(&Ctx, &[Repo], bool) -> Result<()>;
@@ -34,7 +36,7 @@ pub fn poll(ctx: &Ctx, all: bool) -> Result<()> {
 
 /// Reads all of these repositories, after any poll that is under way.
 pub(super) fn poll_now(ctx: &Ctx, repos: &[Repo]) -> Result<()> {
-    let _alone = crate::sys::lock::Lock::take(&ctx.config.state.lock(Pass::Poll))?;
+    let _alone = Lock::take(&ctx.config.state.lock(Pass::Poll))?;
     ask_sources(ctx, repos, true)
 }
 
@@ -46,15 +48,11 @@ fn ask_sources(ctx: &Ctx, repos: &[Repo], all: bool) -> Result<()> {
 
 /// Judges again the cards that need information.
 pub fn rescan(ctx: &Ctx) -> Result<()> {
-    let lock = crate::sys::lock::Lock::take(&ctx.config.state.lock(Pass::Poll))?;
+    let lock = Lock::take(&ctx.config.state.lock(Pass::Poll))?;
     cards::read_board(ctx, &ctx.store.repos()?, true)?;
     drop(lock);
-    let waiting = ctx
-        .store
-        .cards()?
-        .iter()
-        .filter(|card| card.state == crate::model::card::CardState::NeedsInfo)
-        .count();
+    let waiting =
+        ctx.store.cards()?.iter().filter(|card| card.state == CardState::NeedsInfo).count();
     ctx.tell(format!("Cards that still need information: {waiting}."));
     super::outbox::deliver(ctx, false).map(drop)
 }

@@ -7,6 +7,7 @@ use super::Ctx;
 use crate::audit::Record;
 use crate::model::item::{Item, State};
 use crate::model::message::NoticeKind;
+use crate::model::text;
 use crate::ops::control::stop;
 use crate::ports::kitty;
 use crate::store::sessions::Session;
@@ -31,7 +32,7 @@ fn notice_waiting(ctx: &Ctx, item: &Item, session: &Session) -> Result<()> {
     }
     // An agent that redraws its screen while it waits has not done anything new.
     let screen = ctx.view().screen(session, 3)?.join("\n");
-    let digest = crate::model::text::digest(&screen);
+    let digest = text::digest(&screen);
     ctx.store.write(|| {
         ctx.store.update_session(&session.id, |session| {
             (session.noticed_silence, session.noticed_screen) =
@@ -58,7 +59,13 @@ fn retire(ctx: &Ctx, item: &Item, session: &Session) -> Result<()> {
     };
     let record = |action: &str| Record::new(action).entity("session", session.id.as_str());
     let (pid, proc_start) = session.process.map(|agent| (agent.pid, agent.start)).unzip();
-    let detail = json!({"session_id": session.id, "pid": pid, "proc_start": proc_start, "idle_s": activity.quiet_for().as_secs(), "signal": signal});
+    let detail = json!({
+        "session_id": session.id,
+        "pid": pid,
+        "proc_start": proc_start,
+        "idle_s": activity.quiet_for().as_secs(),
+        "signal": signal,
+    });
     ctx.log.event(record("session.retire").with(detail))?;
     stop::terminate(ctx, session, &format!("its item is done, so it was retired ({signal})"))?;
     ctx.log.event(record("session.retired").with(json!({"confirmed": true})))?;

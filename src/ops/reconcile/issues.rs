@@ -14,7 +14,7 @@ use crate::model::card::Card;
 use crate::model::item::{Item, Pull, PullState, State};
 use crate::model::repo::{LOCAL, Repo};
 use crate::model::time::Time;
-use crate::ops::follow;
+use crate::ops::{follow, history};
 use crate::ports::github::progress::{Progress, Subject};
 use crate::view::agents::BASES;
 
@@ -212,6 +212,6 @@ fn record_pulls(ctx: &Ctx, seen: &Item, mut pulls: Vec<Pull>) -> Result<Item> {
             ctx.tell(format!("{seen} has pull requests {}", to.join(", ")));
         }
         let item = ctx.store.update_item(seen.id, |item| item.pull_requests = pulls)?;
-        crate::ops::history::settle_outcome(ctx, &item).map(|()| item)
+        history::settle_outcome(ctx, &item).map(|()| item)
     })
 }

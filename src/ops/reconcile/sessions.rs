@@ -13,7 +13,7 @@ use crate::model::message::{Message, NoticeKind};
 use crate::model::session::{Exit, SessionState};
 use crate::model::time::Time;
 use crate::ops::build::{ending, integrity, runs};
-use crate::ops::history;
+use crate::ops::{cards, history};
 use crate::store::anomalies::AnomalyKind;
 use crate::store::sessions::Session;
 use crate::sys::files;
@@ -79,17 +79,31 @@ pub fn activate(ctx: &Ctx, session: &Session) -> Result<()> {
             return Ok(());
         }
         let (machine, name, attempt) = (ctx.config.machine(), session.seat().name, session.attempt);
-        let detail = json!({"host": machine, "session_name": name, "session_id": session.id, "attempt": attempt});
+        let detail = json!({
+            "host": machine,
+            "session_name": name,
+            "session_id": session.id,
+            "attempt": attempt,
+        });
         ctx.log.event(Record::new("dispatch.confirmed").item(item.id).with(detail))?;
-        ctx.store.update_item(item.id, |item| (item.backoff, item.killed_preparations, item.vouched) = (Backoff::default(), 0, false))?;
+        ctx.store.update_item(item.id, |item| {
+            (item.backoff, item.killed_preparations, item.vouched) = (Backoff::default(), 0, false)
+        })?;
         if session.mode == Mode::Interactive {
-    ctx.store.update_item(item.id, |item| item.follow_up.pending = None)?;
-}
-ctx.advance(&item, State::Active, &format!("session {name} is running"))?;
-crate::ops::cards::on_session_start(ctx, &item)?;
-        let Some((number, checkout)) = item.issue_number().zip(item.checkout).filter(|_| item.build.attempt.is_none() && item.follow_up.pending.is_none()) else { return Ok(()) };
+            ctx.store.update_item(item.id, |item| item.follow_up.pending = None)?;
+        }
+        ctx.advance(&item, State::Active, &format!("session {name} is running"))?;
+        cards::on_session_start(ctx, &item)?;
+        let Some((number, checkout)) = item
+            .issue_number()
+            .zip(item.checkout)
+            .filter(|_| item.build.attempt.is_none() && item.follow_up.pending.is_none())
+        else {
+            return Ok(());
+        };
         let body = format!(
-            "robot-army started an agent on this.\n\n- Host: `{machine}`\n- Session: `{name}` (`{}`)\n- Branch: `{}`\n- Attempt: {attempt}",
+            "robot-army started an agent on this.\n\n- Host: `{machine}`\n- Session: `{name}` \
+             (`{}`)\n- Branch: `{}`\n- Attempt: {attempt}",
             session.id, checkout.branch
         );
         ctx.store.post(Some(item.id), Message::Comment { repo_key: item.repo_key, number, body })

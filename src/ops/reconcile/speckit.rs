@@ -19,7 +19,11 @@ pub fn follow(ctx: &Ctx) -> Result<()> {
         };
         let reached = speckit::reached(&checkout.path, &known.baseline)?;
         if let Some((step, feature)) = reached.as_ref().filter(|_| reached != known.reached) {
-            let detail = json!({"from": known.reached.as_ref().map(|(step, _)| step), "to": step, "feature_dir": format!("specs/{feature}")});
+            let detail = json!({
+                "from": known.reached.as_ref().map(|(step, _)| step),
+                "to": step,
+                "feature_dir": format!("specs/{feature}"),
+            });
             ctx.log.event(Record::new("speckit.phase").item(item.id).with(detail))?;
             ctx.store.update_item(item.id, |item| {
                 item.checkout

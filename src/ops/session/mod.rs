@@ -22,6 +22,7 @@ use crate::model::session::{Exit, SessionState};
 use crate::model::time::Time;
 use crate::ports::host::Launch;
 use crate::store::Store;
+use crate::store::sessions::Session;
 use crate::sys::files::At;
 use crate::sys::lock::Lock;
 use crate::sys::process::{self, Family, Process};
@@ -58,9 +59,7 @@ pub fn attend(launch_file: &Path) -> Result<()> {
 fn run_agent(launch: &Launch, me: Process, signals: &Signals) -> Result<Option<Result<i32, i32>>> {
     let store =
         Store::open(&launch.state, Log::new(launch.state.logs(), Component::Daemon), launch.level)?;
-    let (id, claim) = (&launch.session_id, |session: &mut crate::store::sessions::Session| {
-        session.wrapper = Some(me)
-    });
+    let (id, claim) = (&launch.session_id, |session: &mut Session| session.wrapper = Some(me));
     if store
         .move_session(
             id,

@@ -12,6 +12,7 @@ use super::MAIL;
 use super::recorder::Recorder;
 use super::typist::Typist;
 use crate::ports::host::Launch;
+use crate::sys::env;
 use crate::sys::process::{self, Family, Process};
 use crate::sys::signals::{Signal, Signals};
 use crate::sys::terminal::{self, Pty, RawKeys, Size};
@@ -41,7 +42,7 @@ impl<'a> Relay<'a> {
             pty,
             signals,
             host,
-            is_headless: crate::sys::env::var("TMUX").is_none(),
+            is_headless: env::var("TMUX").is_none(),
             recorder: Recorder::open(folder.output(), launch.secrets.clone())?,
             typist: Typist::new(folder.inbox()),
             keys: Vec::new(),

@@ -2,5 +2,7 @@
 
 pub mod doctor;
 pub mod init;
+mod inspect;
+pub mod offboard;
 pub mod onboard;
 pub mod units;

@@ -10,6 +10,7 @@ use super::headless::Heard;
 use super::{Agent, Invocation, Request, each_entry, reported};
 use crate::model::build::cycle::{Tokens, Usage, add_known};
 use crate::model::prompt::escape_mentions;
+use crate::model::text;
 use crate::sys::{env, files};
 
 pub struct Gemini;
@@ -37,7 +38,7 @@ impl Agent for Gemini {
 
     fn usage(&self, conversation: &str, _: &Path) -> Result<Usage> {
         let (mut model, mut messages) = (None, HashMap::new());
-        let ending = format!("-{}.jsonl", crate::model::text::head(conversation, 8));
+        let ending = format!("-{}.jsonl", text::head(conversation, 8));
         for project in files::list(&env::home().join(".gemini/tmp"))? {
             for transcript in files::list(&project.join("chats"))?
                 .iter()

@@ -14,6 +14,7 @@ use super::environment::Environment;
 use crate::config::AgentSpec;
 use crate::config::values::PermissionMode;
 use crate::model::build::cycle::Usage;
+use crate::sys::files;
 use crate::sys::process::Process;
 
 /// Linux takes 128 KiB in one argument.
@@ -127,7 +128,7 @@ fn reported(count: &Value) -> Option<i64> {
 /// Visits each line of a transcript that holds one of these words. The agent may be writing the
 /// last.
 fn each_entry(transcript: &Path, words: &[&str], mut visit: impl FnMut(&Value)) -> Result<()> {
-    let Some(file) = crate::sys::files::optional(std::fs::File::open(transcript))? else {
+    let Some(file) = files::optional(std::fs::File::open(transcript))? else {
         return Ok(());
     };
     for line in std::io::BufRead::split(std::io::BufReader::new(file), b'\n') {

@@ -4,6 +4,7 @@ use anyhow::{Result, anyhow};
 
 use super::Git;
 use crate::audit::Record;
+use crate::sys::files;
 
 impl Git {
     /// Brings `upstream(branch)` up to date, saying nothing in the log. Says whether the remote has
@@ -60,7 +61,7 @@ impl Git {
 
     /// Makes this folder a repository whose remote is `url`. Gives the branch that its readers see.
     pub fn mirror_of(&self, url: &str) -> Result<String> {
-        crate::sys::files::make_folder(&self.folder)?;
+        files::make_folder(&self.folder)?;
         self.run(&["init", "--quiet", "--template=", "--shared=0600"])?;
         self.run(&["config", "remote.origin.url", url])?;
         let listed = self.run(&["ls-remote", "--symref", "--", url, "HEAD"])?;

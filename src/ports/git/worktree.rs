@@ -34,6 +34,7 @@ impl Git {
     /// Checks the base commit out on no branch, for reading.
     pub fn add_scratch_worktree(&self, checkout: &Checkout) -> Result<()> {
         let _alone = self.exclusively()?;
+        self.forget_worktree(&checkout.path)?;
         self.run(&[
             "worktree",
             "add",

@@ -22,6 +22,7 @@ use super::http::{Call, Client, Reply, is_same_origin};
 use crate::audit::{Log, Record};
 use crate::config::schema;
 use crate::config::state_dir::StateDir;
+use crate::model::repo;
 use crate::model::time::Time;
 use crate::sys::env;
 use crate::sys::job::Job;
@@ -304,6 +305,6 @@ fn excuse_unreadable_checks(document: &mut Value) {
 
 /// A repository's part of a query, under an alias.
 fn repository(alias: &str, key: &str, fields: &str) -> String {
-    let (owner, name) = crate::model::repo::owner_and_name(key);
+    let (owner, name) = repo::owner_and_name(key);
     format!("{alias}:repository(owner:{},name:{}){{{fields}}}", json!(owner), json!(name))
 }

@@ -27,9 +27,21 @@ impl GitHub<'_> {
         );
         let known: Vec<Value> =
             self.list_all(&format!("{path}?{}", form(&[("head", &qualified), ("state", "all")])))?;
-        let pull = match known.into_iter().find(|pull| pull["state"] == "open" || pull["head"]["sha"] == head) {
+        let pull = match known
+            .into_iter()
+            .find(|pull| pull["state"] == "open" || pull["head"]["sha"] == head)
+        {
             Some(pull) => pull,
-            None => self.write("POST", &path, json!({"head": branch, "base": base, "title": text::head(title, LONGEST_TITLE), "body": text::head(body, 60_000)}))?,
+            None => self.write(
+                "POST",
+                &path,
+                json!({
+                    "head": branch,
+                    "base": base,
+                    "title": text::head(title, LONGEST_TITLE),
+                    "body": text::head(body, 60_000),
+                }),
+            )?,
         };
         let (number, url) = (
             pull["number"].as_u64().unwrap_or_default(),

@@ -21,7 +21,10 @@ impl GitHub<'_> {
             Record::new("github.get_repo").repo(key).with(json!({"method": "GET", "path": path}));
         let found = self.get::<Repository>(&path);
         match &found {
-            Ok(found) => self.log.event(record.with(json!({"status": if found.is_some() { 200 } else { 404 }, "exists": found.is_some()})))?,
+            Ok(found) => self.log.event(record.with(json!({
+                "status": if found.is_some() { 200 } else { 404 },
+                "exists": found.is_some(),
+            })))?,
             Err(error) => self.log.error(record, error)?,
         }
         found

@@ -14,6 +14,7 @@ use serde::{Deserialize, Serialize};
 use super::environment::Environment;
 use super::systemd;
 use crate::config::state_dir::StateDir;
+use crate::config::values;
 use crate::model::level::Level;
 use crate::model::secrets::Secrets;
 use crate::model::session::Seat;
@@ -74,7 +75,7 @@ fn socket(seat: &Seat, name: &str) -> Result<PathBuf> {
 
 impl Launch {
     pub fn start(&self, host: &dyn Host, seat: &Seat) -> Result<()> {
-        let stand_in = crate::config::values::runtime_folder();
+        let stand_in = values::runtime_folder();
         if seat.socket_dir.starts_with(&stand_in) {
             files::make_own_folder(&stand_in)?;
         }

@@ -8,7 +8,7 @@ use serde::Serialize;
 use crate::model::item::{ItemId, State};
 use crate::model::score::ratio;
 use crate::model::time::Time;
-use crate::store::history::{Grouping, Spend};
+use crate::store::history::{Grouping, Showing, Spend};
 use crate::view::View;
 
 names! { By { Day = "day", Repo = "repo", Agent = "agent", Model = "model" } }
@@ -121,7 +121,7 @@ impl View<'_> {
             self.store.spend_by_builder(self.include_simulated)?.into_iter().collect();
         let mut records = self.store.records(self.include_simulated, usize::MAX)?;
         records.sort_by(|a, b| merit(b.merged, b.items).total_cmp(&merit(a.merged, a.items)));
-        let view = |record: crate::store::history::Record| {
+        let view = |record: Showing| {
             let (spend, merged) =
                 (spends.get(&record.agent).copied().unwrap_or_default(), record.merged as f64);
             AgentRecord {

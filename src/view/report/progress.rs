@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::money::By;
-use crate::model::north::{DAYS, North};
+use crate::model::north::{DAYS, Day, North};
 use crate::model::score::{self, Eval, Signal};
 use crate::model::time::{HOUR, Time};
 use crate::view::View;
@@ -61,7 +61,7 @@ impl View<'_> {
         let (spend, mut cycles) =
             (self.spend_by(By::Day, midnights[0])?, self.store.cycles_since(midnights[0])?);
         cycles.retain(|cycle| self.shows(cycle.level));
-        let daily = |(day, bounds): (crate::model::north::Day, &[Time])| {
+        let daily = |(day, bounds): (Day, &[Time])| {
             let own =
                 cycles.iter().filter(|cycle| (bounds[0]..bounds[1]).contains(&cycle.started_at));
             let mean_score = score::mean(own.filter_map(score::score).map(f64::from));

@@ -40,7 +40,8 @@ pub fn item(scene: &Scene, id: ItemId) -> Result<Page> {
         html!(r#"<ol class="rows">{}</ol>"#, each(detail.sessions.iter().rev(), attempt))
     };
     let body = html!(
-        r#"<h1>{}</h1>{}{}{}{}<h2>Attempts</h2>{}{}<h2>Timeline</h2>{}<p class="more"><a href="/log?item={}">Every record</a></p>"#,
+        r#"<h1>{}</h1>{}{}{}{}<h2>Attempts</h2>{}{}<h2>Timeline</h2>{}
+        <p class="more"><a href="/log?item={}">Every record</a></p>"#,
         item.title,
         if takes_typing {
             conversation(id)
@@ -69,7 +70,11 @@ pub fn item(scene: &Scene, id: ItemId) -> Result<Page> {
 /// The frame reloads by itself, so the page around it, and what is being typed there, need not.
 fn conversation(id: ItemId) -> Html {
     html!(
-        r#"<iframe src="/item/{0}/live" title="The agent's screen"></iframe><form id="say" class="say" method="post" action="/item/{0}/say"><label class="unseen" for="text">A message for the agent</label><textarea id="text" name="text" rows="2" required placeholder="Tell the agent…"></textarea><button class="primary">Send</button></form>"#,
+        r#"<iframe src="/item/{0}/live" title="The agent's screen"></iframe>
+        <form id="say" class="say" method="post" action="/item/{0}/say">
+        <label class="unseen" for="text">A message for the agent</label>
+        <textarea id="text" name="text" rows="2" required placeholder="Tell the agent…"></textarea>
+        <button class="primary">Send</button></form>"#,
         id
     )
 }
@@ -127,7 +132,8 @@ pub fn confirmation(scene: &Scene, id: ItemId, verb: &str) -> Result<Page> {
         refuse!("wrong_state", "{} is {}, which does not allow {action}", item.name(), item.state);
     }
     let body = html!(
-        r#"<h1>{} {}?</h1><p class="detail">{}</p><p class="notice warn">{}</p><div class="actions">{}<a class="button" href="/item/{}">Go back</a></div>"#,
+        r#"<h1>{} {}?</h1><p class="detail">{}</p><p class="notice warn">{}</p>
+        <div class="actions">{}<a class="button" href="/item/{}">Go back</a></div>"#,
         parts::label(action),
         item.name(),
         item.title,

@@ -144,7 +144,8 @@ pub fn anomalies(scene: &Scene) -> Result<Page> {
     let anomalies = scene.view.anomalies(false)?;
     let cards = anomalies.iter().map(|anomaly| {
         html!(
-            r#"<li class="card warn"><div><span class="title">{}</span><p class="meta">{}<span>#{}</span>{}</p><p class="detail">{}</p></div></li>"#,
+            r#"<li class="card warn"><div><span class="title">{}</span>
+            <p class="meta">{}<span>#{}</span>{}</p><p class="detail">{}</p></div></li>"#,
             anomaly.entity_id,
             chip("warn", &anomaly.kind.to_string()),
             anomaly.id,
@@ -187,10 +188,18 @@ pub fn repos(scene: &Scene) -> Result<Page> {
 pub fn cards(scene: &Scene) -> Result<Page> {
     let cards = scene.view.cards()?;
     let shown = cards.iter().rev().map(|card| {
-        let tone = if matches!(card.state, CardState::NeedsInfo | CardState::Creating) { "warn" } else { "plain" };
-        let issue = card.repo_key.as_ref().zip(card.issue_number).map(|(key, number)| scene.link(card.issue_url.as_deref(), &format!("{key}#{number}")));
+        let tone = if matches!(card.state, CardState::NeedsInfo | CardState::Creating) {
+            "warn"
+        } else {
+            "plain"
+        };
+        let issue =
+            card.repo_key.as_ref().zip(card.issue_number).map(|(key, number)| {
+                scene.link(card.issue_url.as_deref(), &format!("{key}#{number}"))
+            });
         html!(
-            r#"<li class="card {}"><div><span class="title">{}</span><p class="meta">{}{}{}</p><p class="reason">{}</p></div></li>"#,
+            r#"<li class="card {}"><div><span class="title">{}</span><p class="meta">{}{}{}</p>
+            <p class="reason">{}</p></div></li>"#,
             tone,
             scene.link(Some(&card.url), &card.title),
             chip(tone, &card.state.to_string()),

@@ -53,7 +53,8 @@ pub fn log(scene: &Scene) -> Result<Page> {
     };
     let input = |(name, example)| {
         html!(
-            r#"<label>{0}<input name="{0}" value="{1}" placeholder="{2}" autocapitalize="off"></label>"#,
+            r#"<label>{0}
+            <input name="{0}" value="{1}" placeholder="{2}" autocapitalize="off"></label>"#,
             name,
             field(name),
             example
@@ -78,7 +79,9 @@ pub fn log(scene: &Scene) -> Result<Page> {
         html!(r#"<p class="more"><a rel="next" href="/log?{}">Older records</a></p>"#, query)
     });
     let body = html!(
-        r#"<h1 class="unseen">Log</h1><details{}><summary>Filters</summary><form class="filters" action="/log">{}{}<button class="primary">Show</button></form></details>{}{}"#,
+        r#"<h1 class="unseen">Log</h1><details{}><summary>Filters</summary>
+        <form class="filters" action="/log">{}{}
+        <button class="primary">Show</button></form></details>{}{}"#,
         kept().next().map(|_| " open"),
         each(FILTERS, input),
         each([("unpaired", "unpaired"), ("include_simulated", "simulated")], tick),

@@ -58,7 +58,8 @@ impl Page {
 
 pub fn problem(message: &str) -> Page {
     let body = html!(
-        r#"<h1>That did not happen</h1><p class="notice bad">{}</p><p><a href="/">Back to what needs you</a></p>"#,
+        r#"<h1>That did not happen</h1>
+        <p class="notice bad">{}</p><p><a href="/">Back to what needs you</a></p>"#,
         message
     );
     Page { title: "Refused".into(), body, document: Value::Null, takes_typing: true }
@@ -79,7 +80,9 @@ impl Scene<'_> {
             html!(r#"<a href="/{}"{}>{}</a>"#, name, current, label)
         };
         let body = html!(
-            r##"<a class="skip" href="#main">Skip to the content</a><header><div class="bar"><a class="brand" href="/"><img src="/icon.svg" alt="" width="22" height="22">robot-army</a>{}</div><nav aria-label="Pages">{}{}</nav></header><main id="main">{}{}</main>"##,
+            r##"<a class="skip" href="#main">Skip to the content</a><header>
+            <div class="bar"><a class="brand" href="/"><img src="/icon.svg" alt="" width="22" height="22">robot-army</a>{}</div>
+            <nav aria-label="Pages">{}{}</nav></header><main id="main">{}{}</main>"##,
             self.vitals()?,
             link("", "Now"),
             each(TABS, |tab| link(tab.name, tab.label)),
@@ -97,7 +100,10 @@ impl Scene<'_> {
             )
         });
         let page = html!(
-            r#"<!doctype html><html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">{}<title>{} · robot-army</title><link rel="icon" href="/icon.svg"><link rel="stylesheet" href="/style.css"></head><body>{}</body></html>"#,
+            r#"<!doctype html><html lang="en"><head><meta charset="utf-8">
+            <meta name="viewport" content="width=device-width, initial-scale=1">{}
+            <title>{} · robot-army</title><link rel="icon" href="/icon.svg">
+            <link rel="stylesheet" href="/style.css"></head><body>{}</body></html>"#,
             refresh,
             title,
             body

@@ -152,7 +152,8 @@ impl Scene<'_> {
                 }
             };
             html!(
-                r#"<li class="card {}"><div><a class="title" href="/item/{}">{}</a>{}{}{}</div>{}</li>"#,
+                r#"<li class="card {}">
+                <div><a class="title" href="/item/{}">{}</a>{}{}{}</div>{}</li>"#,
                 tone(item),
                 item.id,
                 item.title,

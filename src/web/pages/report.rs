@@ -7,8 +7,10 @@ use super::parts::{chip, empty};
 use super::{Page, Scene};
 use crate::model::text::percent;
 use crate::model::time::span;
+use crate::ops::history;
 use crate::view::report::cycles::{CycleView, Story};
 use crate::view::report::dollars;
+use crate::view::report::money::By;
 use crate::view::report::progress::Daily;
 use crate::web::html::{Html, each};
 
@@ -59,7 +61,9 @@ fn chart(
         html!("{}{}", mark, label)
     };
     html!(
-        r#"<figure class="chart {}"><figcaption>{}</figcaption><svg viewBox="0 0 336 116" role="img" aria-label="{}, by day"><path d="M0 14H336M0 96H336"/><text x="0" y="9">{}</text>{}</svg></figure>"#,
+        r#"<figure class="chart {}"><figcaption>{}</figcaption>
+        <svg viewBox="0 0 336 116" role="img" aria-label="{}, by day">
+        <path d="M0 14H336M0 96H336"/><text x="0" y="9">{}</text>{}</svg></figure>"#,
         tone,
         title,
         title,
@@ -75,12 +79,9 @@ pub fn report(scene: &Scene) -> Result<Page> {
         scene.view.agent_records()?,
         scene.view.shared_sync()?,
     );
-    let (eval, signals, runs) = (
-        scene.view.eval(14)?,
-        scene.view.signals(crate::ops::history::USUAL_STREAK)?,
-        scene.view.runs(10)?,
-    );
-    let cost = scene.view.cost(crate::view::report::money::By::Repo)?;
+    let (eval, signals, runs) =
+        (scene.view.eval(14)?, scene.view.signals(history::USUAL_STREAK)?, scene.view.runs(10)?);
+    let cost = scene.view.cost(By::Repo)?;
     let tiles = each(north.readings(), |(name, value, reading)| {
         let tone = reading.met.map_or("plain", |met| if met { "good" } else { "warn" });
         html!(
@@ -94,7 +95,8 @@ pub fn report(scene: &Scene) -> Result<Page> {
     });
     let agent_rows = each(&agents, |record| {
         html!(
-            r#"<li><p class="meta"><b>{}</b><span>{} items</span></p><p class="fields"><span><i>merged</i> {}</span> <span><i>first-try gates</i> {}</span> <span><i>a merge costs</i> {}</span> <span><i>and takes</i> {}</span></p></li>"#,
+            r#"<li><p class="meta"><b>{}</b><span>{} items</span></p>
+            <p class="fields"><span><i>merged</i> {}</span> <span><i>first-try gates</i> {}</span> <span><i>a merge costs</i> {}</span> <span><i>and takes</i> {}</span></p></li>"#,
             record.agent,
             record.cases,
             percent(record.merged_share),
@@ -104,7 +106,10 @@ pub fn report(scene: &Scene) -> Result<Page> {
         )
     });
     let body = html!(
-        r#"<h1 class="unseen">Report</h1><h2>The last 14 days</h2><ol class="tiles">{}</ol>{}<div class="charts">{}{}{}</div><p class="meta">Spent in all: {} · for each merged item: {} · mean score of the last {}: {}</p><h2>Agents</h2>{}<h2>Recent cycles</h2>{}<p class="meta">{}</p>"#,
+        r#"<h1 class="unseen">Report</h1><h2>The last 14 days</h2><ol class="tiles">{}</ol>{}
+        <div class="charts">{}{}{}</div>
+        <p class="meta">Spent in all: {} · for each merged item: {} · mean score of the last {}: {}</p>
+        <h2>Agents</h2>{}<h2>Recent cycles</h2>{}<p class="meta">{}</p>"#,
         tiles,
         each(&signals, |signal| html!(
             r#"<p class="notice warn">{} has been 0 for {} cycles. {}.</p>"#,
@@ -141,7 +146,16 @@ pub fn report(scene: &Scene) -> Result<Page> {
     Page::new(
         "Report",
         body,
-        json!({"north": north, "days": days, "eval": eval, "signals": signals, "cost": cost, "agents": agents, "runs": runs, "sync": sync}),
+        json!({
+            "north": north,
+            "days": days,
+            "eval": eval,
+            "signals": signals,
+            "cost": cost,
+            "agents": agents,
+            "runs": runs,
+            "sync": sync,
+        }),
     )
 }
 

@@ -1,23 +1,17 @@
 //! Reading a BACKLOG.md: tables under epic headings, and checklists.
 
+mod status;
+
 use std::collections::HashMap;
 use std::ops::Range;
 
+pub use self::status::Status;
+use self::status::{done_like, status};
 use super::naming::is_branch_name;
 use super::offer::Tags;
 
 pub const LARGEST_FILE: usize = 8 << 20;
 const LONGEST_ID: usize = 64;
-
-names! { Status { Todo = "Todo", InProgress = "In Progress", Done = "Done", Hold = "Hold", Cut = "Cut" } }
-
-const SPELLINGS: [(Status, char, &[&str]); 5] = [
-    (Status::Todo, '📋', &["todo", "to do", "to-do"]),
-    (Status::InProgress, '🔨', &["in progress", "in-progress", "in_progress"]),
-    (Status::Done, '✅', &["done"]),
-    (Status::Hold, '🚫', &["hold", "on hold"]),
-    (Status::Cut, '🗑', &["cut"]),
-];
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Row {
@@ -287,51 +281,6 @@ fn id_and_link(cell: &str) -> (&str, Option<&str>) {
 pub fn is_id(id: &str) -> bool {
     let is_allowed = |c: char| c.is_ascii_alphanumeric() || "-_.".contains(c);
     id.len() <= LONGEST_ID && id.chars().all(is_allowed) && is_branch_name(id)
-}
-
-/// The status that a cell opens with. A note may follow it, as in `✅ Done (last week)`.
-fn status(cell: &str) -> Option<Status> {
-    let words = cell.trim_start_matches(|c: char| !c.is_alphanumeric()).to_lowercase();
-    let opens_with = |spelling: &&str| {
-        words.strip_prefix(spelling).is_some_and(|rest| !rest.starts_with(char::is_alphanumeric))
-    };
-    let matches = |emoji: char, spellings: &[&str]| {
-        spellings.iter().any(opens_with) || (words.is_empty() && cell.contains(emoji))
-    };
-    SPELLINGS
-        .iter()
-        .find(|(_, emoji, spellings)| matches(*emoji, spellings))
-        .map(|(status, ..)| *status)
-}
-
-/// Done, as a status cell or a checkbox that reads so would say it.
-fn done_like(cell: &str) -> String {
-    if cell == " " {
-        return "x".into();
-    }
-    let cell = SPELLINGS
-        .iter()
-        .fold(cell.replace('\u{fe0f}', ""), |cell, (_, emoji, _)| cell.replace(*emoji, "✅"));
-    let start = cell.find(char::is_alphanumeric).unwrap_or(cell.len());
-    let is_spelt = |spelling: &&&str| {
-        cell.get(start..start + spelling.len())
-            .is_some_and(|word| word.eq_ignore_ascii_case(spelling))
-            && !cell[start + spelling.len()..].starts_with(char::is_alphanumeric)
-    };
-    let Some(spelling) =
-        SPELLINGS.iter().flat_map(|(.., spellings)| spellings.iter()).find(is_spelt)
-    else {
-        return if start == cell.len() && cell.contains('✅') { cell } else { "Done".into() };
-    };
-    let word = &cell[start..start + spelling.len()];
-    let done = if word == *spelling {
-        "done"
-    } else if word == spelling.to_uppercase() {
-        "DONE"
-    } else {
-        "Done"
-    };
-    format!("{}{done}{}", &cell[..start], &cell[start + spelling.len()..])
 }
 
 /// The tags on those lines of an issue's body that open with one.
