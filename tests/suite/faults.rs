@@ -287,7 +287,7 @@ fn the_python_robot_armys_database_is_recognised_and_never_overwritten() {
 }
 
 /// Has this machine's later commands read a wall clock that is off by, say, `+400d`.
-fn set_clock(m: &Machine, offset: &str) {
+pub fn set_clock(m: &Machine, offset: &str) {
     let asked = ["now", "sh", "-c", "echo $LD_PRELOAD"].into_iter();
     m.remove_env("LD_PRELOAD");
     m.set_env("LD_PRELOAD", asked.fold(system(m, "faketime"), Cli::arg).exits(0).stdout.trim());
