@@ -7,6 +7,7 @@ use super::text;
 use super::time::{DAY, Time};
 
 const MOST_REBASES_A_DAY: usize = 3;
+const REQUEST: &str = "changes requested";
 const EVENTS_REMEMBERED: usize = 500;
 
 names! {
@@ -67,6 +68,17 @@ pub fn standing(reviews: &[Review]) -> impl Iterator<Item = &Review> {
 impl Condition {
     pub fn requests_for_changes(&self) -> impl Iterator<Item = &Review> {
         standing(&self.reviews).filter(|review| review.approves == Some(false))
+    }
+
+    /// GitHub lets a pull request's author only comment, and ours are opened with the user's own token. So
+    /// a review of theirs that opens with these words counts as a request.
+    pub fn requests_in_words(&self) -> impl Iterator<Item = &Review> {
+        let is_request =
+            |review: &&Review| review.body.trim_start().to_lowercase().starts_with(REQUEST);
+        self.reviews
+            .iter()
+            .filter(|review| review.approves.is_none() && !review.is_dismissed)
+            .filter(is_request)
     }
 
     /// `is_gated` says that our own gates passed on this very head.

@@ -11,6 +11,7 @@ use crate::model::item::Item;
 use crate::model::session::SessionState;
 use crate::model::text;
 use crate::model::time::Time;
+use crate::ports::agent::Doing;
 use crate::ports::agent::{self, Agent};
 use crate::ports::host;
 use crate::store::sessions::Session;
@@ -34,11 +35,15 @@ pub struct SessionView {
     pub ended_at: Option<Time>,
 }
 
+/// Words of the dialogs in which agents ask leave.
+const CHOICES: [&str; 6] =
+    ["1. yes", "allow once", "enter to confirm", "(y/n)", "[y/n]", "no, exit"];
+
 /// What a live session's agent is doing.
 pub struct Activity {
     pub is_waiting: bool,
-    /// That is the agent's own word, not a guess from its silence.
-    pub says_so: bool,
+    /// The agent's own word. Without it, waiting is a guess from its silence.
+    pub said: Option<Doing>,
     pub heard_at: Time,
 }
 
@@ -92,15 +97,17 @@ impl View<'_> {
         let heard_at = files::optional(output.metadata().and_then(|meta| meta.modified()))?
             .map_or(session.started_at, Time::from);
         let said = match session.process {
-            _ if session.mode == Mode::Unattended => Some(false),
+            _ if session.mode == Mode::Unattended => Some(Doing::Working),
             Some(process) => {
-                self.agent_of(item, session)?.is_waiting(process, &session.conversation)?
+                self.agent_of(item, session)?.report(process, &session.conversation)?
             }
             None => None,
         };
-        let is_waiting =
-            said.unwrap_or(Time::now().since(heard_at) >= *self.config.daemon.idle_seconds);
-        Ok(Activity { is_waiting, says_so: said.is_some(), heard_at })
+        let is_waiting = said
+            .map_or(Time::now().since(heard_at) >= *self.config.daemon.idle_seconds, |doing| {
+                doing != Doing::Working
+            });
+        Ok(Activity { is_waiting, said, heard_at })
     }
 
     /// Whether the screen offers a choice about trusting the folder, which only a person may make.
@@ -108,7 +115,20 @@ impl View<'_> {
         let screen = self.screen(session, 20)?.join(" ").to_lowercase();
         let is_asking = screen.contains("trust")
             && ["no, exit", "no, quit"].iter().any(|choice| screen.contains(choice));
-        Ok(is_asking && !self.activity(item, session)?.says_so)
+        Ok(is_asking && self.activity(item, session)?.said.is_none())
+    }
+
+    /// Whether a message can be typed with nobody looking: Enter must not answer a question.
+    pub fn takes_a_message(&self, item: &Item, session: &Session) -> Result<bool> {
+        let activity = self.activity(item, session)?;
+        let is_asking = match activity.said {
+            Some(doing) => doing == Doing::Asking,
+            None => {
+                let screen = self.screen(session, 12)?.join(" ").to_lowercase();
+                CHOICES.iter().any(|choice| screen.contains(choice))
+            }
+        };
+        Ok(activity.is_waiting && !is_asking && self.is_attended(session)?)
     }
 
     /// Whether its wrapper is alive.

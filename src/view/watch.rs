@@ -99,7 +99,16 @@ impl View<'_> {
         let commits = item.checkout.as_ref().and_then(|own| {
             git.count(&[&format!("{}..refs/heads/{}", git.upstream(base), own.branch)]).ok()
         });
-        Ok(Gains { commits, cost_usd: Spend::of(&self.calls_of(item)?).cost_usd })
+        let counted = self
+            .store
+            .cycles_of(item.id)?
+            .pop()
+            .and_then(|cycle| cycle.commits)
+            .filter(|_| item.state.is_finished());
+        Ok(Gains {
+            commits: counted.map(|count| count as usize).or(commits),
+            cost_usd: Spend::of(&self.calls_of(item)?).cost_usd,
+        })
     }
 
     /// A run's events from `offset` on, which is moved past them.

@@ -29,7 +29,8 @@ fn freeing(hold: Hold, item: &ItemView) -> String {
         Hold::OffColumn => "poll --all".into(),
         Hold::Unreachable | Hold::NoAgent => "doctor".into(),
         Hold::Budget => "report cost".into(),
-        Hold::ClaimedElsewhere => format!("retry --force {id}"),
+        // The reason names `retry --force` once the claim is stale.
+        Hold::ClaimedElsewhere => "status --fleet".into(),
     }
 }
 

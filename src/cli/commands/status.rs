@@ -53,6 +53,9 @@ pub fn status(call: &Call) -> Result<Reply> {
 }
 
 fn readings(north: &North) -> String {
+    if north.delivery_rate.current.is_none() {
+        return String::new();
+    }
     let line = north.readings().map(|(name, value, _)| format!("{name} {value}")).join(", ");
     format!("\n{}\n", paint(&format!("14 days: {line}"), Style::Dim))
 }

@@ -20,7 +20,6 @@ pub fn if_ready(ctx: &Ctx, item: Item, pull: &Condition) -> Result<Item> {
         && !settings.build.gates.is_empty()
         && item.build.delivered.as_ref().is_some_and(|(_, tip)| *tip == pull.head);
     let is_wanted = settings.follow_up.auto_merge
-        && !item.held
         && pull.base == ctx.config.base(&repo).0
         && item.backoff.is_over(Time::now());
     if !is_wanted

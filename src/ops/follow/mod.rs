@@ -52,6 +52,9 @@ pub fn attend(ctx: &Ctx, item: Item, pull: &Condition) -> Result<Item> {
         notice_feedback(ctx, &item, pull)?;
     }
     let item = ctx.store.item(item.id)?;
+    if ctx.view().pause()?.is_some() || item.held || ctx.store.repo(&item.repo_key)?.held {
+        return Ok(item);
+    }
     let session = ctx.store.open_session_of(item.id)?;
     let is_waiting = session
         .as_ref()
@@ -59,7 +62,7 @@ pub fn attend(ctx: &Ctx, item: Item, pull: &Condition) -> Result<Item> {
         .transpose()?
         .is_none_or(|activity| activity.is_waiting);
     match (&item.follow_up.pending, session) {
-        (Some(feedback), Some(session)) if is_waiting && ctx.view().is_attended(&session)? => {
+        (Some(feedback), Some(session)) if ctx.view().takes_a_message(&item, &session)? => {
             ctx.store.write(|| {
                 ctx.log.event(
                     Record::new("follow_up.typed")
@@ -184,6 +187,7 @@ fn notice_feedback(ctx: &Ctx, item: &Item, pull: &Condition) -> Result<()> {
         red.iter().copied().filter(|check| item.follow_up.is_new(&check_event(check))).collect();
     let reviews: Vec<&Review> = pull
         .requests_for_changes()
+        .chain(pull.requests_in_words())
         .filter(|review| {
             settings.reviews
                 && is_trusted(&review.author)

@@ -79,6 +79,9 @@ pub fn start_next(ctx: &Ctx, repo: &Repo, open: &[(u64, String, String)]) -> Res
 /// Gives `approve`, `request_changes`, `uncertain` or `skipped`.
 pub fn review(ctx: &Ctx, repo_key: &str, number: u64, if_new: bool) -> Result<&'static str> {
     let (repo, _alone) = (ctx.store.repo(repo_key)?, Lock::take(&ctx.config.state.lock("review"))?);
+    if !repo.is_on_github() {
+        refuse!("not_on_github", "{} is not on GitHub, so it has no pull requests", repo.key);
+    }
     let key = format!("{}#{number}", repo.key);
     let verdict =
         ctx.log.act(Record::new("review.pull").repo(&repo.key).target(&key), |detail| {

@@ -38,7 +38,7 @@ fn notice_waiting(ctx: &Ctx, item: &Item, session: &Session) -> Result<()> {
             (session.noticed_silence, session.noticed_screen) =
                 (Some(activity.heard_at), Some(digest.clone()))
         })?;
-        if session.noticed_screen.as_ref() == Some(&digest) && activity.says_so {
+        if session.noticed_screen.as_ref() == Some(&digest) && activity.said.is_some() {
             return Ok(());
         }
         ctx.log.event(Record::new("session.waiting").entity("session", session.id.as_str()))?;

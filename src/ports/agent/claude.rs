@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde_json::Value;
 
+use super::Doing;
 use super::headless::{Failure, Heard};
 use super::{Agent, Invocation, Request, each_entry, reported};
 use crate::model::build::blame::Cause;
@@ -140,13 +141,18 @@ impl Agent for Claude {
         Ok(Usage { tokens: messages.into_values().fold(Tokens::default(), Tokens::plus), ..usage })
     }
 
-    fn is_waiting(&self, agent: Process, conversation: &str) -> Result<Option<bool>> {
+    fn report(&self, agent: Process, conversation: &str) -> Result<Option<Doing>> {
         let entry = match registered(&home().join(format!("sessions/{}.json", agent.pid))) {
             None => registry()?.find(|(_, entry)| entry["sessionId"] == conversation),
             own => own,
         };
-        Ok(entry
-            .and_then(|(_, entry)| Some(matches!(entry["status"].as_str()?, "idle" | "waiting"))))
+        Ok(entry.and_then(|(_, entry)| {
+            Some(match entry["status"].as_str()? {
+                "idle" => Doing::Idle,
+                "waiting" => Doing::Asking,
+                _ => Doing::Working,
+            })
+        }))
     }
 
     fn live_sessions(&self) -> Result<Vec<Process>> {

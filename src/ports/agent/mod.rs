@@ -39,6 +39,14 @@ pub struct Invocation {
     pub reads_prompt: bool,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Doing {
+    Working,
+    Idle,
+    /// It has put a choice to its user, which Enter would make.
+    Asking,
+}
+
 pub trait Agent {
     /// Its arguments for a session in a terminal.
     fn interactive(&self, request: &Request) -> Result<Invocation>;
@@ -64,8 +72,8 @@ pub trait Agent {
         Ok(None)
     }
 
-    /// Whether it says that it is waiting for its user, if it says anything.
-    fn is_waiting(&self, _agent: Process, _conversation: &str) -> Result<Option<bool>> {
+    /// What it says that it is doing, if it says.
+    fn report(&self, _agent: Process, _conversation: &str) -> Result<Option<Doing>> {
         Ok(None)
     }
 
