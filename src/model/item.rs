@@ -99,6 +99,8 @@ pub struct Checkout {
     pub base_commit: String,
     /// Tells it from an earlier checkout of the same name.
     pub created_ms: i64,
+    /// The folder was empty, and git has not finished there, so all that it holds is git's.
+    pub is_being_added: bool,
     /// The worktree is whole and every `post_create` step has passed.
     pub prepared: bool,
     /// The branch's tip and the base when they were last compared.

@@ -33,6 +33,7 @@ pub fn provide(ctx: &Ctx, repo: &Repo, item: &Item, base_commit: &str) -> Result
         _ => plan(ctx, &git, item, base_commit)?,
     };
     checkout.prepared = false;
+    checkout.is_being_added = files::list(&checkout.path)?.is_empty();
     let record = |checkout: &Checkout| {
         ctx.store.update_item(item.id, |item| {
             (item.checkout, item.cleanup_state, item.cleanup_reason) =
@@ -53,10 +54,12 @@ pub fn provide(ctx: &Ctx, repo: &Repo, item: &Item, base_commit: &str) -> Result
                     return Err(error);
                 }
             }
+            checkout.is_being_added = false;
+            record(&checkout)?;
             steps::run(ctx, repo, item, &checkout)
         },
     )?;
-    checkout.prepared = true;
+    (checkout.prepared, checkout.is_being_added) = (true, false);
     if checkout.speckit.is_none() && speckit::commands(&checkout.path).is_some() {
         checkout.speckit =
             Some(Progress { baseline: speckit::features(&checkout.path)?, reached: None });
@@ -128,7 +131,9 @@ fn plan(ctx: &Ctx, git: &Git, item: &Item, base_commit: &str) -> Result<Checkout
 /// Undoes a preparation that did not finish, unless there is work in it. Says whether it did.
 fn roll_back(ctx: &Ctx, git: &Git, item: &Item, checkout: &Checkout) -> Result<bool> {
     let tip = git.tip(&checkout.branch)?;
-    if git.is_half_made(&checkout.path)? {
+    // A git that is stopped drops its record, but can leave files that its child was still writing.
+    let is_residue = checkout.is_being_added && git.record_of(&checkout.path)?.is_none();
+    if is_residue || git.is_half_made(&checkout.path)? {
         git.remove_worktree(&checkout.path)?;
     }
     if checkout.path.exists() || tip.as_ref().is_some_and(|tip| *tip != checkout.base_commit) {
