@@ -108,6 +108,11 @@ impl<'a> Pipeline<'a> {
     fn run(&mut self) -> Step<std::convert::Infallible> {
         self.git.seal()?;
         self.check_integrity()?;
+        // By then all of the agent's work is committed. Aborting would leave the files that the
+        // rebase had written but not yet indexed, and they would block every later one.
+        if self.attempt.phase == Phase::Merging && self.git.rebase_states()?.next().is_some() {
+            self.git.clean(&self.brought())?;
+        }
         self.git.recover(&self.checkout.branch)?;
         if self.attempt.cycle_id == 0 {
             self.begin()?;

@@ -39,16 +39,18 @@ impl Git {
         self.bring_back_ignored()
     }
 
-    pub(super) fn abort_rebase(&self) -> Result<()> {
+    /// The folders in which git keeps a rebase that is under way.
+    pub fn rebase_states(&self) -> Result<impl Iterator<Item = PathBuf>> {
         let own = self.own_folder()?;
-        for state in ["rebase-merge", "rebase-apply"]
-            .map(|name| own.join(name))
-            .iter()
-            .filter(|state| state.exists())
-        {
+        let states = ["rebase-merge", "rebase-apply"].map(|name| own.join(name));
+        Ok(states.into_iter().filter(|state| state.exists()))
+    }
+
+    pub(super) fn abort_rebase(&self) -> Result<()> {
+        for state in self.rebase_states()? {
             // One that was killed as it began has too little state to abort, and has moved nothing.
             if !self.attempt(&["rebase", "--abort"], b"")?.end.is_success() {
-                files::remove(state)?;
+                files::remove(&state)?;
             }
         }
         Ok(())
@@ -120,6 +122,11 @@ impl Git {
     pub fn put_back(&self, branch: &str, commit: &str, brought: &[&str]) -> Result<()> {
         self.abort_rebase()?;
         self.run(&["checkout", "--quiet", "--force", "-B", branch, commit])?;
+        self.clean(brought)
+    }
+
+    /// Removes untracked files, but for those that are ignored or were `brought`.
+    pub fn clean(&self, brought: &[&str]) -> Result<()> {
         let kept: Vec<String> = brought.iter().map(|path| format!("--exclude=/{path}")).collect();
         self.run(
             &["clean", "-ffdq"]
