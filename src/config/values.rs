@@ -20,7 +20,8 @@ macro_rules! checked {
         impl<'de> Deserialize<'de> for $name {
             fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
                 let check: fn($raw) -> Result<$inner, String> = $check;
-                check(<$raw>::deserialize(deserializer)?).map($name).map_err(serde::de::Error::custom)
+                let raw = <$raw>::deserialize(deserializer)?;
+                check(raw).map($name).map_err(serde::de::Error::custom)
             }
         }
 
@@ -70,22 +71,27 @@ checked!(Glob(glob::Pattern) from String, |text| {
 checked!(Url(String) from String, |url| {
     let is_web = |uri: ureq::http::Uri| matches!(uri.scheme_str(), Some("http" | "https"));
     let trimmed = url.trim_end_matches('/').into();
-    require(url.parse().is_ok_and(is_web), trimmed, "must be a URL that begins with https:// or http://")
+    let otherwise = "must be a URL that begins with https:// or http://";
+    require(url.parse().is_ok_and(is_web), trimmed, otherwise)
 });
 checked!(Variable(String) from String, |name| {
     let is_name = !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
     require(is_name, name, "must be the name of an environment variable")
 });
 checked!(Environment(BTreeMap<String, String>) from BTreeMap<String, String>, |variables| {
-    let is_legal = variables.iter().all(|(name, value)| !name.is_empty() && !name.contains(['=', '\0']) && !value.contains('\0'));
+    let is_legal = variables.iter().all(|(name, value)| {
+        !name.is_empty() && !name.contains(['=', '\0']) && !value.contains('\0')
+    });
     require(is_legal, variables, "holds a name or a value that no environment variable can have")
 });
 checked!(
     /// A path inside a checkout.
     Inside(String) from String, |path| {
-        let parts: Vec<_> = Path::new(&path).components().filter(|part| *part != Component::CurDir).collect();
-        let is_inside = !parts.is_empty() && parts.iter().all(|part| matches!(part, Component::Normal(name) if *name != ".git"));
-        require(is_inside, PathBuf::from_iter(parts).display().to_string(), "must be a path inside the repository")
+        let path: PathBuf =
+            Path::new(&path).components().filter(|part| *part != Component::CurDir).collect();
+        let is_plain = |part| matches!(part, Component::Normal(name) if name != ".git");
+        let is_inside = path.file_name().is_some() && path.components().all(is_plain);
+        require(is_inside, path.display().to_string(), "must be a path inside the repository")
     }
 );
 checked!(

@@ -70,8 +70,8 @@ impl Condition {
         standing(&self.reviews).filter(|review| review.approves == Some(false))
     }
 
-    /// GitHub lets a pull request's author only comment, and ours are opened with the user's own token. So
-    /// a review of theirs that opens with these words counts as a request.
+    /// GitHub lets a pull request's author only comment, and ours are opened with the user's own
+    /// token. So a review of theirs that opens with these words counts as a request.
     pub fn requests_in_words(&self) -> impl Iterator<Item = &Review> {
         let is_request =
             |review: &&Review| review.body.trim_start().to_lowercase().starts_with(REQUEST);

@@ -50,7 +50,10 @@ pub fn notify_health(ctx: &Ctx, health: &Health) -> Result<()> {
     if ctx.ports.channels().is_empty() {
         ctx.warn("nobody can be told: set [health] webhook_url, or [pushover]");
     }
-    let is_waiting = ctx.store.letters()?.iter().any(|letter| matches!(&letter.message, Message::Notice { notice, .. } if notice.kind == NoticeKind::Health));
+    let is_waiting = ctx.store.letters()?.iter().any(|letter| match &letter.message {
+        Message::Notice { notice, .. } => notice.kind == NoticeKind::Health,
+        _ => false,
+    });
     if !is_waiting {
         ctx.log.event(Record::new("health.notify").with(json!(health)))?;
         let (title, detail) = (

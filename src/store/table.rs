@@ -45,16 +45,21 @@ macro_rules! table {
 /// Says how some types are kept: as SQLite's own values, by name, or as JSON.
 macro_rules! columns {
     (plain $($type:ty),+) => {
-        $(columns!($type, |this| Ok(this.to_owned().into()), |value| Ok(rusqlite::types::FromSql::column_result(value)?));)+
+        $(columns!($type, |this| Ok(this.to_owned().into()), |value| {
+            Ok(rusqlite::types::FromSql::column_result(value)?)
+        });)+
     };
     (named $($type:ty),+) => {
         $(columns!($type, |this| Ok(this.to_string().into()), |value| {
             let name = value.as_str()?;
-            $crate::model::names::Named::named(name).ok_or_else(|| anyhow::anyhow!("state.db holds the unknown value {name:?}"))
+            $crate::model::names::Named::named(name)
+                .ok_or_else(|| anyhow::anyhow!("state.db holds the unknown value {name:?}"))
         });)+
     };
     (json $($type:ty),+) => {
-        $(columns!($type, |this| Ok(serde_json::to_string(this)?.into()), |value| Ok(serde_json::from_str(value.as_str()?)?));)+
+        $(columns!($type, |this| Ok(serde_json::to_string(this)?.into()), |value| {
+            Ok(serde_json::from_str(value.as_str()?)?)
+        });)+
     };
     ($type:ty, |$this:ident| $to:expr, |$value:ident| $from:expr) => {
         impl $crate::store::table::Column for $type {

@@ -191,12 +191,8 @@ pub fn sweep(call: &Call) -> Result<Reply> {
     });
     let text = table::table(&["id", "item", "state", "title"], rows, "")
         + "`robot-army go` builds them.\n";
-    Reply::new(
-        json!({
-            "items": items.iter().map(|item| ctx.view().detail(item.id)).collect::<Result<Vec<_>>>()?,
-        }),
-        text,
-    )
+    let details: Result<Vec<_>> = items.iter().map(|item| ctx.view().detail(item.id)).collect();
+    Reply::new(json!({"items": details?}), text)
 }
 
 /// Our stdout is the session's terminal, and the work must go on even if that has gone.

@@ -193,6 +193,8 @@ impl Pipeline<'_> {
     fn merge(&mut self) -> Step {
         let _alone = Lock::take(&self.ctx.config.state.merge_lock(&self.repo.key))?;
         let base = self.base().to_owned();
+        let merged =
+            |commit: &str| Ending::Merged(format!("it is merged into {base} as {commit:.12}"));
         for _ in 0..MOST_RACES {
             self.check_integrity()?;
             self.git.fetch_quietly(&base).map_err(|error| later(format!("{error:#}")))?;
@@ -201,7 +203,7 @@ impl Pipeline<'_> {
                 if let Some((_, new)) = &self.item.build.delivered
                     && self.git.is_ancestor(new, &old)?
                 {
-                    return Err(Ending::Merged(format!("it is merged into {base} as {new}")));
+                    return Err(merged(new));
                 }
                 self.put_back(&unmarked)?;
             }
@@ -236,9 +238,7 @@ impl Pipeline<'_> {
                 .effect(Reach::Outward, record, |_| self.git.move_base(&base, &old, &new))?
             {
                 None => return self.stop_at_branch(),
-                Some(Moved::Yes) => {
-                    return Err(Ending::Merged(format!("it is merged into {base} as {new}")));
-                }
+                Some(Moved::Yes) => return Err(merged(&new)),
                 Some(Moved::Stale) => {}
                 Some(Moved::Refused(why)) => return Err(Ending::Mishap(Cause::Push, why)),
                 Some(Moved::NotNow(why)) => return Err(later(why)),

@@ -245,18 +245,8 @@ impl Pipeline<'_> {
                 "fallback": fallback,
             });
             this.ctx.log.event(Record::new("build.review").item(this.item.id).with(detail))?;
-            Ok(Some((
-                format!(
-                    "{}{}",
-                    agent.name,
-                    if fallback.is_some() {
-                        " (a fallback to the builder's own family)"
-                    } else {
-                        ""
-                    }
-                ),
-                verdict,
-            )))
+            let caveat = fallback.map_or("", |_| " (a fallback to the builder's own family)");
+            Ok(Some((format!("{}{caveat}", agent.name), verdict)))
         })?;
         if verdict.blocks() {
             return self.complain(Complaint {

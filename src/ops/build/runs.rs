@@ -152,8 +152,16 @@ pub fn transcribe(
         Role::Design => "designer",
     };
     let mut line = json!({
-        "ts": Time::now(), "model": call.model.as_ref().unwrap_or(&call.agent), "agent": call.agent, "cwd": folder, "strike": item.build.strikes + 1,
-        "ms": call.ms, "prompt": prompt, "output": ctx.log.scrub(&String::from_utf8_lossy(&heard.output)), "ok": heard.failure.is_none(), "role": role,
+        "ts": Time::now(),
+        "model": call.model.as_ref().unwrap_or(&call.agent),
+        "agent": call.agent,
+        "cwd": folder,
+        "strike": item.build.strikes + 1,
+        "ms": call.ms,
+        "prompt": prompt,
+        "output": ctx.log.scrub(&String::from_utf8_lossy(&heard.output)),
+        "ok": heard.failure.is_none(),
+        "role": role,
     });
     if let Some(failure) = &heard.failure {
         (line["kind"], line["error"]) =

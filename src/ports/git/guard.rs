@@ -13,9 +13,14 @@ use super::Git;
 use crate::model::text;
 use crate::sys::{env, files};
 
-const CAN_RUN: &str = "^(core\\.(hookspath|fsmonitor|sshcommand|askpass|editor|pager|gitproxy|alternaterefscommand)|sequence\\.editor\
-    |(filter|alias|include|includeif|url|protocol|hook|gpg|pager|mergetool|difftool)\\..*|credential\\..*helper|diff\\.external\
-    |(diff|merge)\\..*\\.(command|textconv|driver)|remote\\..*\\.(uploadpack|receivepack|vcs)|extensions\\.worktreeconfig)$";
+/// The keys of git's config that can make it run a program.
+const CAN_RUN: &str = "^(\
+    core\\.(hookspath|fsmonitor|sshcommand|askpass|editor|pager|gitproxy|alternaterefscommand)\
+    |sequence\\.editor\
+    |(filter|alias|include|includeif|url|protocol|hook|gpg|pager|mergetool|difftool)\\..*\
+    |credential\\..*helper|diff\\.external\
+    |(diff|merge)\\..*\\.(command|textconv|driver)|remote\\..*\\.(uploadpack|receivepack|vcs)\
+    |extensions\\.worktreeconfig)$";
 
 #[derive(Serialize, Deserialize)]
 struct Seal {

@@ -37,8 +37,8 @@ fn chart(
         let left = place as f64 * step;
         let label = (place % 4 == 1).then(|| {
             html!(
-                r#"<text x="{}" y="111" text-anchor="middle">{}</text>"#,
-                at(left + step / 2.0),
+                r#"<text x="{}" y="111" text-anchor="end">{}</text>"#,
+                at(left + step),
                 day.day[5..].to_owned()
             )
         });
@@ -96,7 +96,10 @@ pub fn report(scene: &Scene) -> Result<Page> {
     let agent_rows = each(&agents, |record| {
         html!(
             r#"<li><p class="meta"><b>{}</b><span>{} items</span></p>
-            <p class="fields"><span><i>merged</i> {}</span> <span><i>first-try gates</i> {}</span> <span><i>a merge costs</i> {}</span> <span><i>and takes</i> {}</span></p></li>"#,
+            <p class="fields"><span><i>merged</i> {}</span>
+            <span><i>first-try gates</i> {}</span>
+            <span><i>a merge costs</i> {}</span>
+            <span><i>and takes</i> {}</span></p></li>"#,
             record.agent,
             record.cases,
             percent(record.merged_share),
@@ -108,11 +111,12 @@ pub fn report(scene: &Scene) -> Result<Page> {
     let body = html!(
         r#"<h1 class="unseen">Report</h1><h2>The last 14 days</h2><ol class="tiles">{}</ol>{}
         <div class="charts">{}{}{}</div>
-        <p class="meta">Spent in all: {} · for each merged item: {} · mean score of the last {}: {}</p>
+        <p class="meta">Spent in all: {} · for each merged item: {} ·
+        mean score of the last {}: {}</p>
         <h2>Agents</h2>{}<h2>Recent cycles</h2>{}<p class="meta">{}</p>"#,
         tiles,
         each(&signals, |signal| html!(
-            r#"<p class="notice warn">{} has been 0 for {} cycles. {}.</p>"#,
+            r#"<p class="notice warn">The score for {} has been 0 for {} cycles. A draft story: “{}”</p>"#,
             signal.dimension.to_string(),
             signal.streak,
             signal.draft
@@ -176,7 +180,14 @@ fn cycle(view: &CycleView, with_name: bool) -> Html {
     let legend = each(&view.phase_seconds, |(phase, seconds)| {
         html!(r#"<span class="key {0}">{0} {1}</span>"#, phase.to_string(), span(Some(*seconds)))
     });
-    let bar = (!view.cycle.phases.is_empty()).then(|| html!(r#"<svg class="phases" role="img" aria-label="Its phases">{}</svg><p class="meta">{}</p>"#, pieces, legend));
+    let bar = (!view.cycle.phases.is_empty()).then(|| {
+        html!(
+            r#"<svg class="phases" role="img" aria-label="Its phases">{}</svg>
+            <p class="meta">{}</p>"#,
+            pieces,
+            legend
+        )
+    });
     let name = with_name.then(|| {
         view.cycle.item_id.map_or(html!("<b>{}</b>", view.name()), |id| {
             html!(r#"<a href="/item/{}">{}</a>"#, id, view.name())
