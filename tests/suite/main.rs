@@ -31,6 +31,7 @@ mod prompt;
 mod reconcile;
 mod redoing;
 mod rehearsal;
+mod releases;
 mod reports;
 mod rescue;
 mod retirement;
