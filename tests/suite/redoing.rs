@@ -53,6 +53,8 @@ fn resume_continues_the_conversation_and_restart_begins_another() {
                 [resumed.option("--resume"), resumed.option("--session-id")],
                 [Some(&*conversation), None]
             );
+            let told = resumed.prompt + &resumed.arguments.concat();
+            assert_eq!(told.contains("The first wording."), kind == "gemini", "{told}");
             m.ok("cancel 1 --yes");
         }
         m.ok("restart 1");

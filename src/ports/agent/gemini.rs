@@ -28,6 +28,11 @@ impl Agent for Gemini {
         escape_mentions(prompt, |_| false)
     }
 
+    /// In a terminal it may submit a resumed session's prompt before it has loaded the history.
+    fn remembers(&self) -> bool {
+        false
+    }
+
     fn headless(&self, request: &Request, only_reads: bool) -> Result<Invocation> {
         let mode = if only_reads { "plan" } else { "yolo" };
         Ok(Invocation {

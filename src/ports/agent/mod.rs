@@ -87,7 +87,8 @@ pub trait Agent {
         Ok(Usage::default())
     }
 
-    /// Whether it can take up an earlier conversation, and so needs no second telling of the task.
+    /// Whether it is sure to take up an earlier conversation, and so needs no second telling of
+    /// the task.
     fn remembers(&self) -> bool {
         true
     }
