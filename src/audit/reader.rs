@@ -42,7 +42,8 @@ impl<'a> Reader<'a> {
     /// The files that can hold a match, oldest first.
     fn days(&self) -> io::Result<Vec<(String, PathBuf)>> {
         let Filter { since, until, .. } = self.sieve.filter;
-        let (first, last) = (since.map(|time| time.utc_day()), until.map(|time| time.utc_day()));
+        let first = since.map(|time| time.utc_day());
+        let last = until.map(|time| time.utc_day());
         let dated = |path: PathBuf| {
             Some((
                 files::name(&path).strip_prefix("audit-")?.strip_suffix(".jsonl")?.to_owned(),
@@ -111,7 +112,9 @@ impl<'a> Reader<'a> {
         // An outcome counts whether or not the filter would show it.
         let Filter { since, action, .. } = self.sieve.filter.clone();
         let wide = Filter { since, action, include_simulated: true, ..Filter::default() };
-        let (mut all, mut open, mut order) = (Reader::new(self.folder, &wide), HashMap::new(), 0..);
+        let mut all = Reader::new(self.folder, &wide);
+        let mut open = HashMap::new();
+        let mut order = 0..;
         all.forward(&mut all.start(None)?, false, &mut |entry| {
             match (&entry.action_id, entry.kind.as_ref()) {
                 (Some(id), "intent") => {
@@ -169,7 +172,9 @@ fn lines_forward(
     visit: &mut impl FnMut(Option<&[u8]>) -> Result<()>,
 ) -> Result<()> {
     let file = File::open(path).at(path)?;
-    let (mut block, mut begun, mut read_to) = (vec![0; BLOCK], Vec::new(), *offset);
+    let mut block = vec![0; BLOCK];
+    let mut begun = Vec::new();
+    let mut read_to = *offset;
     let keep = |begun: &mut Vec<u8>, bytes: &[u8]| {
         begun.extend(&bytes[..bytes.len().min(LONGEST_LINE + 1 - begun.len())])
     };
@@ -204,7 +209,9 @@ fn lines_backward(
     visit: &mut dyn FnMut(&[u8]) -> bool,
 ) -> io::Result<Option<u64>> {
     let file = File::open(path)?;
-    let (mut start, mut rest, mut too_long) = (end.min(file.metadata()?.len()), Vec::new(), false);
+    let mut start = end.min(file.metadata()?.len());
+    let mut rest = Vec::new();
+    let mut too_long = false;
     while start > 0 {
         let mut block = vec![0; start.min(BLOCK as u64) as usize];
         start -= block.len() as u64;

@@ -29,10 +29,8 @@ impl Region {
         above: &[String],
         lines: &[String],
     ) -> io::Result<()> {
-        let (width, room) = (
-            usize::from(size.columns).saturating_sub(1),
-            usize::from(size.rows).saturating_sub(2).max(1),
-        );
+        let width = usize::from(size.columns).saturating_sub(1);
+        let room = usize::from(size.rows).saturating_sub(2).max(1);
         let mut shown: Vec<String> =
             lines.iter().take(room).map(|line| table::fit(&text::clean(line), width)).collect();
         shown.extend((lines.len() > room).then(|| format!("… and {} more", lines.len() - room)));

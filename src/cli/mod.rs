@@ -43,7 +43,8 @@ fn main(name: &str, handlers: &[Handler]) -> ExitCode {
     let arguments: Vec<OsString> = std::env::args_os().skip(1).collect();
     let as_json = arguments.iter().take_while(|word| *word != "--").any(|word| word == "--json");
     let reply = run(name, handlers, arguments).unwrap_or_else(|error| {
-        let (code, cause) = (exit_code(&error), Fault::of(&error).map(|fault| fault.cause));
+        let code = exit_code(&error);
+        let cause = Fault::of(&error).map(|fault| fault.cause);
         let message = output::complain(&crate::store::with_advice(error));
         // Where the answer is a stream of records, a document among them would be taken for one.
         let document = (name != "ra-log").then(|| json!({"error": message, "cause": cause}));

@@ -30,7 +30,9 @@ fn setting(name: &str) -> Option<u64> {
 fn fuzz(name: &str, examples: &[&str], check: fn(&[u8])) {
     let length = setting("FUZZ_SECONDS").map(Duration::from_secs);
     let seed = setting("FUZZ_SEED").unwrap_or_else(|| length.map_or(1, |_| fastrand::u64(..)));
-    let (mut random, began, mut inputs) = (Rng::with_seed(seed), Instant::now(), 0);
+    let mut random = Rng::with_seed(seed);
+    let began = Instant::now();
+    let mut inputs = 0;
     let holds = |input: &[u8]| std::panic::catch_unwind(|| check(input)).is_ok();
     while length.map_or(inputs < QUICK_INPUTS, |length| began.elapsed() < length) {
         let mut input = random.choice(examples).unwrap().as_bytes().to_vec();

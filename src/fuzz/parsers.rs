@@ -114,7 +114,8 @@ fn agent_streams() {
         let stream = as_text(input);
         let events: Vec<Value> = stream.lines().flat_map(serde_json::from_str).collect();
         for name in agent::NAMES {
-            let (agent, mut heard) = (agent::named(name).unwrap(), Heard::default());
+            let agent = agent::named(name).unwrap();
+            let mut heard = Heard::default();
             for event in &events {
                 let had_failed = heard.failure.is_some();
                 agent.hear(event, &mut heard);

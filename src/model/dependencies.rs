@@ -124,7 +124,8 @@ fn cycles(edges: &[Vec<usize>]) -> HashMap<usize, Vec<usize>> {
 
 /// The unseen nodes that `start` reaches, each after all that it leads to.
 fn walk(edges: &[Vec<usize>], start: usize, seen: &mut [bool]) -> Vec<usize> {
-    let (mut finished, mut stack) = (Vec::new(), vec![(start, false)]);
+    let mut finished = Vec::new();
+    let mut stack = vec![(start, false)];
     while let Some((node, is_finished)) = stack.pop() {
         if is_finished {
             finished.push(node);

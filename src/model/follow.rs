@@ -213,8 +213,8 @@ mod tests {
                     .next_back()
                     == Some(false)
             };
-            let (is_gated, is_mergeable) =
-                (random.bool(), [None, Some(true), Some(false)][random.usize(..3)]);
+            let is_gated = random.bool();
+            let is_mergeable = [None, Some(true), Some(false)][random.usize(..3)];
             let expected = states.iter().all(|state| *state == CheckState::Passed)
                 && (is_gated || !states.is_empty())
                 && is_mergeable == Some(true)

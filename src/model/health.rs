@@ -68,8 +68,8 @@ impl Signs {
     }
 
     fn verdict(&self) -> (Verdict, String) {
-        let (is_old, age) =
-            (|time| self.now.since(time) > self.max_age, |time| brief(self.now.since(time)));
+        let is_old = |time| self.now.since(time) > self.max_age;
+        let age = |time| brief(self.now.since(time));
         let beat = match &self.heartbeat {
             Ok(beat) => beat.as_ref(),
             Err(why) => {

@@ -55,13 +55,12 @@ impl North {
             .filter(|day| day.attempts >= ATTEMPTS_IN_A_DAY)
             .map(|day| (day.busy_ms as f64 / 3.6e6).min(24.0))
             .collect();
-        let (cycles, delivered, fixes, stories) = (
-            sum(|day| day.cycles),
-            sum(|day| day.delivered),
-            sum(|day| day.fixes),
-            sum(|day| day.stories),
-        );
-        let (failures, unattributed) = (sum(|day| day.failures), sum(|day| day.unattributed));
+        let cycles = sum(|day| day.cycles);
+        let delivered = sum(|day| day.delivered);
+        let fixes = sum(|day| day.fixes);
+        let stories = sum(|day| day.stories);
+        let failures = sum(|day| day.failures);
+        let unattributed = sum(|day| day.unattributed);
         North {
             autonomy: reading(
                 hours.iter().copied().reduce(|a, b| a + b),

@@ -123,7 +123,8 @@ fn enclose(outside: &str, nonce: &str) -> String {
 /// Agents attach the file that `@path` names, unless a backslash comes first. An `@` is left alone
 /// after a character that `is_inside_word`.
 pub fn escape_mentions(text: &str, is_inside_word: fn(char) -> bool) -> String {
-    let (mut escaped, mut previous) = (String::with_capacity(text.len()), ' ');
+    let mut escaped = String::with_capacity(text.len());
+    let mut previous = ' ';
     for c in text.chars() {
         if c == '@' && previous != '\\' && !is_inside_word(previous) {
             escaped.push('\\');

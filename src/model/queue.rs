@@ -218,7 +218,8 @@ mod tests {
     fn the_oldest_that_fit_start_and_no_cap_is_passed() {
         let mut random = fastrand::Rng::with_seed(5);
         for _ in 0..500 {
-            let (cap, repo_cap) = (random.usize(1..6), random.usize(1..4));
+            let cap = random.usize(1..6);
+            let repo_cap = random.usize(1..4);
             let repos = (0..3)
                 .map(|n| (format!("a/{n}"), RepoLoad { cap: repo_cap, ..RepoLoad::default() }))
                 .collect();

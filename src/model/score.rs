@@ -31,7 +31,8 @@ impl Part {
 
     /// From 0 to 1.
     pub fn of(self, cycle: &Cycle) -> Option<f64> {
-        let (outcome, minutes) = (cycle.outcome?, cycle.duration()?.as_secs_f64() / 60.0);
+        let outcome = cycle.outcome?;
+        let minutes = cycle.duration()?.as_secs_f64() / 60.0;
         match self {
             // A pull request that is still open may yet merge.
             Part::Outcome => (!matches!(outcome, Outcome::Published | Outcome::Unknown))
@@ -107,8 +108,8 @@ impl Eval {
     /// Of cycles that are given oldest first.
     pub fn of(cycles: &[Cycle]) -> Eval {
         let scores: Vec<u8> = cycles.iter().filter_map(score).collect();
-        let (mean_of, half) =
-            (|scores: &[u8]| mean(scores.iter().map(|score| f64::from(*score))), scores.len() / 2);
+        let mean_of = |scores: &[u8]| mean(scores.iter().map(|score| f64::from(*score)));
+        let half = scores.len() / 2;
         let trend =
             match mean_of(&scores[scores.len() - half..]).partial_cmp(&mean_of(&scores[..half])) {
                 Some(std::cmp::Ordering::Greater) => Trend::Up,

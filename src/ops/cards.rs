@@ -38,9 +38,10 @@ pub fn on_issue_closed(ctx: &Ctx, card: &Card) -> Result<()> {
 
 /// Moves the card, unless a person has moved it since we last did.
 pub fn move_card(ctx: &Ctx, card_id: &str, list: &str) -> Result<()> {
-    let (trello, record) =
-        (ctx.ports.trello()?, |what: &str| Record::new(what).entity("card", card_id));
-    let (lists, now_in) = (trello.lists()?, trello.list_of(card_id)?);
+    let trello = ctx.ports.trello()?;
+    let record = |what: &str| Record::new(what).entity("card", card_id);
+    let lists = trello.lists()?;
+    let now_in = trello.list_of(card_id)?;
     let wanted = *trello::ids(&lists, list)
         .first()
         .with_context(|| format!("the board has no list \"{list}\""))?;

@@ -120,7 +120,8 @@ pub fn run(config: &Config, level: Level, complain: &dyn Fn(&anyhow::Error)) -> 
 impl Front<'_> {
     fn step(&mut self) -> Result<()> {
         self.reap()?;
-        let (now, is_tick) = (Instant::now(), Instant::now() >= self.next_beat);
+        let now = Instant::now();
+        let is_tick = Instant::now() >= self.next_beat;
         if is_tick || self.last_glance.elapsed() >= GLANCE {
             self.last_glance = now;
             if self.has_a_session_ended(is_tick)? {

@@ -72,7 +72,8 @@ pub struct Question {
 
 impl Ctx {
     pub fn open(config: Config, component: Component, level: Option<Level>) -> Result<Ctx> {
-        let (level, config) = (level.unwrap_or(config.daemon.effect_level), Rc::new(config));
+        let level = level.unwrap_or(config.daemon.effect_level);
+        let config = Rc::new(config);
         let store = Store::open(&config.state, Log::new(config.state.logs(), component), level)?;
         let log = store.log.clone();
         Ok(Ctx {

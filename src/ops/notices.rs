@@ -14,7 +14,8 @@ const LONGEST_DETAIL: usize = 1000;
 
 impl Ctx {
     pub(super) fn notify_about(&self, item: &Item, kind: NoticeKind, detail: &str) -> Result<()> {
-        let (item_id, repo_key) = (Some(item.id), Some(item.repo_key.clone()));
+        let item_id = Some(item.id);
+        let repo_key = Some(item.repo_key.clone());
         self.about(item).notify(Notice {
             kind,
             item_id,
@@ -56,10 +57,8 @@ pub fn notify_health(ctx: &Ctx, health: &Health) -> Result<()> {
     });
     if !is_waiting {
         ctx.log.event(Record::new("health.notify").with(json!(health)))?;
-        let (title, detail) = (
-            format!("{} on {}", health.verdict, ctx.config.machine()),
-            format!("{}: {}", health.verdict, health.reason),
-        );
+        let title = format!("{} on {}", health.verdict, ctx.config.machine());
+        let detail = format!("{}: {}", health.verdict, health.reason);
         ctx.notify(Notice { kind: NoticeKind::Health, title, detail, ..Notice::default() })?;
     }
     outbox::deliver(ctx, true).map(drop)

@@ -25,7 +25,9 @@ pub fn deliver(ctx: &Ctx, now: bool) -> Result<usize> {
         return Ok(0);
     };
     // A service that is down costs one try a pass, and its letters keep their order.
-    let (mut down, mut sent, mut suppressed) = (Vec::new(), Vec::new(), 0);
+    let mut down = Vec::new();
+    let mut sent = Vec::new();
+    let mut suppressed = 0;
     for letter in ctx.store.letters()?.into_iter().filter(is_due) {
         let service = letter.message.service();
         if down.contains(&service) {

@@ -68,10 +68,8 @@ impl Ports {
                     "Trello needs ${variable} to be set, or a file named under [trello]"
                 ),
             };
-        let (key, token) = (
-            secret(&settings.key_file, &settings.key_env)?,
-            secret(&settings.token_file, &settings.token_env)?,
-        );
+        let key = secret(&settings.key_file, &settings.key_env)?;
+        let token = secret(&settings.token_file, &settings.token_env)?;
         let mut client = Client::new("Trello", *settings.timeout_seconds);
         (client.retries, client.rate_limit_file) =
             (*settings.max_retries, Some(self.config.state.rate_limit("trello")));
@@ -124,7 +122,8 @@ impl Trello<'_> {
 
     /// Every page. Ids grow with time, so each page is asked for from before the oldest so far.
     fn all(&self, path: &str, query: &[(&str, &str)]) -> Result<Vec<Value>> {
-        let (mut all, limit) = (Vec::<Value>::new(), PAGE.to_string());
+        let mut all = Vec::<Value>::new();
+        let limit = PAGE.to_string();
         for _ in 0..MOST_PAGES {
             let before =
                 all.iter().filter_map(|entry| entry["id"].as_str()).min().map(|id| ("before", id));

@@ -82,7 +82,9 @@ impl Store {
                     self.save(&Anomaly { detail, ..open.clone() }).map(|_| open.id)?,
                 ),
                 (None, Some(detail)) => {
-                    let (level, entity_id, raised_at) = (self.level, entity_id.into(), Time::now());
+                    let level = self.level;
+                    let entity_id = entity_id.into();
+                    let raised_at = Time::now();
                     (
                         "anomaly.raised",
                         self.save(&Anomaly {

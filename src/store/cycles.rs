@@ -85,7 +85,8 @@ impl Store {
             &format!("DELETE FROM calls WHERE cycle_id IS NULL AND {that_month}"),
             [machine, month],
         )?;
-        let (machine, mut ids) = (Some(machine.to_owned()), std::collections::HashMap::new());
+        let machine = Some(machine.to_owned());
+        let mut ids = std::collections::HashMap::new();
         for cycle in cycles {
             ids.insert(
                 cycle.id,

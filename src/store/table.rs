@@ -143,7 +143,8 @@ impl Store {
         }
         let updates: Vec<String> =
             T::COLUMNS[1..].iter().map(|column| format!("{column} = excluded.{column}")).collect();
-        let (columns, marks) = (T::COLUMNS.join(", "), vec!["?"; values.len()].join(", "));
+        let columns = T::COLUMNS.join(", ");
+        let marks = vec!["?"; values.len()].join(", ");
         let sql = format!(
             "INSERT INTO {} ({columns}) VALUES ({marks}) ON CONFLICT ({}) DO UPDATE SET {}",
             T::NAME,

@@ -104,7 +104,8 @@ impl Job<'_> {
     }
 
     pub fn output(self) -> io::Result<Output> {
-        let (mut stdout, mut stderr) = (Vec::new(), Tail::default());
+        let mut stdout = Vec::new();
+        let mut stderr = Tail::default();
         let end = self.stream(&mut |stream, bytes| {
             match stream {
                 Stream::Out => stdout.extend(bytes),
@@ -126,10 +127,12 @@ impl Job<'_> {
     }
 
     pub fn stream(self, sink: &mut dyn FnMut(Stream, &[u8]) -> io::Result<()>) -> io::Result<End> {
-        let (timeout, idle_timeout) = (self.timeout, self.idle_timeout);
+        let timeout = self.timeout;
+        let idle_timeout = self.idle_timeout;
         let (mut child, mut pipes) = self.spawn()?;
         let ended = ending_of(&child)?;
-        let (start, mut buffer) = (Instant::now(), vec![0; 64 * 1024]);
+        let start = Instant::now();
+        let mut buffer = vec![0; 64 * 1024];
         let mut heard = start;
         loop {
             let status = child.try_wait()?;

@@ -119,7 +119,9 @@ pub enum Answer {
 pub fn read_answer(ask: impl FnOnce() -> io::Result<()>) -> io::Result<Answer> {
     let signals = Signals::catch(&[Signal::SIGINT])?;
     ask()?;
-    let (keyboard, mut line, mut byte) = (keyboard()?, Vec::new(), [0]);
+    let keyboard = keyboard()?;
+    let mut line = Vec::new();
+    let mut byte = [0];
     loop {
         let ready = signals.sleep(&[(keyboard.as_fd(), PollFlags::POLLIN)], None)?;
         if signals.take(Signal::SIGINT) {

@@ -39,7 +39,8 @@ impl Action {
 
 impl ItemView {
     pub fn actions(&self) -> Vec<Action> {
-        let (state, is_live) = (self.state, self.live && self.state != State::Dispatching);
+        let state = self.state;
+        let is_live = self.live && self.state != State::Dispatching;
         let is_allowed = |action: &Action| match action {
             Action::Say => is_live && self.listens,
             Action::Resume | Action::Restart => state.is_stopped() && self.attempts > 0,

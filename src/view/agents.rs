@@ -101,12 +101,12 @@ impl View<'_> {
     }
 
     pub fn agents(&self) -> Result<Vec<AgentView>> {
-        let (roster, sessions) = (self.roster()?, self.sessions_by_agent()?);
+        let roster = self.roster()?;
+        let sessions = self.sessions_by_agent()?;
         let view = |spec: AgentSpec| {
-            let (suspension, missing) = (
-                roster.suspended.get(&spec.name),
-                agent::locate(&spec, &Environment::for_agent(self.config, "", &spec)).err(),
-            );
+            let suspension = roster.suspended.get(&spec.name);
+            let missing =
+                agent::locate(&spec, &Environment::for_agent(self.config, "", &spec)).err();
             AgentView {
                 health: if suspension.is_some() {
                     "suspended"
@@ -150,8 +150,9 @@ impl View<'_> {
     }
 
     fn cast_from(&self, item: &Item, role: Role, roster: &Roster) -> Result<Vec<Candidate>> {
-        let (settings, roles, build) =
-            (self.config.of(&item.repo_key), &self.config.roles, &item.build);
+        let settings = self.config.of(&item.repo_key);
+        let roles = &self.config.roles;
+        let build = &item.build;
         let listed = match role {
             Role::Build | Role::Fix => &roles.build,
             Role::Review => &roles.review,
@@ -240,11 +241,10 @@ impl View<'_> {
 
     /// Why no more may be spent on the item, if so.
     pub fn overspend(&self, item: &Item) -> Result<Option<String>> {
-        let (own, general) = (
-            &self.config.of(&item.repo_key).build,
-            self.config.usual.build.daily_budget_usd.as_deref(),
-        );
-        let (today, daily) = (Time::now().local_midnight(), own.daily_budget_usd.as_deref());
+        let own = &self.config.of(&item.repo_key).build;
+        let general = self.config.usual.build.daily_budget_usd.as_deref();
+        let today = Time::now().local_midnight();
+        let daily = own.daily_budget_usd.as_deref();
         for (budget, repo_key) in
             [(general, None), (daily.filter(|_| daily != general), Some(item.repo_key.as_str()))]
         {

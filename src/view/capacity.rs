@@ -72,7 +72,8 @@ impl View<'_> {
     }
 
     pub fn holds(&self) -> Result<Holds> {
-        let (pause, mut items) = (self.pause()?, self.status(&Selection::default())?.items);
+        let pause = self.pause()?;
+        let mut items = self.status(&Selection::default())?.items;
         items.retain(|item| {
             item.hold.is_some()
                 || (item.held && !item.state.is_finished())

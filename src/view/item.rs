@@ -88,8 +88,8 @@ impl ItemView {
 
 impl View<'_> {
     pub(super) fn item(&self, item: Item, hold: Option<Setback>) -> Result<ItemView> {
-        let (mut phase, mut screen) =
-            (item.build.is_unattended.then(|| item.build.phase.name()), Vec::new());
+        let mut phase = item.build.is_unattended.then(|| item.build.phase.name());
+        let mut screen = Vec::new();
         let session = if item.attempts > 0 { self.store.open_session_of(item.id)? } else { None };
         if let Some(session) = session
             .as_ref()

@@ -61,8 +61,9 @@ impl vte::Perform for Plain {
 impl View<'_> {
     /// The whole of what is kept, in constant memory.
     pub fn write_output(&self, session: &Session, out: &mut dyn Write) -> Result<()> {
-        let (mut parser, mut plain, mut block) =
-            (vte::Parser::new(), Plain::default(), vec![0; 64 << 10]);
+        let mut parser = vte::Parser::new();
+        let mut plain = Plain::default();
+        let mut block = vec![0; 64 << 10];
         for path in self.config.state.session(&session.id).output() {
             let Some(mut file) = files::optional(File::open(path))? else { continue };
             while let count @ 1.. = file.read(&mut block)? {

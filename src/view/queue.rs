@@ -121,7 +121,8 @@ impl View<'_> {
     }
 
     pub fn repo_load(&self, key: &str) -> Result<RepoLoad> {
-        let (own, usual) = (&self.config.of(key).repo, &self.config.dispatch);
+        let own = &self.config.of(key).repo;
+        let usual = &self.config.dispatch;
         Ok(RepoLoad {
             held: self.store.find_repo(key)?.is_none_or(|repo| repo.held),
             cap: **own.max_sessions.as_ref().unwrap_or(&usual.default_repo_max_sessions),

@@ -34,15 +34,16 @@ impl SpecKitView {
 
 impl View<'_> {
     pub fn speckit(&self, repo_key: &str, folder: &Path) -> SpecKitView {
-        let (own, general) = (&self.config.of(repo_key).repo, &self.config.speckit);
+        let own = &self.config.of(repo_key).repo;
+        let general = &self.config.speckit;
         let setting = |key: &str| format!("[repos.\"{repo_key}\"] {key}");
         let instruction = |step: Step| {
             let own = own.speckit_commands.of(step).map(|text| (text, setting("speckit_commands")));
             own.or(general.commands.of(step).map(|text| (text, "[speckit.commands]".into())))
                 .filter(|(text, _)| !text.trim().is_empty())
         };
-        let (commands, enabled) =
-            (ports::speckit::commands(folder), own.speckit.unwrap_or(general.enabled));
+        let commands = ports::speckit::commands(folder);
+        let enabled = own.speckit.unwrap_or(general.enabled);
         let with_instructions = |commands: Vec<String>| {
             speckit::guidance(
                 &commands

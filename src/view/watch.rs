@@ -94,7 +94,8 @@ impl View<'_> {
 
     pub fn gains(&self, item: &Item, ports: &Ports) -> Result<Gains> {
         let repo = self.store.repo(&item.repo_key)?;
-        let (git, base) = (ports.git(&repo), self.config.base(&repo).0);
+        let git = ports.git(&repo);
+        let base = self.config.base(&repo).0;
         // A branch that is being made or removed just now has no count.
         let commits = item.checkout.as_ref().and_then(|own| {
             git.count(&[&format!("{}..refs/heads/{}", git.upstream(base), own.branch)]).ok()

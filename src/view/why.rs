@@ -17,7 +17,8 @@ pub struct Why {
 }
 
 fn freeing(hold: Hold, item: &ItemView) -> String {
-    let (id, repo) = (item.id, text::command_line(&[&item.repo_key]));
+    let id = item.id;
+    let repo = text::command_line(&[&item.repo_key]);
     match hold {
         Hold::Paused => "unpause".into(),
         Hold::Held => format!("unhold {id}"),
@@ -36,8 +37,8 @@ fn freeing(hold: Hold, item: &ItemView) -> String {
 
 impl ItemView {
     pub fn why(&self) -> Why {
-        let (id, reason) =
-            (self.id, text::one_line(self.reason.as_deref().unwrap_or("no reason was recorded")));
+        let id = self.id;
+        let reason = text::one_line(self.reason.as_deref().unwrap_or("no reason was recorded"));
         let (predicate, command) = match (self.state, self.hold) {
             (_, Some(hold)) => {
                 (format!("is waiting ({hold}): {reason}"), Some(freeing(hold, self)))

@@ -74,7 +74,8 @@ pub fn act(
         detail["still_running"] = json!(child.id());
         Ok(Some(child))
     })?;
-    let (log, result) = (ctx.log.clone(), record(route.as_ref(), ".result"));
+    let log = ctx.log.clone();
+    let result = record(route.as_ref(), ".result");
     // The child has logged its own outcome, so nothing is lost if this record cannot be written.
     let afterwards = running
         .map(|child| Box::new(move || drop(log.result(result, &finish(child)))) as Afterwards);

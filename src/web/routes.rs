@@ -77,7 +77,8 @@ pub fn answer(site: &Site, request: &Request) -> (Response, Option<Afterwards>) 
         get(&scene).map(|response| (response, None))
     };
     result.unwrap_or_else(|error| {
-        let (status, message) = (status_of(&error), ctx.log.scrub(&format!("{error:#}")));
+        let status = status_of(&error);
+        let message = ctx.log.scrub(&format!("{error:#}"));
         let response = match status {
             _ if request.path.ends_with(".json") => {
                 Response::new(status, "application/json", json!({"error": message}).to_string())

@@ -82,7 +82,8 @@ pub fn serve(
     let server =
         tiny_http::Server::from_listener(listener, None).map_err(|error| anyhow!(error))?;
     announce(&format!("http://{host}/{key}"))?;
-    let (mut born, mut swept) = (HashMap::new(), Instant::now());
+    let mut born = HashMap::new();
+    let mut swept = Instant::now();
     let why = loop {
         match server.recv_timeout(SWEEP) {
             Ok(Some(raw)) => {

@@ -171,7 +171,8 @@ fn detach() -> Result<Reply> {
 
 /// The repository that is named, else the one that we are in, else the only one.
 pub fn repo_meant(call: &Call, ctx: &Ctx) -> Result<Repo> {
-    let (here, mut repos) = (std::env::current_dir()?, ctx.store.repos()?);
+    let here = std::env::current_dir()?;
+    let mut repos = ctx.store.repos()?;
     match (call.value(REPO), repos.iter().position(|repo| here.starts_with(&repo.path))) {
         (Some(key), _) => ctx.store.repo(key),
         (None, Some(place)) => Ok(repos.swap_remove(place)),

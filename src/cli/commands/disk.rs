@@ -51,8 +51,9 @@ pub fn list(call: &Call) -> Result<Reply> {
 }
 
 pub fn remove(call: &Call) -> Result<Reply> {
-    let (target, force, confirm) =
-        (&call.operands[0], call.has(FORCE), |question: &_| call.confirm(question));
+    let target = &call.operands[0];
+    let force = call.has(FORCE);
+    let confirm = |question: &_| call.confirm(question);
     if target.parse::<i64>().is_ok() || (target.contains('#') && !Path::new(target).exists()) {
         on_item(call, |ctx, item| remove::remove_item(ctx, item, force, &confirm))
     } else {

@@ -37,8 +37,8 @@ pub fn log(call: &Call) -> Result<Reply> {
     }
     let limit = call.number(LIMIT)?.or((follows && !call.has(SINCE)).then_some(RECENT));
     let (folder, as_json) = (folder(call)?, call.has(JSON));
-    let (mut reader, mut out) =
-        (Reader::new(&folder, &filter), BufWriter::with_capacity(64 << 10, Stdout));
+    let mut reader = Reader::new(&folder, &filter);
+    let mut out = BufWriter::with_capacity(64 << 10, Stdout);
     let print = |out: &mut dyn Write, entry: &Entry| {
         anyhow::Ok(if as_json {
             writeln!(out, "{}", entry.line)

@@ -27,7 +27,8 @@ const NO_CYCLES: &str = "No cycles yet.";
 
 /// Every report covers the other machines too, as of the last sync.
 fn reply(ctx: &Ctx, report: impl Serialize, text: String) -> Result<Reply> {
-    let (mut document, sync) = (json!(report), ctx.view().shared_sync()?);
+    let mut document = json!(report);
+    let sync = ctx.view().shared_sync()?;
     let note = sync.as_ref().map_or(String::new(), |sync| text::one_line(&sync.sentence()) + "\n");
     document["sync"] = json!(sync);
     Reply::new(document, text + &note)
@@ -145,7 +146,8 @@ pub fn story(call: &Call) -> Result<Reply> {
 }
 
 pub fn cost(call: &Call) -> Result<Reply> {
-    let (by, ctx) = (call.choice(BY)?.unwrap_or_default(), call.open()?);
+    let by = call.choice(BY)?.unwrap_or_default();
+    let ctx = call.open()?;
     let cost = call.view(&ctx).cost(by)?;
     let rows = cost
         .rows
@@ -258,7 +260,8 @@ pub fn signals(call: &Call) -> Result<Reply> {
         .filter(|streak| *streak > 0)
         .ok_or_else(|| misuse!("--streak takes a number from 1"))?;
     let ctx = call.open()?;
-    let (signals, file) = (history::raise_signals(&ctx, streak)?, ctx.config.state.drafts());
+    let signals = history::raise_signals(&ctx, streak)?;
+    let file = ctx.config.state.drafts();
     let rows = signals.iter().map(|(signal, is_new)| {
         vec![
             signal.dimension.to_string(),

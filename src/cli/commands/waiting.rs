@@ -114,7 +114,8 @@ pub fn health(call: &Call) -> Result<Reply> {
 }
 
 pub fn output(call: &Call) -> Result<Reply> {
-    let (attempt, ctx) = (call.number::<u32>(ATTEMPT)?, call.open()?);
+    let attempt = call.number::<u32>(ATTEMPT)?;
+    let ctx = call.open()?;
     let item = call.item(&ctx)?;
     let Some(session) = ctx
         .store

@@ -129,10 +129,8 @@ impl Watch<'_> {
             let is_editing = goes_on
                 && glimpse.deeds.last().is_some_and(|deed| deed.starts_with("edit "))
                 && matches!(glimpse.phase.as_str(), "building" | "fixing");
-            let (over, printed) = (
-                glimpse.deeds.len() - usize::from(is_editing),
-                if printed > glimpse.deeds.len() { 0 } else { printed },
-            );
+            let over = glimpse.deeds.len() - usize::from(is_editing);
+            let printed = if printed > glimpse.deeds.len() { 0 } else { printed };
             history.extend(
                 glimpse
                     .deeds
@@ -193,7 +191,9 @@ impl Watch<'_> {
     }
 
     fn summary(&self) -> Result<Reply> {
-        let (mut outcomes, mut checks, mut phases) = (Vec::new(), Vec::new(), BTreeMap::new());
+        let mut outcomes = Vec::new();
+        let mut checks = Vec::new();
+        let mut phases = BTreeMap::new();
         for &id in self.seen.keys() {
             let item = self.view.store.item(id)?;
             let last = self
@@ -220,10 +220,8 @@ impl Watch<'_> {
         let mut slowest: Vec<_> = phases.into_iter().collect();
         slowest.sort_by(|a, b| b.1.total_cmp(&a.1));
         slowest.truncate(SLOWEST_SHOWN);
-        let (remaining, pause) = (
-            self.view.store.items(&[State::Ready])?.len(),
-            self.view.pause()?.map(|pause| format!("dispatch is paused: {}", pause.reason)),
-        );
+        let remaining = self.view.store.items(&[State::Ready])?.len();
+        let pause = self.view.pause()?.map(|pause| format!("dispatch is paused: {}", pause.reason));
         let alerts: Vec<String> = self
             .view
             .anomalies(false)?

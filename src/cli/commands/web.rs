@@ -13,7 +13,8 @@ pub const BIND: Opt =
 pub const PORT: Opt = option("port", "P", "Listen on this port");
 
 pub fn serve(call: &Call) -> Result<Reply> {
-    let (port, ctx) = (call.number(PORT)?, call.open_as(Component::Web)?);
+    let port = call.number(PORT)?;
+    let ctx = call.open_as(Component::Web)?;
     let settings = ctx.config.web.clone();
     let announce =
         |link: &str| Reply::new(json!({"url": link}), format!("{link}\n"))?.print(call.has(JSON));

@@ -68,7 +68,8 @@ struct Columns {
 impl Backlog {
     pub fn parse(file: &str) -> Backlog {
         let mut backlog = Backlog::default();
-        let (mut columns, mut epic) = (None, None::<(usize, String)>);
+        let mut columns = None;
+        let mut epic = None::<(usize, String)>;
         let mut lines = visible_lines(file).peekable();
         while let Some((number, line)) = lines.next() {
             let found = if let Some((depth, heading)) = heading(line) {
@@ -297,7 +298,8 @@ pub fn tags_in(body: &str) -> Tags {
 
 /// Parts a description into its title and its `name:a,b` tags.
 fn describe(row: &mut Row, description: &str) {
-    let (mut title, mut words) = (Vec::new(), description.split_whitespace());
+    let mut title = Vec::new();
+    let mut words = description.split_whitespace();
     while let Some(word) = words.next() {
         let (name, first) = word.trim_start_matches(['`', '(']).split_once(':').unwrap_or_default();
         let name = name.to_ascii_lowercase();

@@ -124,7 +124,8 @@ mod tests {
 
     #[test]
     fn only_three_of_one_cause_within_a_day_trip_it() {
-        let (mut breaker, day) = (Breaker::default(), DAY.as_millis() as i64);
+        let mut breaker = Breaker::default();
+        let day = DAY.as_millis() as i64;
         let events = [
             (Cause::Server, 0),
             (Cause::Timeout, 1),

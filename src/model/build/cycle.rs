@@ -153,7 +153,8 @@ impl Cycle {
     }
 
     pub fn of(item: &Item, started_at: Time) -> Cycle {
-        let (repo_key, reference) = (item.repo_key.clone(), item.reference.clone());
+        let repo_key = item.repo_key.clone();
+        let reference = item.reference.clone();
         Cycle {
             item_id: Some(item.id),
             repo_key,

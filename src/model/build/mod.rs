@@ -147,9 +147,12 @@ mod tests {
     fn repairs_are_bounded_and_stop_when_nothing_changes() {
         let mut random = fastrand::Rng::with_seed(8);
         for _ in 0..500 {
-            let (mut attempt, rounds, mut last) = (Attempt::default(), random.usize(..5), None);
+            let mut attempt = Attempt::default();
+            let rounds = random.usize(..5);
+            let mut last = None;
             for done in 0.. {
-                let (summary, tree) = (random.u8(..2).to_string(), random.u8(..3).to_string());
+                let summary = random.u8(..2).to_string();
+                let tree = random.u8(..3).to_string();
                 let is_new = last.replace((summary.clone(), tree.clone()))
                     != Some((summary.clone(), tree.clone()));
                 let goes_back =

@@ -23,10 +23,12 @@ pub fn sync(ctx: &Ctx) -> Result<()> {
 
 fn sync_repo(ctx: &Ctx, repo: &Repo, file: &str) -> Result<()> {
     let _alone = Lock::take(&ctx.config.state.merge_lock(&repo.key))?;
-    let (git, base) = (ctx.ports.git(repo), ctx.config.base(repo).0);
+    let git = ctx.ports.git(repo);
+    let base = ctx.config.base(repo).0;
     let old = git.fetch_quietly(base).and_then(|_| git.base_commit(base))?;
     let text = String::from_utf8(git.committed(&old, file, LARGEST_FILE)?.unwrap_or_default())?;
-    let (backlog, mut merged) = (Backlog::parse(&text), Vec::new());
+    let backlog = Backlog::parse(&text);
+    let mut merged = Vec::new();
     for row in backlog.rows.iter().filter(|row| row.status != Some(Status::Done)) {
         merged.extend(
             ctx.store

@@ -85,10 +85,11 @@ impl Stage<'_> {
 
     /// An agent that turns out to be of no use is suspended here.
     pub fn call(&self, role: Role, name: &str, prompt: &str) -> Result<Called> {
-        let (ctx, spec) =
-            (self.ctx, self.ctx.config.agent(name, self.ctx.config.of(&self.repo.key)));
+        let ctx = self.ctx;
+        let spec = self.ctx.config.agent(name, self.ctx.config.of(&self.repo.key));
         let (_slot, start) = (self.slot(&spec)?, Instant::now());
-        let (item_id, repo_key) = (Some(self.item.id).filter(|id| *id != 0), self.repo.key.clone());
+        let item_id = Some(self.item.id).filter(|id| *id != 0);
+        let repo_key = self.repo.key.clone();
         let mut record = AgentCall {
             cycle_id: self.cycle_id,
             item_id,
@@ -172,9 +173,11 @@ impl Stage<'_> {
     }
 
     fn run(&self, role: Role, spec: &AgentSpec, prompt: &str) -> Result<Heard> {
-        let (config, kind) = (&self.ctx.config, agent::named(&spec.kind)?);
-        let (settings, folder, conversation) =
-            (config.of(&self.repo.key), config.state.session(self.session_id), random::uuid()?);
+        let config = &self.ctx.config;
+        let kind = agent::named(&spec.kind)?;
+        let settings = config.of(&self.repo.key);
+        let folder = config.state.session(self.session_id);
+        let conversation = random::uuid()?;
         let prompt_file = folder.0.join(format!("{role}-{}.md", &conversation[..8]));
         files::replace(&prompt_file, prompt)?;
         let mut environment = Environment::for_item(config, self.item, self.checkout);
@@ -195,7 +198,8 @@ impl Stage<'_> {
             }
         };
         let name = format!("ra-{}", self.item);
-        let (permission_mode, worktree) = (settings.worker.permission_mode, &self.checkout.path);
+        let permission_mode = settings.worker.permission_mode;
+        let worktree = &self.checkout.path;
         let request = Request {
             spec,
             conversation: &conversation,
@@ -206,10 +210,8 @@ impl Stage<'_> {
             prompt_file: &prompt_file,
             worktree,
         };
-        let (invocation, mut deeds) = (
-            kind.headless(&request, matches!(role, Role::Review | Role::Design))?,
-            files::open_appending(&folder.deeds())?,
-        );
+        let invocation = kind.headless(&request, matches!(role, Role::Review | Role::Design))?;
+        let mut deeds = files::open_appending(&folder.deeds())?;
         let input = if invocation.reads_prompt { kind.escaped(prompt) } else { String::new() };
         self.confined(environment, &program, |mut command| {
             command.args(&spec.arguments).args(&invocation.arguments);
@@ -250,7 +252,8 @@ pub fn review_at_base(
     prompt: &str,
     read: fn(&str) -> Option<Verdict>,
 ) -> Result<Option<(String, Verdict)>> {
-    let (git, name) = (ctx.ports.git(repo), format!("review-{}", random::hex()?));
+    let git = ctx.ports.git(repo);
+    let name = format!("review-{}", random::hex()?);
     let _alone =
         Lock::take(&ctx.config.state.lock(format_args!("scratch-{}", text::digest(&repo.key))))?;
     let path = naming::worktrees_of(&ctx.config.paths.worktree_root, &repo.key).join(".review.tmp");

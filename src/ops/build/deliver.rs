@@ -60,7 +60,8 @@ impl Pipeline<'_> {
 
     fn publish(&mut self) -> Step {
         self.check_integrity()?;
-        let (head, branch) = (self.git.head()?, self.checkout.branch.clone());
+        let head = self.git.head()?;
+        let branch = self.checkout.branch.clone();
         if self.attempt.gated.as_ref() != Some(&head) {
             return Ok(Phase::Gating);
         }
@@ -90,8 +91,9 @@ impl Pipeline<'_> {
         }
         self.ctx.store.update_item(self.item.id, |item| item.build.pushed = Some(head.clone()))?;
         self.note_delivery(self.git.base_commit(self.base())?, head.clone())?;
-        let (repo_key, base, title) =
-            (self.repo.key.clone(), self.base().into(), text::one_line(&self.item.title));
+        let repo_key = self.repo.key.clone();
+        let base = self.base().into();
+        let title = text::one_line(&self.item.title);
         let pull = (self.repo.is_on_github() && self.attempt.feedback.is_none()).then(|| {
             Message::OpenPull {
                 repo_key,
@@ -128,11 +130,9 @@ impl Pipeline<'_> {
 
     /// Brings the worktree up to its pull request's head, then rebases it or hands it to the agent.
     pub(super) fn catch_up(&mut self) -> Step {
-        let (feedback, branch, base) = (
-            self.attempt.feedback.clone().unwrap_or_default(),
-            self.checkout.branch.clone(),
-            self.base().to_owned(),
-        );
+        let feedback = self.attempt.feedback.clone().unwrap_or_default();
+        let branch = self.checkout.branch.clone();
+        let base = self.base().to_owned();
         for name in [&branch, &base] {
             self.git.fetch_quietly(name).map_err(|error| later(format!("{error:#}")))?;
         }

@@ -253,7 +253,8 @@ impl Pipeline<'_> {
             (item.build.strikes, item.build.mishaps, item.build.lesson) =
                 (item.build.strikes + 1, 0, Some(complaint))
         })?;
-        let (strikes, most) = (self.item.build.strikes, *self.settings.build.strikes);
+        let strikes = self.item.build.strikes;
+        let most = *self.settings.build.strikes;
         self.ctx.log.event(
             Record::new("build.strike")
                 .item(self.item.id)

@@ -43,7 +43,8 @@ impl Pipeline<'_> {
         let at = |commit: &str| {
             anyhow::Ok(source::backlog_at(self.ctx, &self.repo, commit)?.unwrap_or_default())
         };
-        let (before, after) = (at(&self.git.upstream(self.base()))?, at(&self.git.head()?)?);
+        let before = at(&self.git.upstream(self.base()))?;
+        let after = at(&self.git.head()?)?;
         let is_done = |row: &&Row| row.status == Some(Status::Done);
         let marked = after.rows.iter().filter(is_done).filter(|row| {
             row.id != self.item.reference && before.row(&row.id).is_some_and(|old| !is_done(&old))

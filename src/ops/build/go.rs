@@ -199,8 +199,10 @@ fn drive(
     signals: &Signals,
     watcher: &mut dyn Watcher,
 ) -> Result<bool> {
-    let (start, mut started, mut preparers, mut last_pass) =
-        (Instant::now(), 0, Vec::<dispatch::Preparer>::new(), None::<Instant>);
+    let start = Instant::now();
+    let mut started = 0;
+    let mut preparers = Vec::<dispatch::Preparer>::new();
+    let mut last_pass = None::<Instant>;
     while signals.take_stop().is_none() {
         let ended = preparers
             .extract_if(.., dispatch::Preparer::has_ended)

@@ -87,7 +87,8 @@ pub(super) fn report_leaks(
     if leaked.is_empty() {
         return Ok(());
     }
-    let (store, key) = (pipeline.ctx.store.at(Level::Live), &pipeline.repo.key);
+    let store = pipeline.ctx.store.at(Level::Live);
+    let key = &pipeline.repo.key;
     let detail = format!(
         "your checkout changed while an agent worked on {}: {}. If that was not you, look at it; \
          nothing is reverted",

@@ -84,10 +84,8 @@ pub fn sweep(ctx: &Ctx, repo: &Repo, template: &str, targets: &[String]) -> Resu
     }
     let item = |target: &String| {
         let wanted = template.replace(PLACEHOLDER, target);
-        let (reference, title) = (
-            format!("SWEEP-{}", &text::digest(&wanted)[8..]),
-            wanted.lines().next().unwrap_or_default().into(),
-        );
+        let reference = format!("SWEEP-{}", &text::digest(&wanted)[8..]);
+        let title = wanted.lines().next().unwrap_or_default().into();
         make(
             ctx,
             Item {

@@ -84,10 +84,8 @@ impl<'a> Pipeline<'a> {
         // That this runs is all the confirmation that the session needs.
         super::reconcile::sessions::activate(ctx, &session)?;
         let item = ctx.store.item(id)?;
-        let (repo, checkout) = (
-            ctx.store.repo(&item.repo_key)?,
-            item.checkout.clone().context("the item has no checkout")?,
-        );
+        let repo = ctx.store.repo(&item.repo_key)?;
+        let checkout = item.checkout.clone().context("the item has no checkout")?;
         let task = files::read(&ctx.config.state.session(&session.id).task())?
             .context("the session has no task")?;
         Ok(Pipeline {
@@ -156,7 +154,8 @@ impl<'a> Pipeline<'a> {
         if let Some(feedback) = self.item.follow_up.pending.clone() {
             return self.begin_follow_up(feedback);
         }
-        let (build, configured) = (&self.item.build, self.settings.build.profile);
+        let build = &self.item.build;
+        let configured = self.settings.build.profile;
         let (profile, reason) =
             match change::reason_to_design(build.strikes, self.item.tags.estimate_minutes) {
                 Some(reason) if configured == Profile::Auto => (Profile::Designed, reason),
@@ -170,10 +169,8 @@ impl<'a> Pipeline<'a> {
             self.attempt.provided = self.git.ignored()?;
         }
         self.ctx.store.write(|| {
-            let (run_id, agent) = (
-                self.item.build.run.as_ref().map(|run| run.id.clone()),
-                self.item.build.builder.clone().unwrap_or_default(),
-            );
+            let run_id = self.item.build.run.as_ref().map(|run| run.id.clone());
+            let agent = self.item.build.builder.clone().unwrap_or_default();
             self.attempt.cycle_id = self.ctx.store.add_cycle(Cycle {
                 mode: Mode::Unattended,
                 run_id,
@@ -192,7 +189,8 @@ impl<'a> Pipeline<'a> {
         let last = self.ctx.store.cycles_of(self.item.id)?.pop().map(|cycle| cycle.id);
         let cycle_id =
             last.map_or_else(|| self.ctx.store.add_cycle(Cycle::of(&self.item, Time::now())), Ok)?;
-        let (provided, is_rework) = (self.git.ignored()?, !feedback.is_rebase);
+        let provided = self.git.ignored()?;
+        let is_rework = !feedback.is_rebase;
         self.attempt = Attempt {
             cycle_id,
             profile: Profile::Standard,

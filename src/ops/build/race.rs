@@ -34,10 +34,8 @@ impl Pipeline<'_> {
     }
 
     pub(super) fn race(&mut self) -> Step {
-        let (lanes, clone) = (
-            self.item.build.run.as_ref().map_or(1, |run| run.lanes),
-            self.ctx.ports.git(&self.repo),
-        );
+        let lanes = self.item.build.run.as_ref().map_or(1, |run| run.lanes);
+        let clone = self.ctx.ports.git(&self.repo);
         self.clear_lanes(None)?;
         let mut running = (0..lanes)
             .map(|number| Ok((number, self.start_lane(number)?)))
@@ -93,8 +91,8 @@ impl Pipeline<'_> {
     }
 
     fn lane_agent(&self, number: usize) -> Result<Option<String>> {
-        let (roster, mut cast) =
-            (self.ctx.view().roster()?, self.ctx.view().cast(&self.item, Role::Build)?);
+        let roster = self.ctx.view().roster()?;
+        let mut cast = self.ctx.view().cast(&self.item, Role::Build)?;
         cast.retain(|agent| roster.suspension(&agent.name).is_none());
         Ok(cast.into_iter().map(|agent| agent.name).cycle().nth(number))
     }
@@ -159,8 +157,8 @@ impl Pipeline<'_> {
 
 /// One lane's whole work. Says whether it passed the gates.
 pub fn lane(ctx: &Ctx, id: ItemId, number: usize, show: &dyn Fn(&str)) -> Result<bool> {
-    let (ctx, show) =
-        (&ctx.about(&ctx.store.item(id)?), |line: &str| show(&format!("[lane {number}] {line}")));
+    let ctx = &ctx.about(&ctx.store.item(id)?);
+    let show = |line: &str| show(&format!("[lane {number}] {line}"));
     Pipeline::open(ctx, id, &show)?.run_lane(number).or_else(|ending| match ending {
         Ending::Mishap(_, reason) | Ending::Compromised(reason) => Err(anyhow::anyhow!(reason)),
         _ => Ok(false),

@@ -68,7 +68,8 @@ impl Pipeline<'_> {
         if matches!(role, Role::Build | Role::Fix) {
             cast.sort_by_key(|agent| Some(&agent.name) != self.item.build.builder.as_ref());
         }
-        let (mut last, only_reads) = (None, matches!(role, Role::Review | Role::Design));
+        let mut last = None;
+        let only_reads = matches!(role, Role::Review | Role::Design);
         for agent in &cast {
             if let Some(reason) = self.ctx.view().overspend(&self.item)? {
                 return Err(Ending::Wait(Setback { hold: Hold::Budget, reason }));
@@ -223,8 +224,8 @@ impl Pipeline<'_> {
         self.drop_changes()?;
         let base = self.git.upstream(self.base());
         let diff = format!("$ git diff {base}...HEAD\n{}", self.git.diff(&base, "HEAD")?);
-        let (prompt, policy) =
-            (self.brief(|briefs| briefs.review(&diff))?, self.settings.build.review);
+        let prompt = self.brief(|briefs| briefs.review(&diff))?;
+        let policy = self.settings.build.review;
         let builders_family = self
             .item
             .build

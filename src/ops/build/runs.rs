@@ -84,7 +84,8 @@ pub fn enter(ctx: &Ctx, item: &Item, phase: Phase, detail: Option<&str>) -> Resu
 pub fn note_phase(ctx: &Ctx, item: &Item, phase: Phase, detail: Option<&str>) -> Result<()> {
     let detail = detail.map(|detail| ctx.log.scrub(detail));
     change_of(ctx, item, |run| {
-        let (name, updated_at) = (run.ticket_of(item), run.updated_at);
+        let name = run.ticket_of(item);
+        let updated_at = run.updated_at;
         let ticket = run.tickets.entry(name.clone()).or_default();
         let from = ticket.phase.replace(phase);
         (ticket.item_id, ticket.strikes, ticket.updated_at) =

@@ -86,7 +86,8 @@ pub fn delete_branch_if_elsewhere(
     pulls: &[Pull],
     branch: &str,
 ) -> Result<()> {
-    let (git, base) = (ctx.ports.git(repo), ctx.config.base(repo).0);
+    let git = ctx.ports.git(repo);
+    let base = ctx.config.base(repo).0;
     let Some(tip) = git.tip(branch)? else { return Ok(()) };
     let merged: Vec<&Pull> = pulls.iter().filter(|pull| pull.state == PullState::Merged).collect();
     let mut elsewhere: Vec<String> = merged.iter().map(|pull| pull.head.clone()).collect();

@@ -45,7 +45,8 @@ fn consent(force: bool, checkout: &Checkout, must_type: String, confirm: Confirm
 }
 
 pub fn remove_item(ctx: &Ctx, seen: &Item, force: bool, confirm: Confirm) -> Result<()> {
-    let (ctx, level) = (&ctx.about(seen), if force { Force::Session } else { Force::None });
+    let ctx = &ctx.about(seen);
+    let level = if force { Force::Session } else { Force::None };
     let _lock = ctx.lock_item(seen)?;
     let item = stop::settled(ctx, seen)?;
     let checkout = item.checkout.clone().unwrap_or_default();
@@ -107,8 +108,8 @@ fn repo_of(ctx: &Ctx, item: &Item) -> Result<Repo> {
 pub fn remove_path(ctx: &Ctx, path: &Path, force: bool, confirm: Confirm) -> Result<()> {
     let resolved = |path: &Path| path.canonicalize().unwrap_or(path.into());
     let mut checkout = Checkout { path: resolved(path), ..Checkout::default() };
-    let (level, shown) =
-        (if force { Force::Session } else { Force::None }, checkout.path.display().to_string());
+    let level = if force { Force::Session } else { Force::None };
+    let shown = checkout.path.display().to_string();
     ctx.log.act(
         record(&checkout, level).entity("worktree", shown.as_str()).with(json!({"by": "path"})),
         |detail| {
@@ -223,7 +224,8 @@ pub fn prune(ctx: &Ctx) -> Result<()> {
             continue;
         };
         ctx.for_item("worktree.prune", &item, |ctx| {
-            let (_lock, git) = (ctx.lock_item(&item)?, ctx.ports.git(&repo_of(ctx, &item)?));
+            let _lock = ctx.lock_item(&item)?;
+            let git = ctx.ports.git(&repo_of(ctx, &item)?);
             ctx.log.act(
                 Record::new("worktree.prune").item(item.id).target(checkout.path.display()),
                 |_| {

@@ -87,10 +87,8 @@ pub fn restore(ctx: &Ctx, seen: &Item) -> Result<()> {
                 seen.id
             );
         };
-        let (checkout, saved) = (
-            Checkout { prepared: true, ..rescue.checkout.clone() },
-            ctx.config.state.rescues().join(&rescue.name),
-        );
+        let checkout = Checkout { prepared: true, ..rescue.checkout.clone() };
+        let saved = ctx.config.state.rescues().join(&rescue.name);
         let item = stop::settled(ctx, seen)?;
         match item.checkout.as_ref().filter(|now| now.path.exists()) {
             // After a reset the item may have started afresh; that work is saved in its turn.

@@ -172,7 +172,8 @@ fn evaluate(ctx: &Ctx, item: &Item, verb: &str) -> Result<()> {
         .repo(&item.repo_key)
         .and_then(|repo| clones::verify(ctx, &repo).map(|()| repo))
         .map_err(blocked)?;
-    let (git, base) = (ctx.ports.git(&repo), ctx.config.base(&repo).0);
+    let git = ctx.ports.git(&repo);
+    let base = ctx.config.base(&repo).0;
     let base_commit = git.fetch(base).and_then(|_| git.base_commit(base))?;
     start::check_settings(ctx, &repo, &base_commit).map_err(blocked)?;
     let read = source::read(ctx, &repo, item, &base_commit);

@@ -91,10 +91,8 @@ fn discard_if_spoiled(ctx: &Ctx, git: &Git, item: &Item) -> Result<Item> {
 /// has been at this item before, so only a person may start another.
 fn plan(ctx: &Ctx, git: &Git, item: &Item, base_commit: &str) -> Result<Checkout> {
     let prefix = &ctx.config.of(&item.repo_key).worker.branch_prefix;
-    let (path, stem) = (
-        naming::worktree(&ctx.config.paths.worktree_root, item),
-        naming::branch_stem(prefix, item),
-    );
+    let path = naming::worktree(&ctx.config.paths.worktree_root, item);
+    let stem = naming::branch_stem(prefix, item);
     let mut branches = git.branches_named(&stem)?;
     if !branches.is_empty() {
         let others = ctx.store.branches_in(&item.repo_key, item.id)?;

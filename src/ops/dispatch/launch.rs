@@ -120,7 +120,8 @@ fn interactive(
 ) -> Result<Launch> {
     let settings = ctx.config.of(&item.repo_key);
     let spec = ctx.config.agent(&session.agent, settings);
-    let (kind, is_resumed) = (agent::named(&spec.kind)?, session.conversation != session.id);
+    let kind = agent::named(&spec.kind)?;
+    let is_resumed = session.conversation != session.id;
     let feedback = item
         .follow_up
         .pending
@@ -182,8 +183,8 @@ fn unattended(
         let run = Enrolment { id: runs::create(ctx, &repo.path)?, ..Enrolment::default() };
         ctx.store.update_item(item.id, |item| item.build.run = Some(run))?;
     }
-    let (program, config) =
-        (env::sibling("ra-build")?.display().to_string(), ctx.config.file.display().to_string());
+    let program = env::sibling("ra-build")?.display().to_string();
+    let config = ctx.config.file.display().to_string();
     let argv = [
         &program,
         "pipeline",
@@ -214,8 +215,8 @@ fn to_run(ctx: &Ctx, session: &Session, argv: Vec<String>, mut environment: Envi
 }
 
 fn confirm(ctx: &Ctx, session: &Session, started: Result<()>) -> Result<()> {
-    let (limit, exit) =
-        (*ctx.config.daemon.confirm_timeout_seconds, ctx.config.state.exit(&session.id));
+    let limit = *ctx.config.daemon.confirm_timeout_seconds;
+    let exit = ctx.config.state.exit(&session.id);
     let has_news = || {
         anyhow::Ok(
             (ctx.store.session(&session.id)?.process.is_some() || exit.exists()).then_some(()),

@@ -39,7 +39,8 @@ pub(in crate::ops) fn compose(
         offer,
         is_issue: item.source == Source::GitHub,
     };
-    let (nonce, secrets) = (random::hex()?, ctx.log.secrets.borrow());
+    let nonce = random::hex()?;
+    let secrets = ctx.log.secrets.borrow();
     Ok(Task {
         prompt: secrets.hide(&prompt.compose(&nonce)),
         wanted: secrets.hide(&prompt.task(&nonce)),

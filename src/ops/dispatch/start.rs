@@ -190,7 +190,8 @@ fn bring_up(ctx: &Ctx, item: &Item, how: Start) -> Result<(), Stop> {
     {
         return Err(Stop::Wait(Setback { hold: Hold::BaseRed, reason }));
     }
-    let (git, base) = (ctx.ports.git(&repo), ctx.config.base(&repo).0);
+    let git = ctx.ports.git(&repo);
+    let base = ctx.config.base(&repo).0;
     if !git.fetch(base).map_err(unreachable)? {
         return Err(git.no_base(base).into());
     }

@@ -23,7 +23,8 @@ const OUTPUT_KEPT: usize = 1500;
 
 /// Says whether there were any.
 pub fn run(ctx: &Ctx, repo: &Repo, item: &Item, checkout: &Checkout) -> Result<bool> {
-    let (steps, start) = (ctx.config.post_create(&repo.key), Instant::now());
+    let steps = ctx.config.post_create(&repo.key);
+    let start = Instant::now();
     if item.killed_preparations > 0 {
         // What the killed one started would race with this.
         Family { mark: Some(format!("{MARK}={}", checkout.path.display())), ..Family::default() }
@@ -78,7 +79,8 @@ fn bring(
     path: &str,
     how: fn(&Path, &Path) -> std::io::Result<()>,
 ) -> Result<()> {
-    let (from, to) = (repo.path.join(path), checkout.path.join(path));
+    let from = repo.path.join(path);
+    let to = checkout.path.join(path);
     ensure!(from.exists(), "the clone has no {}", from.display());
     // A committed link could lead the write anywhere, the user's own checkout included.
     let standing =

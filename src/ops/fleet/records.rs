@@ -75,7 +75,8 @@ pub fn sync(ctx: &Ctx) -> Result<()> {
 }
 
 fn exchange(ctx: &Ctx, git: &Git, branch: &str, last: Option<Time>) -> Result<()> {
-    let (machine, own) = (ctx.config.machine().replace('/', "-"), own_files(ctx, last)?);
+    let machine = ctx.config.machine().replace('/', "-");
+    let own = own_files(ctx, last)?;
     for _ in 0..5 {
         let old = if git.fetch_quietly(branch)? { Some(git.base_commit(branch)?) } else { None };
         if let Some(old) = &old {

@@ -93,8 +93,8 @@ pub fn attend(ctx: &Ctx, repo: &Repo, head: &str, checks: &[Check]) -> Result<()
     }
     if base.heals.len() >= MOST_HEALS {
         base.has_told = true;
-        let (title, detail) =
-            ("The base is still red".into(), format!("Two tries have not mended it: {reason}"));
+        let title = "The base is still red".into();
+        let detail = format!("Two tries have not mended it: {reason}");
         return ctx.store.write(|| {
             ctx.store.set_note(BASES, &repo.key, &base)?;
             ctx.tell(format!("{}: {detail}", repo.key));
@@ -110,8 +110,8 @@ pub fn attend(ctx: &Ctx, repo: &Repo, head: &str, checks: &[Check]) -> Result<()
     }
     let failed: Vec<&Check> =
         checks.iter().filter(|check| check.state == CheckState::Failed).collect();
-    let (branch, reference) =
-        (ctx.config.base(repo).0, format!("HEAL-{}-{}", text::head(head, 8), base.heals.len() + 1));
+    let branch = ctx.config.base(repo).0;
+    let reference = format!("HEAL-{}-{}", text::head(head, 8), base.heals.len() + 1);
     let item = Item {
         repo_key: repo.key.clone(),
         reference: reference.clone(),

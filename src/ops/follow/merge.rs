@@ -13,7 +13,8 @@ use crate::ports::Reach;
 use crate::store::anomalies::AnomalyKind;
 
 pub fn if_ready(ctx: &Ctx, item: Item, pull: &Condition) -> Result<Item> {
-    let (settings, repo) = (ctx.config.of(&item.repo_key), ctx.store.repo(&item.repo_key)?);
+    let settings = ctx.config.of(&item.repo_key);
+    let repo = ctx.store.repo(&item.repo_key)?;
     // Where the base has checks, those of a new head may only be slow to appear.
     let has_settled = !pull.base_has_checks || Time::now().since(item.changed_at) > 2 * MINUTE;
     let is_gated = has_settled

@@ -115,8 +115,8 @@ pub(super) fn give_up(ctx: &Ctx, item: &Item, why: &str) -> Result<()> {
 
 /// Says whether it queued a rebase.
 fn notice_conflict(ctx: &Ctx, item: &Item, pull: &Condition) -> Result<bool> {
-    let (event, mut follow_up) =
-        (format!("conflict:{}:{}", pull.head, pull.base_head), item.follow_up.clone());
+    let event = format!("conflict:{}:{}", pull.head, pull.base_head);
+    let mut follow_up = item.follow_up.clone();
     if pull.is_mergeable != Some(false)
         || !ctx.config.of(&item.repo_key).follow_up.conflicts
         || !follow_up.is_new(&event)
@@ -132,10 +132,8 @@ fn notice_conflict(ctx: &Ctx, item: &Item, pull: &Condition) -> Result<bool> {
         .map(|()| false);
     }
     // What someone has left uncommitted or unpushed there is not ours to rebase and push.
-    let (git, checkout) = (
-        ctx.ports.git(&ctx.store.repo(&item.repo_key)?),
-        item.checkout.clone().unwrap_or_default(),
-    );
+    let git = ctx.ports.git(&ctx.store.repo(&item.repo_key)?);
+    let checkout = item.checkout.clone().unwrap_or_default();
     let is_rebase = item.build.is_unattended
         || (item.state == State::AwaitingReview
             && git.survey(&checkout.path)?.uncommitted.is_empty()
@@ -174,10 +172,8 @@ fn notice_feedback(ctx: &Ctx, item: &Item, pull: &Condition) -> Result<()> {
             .chain(&settings.trusted)
             .any(|trusted| trusted.eq_ignore_ascii_case(login))
     };
-    let (check_event, review_event) = (
-        |check: &Check| format!("check:{}:{}", pull.head, check.name),
-        |review: &Review| format!("review:{}", review.id),
-    );
+    let check_event = |check: &Check| format!("check:{}:{}", pull.head, check.name);
+    let review_event = |review: &Review| format!("review:{}", review.id);
     let red: Vec<&Check> = pull
         .checks
         .iter()
@@ -217,7 +213,8 @@ fn notice_feedback(ctx: &Ctx, item: &Item, pull: &Condition) -> Result<()> {
             ),
         );
     }
-    let (github, mut evidence) = (ctx.ports.github()?, String::new());
+    let github = ctx.ports.github()?;
+    let mut evidence = String::new();
     for review in &reviews {
         let comments = github
             .line_comments(&item.repo_key, pull.number, &review.id)?

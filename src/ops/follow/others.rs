@@ -78,7 +78,8 @@ pub fn start_next(ctx: &Ctx, repo: &Repo, open: &[(u64, String, String)]) -> Res
 
 /// Gives `approve`, `request_changes`, `uncertain` or `skipped`.
 pub fn review(ctx: &Ctx, repo_key: &str, number: u64, if_new: bool) -> Result<&'static str> {
-    let (repo, _alone) = (ctx.store.repo(repo_key)?, Lock::take(&ctx.config.state.lock("review"))?);
+    let repo = ctx.store.repo(repo_key)?;
+    let _alone = Lock::take(&ctx.config.state.lock("review"))?;
     if !repo.is_on_github() {
         refuse!("not_on_github", "{} is not on GitHub, so it has no pull requests", repo.key);
     }
@@ -135,7 +136,8 @@ fn judge(
     number: u64,
     pull: &Proposal,
 ) -> Result<Option<(String, Verdict)>> {
-    let (git, base) = (ctx.ports.git(repo), ctx.config.base(repo).0);
+    let git = ctx.ports.git(repo);
+    let base = ctx.config.base(repo).0;
     for branch in [base, &pull.base] {
         git.fetch(branch)?;
     }
@@ -178,10 +180,9 @@ fn conclude(
         .map_or(String::new(), |(_, verdict)| ctx.log.scrub(&text::clean(&verdict.listing())));
     let Some((agent, verdict)) = verdict.filter(|(_, verdict)| verdict.verdict != "uncertain")
     else {
-        let (repo_key, detail) = (
-            Some(repo.key.clone()),
-            format!("The review of #{number} is uncertain, so it is yours to decide.\n{findings}"),
-        );
+        let repo_key = Some(repo.key.clone());
+        let detail =
+            format!("The review of #{number} is uncertain, so it is yours to decide.\n{findings}");
         ctx.notify(Notice {
             kind: NoticeKind::NeedsInput,
             repo_key,

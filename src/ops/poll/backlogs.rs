@@ -28,8 +28,8 @@ pub fn poll(ctx: &Ctx, repos: &[Repo], all: bool) -> Result<()> {
         .collect();
     let with_remote: Vec<&Repo> =
         repos.iter().copied().filter(|repo| repo.remote.is_some()).collect();
-    let (turn, cursors) =
-        (next_in_turn(ctx, TOPIC, &with_remote)?, ctx.store.notes::<Cursor>(TOPIC)?);
+    let turn = next_in_turn(ctx, TOPIC, &with_remote)?;
+    let cursors = ctx.store.notes::<Cursor>(TOPIC)?;
     for repo in repos {
         let known = cursors.get(&repo.key);
         let before = known.cloned().unwrap_or_default();
@@ -55,7 +55,8 @@ pub fn poll(ctx: &Ctx, repos: &[Repo], all: bool) -> Result<()> {
 
 /// Admits the backlog's rows unless it still has the stamp `known`. Gives its stamp.
 fn read(ctx: &Ctx, repo: &Repo, should_fetch: bool, known: &str) -> Result<String> {
-    let (base, file) = (ctx.config.base(repo).0, ctx.config.backlog(repo).unwrap_or_default());
+    let base = ctx.config.base(repo).0;
+    let file = ctx.config.backlog(repo).unwrap_or_default();
     let git = ctx.ports.git(repo);
     if should_fetch && !git.fetch_quietly(base)? {
         return Err(git.no_base(base));

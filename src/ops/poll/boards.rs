@@ -82,8 +82,9 @@ fn refresh(ctx: &Ctx, key: &str, items: &[Item], situation: &str) -> Result<()> 
 }
 
 fn read(ctx: &Ctx, key: &str) -> Result<Reading> {
-    let (github, own, owner) =
-        (ctx.ports.github()?, &ctx.config.of(key).repo, owner_and_name(key).0);
+    let github = ctx.ports.github()?;
+    let own = &ctx.config.of(key).repo;
+    let owner = owner_and_name(key).0;
     let unusable = |why: String| Ok(Reading::Unusable(why));
     let (owner, number) = match &own.project {
         Some(Project::Number(number)) => (owner, *number),

@@ -144,10 +144,8 @@ fn follow(ctx: &Ctx, item: &Item, offer: &Offer) -> Result<()> {
         return ctx.store.update_item(item.id, |item| item.listed = true).map(drop);
     }
     let item = source::refresh(ctx, item, offer)?;
-    let (place, reason) = (
-        source::place_for(&offer.standing),
-        offer.standing.objection().unwrap_or("it is eligible"),
-    );
+    let place = source::place_for(&offer.standing);
+    let reason = offer.standing.objection().unwrap_or("it is eligible");
     let is_reopened = item.state == State::Done
         && item.attempts == 0
         && item.checkout.is_none()

@@ -20,7 +20,8 @@ pub struct Pace<'a> {
 impl Pace<'_> {
     /// Does the work if it is due.
     pub fn keep(&self, ctx: &Ctx, work: impl FnOnce() -> Result<()>) -> Result<()> {
-        let (topic, key) = (format!("{}-backoff", self.topic), self.key);
+        let topic = format!("{}-backoff", self.topic);
+        let key = self.key;
         let last = ctx
             .config
             .state

@@ -27,7 +27,8 @@ fn follow_repo(ctx: &Ctx, key: &str, items: &[Item]) -> Result<()> {
     let Some(repo) = ctx.store.find_repo(key)?.filter(|repo| repo.path.exists()) else {
         return Ok(());
     };
-    let (git, base) = (ctx.ports.git(&repo), ctx.config.base(&repo).0);
+    let git = ctx.ports.git(&repo);
+    let base = ctx.config.base(&repo).0;
     let refs: HashMap<String, String> =
         git.refs(&["refs/heads", &git.upstream(base)])?.into_iter().collect();
     let Some(base_commit) = refs.get(&git.upstream(base)) else { return Ok(()) };

@@ -61,7 +61,8 @@ pub fn verify(ctx: &Ctx, repo: &Repo) -> Result<()> {
 
 /// Runs git only in a clone whose config has changed since it was last looked at.
 pub fn check_all(ctx: &Ctx) -> Result<()> {
-    let (anomalies, checked) = (ctx.store.anomalies()?, ctx.store.notes::<i64>("clone")?);
+    let anomalies = ctx.store.anomalies()?;
+    let checked = ctx.store.notes::<i64>("clone")?;
     for repo in ctx.store.repos()? {
         let changed_at = config_changed_at(&repo);
         let is_troubled = anomalies.iter().any(|open| {

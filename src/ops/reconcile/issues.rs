@@ -201,7 +201,8 @@ fn record_pulls(ctx: &Ctx, seen: &Item, mut pulls: Vec<Pull>) -> Result<Item> {
     let summary = |pulls: &[Pull]| {
         pulls.iter().map(|pull| format!("{}:{}", pull.number, pull.state)).collect::<Vec<_>>()
     };
-    let (from, to) = (summary(&seen.pull_requests), summary(&pulls));
+    let from = summary(&seen.pull_requests);
+    let to = summary(&pulls);
     ctx.store.write(|| {
         if from != to {
             ctx.log.event(

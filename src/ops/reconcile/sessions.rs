@@ -78,7 +78,9 @@ pub fn activate(ctx: &Ctx, session: &Session) -> Result<()> {
         if item.state != State::Dispatching || item.attempts != session.attempt {
             return Ok(());
         }
-        let (machine, name, attempt) = (ctx.config.machine(), session.seat().name, session.attempt);
+        let machine = ctx.config.machine();
+        let name = session.seat().name;
+        let attempt = session.attempt;
         let detail = json!({
             "host": machine,
             "session_name": name,
@@ -172,8 +174,8 @@ fn close(ctx: &Ctx, seen: &Session, exit: Option<&Exit>) -> Result<()> {
         is_counted.then(|| ctx.view().call_of(&ctx.store.item(seen.item_id)?, &ended)).transpose();
     let call = ctx.carry_on(Record::new("reconcile.transcript"), call)?.flatten();
     ctx.store.write(|| {
-        let (session, has_run) =
-            (ctx.store.session(&seen.id)?, seen.state == SessionState::Running);
+        let session = ctx.store.session(&seen.id)?;
+        let has_run = seen.state == SessionState::Running;
         if session.state != seen.state || !session.state.is_open() {
             return Ok(());
         }

@@ -17,7 +17,8 @@ use crate::sys::lock::Lock;
 const TOPIC: &str = "worktrees";
 
 pub fn check_all(ctx: &Ctx) -> Result<()> {
-    let (store, root) = (ctx.store.at(Level::Live), &ctx.config.paths.worktree_root);
+    let store = ctx.store.at(Level::Live);
+    let root = &ctx.config.paths.worktree_root;
     let known = store.notes::<i64>(TOPIC)?;
     let mut open = store.anomalies()?;
     open.retain(|anomaly| matches!(anomaly.kind, OrphanWorktree | PrunableWorktree));

@@ -59,7 +59,8 @@ pub fn attend(launch_file: &Path) -> Result<()> {
 fn run_agent(launch: &Launch, me: Process, signals: &Signals) -> Result<Option<Result<i32, i32>>> {
     let store =
         Store::open(&launch.state, Log::new(launch.state.logs(), Component::Daemon), launch.level)?;
-    let (id, claim) = (&launch.session_id, |session: &mut Session| session.wrapper = Some(me));
+    let id = &launch.session_id;
+    let claim = |session: &mut Session| session.wrapper = Some(me);
     if store
         .move_session(
             id,

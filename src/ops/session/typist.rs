@@ -54,8 +54,8 @@ impl Typist {
         if Instant::now() < self.ready_at {
             self.ready_at = self.latest_ready_at.min(Instant::now() + QUIET);
         }
-        let (on, off) =
-            (memmem::rfind(output, b"\x1b[?2004h"), memmem::rfind(output, b"\x1b[?2004l"));
+        let on = memmem::rfind(output, b"\x1b[?2004h");
+        let off = memmem::rfind(output, b"\x1b[?2004l");
         if on != off {
             self.brackets_pastes = on > off;
         }

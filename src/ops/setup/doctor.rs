@@ -167,7 +167,8 @@ fn check_clone(ctx: &Ctx, repo: &Repo) -> Result<String> {
     if let Some((_, trouble)) = clones::trouble(ctx, repo)? {
         bail!(trouble);
     }
-    let (git, base) = (ctx.ports.git(repo), ctx.config.base(repo).0);
+    let git = ctx.ports.git(repo);
+    let base = ctx.config.base(repo).0;
     git.fetch_quietly(base).map_err(|error| {
         anyhow!("{error:#}; `git fetch` must work there without asking for anything")
     })?;

@@ -42,7 +42,8 @@ fn refuse_to_overwrite(file: &Path) -> Result<()> {
 /// There may be no config yet, so this logs in the usual place. Gives a failure to log, which must
 /// not cost the user the file.
 pub fn write_example(file: &Path, force: bool) -> Result<Option<anyhow::Error>> {
-    let (file, text) = (std::path::absolute(file)?, example::full());
+    let file = std::path::absolute(file)?;
+    let text = example::full();
     let written = (if force { Ok(()) } else { refuse_to_overwrite(&file) })
         .and_then(|()| Ok(files::replace(&file, &text)?));
     let log = Log::new(StateDir::usual().logs(), Component::Cli);

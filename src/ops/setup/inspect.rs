@@ -154,7 +154,8 @@ fn primary_clone(ctx: &Ctx, key: &str, path: &Path) -> Result<PathBuf> {
 }
 
 fn choose_remote(ctx: &Ctx, repo: &Repo) -> Result<Option<(String, String)>> {
-    let (mut remotes, path) = (ctx.ports.git(repo).remotes()?, repo.path.display());
+    let mut remotes = ctx.ports.git(repo).remotes()?;
+    let path = repo.path.display();
     match remotes.iter().position(|(name, _)| name == "origin") {
         Some(origin) => Ok(Some(remotes.swap_remove(origin))),
         None if remotes.len() > 1 => refuse!(

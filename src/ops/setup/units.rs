@@ -66,7 +66,8 @@ pub fn units(config: &Config) -> Result<Vec<Unit>> {
         // A timer skips a unit that still runs, so one slow step must not keep the dispatch
         // waiting.
         let flags = if pass == Pass::Dispatch { " --no-wait" } else { "" };
-        let (name, period) = (format!("robot-army-{pass}"), pass.period(&config.daemon).as_secs());
+        let name = format!("robot-army-{pass}");
+        let period = pass.period(&config.daemon).as_secs();
         let service = format!(
             "{}\n[Service]\nType=oneshot\nExecStart={command} \
              {pass}{flags}\nTimeoutStartSec=15min\n{shared}",

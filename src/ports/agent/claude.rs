@@ -120,7 +120,8 @@ impl Agent for Claude {
 
     fn usage(&self, conversation: &str, _: &Path) -> Result<Usage> {
         // One message can span several lines, each with its usage so far.
-        let (mut usage, mut messages) = (Usage::default(), HashMap::new());
+        let mut usage = Usage::default();
+        let mut messages = HashMap::new();
         for project in files::list(&home().join("projects"))? {
             let subagents = files::list(&project.join(conversation).join("subagents"))?;
             for transcript in

@@ -52,10 +52,8 @@ impl Agent for Gemini {
                 each_entry(transcript, &["\"tokens\""], |entry| {
                     let count = |name: &str| reported(&entry["tokens"][name]);
                     if let Some((id, all)) = entry["id"].as_str().zip(count("input")) {
-                        let (input, output) = (
-                            Some((all - count("cached").unwrap_or(0)).max(0)),
-                            add_known(count("output"), count("thoughts")),
-                        );
+                        let input = Some((all - count("cached").unwrap_or(0)).max(0));
+                        let output = add_known(count("output"), count("thoughts"));
                         messages.insert(
                             id.to_owned(),
                             Tokens {

@@ -112,7 +112,9 @@ pub fn run(
     job: Job,
     show: &mut dyn FnMut(Result<Deed, &str>) -> std::io::Result<()>,
 ) -> Result<Heard> {
-    let (mut heard, mut errors, mut line) = (Heard::default(), Tail::default(), Vec::new());
+    let mut heard = Heard::default();
+    let mut errors = Tail::default();
+    let mut line = Vec::new();
     let mut hear = |heard: &mut Heard, line: &[u8]| {
         let line = String::from_utf8_lossy(line);
         match serde_json::from_str::<Value>(&line) {

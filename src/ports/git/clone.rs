@@ -83,7 +83,8 @@ impl Git {
 
     /// The branches called `stem` or `stem-…`, each with whether it is local or only the remote's.
     pub fn branches_named(&self, stem: &str) -> Result<Vec<(String, bool)>> {
-        let (local, upstream) = (format!("refs/heads/{stem}"), self.upstream(stem));
+        let local = format!("refs/heads/{stem}");
+        let upstream = self.upstream(stem);
         let found =
             self.refs(&[&local, &format!("{local}-*"), &upstream, &format!("{upstream}-*")])?;
         let branch = |(name, _): (String, String)| {

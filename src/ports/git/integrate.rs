@@ -146,10 +146,8 @@ impl Git {
         {
             return Ok(Moved::NotNow(format!("{error:#}")));
         }
-        let (lease, refspec) = (
-            format!("--force-with-lease={name}:{}", expected.unwrap_or_default()),
-            format!("{}:{name}", commit.unwrap_or_default()),
-        );
+        let lease = format!("--force-with-lease={name}:{}", expected.unwrap_or_default());
+        let refspec = format!("{}:{name}", commit.unwrap_or_default());
         let output = self.attempt(
             &[
                 "push",

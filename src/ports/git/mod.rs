@@ -70,10 +70,10 @@ pub struct Git {
 
 impl Git {
     pub(super) fn new(repo: &Repo, state: &StateDir, log: Log) -> Git {
-        let (name, clone) =
-            (text::digest(repo.path.as_os_str().as_encoded_bytes()), repo.path.clone());
-        let (lock, seal) =
-            (state.lock(format_args!("clone-{name}")), state.0.join("seals").join(name));
+        let name = text::digest(repo.path.as_os_str().as_encoded_bytes());
+        let clone = repo.path.clone();
+        let lock = state.lock(format_args!("clone-{name}"));
+        let seal = state.0.join("seals").join(name);
         Git {
             folder: clone.clone(),
             clone,

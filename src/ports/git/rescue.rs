@@ -19,7 +19,8 @@ impl Git {
         self.log.act(
             Record::new("git.rescue").target(name).with(json!({"branch": checkout.branch})),
             |detail| {
-                let (inside, tip) = (self.within(&checkout.path), self.tip(&checkout.branch)?);
+                let inside = self.within(&checkout.path);
+                let tip = self.tip(&checkout.branch)?;
                 let has_files = checkout.path.exists();
                 let Some(head) = (if has_files { inside.commit_of("HEAD")? } else { tip.clone() })
                 else {

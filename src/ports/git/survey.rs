@@ -77,7 +77,8 @@ impl Git {
     }
 
     fn survey_files(&self, clone: &Path) -> Result<Survey> {
-        let (mut survey, mut inner) = (Survey::default(), Vec::new());
+        let mut survey = Survey::default();
+        let mut inner = Vec::new();
         let without_config = self.status(&["-c", "core.excludesFile=/dev/null"])?;
         let output: HashSet<PathBuf> = without_config
             .into_iter()
@@ -98,8 +99,8 @@ impl Git {
         }
         for entry in self.entries(&["ls-files", "-z", "-v", "--stage"])? {
             let Some(tab) = memchr::memchr(b'\t', &entry) else { continue };
-            let (about, path) =
-                (String::from_utf8_lossy(&entry[..tab]), path_of(&entry[tab + 1..]));
+            let about = String::from_utf8_lossy(&entry[..tab]);
+            let path = path_of(&entry[tab + 1..]);
             match about.split(' ').collect::<Vec<_>>()[..] {
                 [_, "160000", ..] => inner.extend(repositories_in(&self.folder.join(path), 0)?),
                 // Status does not look at a file that is marked assume-unchanged or skip-worktree.
@@ -110,7 +111,8 @@ impl Git {
             }
         }
         for folder in inner {
-            let (git, name) = (self.within(&folder), folder.strip_prefix(&self.folder)?);
+            let git = self.within(&folder);
+            let name = folder.strip_prefix(&self.folder)?;
             let found = git.survey_files(&clone.join(name))?;
             if !found.uncommitted.is_empty()
                 || !found.inner_work.is_empty()

@@ -37,7 +37,8 @@ impl GitHub<'_> {
 
     /// The whole board, or `None` if the token sees no such board.
     pub fn board(&self, owner: &str, number: u64) -> Result<Option<Board>> {
-        let (mut board, mut after) = (Board::default(), Value::Null);
+        let mut board = Board::default();
+        let mut after = Value::Null;
         let text = |value: &Value| value.as_str().map(String::from);
         for _ in 0..MOST_PAGES {
             let data: Value = self.query(

@@ -86,7 +86,8 @@ fn review(id: String, author: &Value, state: &Value, body: &Value) -> Review {
 
 /// `None` unless it is open.
 pub(super) fn condition_of(pull: &Value) -> Option<Condition> {
-    let (head, commit) = (word(&pull["headRefOid"]), &pull["commits"]["nodes"][0]["commit"]);
+    let head = word(&pull["headRefOid"]);
+    let commit = &pull["commits"]["nodes"][0]["commit"];
     Some(Condition {
         number: pull["number"].as_u64().filter(|_| pull["state"] == "OPEN")?,
         base: word(&pull["baseRefName"]),

@@ -91,10 +91,8 @@ impl Subject<'_> {
             .collect();
         pulls.sort_by_key(|pull| pull.number);
         pulls.dedup_by_key(|pull| pull.number);
-        let (head, ready) = (
-            &answer["ref"]["target"],
-            nodes(&answer["all"]).filter(|pull| pull["isDraft"] == false),
-        );
+        let head = &answer["ref"]["target"];
+        let ready = nodes(&answer["all"]).filter(|pull| pull["isDraft"] == false);
         Progress {
             is_closed: answer["issue"]["closed"].as_bool(),
             pulls,

@@ -21,10 +21,8 @@ impl GitHub<'_> {
         title: &str,
         body: &str,
     ) -> Result<Pull> {
-        let (path, qualified) = (
-            format!("/repos/{repo_key}/pulls"),
-            format!("{}:{branch}", owner_and_name(repo_key).0),
-        );
+        let path = format!("/repos/{repo_key}/pulls");
+        let qualified = format!("{}:{branch}", owner_and_name(repo_key).0);
         let known: Vec<Value> =
             self.list_all(&format!("{path}?{}", form(&[("head", &qualified), ("state", "all")])))?;
         let pull = match known
@@ -43,10 +41,8 @@ impl GitHub<'_> {
                 }),
             )?,
         };
-        let (number, url) = (
-            pull["number"].as_u64().unwrap_or_default(),
-            pull["html_url"].as_str().unwrap_or_default().into(),
-        );
+        let number = pull["number"].as_u64().unwrap_or_default();
+        let url = pull["html_url"].as_str().unwrap_or_default().into();
         Ok(Pull { number, url, state: PullState::Open, head: head.into(), ours: true })
     }
 

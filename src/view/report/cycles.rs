@@ -78,8 +78,8 @@ impl CycleView {
 
 impl View<'_> {
     pub fn cycle(&self, cycle: Cycle) -> Result<CycleView> {
-        let (roles, mut phase_seconds) =
-            (self.store.calls_in(cycle.id)?, Vec::<(Phase, f64)>::new());
+        let roles = self.store.calls_in(cycle.id)?;
+        let mut phase_seconds = Vec::<(Phase, f64)>::new();
         for (phase, ms) in &cycle.phases {
             match phase_seconds.iter_mut().find(|(known, _)| known == phase) {
                 Some((_, seconds)) => *seconds += *ms as f64 / 1e3,
@@ -130,7 +130,8 @@ impl View<'_> {
     }
 
     pub fn story(&self, item: &Item) -> Result<Story> {
-        let (calls, cycles) = (self.calls_of(item)?, self.store.cycles_named(item)?);
+        let calls = self.calls_of(item)?;
+        let cycles = self.store.cycles_named(item)?;
         let history =
             cycles.into_iter().map(|cycle| self.cycle(cycle)).collect::<Result<Vec<_>>>()?;
         let elsewhere = history

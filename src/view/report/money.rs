@@ -79,12 +79,10 @@ impl View<'_> {
     }
 
     pub fn cost(&self, by: By) -> Result<Cost> {
-        let (rows, merged) =
-            (self.spend_by(by, Time(0))?, self.store.merged_items(self.include_simulated)?);
-        let (total, daily) = (
-            rows.values().copied().fold(Spend::default(), Spend::plus),
-            self.config.usual.build.daily_budget_usd.as_deref().copied(),
-        );
+        let rows = self.spend_by(by, Time(0))?;
+        let merged = self.store.merged_items(self.include_simulated)?;
+        let total = rows.values().copied().fold(Spend::default(), Spend::plus);
+        let daily = self.config.usual.build.daily_budget_usd.as_deref().copied();
         let mut items_left_usd = BTreeMap::new();
         for item in self
             .store
@@ -122,8 +120,8 @@ impl View<'_> {
         let mut records = self.store.records(self.include_simulated, usize::MAX)?;
         records.sort_by(|a, b| merit(b.merged, b.items).total_cmp(&merit(a.merged, a.items)));
         let view = |record: Showing| {
-            let (spend, merged) =
-                (spends.get(&record.agent).copied().unwrap_or_default(), record.merged as f64);
+            let spend = spends.get(&record.agent).copied().unwrap_or_default();
+            let merged = record.merged as f64;
             AgentRecord {
                 cases: record.items,
                 merged: record.merged,

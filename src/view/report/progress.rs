@@ -58,8 +58,8 @@ impl View<'_> {
 
     pub fn daily(&self) -> Result<Vec<Daily>> {
         let midnights = midnights();
-        let (spend, mut cycles) =
-            (self.spend_by(By::Day, midnights[0])?, self.store.cycles_since(midnights[0])?);
+        let spend = self.spend_by(By::Day, midnights[0])?;
+        let mut cycles = self.store.cycles_since(midnights[0])?;
         cycles.retain(|cycle| self.shows(cycle.level));
         let daily = |(day, bounds): (Day, &[Time])| {
             let own =

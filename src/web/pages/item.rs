@@ -29,7 +29,8 @@ fn output(scene: &Scene, id: ItemId, lines: usize) -> Result<Vec<String>> {
 }
 
 pub fn item(scene: &Scene, id: ItemId) -> Result<Page> {
-    let (detail, output) = (scene.view.detail(id)?, output(scene, id, OUTPUT_LINES)?);
+    let detail = scene.view.detail(id)?;
+    let output = output(scene, id, OUTPUT_LINES)?;
     let timeline = scene.view.timeline(&scene.view.store.item(id)?, TIMELINE_RECORDS)?;
     let story = scene.view.story(&scene.view.store.item(id)?)?;
     let item = &detail.item;

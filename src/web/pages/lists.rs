@@ -36,7 +36,8 @@ fn those(items: &[ItemView], is_wanted: impl Fn(&ItemView) -> bool) -> Vec<&Item
 }
 
 pub fn home(scene: &Scene) -> Result<Page> {
-    let (items, anomalies) = (open_items(scene)?, scene.view.anomalies(false)?);
+    let items = open_items(scene)?;
+    let anomalies = scene.view.anomalies(false)?;
     let part = |group: Group, most: usize, page: &str, otherwise: &str| {
         let all = those(&items, |item| item.group() == group);
         let more = (all.len() > most).then(|| {
@@ -93,10 +94,8 @@ pub fn active(scene: &Scene) -> Result<Page> {
 pub fn queue(scene: &Scene) -> Result<Page> {
     let Status { items, notices, .. } =
         scene.view.status(&Selection { finished: Finished::None, ..Selection::default() })?;
-    let (ready, refused) = (
-        those(&items, |item| item.state == State::Ready),
-        those(&items, |item| item.state == State::Discovered),
-    );
+    let ready = those(&items, |item| item.state == State::Ready);
+    let refused = those(&items, |item| item.state == State::Discovered);
     let body = html!(
         r#"<h1 class="unseen">Queue</h1>{}{}<div class="actions">{}</div>{}"#,
         each(&notices, |notice| html!(r#"<p class="notice warn">{}</p>"#, notice)),

@@ -112,7 +112,8 @@ impl Scene<'_> {
     }
 
     fn vitals(&self) -> Result<Html> {
-        let (health, level) = (self.view.health()?, self.view.config.daemon.effect_level);
+        let health = self.view.health()?;
+        let level = self.view.config.daemon.effect_level;
         let toggle = match self.view.pause()? {
             Some(_) => html!(
                 "{}{}",

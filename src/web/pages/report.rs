@@ -31,8 +31,8 @@ fn chart(
     words: fn(f64) -> String,
     least_top: f64,
 ) -> Html {
-    let (most, step) =
-        (days.iter().filter_map(value).fold(least_top, f64::max), WIDTH / days.len() as f64);
+    let most = days.iter().filter_map(value).fold(least_top, f64::max);
+    let step = WIDTH / days.len() as f64;
     let bar = |(place, day): (usize, &Daily)| {
         let left = place as f64 * step;
         let label = (place % 4 == 1).then(|| {
@@ -73,14 +73,13 @@ fn chart(
 }
 
 pub fn report(scene: &Scene) -> Result<Page> {
-    let (north, days, agents, sync) = (
-        scene.view.north()?,
-        scene.view.daily()?,
-        scene.view.agent_records()?,
-        scene.view.shared_sync()?,
-    );
-    let (eval, signals, runs) =
-        (scene.view.eval(14)?, scene.view.signals(history::USUAL_STREAK)?, scene.view.runs(10)?);
+    let north = scene.view.north()?;
+    let days = scene.view.daily()?;
+    let agents = scene.view.agent_records()?;
+    let sync = scene.view.shared_sync()?;
+    let eval = scene.view.eval(14)?;
+    let signals = scene.view.signals(history::USUAL_STREAK)?;
+    let runs = scene.view.runs(10)?;
     let cost = scene.view.cost(By::Repo)?;
     let tiles = each(north.readings(), |(name, value, reading)| {
         let tone = reading.met.map_or("plain", |met| if met { "good" } else { "warn" });
@@ -165,8 +164,8 @@ pub fn report(scene: &Scene) -> Result<Page> {
 
 /// A cycle, with its phases in order along one bar.
 fn cycle(view: &CycleView, with_name: bool) -> Html {
-    let (whole, mut left) =
-        (view.cycle.phases.iter().map(|(_, ms)| *ms as f64).sum::<f64>().max(1.0), 0.0);
+    let whole = view.cycle.phases.iter().map(|(_, ms)| *ms as f64).sum::<f64>().max(1.0);
+    let mut left = 0.0;
     let pieces = each(&view.cycle.phases, |(phase, ms)| {
         let (start, width) = (left, *ms as f64 / whole * 100.0);
         left += width;
