@@ -77,10 +77,9 @@ pub fn run(config: &Config, level: Level, complain: &dyn Fn(&anyhow::Error)) -> 
     let mut log = Log::new(config.state.logs(), Component::Daemon);
     log.simulated = level.is_simulated();
     let delivery = if log.simulated { "local" } else { "push" };
-    log.event(
-        Record::new("daemon.start")
-            .with(json!({"pid": std::process::id(), "effect_level": level, "delivery": delivery})),
-    )?;
+    let record = Record::new("daemon.start")
+        .with(json!({"pid": std::process::id(), "effect_level": level, "delivery": delivery}));
+    log.event(record)?;
     let now = Instant::now();
     let mut front = Front {
         config,

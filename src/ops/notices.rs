@@ -37,9 +37,9 @@ impl Ctx {
         let detail =
             text::head(&text::clean(&self.log.scrub(&notice.detail)), LONGEST_DETAIL).into();
         let notice = Notice { title: text::one_line(&notice.title), detail, ..notice };
-        self.log.event(
-            Record::new("notify.send").with(json!({"kind": notice.kind, "channels": channels})),
-        )?;
+        let record =
+            Record::new("notify.send").with(json!({"kind": notice.kind, "channels": channels}));
+        self.log.event(record)?;
         channels.into_iter().try_for_each(|channel| {
             self.store.post(notice.item_id, Message::Notice { channel, notice: notice.clone() })
         })

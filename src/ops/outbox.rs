@@ -134,20 +134,17 @@ fn send(ctx: &Ctx, letter: &Letter) -> Result<()> {
             ctx.ports.effect(Reach::Outward, record, |_| ctx.ports.notify(*channel, notice))?;
         }
         Message::Comment { repo_key, number, body } => {
-            ctx.ports.effect(
-                Reach::Outward,
-                Record::new("github.comment").target(format!("{repo_key}#{number}")),
-                |detail| {
-                    detail["comment_url"] = json!(ctx.ports.github()?.comment(
-                        repo_key,
-                        *number,
-                        body,
-                        &letter.marker,
-                        was_tried
-                    )?);
-                    Ok(())
-                },
-            )?;
+            let record = Record::new("github.comment").target(format!("{repo_key}#{number}"));
+            ctx.ports.effect(Reach::Outward, record, |detail| {
+                detail["comment_url"] = json!(ctx.ports.github()?.comment(
+                    repo_key,
+                    *number,
+                    body,
+                    &letter.marker,
+                    was_tried
+                )?);
+                Ok(())
+            })?;
         }
     }
     Ok(())

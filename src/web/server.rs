@@ -64,9 +64,9 @@ pub fn serve(
     })?;
     let address = listener.local_addr()?;
     sockets::limit_sending(&listener, LIFETIME)?;
-    ctx.log.event(
-        Record::new("web.start").target(address).with(json!({"bind": ip, "port": address.port()})),
-    )?;
+    let record =
+        Record::new("web.start").target(address).with(json!({"bind": ip, "port": address.port()}));
+    ctx.log.event(record)?;
     let host = if ip.is_unspecified() {
         format!("{}:{}", env::host_name(), address.port())
     } else {

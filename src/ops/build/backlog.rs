@@ -48,15 +48,12 @@ fn sync_repo(ctx: &Ctx, repo: &Repo, file: &str) -> Result<()> {
             &format!("Mark {} done", merged.join(", ")),
         )?
         .unwrap_or(old.clone());
-    ctx.ports.effect(
-        Reach::Outward,
-        Record::new("backlog.sync").repo(&repo.key).with(json!({"rows": merged})),
-        |_| match git.move_base(base, &old, &new)? {
-            Moved::Yes => Ok(()),
-            Moved::Stale => bail!("{base} moved meanwhile; run this again"),
-            Moved::Refused(why) | Moved::NotNow(why) => bail!(why),
-        },
-    )?;
+    let record = Record::new("backlog.sync").repo(&repo.key).with(json!({"rows": merged}));
+    ctx.ports.effect(Reach::Outward, record, |_| match git.move_base(base, &old, &new)? {
+        Moved::Yes => Ok(()),
+        Moved::Stale => bail!("{base} moved meanwhile; run this again"),
+        Moved::Refused(why) | Moved::NotNow(why) => bail!(why),
+    })?;
     ctx.tell(format!("{}: marked {} Done", repo.key, merged.join(", ")));
     Ok(())
 }

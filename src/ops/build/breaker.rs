@@ -27,9 +27,10 @@ pub fn suspend(ctx: &Ctx, item: &Item, agent: &str, failure: &Failure) -> Result
         let suspension =
             Suspension { since: now, until, cause: *cause, reason: ctx.log.scrub(message) };
         ctx.store.at(Level::Live).set_note(SUSPENSIONS, agent, &suspension)?;
-        ctx.log.event(Record::new("agent.suspended").entity("agent", agent).with(
+        let record = Record::new("agent.suspended").entity("agent", agent).with(
             json!({"until": until, "class": cause.class(), "cause": cause, "reason": message}),
-        ))?;
+        );
+        ctx.log.event(record)?;
         // A limit ends by itself, and many items that meet one outage are one event.
         if is_news && *cause != Cause::UsageLimit {
             mishap(ctx, item, *cause, message)
@@ -53,10 +54,9 @@ fn count(ctx: &Ctx, add: impl FnOnce(&mut Breaker) -> Option<(String, String)>) 
 }
 
 pub fn mishap(ctx: &Ctx, item: &Item, cause: Cause, reason: &str) -> Result<()> {
-    ctx.log.event(
-        Record::new("build.failure")
-            .with(json!({"class": cause.class(), "cause": cause, "reason": reason})),
-    )?;
+    let record = Record::new("build.failure")
+        .with(json!({"class": cause.class(), "cause": cause, "reason": reason}));
+    ctx.log.event(record)?;
     let what = format!("the {} failure {cause} has happened three times in a day", cause.class());
     count(ctx, |breaker| {
         breaker.mishap(cause, Time::now()).then(|| {

@@ -255,11 +255,10 @@ impl Pipeline<'_> {
         })?;
         let strikes = self.item.build.strikes;
         let most = *self.settings.build.strikes;
-        self.ctx.log.event(
-            Record::new("build.strike")
-                .item(self.item.id)
-                .with(json!({"strikes": strikes, "class": Class::Card, "reason": reason})),
-        )?;
+        let record = Record::new("build.strike")
+            .item(self.item.id)
+            .with(json!({"strikes": strikes, "class": Class::Card, "reason": reason}));
+        self.ctx.log.event(record)?;
         runs::strike(self.ctx, &self.item, &reason)?;
         if strikes < most {
             return landing(

@@ -204,11 +204,10 @@ impl<'a> Pipeline<'a> {
 
     fn choose_profile(&mut self, profile: Profile, reason: String) -> Result<()> {
         self.attempt.profile = profile;
-        self.ctx.log.event(
-            Record::new("build.profile")
-                .item(self.item.id)
-                .with(json!({"profile": profile, "reason": reason})),
-        )?;
+        let record = Record::new("build.profile")
+            .item(self.item.id)
+            .with(json!({"profile": profile, "reason": reason}));
+        self.ctx.log.event(record)?;
         self.update_cycle(|cycle| {
             (cycle.profile, cycle.profile_reason) = (Some(profile), Some(reason))
         })

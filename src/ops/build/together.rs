@@ -52,11 +52,10 @@ pub fn review(ctx: &Ctx, repo: &Repo, run_id: &str, delivered: &[Item]) -> Resul
         }
         None => json!({"verdict": "unreadable", "findings": []}),
     };
-    ctx.log.event(
-        Record::new("build.combined_review")
-            .entity("run", run_id)
-            .with(json!({ "verdict": review["verdict"]})),
-    )?;
+    let record = Record::new("build.combined_review")
+        .entity("run", run_id)
+        .with(json!({ "verdict": review["verdict"]}));
+    ctx.log.event(record)?;
     let review: Value = serde_json::from_str(&ctx.log.scrub(&review.to_string()))?;
     runs::update(ctx, &subject, |run| {
         if run.review.is_null() || review["verdict"] != "ship" {

@@ -81,31 +81,30 @@ pub fn purge_simulated(ctx: &Ctx, confirm: Confirm) -> Result<()> {
         .map(|checkout| &checkout.path)
         .filter(|path| path.exists())
         .collect();
-    ctx.log.act(
-        Record::new("purge.simulated").with(json!({"items": items.len(), "worktrees": worktrees})),
-        |detail| {
-            if !items.is_empty() {
-                confirm(&Question {
-                    text: format!(
-                        "Remove {} simulated items and their {} worktrees?",
-                        items.len(),
-                        worktrees.len()
-                    ),
-                    must_type: None,
-                })?;
-            }
-            items
-                .iter()
-                .try_for_each(|item| ctx.for_item("purge.error", item, |ctx| purge(ctx, item)))?;
-            let left = ctx.report.borrow().errors.len();
-            *detail = json!({
-                "items_removed": items.len() - left,
-                "worktrees_left": worktrees.iter().filter(|path| path.exists()).collect::<Vec<_>>(),
-            });
-            ctx.tell(format!("Simulated items removed: {}.", items.len() - left));
-            ctx.store.forget_rehearsals()
-        },
-    )
+    let record =
+        Record::new("purge.simulated").with(json!({"items": items.len(), "worktrees": worktrees}));
+    ctx.log.act(record, |detail| {
+        if !items.is_empty() {
+            confirm(&Question {
+                text: format!(
+                    "Remove {} simulated items and their {} worktrees?",
+                    items.len(),
+                    worktrees.len()
+                ),
+                must_type: None,
+            })?;
+        }
+        items
+            .iter()
+            .try_for_each(|item| ctx.for_item("purge.error", item, |ctx| purge(ctx, item)))?;
+        let left = ctx.report.borrow().errors.len();
+        *detail = json!({
+            "items_removed": items.len() - left,
+            "worktrees_left": worktrees.iter().filter(|path| path.exists()).collect::<Vec<_>>(),
+        });
+        ctx.tell(format!("Simulated items removed: {}.", items.len() - left));
+        ctx.store.forget_rehearsals()
+    })
 }
 
 fn purge(ctx: &Ctx, seen: &Item) -> Result<()> {

@@ -78,15 +78,14 @@ fn consider(ctx: &Ctx, seen: &Item, was_asked: bool) -> Result<()> {
                 "worktree": checkout.path,
                 "branch": checkout.branch,
             });
-            ctx.log.event(
-                Record::new(if state.keeps_something() {
-                    "cleanup.retained"
-                } else {
-                    "cleanup.considered"
-                })
-                .item(item.id)
-                .with(detail),
-            )?;
+            let record = Record::new(if state.keeps_something() {
+                "cleanup.retained"
+            } else {
+                "cleanup.considered"
+            })
+            .item(item.id)
+            .with(detail);
+            ctx.log.event(record)?;
             ctx.tell(format!("{item} cleanup is {state}: {reason}"));
         }
         ctx.store.update_item(item.id, |item| {
@@ -109,14 +108,11 @@ fn clear(ctx: &Ctx, item: &Item, checkout: &Checkout) -> Result<(CleanupState, S
         guards::nobody_works_in(&checkout.path)?;
         let survey = guards::survey(&git, &checkout.path)?;
         guards::nothing_only_here(&survey)?;
-        ctx.ports.effect(
-            Reach::Disk,
-            Record::new("cleanup.remove").item(item.id).target(checkout.path.display()),
-            |_| {
-                rescue::save(ctx, &git, Some(item), checkout, &survey, false)?;
-                git.remove_worktree(&checkout.path)
-            },
-        )?;
+        let record = Record::new("cleanup.remove").item(item.id).target(checkout.path.display());
+        ctx.ports.effect(Reach::Disk, record, |_| {
+            rescue::save(ctx, &git, Some(item), checkout, &survey, false)?;
+            git.remove_worktree(&checkout.path)
+        })?;
     }
     Ok(
         match guards::delete_branch_if_elsewhere(ctx, &repo, &item.pull_requests, &checkout.branch)

@@ -226,13 +226,12 @@ pub fn prune(ctx: &Ctx) -> Result<()> {
         ctx.for_item("worktree.prune", &item, |ctx| {
             let _lock = ctx.lock_item(&item)?;
             let git = ctx.ports.git(&repo_of(ctx, &item)?);
-            ctx.log.act(
-                Record::new("worktree.prune").item(item.id).target(checkout.path.display()),
-                |_| {
-                    guards::survey(&git, &checkout.path)?;
-                    git.forget_worktree(&checkout.path)
-                },
-            )?;
+            let record =
+                Record::new("worktree.prune").item(item.id).target(checkout.path.display());
+            ctx.log.act(record, |_| {
+                guards::survey(&git, &checkout.path)?;
+                git.forget_worktree(&checkout.path)
+            })?;
             ctx.store.update_item(item.id, |item| {
                 item.checkout.iter_mut().for_each(|checkout| checkout.prepared = false)
             })?;

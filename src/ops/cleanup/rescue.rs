@@ -44,19 +44,17 @@ pub(in crate::ops) fn save(
         created_at: Time::now(),
     };
     let folder = ctx.config.state.rescues().join(&rescue.name);
-    ctx.log.act(
-        Record::new("worktree.rescue")
-            .target(checkout.path.display())
-            .with(json!({"name": rescue.name, "files": survey.loose.len()})),
-        |_| {
-            for path in &survey.loose {
-                files::copy(&checkout.path.join(path), &folder.join(path))?;
-            }
-            files::keep_private(&folder)?;
-            rescue.has_ref = git.rescue(checkout, &rescue.git_ref())?;
-            ctx.store.add_rescue(&rescue)
-        },
-    )?;
+    let record = Record::new("worktree.rescue")
+        .target(checkout.path.display())
+        .with(json!({"name": rescue.name, "files": survey.loose.len()}));
+    ctx.log.act(record, |_| {
+        for path in &survey.loose {
+            files::copy(&checkout.path.join(path), &folder.join(path))?;
+        }
+        files::keep_private(&folder)?;
+        rescue.has_ref = git.rescue(checkout, &rescue.git_ref())?;
+        ctx.store.add_rescue(&rescue)
+    })?;
     if !survey.loose.is_empty() {
         ctx.tell(format!("ignored files are saved in {}", folder.display()));
     }

@@ -25,13 +25,11 @@ pub fn start_again(ctx: &Ctx, item: &Item, how: Start) -> Result<()> {
         Start::Resume { force } => ("resume", force),
         _ => ("restart", how == Start::Restart { force: true }),
     };
-    ctx.log.act(
-        Record::new(verb).item(item.id).target(item).with(json!({"force": force})),
-        |_| {
-            let item = stop::settled(ctx, item)?;
-            start::start(ctx, &item, how, &|| {})?.map_or(Ok(()), Err)
-        },
-    )?;
+    let record = Record::new(verb).item(item.id).target(item).with(json!({"force": force}));
+    ctx.log.act(record, |_| {
+        let item = stop::settled(ctx, item)?;
+        start::start(ctx, &item, how, &|| {})?.map_or(Ok(()), Err)
+    })?;
     outbox::deliver(ctx, false).map(drop)
 }
 
@@ -69,77 +67,73 @@ pub fn retry(ctx: &Ctx, seen: &Item, force: bool) -> Result<()> {
 /// ended first.
 pub fn reset(ctx: &Ctx, seen: &Item, force: bool, confirm: Confirm) -> Result<()> {
     let ctx = &ctx.about(seen);
-    ctx.log.act(
-        Record::new("reset")
-            .item(seen.id)
-            .target(seen)
-            .with(json!({"force": force, "state": seen.state})),
-        |detail| {
-            let _lock = ctx.lock_item(seen)?;
-            let item = stop::settled(ctx, seen)?;
-            if !(item.state.is_stopped()
-                || item.state == State::Abandoned
-                || (force && item.state == State::Active))
-            {
-                refuse!(
-                    "wrong_state",
-                    "{item} is {}, and only an item that has stopped is reset; see `robot-army \
-                     why {}`",
-                    item.state,
-                    item.id
-                );
-            }
-            evaluate(ctx, &item, "reset")?;
-            if let Some(checkout) = &item.checkout {
-                let text = format!(
-                    "Discard the worktree and the branch of {item}, and start afresh? `robot-army \
-                     restore {}` undoes it.",
-                    item.id
-                );
-                confirm(&Question { text, must_type: None })?;
-                let removal = remove::discard(ctx, &item, checkout, force)?;
-                *detail = json!({
-                    "worktree_removed": true,
-                    "branch_deleted": removal.kept_branch.is_none(),
-                });
-            }
-            ctx.store.write(|| {
-                let item = ctx.store.update_item(item.id, |item| {
-                    (item.checkout, item.cleanup_state, item.cleanup_reason) = (None, None, None);
-                    item.follow_up = Default::default();
-                    item.build = Build {
-                        pushed: item.build.pushed.take(),
-                        splits: item.build.splits,
-                        is_unattended: item.source == Source::Made,
-                        ..Build::default()
-                    };
-                    item.pull_requests
-                        .iter_mut()
-                        .for_each(|pull| pull.ours &= pull.state == PullState::Open);
-                })?;
-                requeue(ctx, &item, "the operator reset it")
+    let record = Record::new("reset")
+        .item(seen.id)
+        .target(seen)
+        .with(json!({"force": force, "state": seen.state}));
+    ctx.log.act(record, |detail| {
+        let _lock = ctx.lock_item(seen)?;
+        let item = stop::settled(ctx, seen)?;
+        if !(item.state.is_stopped()
+            || item.state == State::Abandoned
+            || (force && item.state == State::Active))
+        {
+            refuse!(
+                "wrong_state",
+                "{item} is {}, and only an item that has stopped is reset; see `robot-army \
+                 why {}`",
+                item.state,
+                item.id
+            );
+        }
+        evaluate(ctx, &item, "reset")?;
+        if let Some(checkout) = &item.checkout {
+            let text = format!(
+                "Discard the worktree and the branch of {item}, and start afresh? `robot-army \
+                 restore {}` undoes it.",
+                item.id
+            );
+            confirm(&Question { text, must_type: None })?;
+            let removal = remove::discard(ctx, &item, checkout, force)?;
+            *detail = json!({
+                "worktree_removed": true,
+                "branch_deleted": removal.kept_branch.is_none(),
+            });
+        }
+        ctx.store.write(|| {
+            let item = ctx.store.update_item(item.id, |item| {
+                (item.checkout, item.cleanup_state, item.cleanup_reason) = (None, None, None);
+                item.follow_up = Default::default();
+                item.build = Build {
+                    pushed: item.build.pushed.take(),
+                    splits: item.build.splits,
+                    is_unattended: item.source == Source::Made,
+                    ..Build::default()
+                };
+                item.pull_requests
+                    .iter_mut()
+                    .for_each(|pull| pull.ours &= pull.state == PullState::Open);
             })?;
-            detail["requeued"] = json!(true);
-            Ok(())
-        },
-    )
+            requeue(ctx, &item, "the operator reset it")
+        })?;
+        detail["requeued"] = json!(true);
+        Ok(())
+    })
 }
 
 /// Returns an item's strikes, and queues it if they had failed it.
 pub fn pardon(ctx: &Ctx, item: &Item) -> Result<()> {
     let ctx = &ctx.about(item);
-    ctx.log.act(
-        Record::new("pardon").item(item.id).with(json!({"strikes": item.build.strikes})),
-        |_| {
-            ctx.tell(format!("{item} has its {} strike(s) back", item.build.strikes));
-            match item.state {
-                State::Failed if item.build.strikes > 0 => {
-                    requeue(ctx, item, "the operator pardoned it")
-                }
-                _ => ctx.store.update_item(item.id, |item| item.build.strikes = 0).map(drop),
+    let record = Record::new("pardon").item(item.id).with(json!({"strikes": item.build.strikes}));
+    ctx.log.act(record, |_| {
+        ctx.tell(format!("{item} has its {} strike(s) back", item.build.strikes));
+        match item.state {
+            State::Failed if item.build.strikes > 0 => {
+                requeue(ctx, item, "the operator pardoned it")
             }
-        },
-    )
+            _ => ctx.store.update_item(item.id, |item| item.build.strikes = 0).map(drop),
+        }
+    })
 }
 
 pub fn pardon_all(ctx: &Ctx) -> Result<()> {

@@ -45,29 +45,27 @@ pub fn attach_command(ctx: &Ctx, item: &Item) -> Result<Vec<String>> {
 /// Types a message into the item's session, and waits until it has been submitted.
 pub fn say(ctx: &Ctx, item: &Item, message: &str) -> Result<()> {
     let ctx = &ctx.about(item);
-    ctx.log.act(
-        Record::new("session.say")
-            .item(item.id)
-            .with(json!({"characters": message.chars().count()})),
-        |_| {
-            let session = attended_session(ctx, item)?;
-            let file = leave_message(ctx, item, &session, message)?;
-            let is_over =
-                || anyhow::Ok((!file.exists() || !ctx.view().is_attended(&session)?).then_some(()));
-            wait::until(LONGEST_WAIT, is_over)?;
-            if file.exists() && ctx.view().is_attended(&session)? {
-                ctx.warn("the agent has not taken the whole message yet; it is still being typed");
-            } else if file.exists() {
-                files::remove(&file)?;
-                bail!(
-                    "the session ended before the message was typed; `robot-army resume {}` \
-                     starts another",
-                    item.id
-                );
-            }
-            Ok(())
-        },
-    )?;
+    let record = Record::new("session.say")
+        .item(item.id)
+        .with(json!({"characters": message.chars().count()}));
+    ctx.log.act(record, |_| {
+        let session = attended_session(ctx, item)?;
+        let file = leave_message(ctx, item, &session, message)?;
+        let is_over =
+            || anyhow::Ok((!file.exists() || !ctx.view().is_attended(&session)?).then_some(()));
+        wait::until(LONGEST_WAIT, is_over)?;
+        if file.exists() && ctx.view().is_attended(&session)? {
+            ctx.warn("the agent has not taken the whole message yet; it is still being typed");
+        } else if file.exists() {
+            files::remove(&file)?;
+            bail!(
+                "the session ended before the message was typed; `robot-army resume {}` \
+                 starts another",
+                item.id
+            );
+        }
+        Ok(())
+    })?;
     ctx.tell(format!("Said to {item}"));
     Ok(())
 }

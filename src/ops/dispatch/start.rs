@@ -216,10 +216,11 @@ fn read_again(
         .map_err(unreachable)?
         .unwrap_or_else(|| source::gone(item));
     let item = source::refresh(ctx, item, &offer)?;
-    ctx.log.event(Record::new("dispatch.evaluate").item(item.id).with(json!({
+    let record = Record::new("dispatch.evaluate").item(item.id).with(json!({
         "eligible": offer.standing == Standing::Eligible,
         "reason": offer.standing.objection(),
-    })))?;
+    }));
+    ctx.log.event(record)?;
     if how == Start::Queued
         && item.build.attempt.is_none()
         && !item.dependencies.is_empty()

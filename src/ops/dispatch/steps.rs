@@ -39,14 +39,13 @@ pub fn run(ctx: &Ctx, repo: &Repo, item: &Item, checkout: &Checkout) -> Result<b
             Action::Link(path) => ("link", path),
             Action::Copy(path) => ("copy", path),
         };
-        let done = ctx.log.act(
-            Record::new("hook.step").item(item.id).with(json!({"step": number, kind: what})),
-            |_| match &step.action {
-                Action::Run(line) => run_line(ctx, item, checkout, line, timeout),
-                Action::Link(path) => bring(repo, checkout, path, |from, to| symlink(from, to)),
-                Action::Copy(path) => bring(repo, checkout, path, files::copy),
-            },
-        );
+        let record =
+            Record::new("hook.step").item(item.id).with(json!({"step": number, kind: what}));
+        let done = ctx.log.act(record, |_| match &step.action {
+            Action::Run(line) => run_line(ctx, item, checkout, line, timeout),
+            Action::Link(path) => bring(repo, checkout, path, |from, to| symlink(from, to)),
+            Action::Copy(path) => bring(repo, checkout, path, files::copy),
+        });
         done.with_context(|| {
             format!("post_create step {number} ({kind} {})", text::one_line(what))
         })?;

@@ -101,35 +101,32 @@ pub fn take(ctx: &Ctx, repo: &Repo, item: &Item, force: bool) -> Result<Outcome>
         return Ok(Outcome::Ours);
     }
     let git = ctx.ports.git(repo);
-    let outcome = ctx.ports.effect(
-        Reach::Outward,
-        Record::new("fleet.claim").item(item.id).with(json!({"force": force})),
-        |detail| {
-            for _ in 0..3 {
-                let refs: HashMap<String, String> = git.remote_refs(REFS)?.into_iter().collect();
-                let known = refs.get(&claim_ref(item));
-                if let Some(commit) = known.filter(|_| !force)
-                    && let theirs = holder(&git, item, commit)?
-                    && theirs.installation != installation(ctx)?
-                {
-                    detail["holder"] = json!(theirs.machine);
-                    return report(ctx, item, &theirs).map(Outcome::Elsewhere);
-                }
-                if write(ctx, &git, item, known.map(String::as_str))? {
-                    ctx.store.set_anomaly(AnomalyKind::StaleClaim, &item.to_string(), None)?;
-                    // Looked for only now, since another machine may have finished and let go a
-                    // moment ago.
-                    let is_done = !force
-                        && git
-                            .remote_refs(&done_ref(item))?
-                            .iter()
-                            .any(|(name, _)| *name == done_ref(item));
-                    return Ok(if is_done { Outcome::Finished } else { Outcome::Ours });
-                }
+    let record = Record::new("fleet.claim").item(item.id).with(json!({"force": force}));
+    let outcome = ctx.ports.effect(Reach::Outward, record, |detail| {
+        for _ in 0..3 {
+            let refs: HashMap<String, String> = git.remote_refs(REFS)?.into_iter().collect();
+            let known = refs.get(&claim_ref(item));
+            if let Some(commit) = known.filter(|_| !force)
+                && let theirs = holder(&git, item, commit)?
+                && theirs.installation != installation(ctx)?
+            {
+                detail["holder"] = json!(theirs.machine);
+                return report(ctx, item, &theirs).map(Outcome::Elsewhere);
             }
-            bail!("its claim keeps changing")
-        },
-    )?;
+            if write(ctx, &git, item, known.map(String::as_str))? {
+                ctx.store.set_anomaly(AnomalyKind::StaleClaim, &item.to_string(), None)?;
+                // Looked for only now, since another machine may have finished and let go a
+                // moment ago.
+                let is_done = !force
+                    && git
+                        .remote_refs(&done_ref(item))?
+                        .iter()
+                        .any(|(name, _)| *name == done_ref(item));
+                return Ok(if is_done { Outcome::Finished } else { Outcome::Ours });
+            }
+        }
+        bail!("its claim keeps changing")
+    })?;
     Ok(outcome.unwrap_or(Outcome::Ours))
 }
 

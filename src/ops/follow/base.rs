@@ -46,11 +46,10 @@ pub fn note(ctx: &Ctx, repo: &Repo, head: &str, checks: &[Check]) -> Result<RedB
     });
     let known: RedBase = ctx.store.note(BASES, &repo.key)?.unwrap_or_default();
     if known.reason != reason {
-        ctx.log.event(
-            Record::new("base.checks")
-                .repo(&repo.key)
-                .with(json!({"head": head, "failed": failed})),
-        )?;
+        let record = Record::new("base.checks")
+            .repo(&repo.key)
+            .with(json!({"head": head, "failed": failed}));
+        ctx.log.event(record)?;
     }
     if checks.is_empty() || checks.iter().any(|check| check.state != CheckState::Passed) {
         let base = RedBase { reason, ..known };

@@ -64,11 +64,10 @@ pub fn attend(ctx: &Ctx, item: Item, pull: &Condition) -> Result<Item> {
     match (&item.follow_up.pending, session) {
         (Some(feedback), Some(session)) if ctx.view().takes_a_message(&item, &session)? => {
             ctx.store.write(|| {
-                ctx.log.event(
-                    Record::new("follow_up.typed")
-                        .item(item.id)
-                        .with(json!({"cause": feedback.complaint.cause})),
-                )?;
+                let record = Record::new("follow_up.typed")
+                    .item(item.id)
+                    .with(json!({"cause": feedback.complaint.cause}));
+                ctx.log.event(record)?;
                 talk::leave_message(ctx, &item, &session, &feedback.told(&random::hex()?))?;
                 ctx.store.update_item(item.id, |item| item.follow_up.pending = None)
             })
@@ -80,11 +79,10 @@ pub fn attend(ctx: &Ctx, item: Item, pull: &Condition) -> Result<Item> {
 
 fn queue(ctx: &Ctx, item: &Item, events: Vec<String>, feedback: Feedback) -> Result<()> {
     ctx.store.write(|| {
-        ctx.log.event(
-            Record::new("follow_up.queued")
-                .item(item.id)
-                .with(json!({"cause": feedback.complaint.cause, "events": events})),
-        )?;
+        let record = Record::new("follow_up.queued")
+            .item(item.id)
+            .with(json!({"cause": feedback.complaint.cause, "events": events}));
+        ctx.log.event(record)?;
         ctx.tell(format!("{item} goes back: {}", feedback.complaint.summary));
         ctx.store.update_item(item.id, |item| {
             item.follow_up.handle(events);
@@ -102,8 +100,8 @@ pub(super) fn give_up(ctx: &Ctx, item: &Item, why: &str) -> Result<()> {
             return Ok(());
         }
         ctx.store.update_item(item.id, |item| item.follow_up.stuck = Some(ctx.log.scrub(why)))?;
-        ctx.log
-            .event(Record::new("follow_up.gave_up").item(item.id).with(json!({"reason": why})))?;
+        let record = Record::new("follow_up.gave_up").item(item.id).with(json!({"reason": why}));
+        ctx.log.event(record)?;
         ctx.tell(format!("{item} needs you: {why}"));
         ctx.notify_about(
             item,

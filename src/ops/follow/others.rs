@@ -84,49 +84,47 @@ pub fn review(ctx: &Ctx, repo_key: &str, number: u64, if_new: bool) -> Result<&'
         refuse!("not_on_github", "{} is not on GitHub, so it has no pull requests", repo.key);
     }
     let key = format!("{}#{number}", repo.key);
-    let verdict =
-        ctx.log.act(Record::new("review.pull").repo(&repo.key).target(&key), |detail| {
-            let Some(pull) =
-                ctx.ports.github()?.proposal(&repo.key, number)?.filter(|pull| pull.is_open)
-            else {
-                refuse!("no_such_pull_request", "{key} is no open pull request; check the number");
+    let record = Record::new("review.pull").repo(&repo.key).target(&key);
+    let verdict = ctx.log.act(record, |detail| {
+        let Some(pull) =
+            ctx.ports.github()?.proposal(&repo.key, number)?.filter(|pull| pull.is_open)
+        else {
+            refuse!("no_such_pull_request", "{key} is no open pull request; check the number");
+        };
+        let is_done = if_new
+            && ctx
+                .store
+                .note::<Reviewed>(TOPIC, &key)?
+                .is_some_and(|known| known.is_done && known.head == pull.head);
+        let skip = match standing(&pull.reviews).find(|review| review.is_bot) {
+            _ if is_done => Some("this head has been reviewed".into()),
+            _ if pull.body.to_lowercase().contains(SKIP) => Some(format!("its body says {SKIP}")),
+            bot => bot.map(|review| format!("the review of {} stands", review.author)),
+        };
+        let verdict = if skip.is_none() { judge(ctx, &repo, number, &pull)? } else { None };
+        let own = verdict
+            .as_ref()
+            .map(|_| ctx.ports.github()?.viewer())
+            .transpose()?
+            .is_some_and(|viewer| viewer.eq_ignore_ascii_case(&pull.author));
+        ctx.store.write(|| {
+            ctx.store.set_note(
+                TOPIC,
+                &key,
+                &Reviewed { head: pull.head.clone(), is_done: true, ..Reviewed::default() },
+            )?;
+            let word = match &skip {
+                Some(_) => "skipped",
+                None => conclude(ctx, &repo, number, &pull, verdict.as_ref(), own)?,
             };
-            let is_done = if_new
-                && ctx
-                    .store
-                    .note::<Reviewed>(TOPIC, &key)?
-                    .is_some_and(|known| known.is_done && known.head == pull.head);
-            let skip = match standing(&pull.reviews).find(|review| review.is_bot) {
-                _ if is_done => Some("this head has been reviewed".into()),
-                _ if pull.body.to_lowercase().contains(SKIP) => {
-                    Some(format!("its body says {SKIP}"))
-                }
-                bot => bot.map(|review| format!("the review of {} stands", review.author)),
-            };
-            let verdict = if skip.is_none() { judge(ctx, &repo, number, &pull)? } else { None };
-            let own = verdict
-                .as_ref()
-                .map(|_| ctx.ports.github()?.viewer())
-                .transpose()?
-                .is_some_and(|viewer| viewer.eq_ignore_ascii_case(&pull.author));
-            ctx.store.write(|| {
-                ctx.store.set_note(
-                    TOPIC,
-                    &key,
-                    &Reviewed { head: pull.head.clone(), is_done: true, ..Reviewed::default() },
-                )?;
-                let word = match &skip {
-                    Some(_) => "skipped",
-                    None => conclude(ctx, &repo, number, &pull, verdict.as_ref(), own)?,
-                };
-                *detail = json!({"verdict": word, "head": pull.head, "reason": skip});
-                ctx.tell(format!(
-                    "{key}: {word}{}",
-                    skip.as_ref().map_or(String::new(), |why| format!(", since {why}"))
-                ));
-                Ok(word)
-            })
-        })?;
+            *detail = json!({"verdict": word, "head": pull.head, "reason": skip});
+            ctx.tell(format!(
+                "{key}: {word}{}",
+                skip.as_ref().map_or(String::new(), |why| format!(", since {why}"))
+            ));
+            Ok(word)
+        })
+    })?;
     outbox::deliver(ctx, false).map(|_| verdict)
 }
 

@@ -52,9 +52,9 @@ pub fn poll(ctx: &Ctx, _: &[Repo], all: bool) -> Result<()> {
             };
             if let Err(error) = pace.keep(ctx, || refresh(ctx, key, items, &situation)) {
                 ctx.log.error(Record::new("poll.board").repo(key), &error)?;
-                ctx.log.event(
-                    Record::new("poll.board.fallback").repo(key).with(json!({"governed": true})),
-                )?;
+                let record =
+                    Record::new("poll.board.fallback").repo(key).with(json!({"governed": true}));
+                ctx.log.event(record)?;
                 note_trouble(
                     ctx,
                     key,
@@ -201,8 +201,8 @@ fn note_trouble(ctx: &Ctx, key: &str, trouble: Option<String>) -> Result<()> {
     if ctx.store.note(BOARD_TROUBLE, key)? == trouble {
         return Ok(());
     }
-    ctx.log
-        .event(Record::new("github.project.discover").repo(key).with(json!({"reason": trouble})))?;
+    let record = Record::new("github.project.discover").repo(key).with(json!({"reason": trouble}));
+    ctx.log.event(record)?;
     trouble
         .map_or_else(
             || ctx.store.delete_note(BOARD_TROUBLE, key),

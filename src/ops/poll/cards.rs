@@ -80,9 +80,9 @@ pub fn read_board(ctx: &Ctx, repos: &[Repo], rescan: bool) -> Result<()> {
         }
     }
     if new > 0 {
-        ctx.log.event(
-            Record::new("trello.poll").with(json!({"labelled": labelled.len(), "new": new})),
-        )?;
+        let record =
+            Record::new("trello.poll").with(json!({"labelled": labelled.len(), "new": new}));
+        ctx.log.event(record)?;
     }
     known
         .values()

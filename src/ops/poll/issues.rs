@@ -122,11 +122,10 @@ impl Poll<'_> {
         };
         self.ctx.store.write(|| {
             if self.cursor(LISTS, &repo.key)?.etag != listing.etag {
-                self.ctx.log.event(
-                    Record::new("github.poll")
-                        .repo(&repo.key)
-                        .with(json!({"items": listing.entries.len()})),
-                )?;
+                let record = Record::new("github.poll")
+                    .repo(&repo.key)
+                    .with(json!({"items": listing.entries.len()}));
+                self.ctx.log.event(record)?;
             }
             admit(self.ctx, repo, Source::GitHub, &listing.entries)?;
             self.change(LISTS, &repo.key, |cursor| {
@@ -171,11 +170,10 @@ impl Poll<'_> {
         {
             return Ok(());
         }
-        self.ctx.log.event(
-            Record::new("poll.direct")
-                .repo(&repo.key)
-                .with(json!({"reason": "the probe missed its issues"})),
-        )?;
+        let record = Record::new("poll.direct")
+            .repo(&repo.key)
+            .with(json!({"reason": "the probe missed its issues"}));
+        self.ctx.log.event(record)?;
         self.change(LISTS, &repo.key, |cursor| cursor.direct = true)
     }
 }

@@ -72,8 +72,9 @@ pub fn follow(ctx: &Ctx) -> Result<()> {
             .base
             .iter()
             .try_for_each(|(head, checks)| follow::base::attend(ctx, repo, head, checks));
+        let record = Record::new("reconcile.repo").repo(&repo.key);
         ctx.carry_on(
-            Record::new("reconcile.repo").repo(&repo.key),
+            record,
             attended.and_then(|()| follow::others::start_next(ctx, repo, &progress.open_pulls)),
         )?;
     }
@@ -205,11 +206,10 @@ fn record_pulls(ctx: &Ctx, seen: &Item, mut pulls: Vec<Pull>) -> Result<Item> {
     let to = summary(&pulls);
     ctx.store.write(|| {
         if from != to {
-            ctx.log.event(
-                Record::new("work_item.pull_requests")
-                    .item(seen.id)
-                    .with(json!({"from": from, "to": to})),
-            )?;
+            let record = Record::new("work_item.pull_requests")
+                .item(seen.id)
+                .with(json!({"from": from, "to": to}));
+            ctx.log.event(record)?;
             ctx.tell(format!("{seen} has pull requests {}", to.join(", ")));
         }
         let item = ctx.store.update_item(seen.id, |item| item.pull_requests = pulls)?;

@@ -192,9 +192,9 @@ impl Git {
         if matches!(moved, Moved::Yes)
             && let Moved::NotNow(why) = self.fast_forward(base, None, new)?
         {
-            self.log.event(
-                Record::new("git.checkout_left_behind").target(base).with(json!({"reason": why})),
-            )?;
+            let record =
+                Record::new("git.checkout_left_behind").target(base).with(json!({"reason": why}));
+            self.log.event(record)?;
         }
         Ok(moved)
     }

@@ -16,34 +16,33 @@ use crate::sys::{files, random};
 impl Git {
     /// Saves whatever is left of the checkout. Says whether there was anything.
     pub fn rescue(&self, checkout: &Checkout, name: &str) -> Result<bool> {
-        self.log.act(
-            Record::new("git.rescue").target(name).with(json!({"branch": checkout.branch})),
-            |detail| {
-                let inside = self.within(&checkout.path);
-                let tip = self.tip(&checkout.branch)?;
-                let has_files = checkout.path.exists();
-                let Some(head) = (if has_files { inside.commit_of("HEAD")? } else { tip.clone() })
-                else {
-                    return Ok(false);
-                };
-                let committed = format!("{head}^{{tree}}");
-                let (staged, files) = if has_files {
-                    inside.snapshot(&committed)?
-                } else {
-                    (committed.clone(), committed)
-                };
-                let index = self.commit_tree(&staged, &[&head], "Staged files")?;
-                let parents: Vec<&str> =
-                    [Some(index.as_str()), tip.as_deref().filter(|tip| *tip != head)]
-                        .into_iter()
-                        .flatten()
-                        .collect();
-                let commit =
-                    self.commit_tree(&files, &parents, &format!("Rescue of {}", checkout.branch))?;
-                detail["commit"] = json!(commit);
-                self.run(&["update-ref", name, &commit]).map(|_| true)
-            },
-        )
+        let record =
+            Record::new("git.rescue").target(name).with(json!({"branch": checkout.branch}));
+        self.log.act(record, |detail| {
+            let inside = self.within(&checkout.path);
+            let tip = self.tip(&checkout.branch)?;
+            let has_files = checkout.path.exists();
+            let Some(head) = (if has_files { inside.commit_of("HEAD")? } else { tip.clone() })
+            else {
+                return Ok(false);
+            };
+            let committed = format!("{head}^{{tree}}");
+            let (staged, files) = if has_files {
+                inside.snapshot(&committed)?
+            } else {
+                (committed.clone(), committed)
+            };
+            let index = self.commit_tree(&staged, &[&head], "Staged files")?;
+            let parents: Vec<&str> =
+                [Some(index.as_str()), tip.as_deref().filter(|tip| *tip != head)]
+                    .into_iter()
+                    .flatten()
+                    .collect();
+            let commit =
+                self.commit_tree(&files, &parents, &format!("Rescue of {}", checkout.branch))?;
+            detail["commit"] = json!(commit);
+            self.run(&["update-ref", name, &commit]).map(|_| true)
+        })
     }
 
     /// The trees of the index and of the files.

@@ -104,26 +104,24 @@ impl Git {
 
     /// Deletes the branch if it is still at `tip`.
     pub fn delete_branch(&self, branch: &str, tip: &str) -> Result<()> {
-        self.log.act(
-            Record::new("git.delete_branch")
-                .target(branch)
-                .with(json!({"tip": tip, "force": true})),
-            |_| {
-                ensure!(
-                    self.checked_out_at(branch)?.is_none(),
-                    "{branch} is checked out in another worktree"
-                );
-                self.run(&["update-ref", "-d", &format!("refs/heads/{branch}"), tip])?;
-                if !self
-                    .settings(r"^branch\..*\.merge$")?
-                    .iter()
-                    .all(|(key, _)| *key != format!("branch.{branch}.merge"))
-                {
-                    self.run(&["config", "--remove-section", &format!("branch.{branch}")])?;
-                }
-                Ok(())
-            },
-        )
+        let record = Record::new("git.delete_branch")
+            .target(branch)
+            .with(json!({"tip": tip, "force": true}));
+        self.log.act(record, |_| {
+            ensure!(
+                self.checked_out_at(branch)?.is_none(),
+                "{branch} is checked out in another worktree"
+            );
+            self.run(&["update-ref", "-d", &format!("refs/heads/{branch}"), tip])?;
+            if !self
+                .settings(r"^branch\..*\.merge$")?
+                .iter()
+                .all(|(key, _)| *key != format!("branch.{branch}.merge"))
+            {
+                self.run(&["config", "--remove-section", &format!("branch.{branch}")])?;
+            }
+            Ok(())
+        })
     }
 }
 
