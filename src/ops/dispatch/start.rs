@@ -73,7 +73,10 @@ pub(in crate::ops) fn start(
     let Err(stop) = bring_up(ctx, &item, how) else { return Ok(None) };
     ctx.store.write(|| {
         let item = ctx.store.item(item.id)?;
-        let is_refused = matches!(stop, Stop::Withdrawn(_));
+        let is_refused = matches!(
+            stop,
+            Stop::Withdrawn(_) | Stop::Wait(Setback { hold: Hold::ClaimedElsewhere, .. })
+        );
         let (state, reason) = match stop {
             Stop::Wait(setback) => {
                 let setback = Setback { reason: ctx.log.scrub(&setback.reason), ..setback };
