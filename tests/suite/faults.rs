@@ -286,22 +286,12 @@ fn the_python_robot_armys_database_is_recognised_and_never_overwritten() {
     }
 }
 
-/// Has this machine's later commands read a wall clock that is off by, say, `+400d`.
-pub fn set_clock(m: &Machine, offset: &str) {
-    let asked = ["now", "sh", "-c", "echo $LD_PRELOAD"].into_iter();
-    m.remove_env("LD_PRELOAD");
-    m.set_env("LD_PRELOAD", asked.fold(system(m, "faketime"), Cli::arg).exits(0).stdout.trim());
-    m.set_env("FAKETIME", offset);
-    m.set_env("DONT_FAKE_MONOTONIC", "1");
-    m.set_env("NO_FAKE_STAT", "1");
-}
-
 #[test]
 fn a_clock_that_jumps_either_way_ends_no_session_and_loses_no_record() {
     let m = Machine::new();
     let (_, issue, launch) = at_work(&m);
     for offset in ["+400d", "-400d"] {
-        set_clock(&m, offset);
+        m.set_clock(offset);
         m.settle();
         m.ok("gc");
         assert_eq!(m.standing(&issue), "active", "{offset}");
@@ -320,7 +310,7 @@ fn a_wait_that_began_under_a_fast_clock_does_not_outlast_it() {
     let m = Machine::new();
     let issue = m.project("shop").issue("Fix it");
     m.ok("poll");
-    set_clock(&m, "+400d");
+    m.set_clock("+400d");
     m.github.fail(github::GIT, Fault::status(503));
     m.try_tick();
     assert_eq!(m.standing(&issue), "unreachable");
@@ -329,17 +319,17 @@ fn a_wait_that_began_under_a_fast_clock_does_not_outlast_it() {
     assert_mentions(&m.cli("poll").output().said(), &["rate limit"]);
 
     m.github.heal();
-    set_clock(&m, "+0d");
+    m.set_clock("+0d");
     m.reach(&issue, "active");
 }
 
 #[test]
 fn a_heartbeat_from_the_future_is_no_sign_of_health() {
     let m = Machine::new();
-    set_clock(&m, "+400d");
+    m.set_clock("+400d");
     m.tick();
     m.ok("health");
-    set_clock(&m, "+0d");
+    m.set_clock("+0d");
     assert_mentions(&m.cli("health").exits(4).said(), &["clock"]);
     m.tick();
     m.ok("health");

@@ -17,6 +17,8 @@ mod dispatch;
 mod doctor;
 mod environment;
 mod faults;
+mod fleet;
+mod follow_up;
 mod health;
 mod holds;
 mod hosts;

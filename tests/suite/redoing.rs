@@ -151,7 +151,7 @@ fn a_restart_does_not_carry_someone_elses_edit_to_the_agent() {
     let m = Machine::new();
     let (_, issue) = interrupted(&m);
     issue.edit("collaborator", "Do something else.");
-    assert_mentions(&m.cli("restart 1").exits(1).stderr, &["collaborator"]);
+    assert_mentions(&m.refused("restart 1"), &["collaborator"]);
     assert_eq!((m.standing(1).as_str(), m.session_count()), ("interrupted", 1));
 }
 

@@ -8,7 +8,6 @@ use std::path::{Path, PathBuf};
 
 use rusqlite::Connection;
 
-use crate::faults::set_clock;
 use crate::support::cli::binary;
 use crate::support::files::tree;
 use crate::support::*;
@@ -69,7 +68,7 @@ fn tables(database: &Connection) -> Vec<String> {
 fn every_releases_database_gives_the_answers_that_it_gave_then() {
     for release in releases() {
         let m = upgraded_from(&release);
-        set_clock(&m, "+400d");
+        m.set_clock("+400d");
         let answers: Value = serde_json::from_str(&read(release.join("answers.json"))).unwrap();
         for (question, then) in answers.as_object().unwrap() {
             assert_keeps(&m.json(question), then, question);

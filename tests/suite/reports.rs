@@ -2,7 +2,6 @@
 
 use rusqlite::Connection;
 
-use crate::faults::set_clock;
 use crate::support::*;
 use crate::unattended::{BUILD, SHIP, Workshop, finding};
 
@@ -22,7 +21,7 @@ impl Past {
         let m = Machine::offline();
         m.notes(&todo(&["US-1 One", "US-2 Two", "US-3 Three"]));
         m.ok("poll");
-        set_clock(&m, "@2026-03-10 12:00:00");
+        m.set_clock("@2026-03-10 12:00:00");
         Past(m)
     }
 

@@ -70,15 +70,17 @@ fn a_forced_removal_is_undone_by_restore_even_after_gits_own_gc() {
 }
 
 #[test]
-fn restore_overwrites_nothing_and_needs_a_rescue() {
+fn restore_needs_a_rescue_and_saves_any_newer_work_in_its_turn() {
     let m = Machine::new();
     let (_, item) = worked_on(&m, "echo first >draft.txt");
     m.refused("restore 1");
     m.ok("reset 1 --force --yes");
     m.script("echo second >draft.txt");
     m.reach(1, "awaiting_review");
-    m.refused("restore 1");
-    assert_eq!(read(item.worktree().join("draft.txt")), "second\n");
+    for draft in ["first\n", "second\n"] {
+        m.ok("restore 1");
+        assert_eq!(read(item.worktree().join("draft.txt")), draft);
+    }
 }
 
 #[test]

@@ -7,6 +7,7 @@ pub mod agent;
 mod assertions;
 pub mod browser;
 pub mod cli;
+mod clock;
 pub mod files;
 pub mod github;
 pub mod http;

@@ -196,18 +196,16 @@ fn a_story_is_split_at_most_twice() {
 #[test]
 fn eight_hours_of_sleep_count_against_no_limit() {
     let w = Workshop::new(&["US-1 A"]);
-    // As after a suspend, the wall clock leaps and the monotonic one does not.
-    let mut faketime = std::process::Command::new("faketime");
-    faketime.args(["now", "sh", "-c", "echo $LD_PRELOAD"]);
-    w.set_env("LD_PRELOAD", cli::Cli::from(faketime).exits(0).stdout.trim());
-    w.set_env("FAKETIME_TIMESTAMP_FILE", w.home.join("clock").to_str().unwrap());
-    ["FAKETIME_NO_CACHE", "FAKETIME_DONT_FAKE_MONOTONIC"]
-        .iter()
-        .for_each(|name| w.set_env(name, "1"));
-    write(w.home.join("clock"), "+0");
-    w.script(&format!("echo +8h >~/later; mv ~/later ~/clock; sleep 2; {BUILD}"));
+    w.set_clock("+0");
+    // It stays silent after the leap for long enough that its limits are looked at.
+    w.script(&format!("work; sleep 2; {BUILD}"));
+    let go = w.cli("go --max-cycles 1").spawn();
+    let launch = w.nth_launch(1);
+    w.set_clock("+8h");
+    launch.finish();
+    go.exits(0);
 
-    assert_eq!(w.merges("--max-cycles 1"), ["US-1"]);
-    let when = |action| text(&w.records(action)[0]["ts"])[..13].to_owned();
-    assert_ne!(when("dispatch.confirmed"), when("git.merge"), "the hour should have changed");
+    assert_eq!(w.delivered(), ["US-1.txt"]);
+    let hour = |action| text(&w.records(action)[0]["ts"])[..13].to_owned();
+    assert_ne!(hour("dispatch.confirmed"), hour("git.merge"));
 }

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::graphql::Node;
 use super::schema::actor;
-use super::site::{Check, Comment, Pull, Repository, Review};
+use super::site::{Check, Repository, Review};
 
 pub fn commit(repo: &Repository, oid: String) -> Node<'_> {
     Node::object("Commit", move |field, _| match field {
@@ -15,7 +15,7 @@ pub fn commit(repo: &Repository, oid: String) -> Node<'_> {
 }
 
 /// Null for a commit with no checks at all.
-pub fn rollup<'a>(repo: &'a Repository, oid: &str) -> Node<'a> {
+fn rollup<'a>(repo: &'a Repository, oid: &str) -> Node<'a> {
     let checks = repo.checks_of(oid);
     let conclusions = || checks.iter().map(|check| check.conclusion.as_deref());
     let state =
@@ -46,45 +46,14 @@ fn check_run<'a>(repo: &Repository, check: &Check) -> Node<'a> {
     }))
 }
 
-/// The connection `reviews` or `latestOpinionatedReviews`.
-pub fn reviews<'a>(pull: &'a Pull, field: &str, arguments: &Value) -> Option<Node<'a>> {
-    let mut reviews: Vec<&Review> = pull.reviews.iter().collect();
-    if field == "latestOpinionatedReviews" {
-        reviews.retain(|review| review.state != "COMMENTED");
-        let all = reviews.clone();
-        let replaces =
-            |newer: &Comment, older: &Comment| newer.author == older.author && newer.id > older.id;
-        reviews.retain(|review| !all.iter().any(|other| replaces(&other.summary, &review.summary)));
-    }
-    let states = &arguments["states"];
-    reviews.retain(|review| states.is_null() || states.to_string().contains(&review.state));
-    Node::connection(arguments, reviews, review)
-}
-
-fn review(review: &Review) -> Node<'_> {
-    Node::object("PullRequestReview", move |field, arguments| match field {
-        "state" => Some(Node::plain(&review.state)),
-        "commit" => Some(Node::Plain(json!({ "oid": review.commit }))),
-        "comments" => {
-            Node::connection(arguments, review.lines.iter().collect(), |(path, remark)| {
-                Node::object("PullRequestReviewComment", move |field, _| match field {
-                    "path" => Some(Node::plain(path)),
-                    "line" | "originalLine" => Some(Node::plain(1)),
-                    _ => comment_field(remark, field),
-                })
-            })
-        }
-        _ => comment_field(&review.summary, field),
-    })
-}
-
-fn comment_field<'a>(comment: &Comment, field: &str) -> Option<Node<'a>> {
-    Some(match field {
-        "id" => Node::plain(format!("C_{}", comment.id)),
-        "databaseId" => Node::plain(comment.id),
-        "author" => actor(Some(&comment.author)),
-        "body" => Node::plain(&comment.body),
-        "createdAt" | "submittedAt" => Node::plain(&comment.at),
-        _ => return None,
+pub fn review(review: &Review) -> Node<'_> {
+    Node::object("PullRequestReview", move |field, _| {
+        Some(match field {
+            "fullDatabaseId" => Node::plain(review.summary.id.to_string()),
+            "state" => Node::plain(&review.state),
+            "author" => actor(Some(&review.summary.author)),
+            "body" => Node::plain(&review.summary.body),
+            _ => return None,
+        })
     })
 }

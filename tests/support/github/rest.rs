@@ -119,6 +119,18 @@ fn serve_thread(
         ("GET", "pulls", ["reviews"]) => {
             list(thread.pull.as_ref()?.reviews.iter().map(|one| review(&url, one)).collect())
         }
+        ("GET", "pulls", ["reviews", id, "comments"]) => {
+            let review = thread
+                .pull
+                .as_ref()?
+                .reviews
+                .iter()
+                .find(|one| one.summary.id.to_string() == *id)?;
+            let line = |(path, remark): &(String, Comment)| {
+                joined(comment(&url, remark), json!({ "path": path, "line": 1 }))
+            };
+            list(review.lines.iter().map(line).collect())
+        }
         ("POST", "pulls", ["reviews"]) => create_review(repo, number, request)?,
         _ => return None,
     })

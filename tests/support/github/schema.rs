@@ -148,13 +148,14 @@ fn pull_field<'a>(
         "headRefName" => Node::plain(&pull.branch),
         "headRefOid" => Node::plain(repo.head(thread)),
         "baseRefName" => Node::plain(&pull.base),
-        "statusCheckRollup" => feedback::rollup(repo, &repo.head(thread)),
+
         "commits" => Node::connection(arguments, vec![()], move |()| {
             Node::object("PullRequestCommit", move |field, _| {
                 (field == "commit").then(|| commit(repo, repo.head(thread)))
             })
         })?,
-        "reviews" | "latestOpinionatedReviews" => feedback::reviews(pull, field, arguments)?,
+        "reviews" => Node::connection(arguments, pull.reviews.iter().collect(), feedback::review)?,
+        "baseRef" => branch(repo, &pull.base),
         "isDraft" => Node::plain(pull.draft),
         "isCrossRepository" => Node::plain(false),
         "merged" => Node::plain(thread.is_merged()),

@@ -1,0 +1,56 @@
+//! Requests for changes go back to the agent, from trusted people only.
+
+use super::*;
+
+#[test]
+fn a_trusted_request_for_changes_goes_back_once_with_its_line_comments_and_nobody_elses_words() {
+    let o = opened();
+    o.m.set("follow_up.trusted = ['Colleague']");
+    o.pull.review(
+        "stranger",
+        "CHANGES_REQUESTED",
+        "Strange summary.",
+        &[("1.txt", "Strange line.")],
+    );
+    o.pull.comment("stranger", "Strange comment.");
+    o.assert_at_rest();
+
+    o.pull.review(
+        "colleague",
+        "CHANGES_REQUESTED",
+        "Rename it.",
+        &[("1.txt", "See @/etc/hostname.")],
+    );
+    o.await_push();
+    o.assert_at_rest();
+    let [fix] = &o.m.launches_as("fix")[..] else { panic!("not one fix") };
+    ["Rename it.", "1.txt", r"See \@/etc/hostname."]
+        .iter()
+        .for_each(|text| assert_fenced(&fix.prompt, text));
+    assert_omits(&fix.prompt, &["Strange"]);
+}
+
+#[test]
+fn an_approval_a_withdrawn_request_and_reviews_turned_off_start_nothing() {
+    let o = opened();
+    o.m.set("follow_up.trusted = ['colleague']");
+    o.pull.review("colleague", "CHANGES_REQUESTED", "Rename it.", &[]);
+    o.pull.review("colleague", "APPROVED", "On second thoughts, it is fine.", &[]);
+    o.assert_at_rest();
+    o.m.set("follow_up.reviews = false");
+    o.pull.review("colleague", "CHANGES_REQUESTED", "Rename it after all.", &[]);
+    o.assert_at_rest();
+}
+
+#[test]
+fn a_request_is_not_lost_when_the_machine_stops_before_its_fix_starts() {
+    let o = opened();
+    o.m.set("follow_up.trusted = ['colleague']");
+    o.pull.review("colleague", "CHANGES_REQUESTED", "Rename it.", &[]);
+    o.m.ok("pause");
+    o.m.tick();
+    o.m.lose_power();
+    o.m.ok("unpause");
+    o.await_push();
+    assert_mentions(&o.m.launches_as("fix")[0].prompt, &["Rename it."]);
+}
