@@ -74,8 +74,8 @@ pub fn units(config: &Config) -> Result<Vec<Unit>> {
             head(pass.name()) + "StartLimitIntervalSec=0\n"
         );
         let timer = format!(
-            "{}\n[Timer]\nOnActiveSec=1s\nOnUnitInactiveSec={period}s\nAccuracySec=1s\n\\
-             n[Install]\nWantedBy=timers.target\n",
+            "{}\n[Timer]\nOnActiveSec=1s\nOnUnitInactiveSec={period}s\nAccuracySec=1s\n\n\
+             [Install]\nWantedBy=timers.target\n",
             head(&format!("{pass} every {period} s"))
         );
         units.extend([
