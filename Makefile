@@ -3,7 +3,7 @@ ROOT = $(DESTDIR)$(PREFIX)
 TARGET = $(or $(CARGO_TARGET_DIR),target)
 BINARIES = $(basename $(notdir $(wildcard bin/*.rs)))
 
-.PHONY: build test fuzz bench demo man install deb test-install
+.PHONY: build test fuzz bench soak demo man install deb test-install
 
 build:
 	tests/need.sh cc
@@ -25,6 +25,11 @@ fuzz:
 bench: build
 	tests/need.sh git tmux jq node time faketime
 	cargo test --locked --quiet --test bench -- $(CASE)
+
+# To repeat its choices: make soak SEED=n
+soak:
+	tests/need.sh cc git tmux flock
+	cargo test --locked --quiet --test suite -- --ignored --nocapture soak::full
 
 demo:
 	tests/need.sh cc git

@@ -15,6 +15,7 @@ for program; do
     cc) package=build-essential ;;
     chromedriver) package=chromium-driver ;;
     dpkg-shlibdeps) package=dpkg-dev ;;
+    flock) package=util-linux ;;
     node) package=nodejs ;;
     systemd-analyze) package=systemd ;;
     *) package=$program ;;

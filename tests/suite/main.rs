@@ -38,6 +38,7 @@ mod reports;
 mod rescue;
 mod retirement;
 mod scheduler;
+mod soak;
 mod speckit;
 mod status;
 mod stopping;
