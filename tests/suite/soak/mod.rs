@@ -4,6 +4,7 @@
 //! The seed fixes the choices of the killer and of GitHub. The timing is the machine's own.
 
 mod audit;
+mod moments;
 mod people;
 mod weather;
 

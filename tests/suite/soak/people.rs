@@ -81,6 +81,7 @@ impl People {
                 self.ask();
             }
             self.label_filed_cards();
+            assert!(soak.m.github.complaints().is_empty());
             sleep(Duration::from_millis(200));
             let Some(status) = soak.attempt("status --all --json") else { continue };
             let status: Value = serde_json::from_str(&status).unwrap();
