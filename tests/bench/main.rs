@@ -11,7 +11,9 @@ mod history;
 mod log;
 mod measure;
 mod passes;
+mod reports;
 mod resident;
+mod unattended;
 mod views;
 
 use std::process::ExitCode;
@@ -23,8 +25,10 @@ type Case = fn() -> Vec<Figure>;
 const CASES: &[(&str, Case)] = &[
     ("log", log::reading),
     ("views", views::over_finished_items),
+    ("reports", reports::over_many_cycles),
     ("repositories", passes::over_many_repositories),
     ("dispatch", passes::one_dispatch),
+    ("unattended", unattended::twenty_items),
     ("sessions", resident::live_sessions),
     ("memory", resident::memory_over_time),
     ("build", measure::clean_build),
