@@ -55,6 +55,12 @@ pub fn break_github(soak: &Soak, mut random: Rng) -> usize {
     ];
     let mut given = 0;
     while soak.goes_on() {
+        // However short the soak, the first write of each kind loses its reply.
+        for first in ["POST */comments", "POST */issues", "POST */pulls", "PUT */merge"] {
+            if soak.m.github.requests(first).is_empty() {
+                soak.m.github.fail_times(1, first, Fault::LoseReply);
+            }
+        }
         let (pattern, fault) = random.choice(&faults).unwrap();
         soak.m.github.fail_times(1, pattern, fault.clone());
         sleep(Duration::from_millis(random.u64(200..1500)));
