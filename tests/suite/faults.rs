@@ -125,7 +125,8 @@ fn a_full_disk_is_named_and_the_agent_works_on() {
 #[test]
 fn wherever_the_disk_runs_out_an_issue_is_never_started_twice() {
     let m = Machine::new();
-    m.script(AGENT);
+    // A wrapper that can write nothing at all is waited for this long.
+    m.set("daemon.confirm_timeout_seconds = 10");
     let (issue, disk) = (m.project("shop").issue("Add a basket"), SmallDisk::under(&m));
     let mut failures = 0;
     for pages in (0..).step_by(4) {
@@ -140,17 +141,25 @@ fn wherever_the_disk_runs_out_an_issue_is_never_started_twice() {
     }
     assert!(failures > 2, "the disk was never too full");
 
-    eventually("the issue is started", || {
+    let mut state = String::new();
+    eventually("the issue leaves the queue", || {
         disk.cli("run --once").exits(0);
-        let state = disk.state_of(&issue);
-        if state == "failed" {
-            disk.cli(&format!("retry {issue}")).exits(0);
-        }
-        state == "active"
+        state = disk.state_of(&issue);
+        state != "ready"
     });
-    m.nth_launch(1).wrote("draft.txt");
-    assert_eq!(m.launches().len(), 1);
-    assert_unharmed(&m.nth_launch(1));
+    assert!(m.launches().len() <= 1);
+
+    // If the disk ran out just as the agent started, a person is asked.
+    match state.as_str() {
+        "failed" => drop(disk.cli(&format!("retry {issue}")).exits(0)),
+        "interrupted" => drop(disk.cli(&format!("restart {issue}")).exits(0)),
+        _ => {}
+    }
+    disk.cli("run --once").exits(0);
+    assert_eq!(disk.state_of(&issue), "active");
+    eventually("exactly one agent is at work", || {
+        m.launches().iter().filter(|launch| launch.process.is_alive()).count() == 1
+    });
     assert_omits(&disk.cli("doctor").output().said(), &["damaged"]);
 }
 

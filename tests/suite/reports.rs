@@ -101,7 +101,8 @@ fn an_empty_history_reads_as_unknown_and_never_as_zero() {
     for report in ["runs", "story 1", "cost", "roles 1", "eval", "signals", "north", "agents"] {
         assert_omits(&m.ok(format!("report {report}")), &["$0", " 0%", "NaN", "null"]);
     }
-    assert_mentions(&m.ok("status"), &["autonomy -, delivery rate -, fix tax -"]);
+    assert_omits(&m.ok("status"), &["delivery rate"]);
+    assert_eq!(pick(&m.json("status")["north"], "autonomy delivery_rate"), json!([null, null]));
     assert_mentions(&m.refused("report runs --detail 9"), &["no cycle 9"]);
     for misuse in ["runs 0", "eval many", "signals --streak 0", "cost --by moon"] {
         m.cli(format!("report {misuse}")).exits(2);
