@@ -146,6 +146,16 @@ fn the_message_waits_while_an_open_session_works_and_is_then_typed_into_it() {
 }
 
 #[test]
+fn the_message_is_not_typed_at_a_question_that_enter_would_answer() {
+    let (m, _) = red_while("echo 'Run it? (y/n)'; stty raw -echo; cat </dev/tty >~/heard & work");
+    m.tick_until("the agent waits", || m.item(1)["phase"] == "waiting");
+    m.settle();
+    assert_mentions(&m.ok("log --action follow_up.queued"), &["checks"]);
+    assert_omits(&m.ok("log"), &["follow_up.typed"]);
+    assert_eq!(read(m.home.join("heard")), "");
+}
+
+#[test]
 fn after_an_interactive_session_has_ended_a_fix_starts_in_its_worktree() {
     let (m, launch) = red_while("true");
     m.tick_until("a fix starts", || !m.launches_as("fix").is_empty());

@@ -41,6 +41,19 @@ fn anyones_standing_request_for_changes_stops_it() {
 }
 
 #[test]
+fn a_pause_or_a_hold_stops_it() {
+    for (stop, go_on) in [("pause", "unpause"), ("hold 1", "unhold 1")] {
+        let o = opened();
+        o.m.ok(stop);
+        o.m.set("follow_up.auto_merge = true");
+        o.check(Some("success"), "");
+        assert_not_merged(&o);
+        o.m.ok(go_on);
+        o.m.reach(1, "done");
+    }
+}
+
+#[test]
 fn no_checks_at_all_is_a_pass_only_where_our_own_gates_passed() {
     let o = opened();
     o.m.set("follow_up.auto_merge = true");

@@ -31,6 +31,20 @@ fn a_trusted_request_for_changes_goes_back_once_with_its_line_comments_and_nobod
 }
 
 #[test]
+fn the_author_who_may_only_comment_asks_for_changes_in_words() {
+    let o = opened();
+    o.pull.review(github::USER, "COMMENTED", "Just a thought.", &[]);
+    o.pull.review("stranger", "COMMENTED", "Changes requested: a strange one.", &[]);
+    o.assert_at_rest();
+    o.pull.review(github::USER, "COMMENTED", "changes requested", &[("1.txt", "Rename it.")]);
+    o.await_push();
+    o.assert_at_rest();
+    let [fix] = &o.m.launches_as("fix")[..] else { panic!("not one fix") };
+    assert_fenced(&fix.prompt, "Rename it.");
+    assert_omits(&fix.prompt, &["strange one", "Just a thought"]);
+}
+
+#[test]
 fn an_approval_a_withdrawn_request_and_reviews_turned_off_start_nothing() {
     let o = opened();
     o.m.set("follow_up.trusted = ['colleague']");
