@@ -72,9 +72,29 @@ pub fn attend(ctx: &Ctx, item: Item, pull: &Condition) -> Result<Item> {
                 ctx.store.update_item(item.id, |item| item.follow_up.pending = None)
             })
         }
-        (None, _) if is_waiting => merge::if_ready(ctx, item, pull),
+        (None, _) if is_waiting && !has_unmet_request(ctx, &item, pull) => {
+            merge::if_ready(ctx, item, pull)
+        }
         _ => Ok(item),
     }
+}
+
+fn is_trusted(ctx: &Ctx, item: &Item, login: &str) -> bool {
+    let author = ctx.config.github.iter().map(|github| &github.author);
+    let others = &ctx.config.of(&item.repo_key).follow_up.trusted;
+    author.chain(others).any(|trusted| trusted.eq_ignore_ascii_case(login))
+}
+
+fn review_event(review: &Review) -> String {
+    format!("review:{}", review.id)
+}
+
+/// GitHub does not count a request in words as standing, so it is for us to hold the merge.
+fn has_unmet_request(ctx: &Ctx, item: &Item, pull: &Condition) -> bool {
+    pull.requests_in_words().any(|review| {
+        is_trusted(ctx, item, &review.author)
+            && (item.follow_up.stuck.is_some() || item.follow_up.is_new(&review_event(review)))
+    })
 }
 
 fn queue(ctx: &Ctx, item: &Item, events: Vec<String>, feedback: Feedback) -> Result<()> {
@@ -162,16 +182,7 @@ fn notice_conflict(ctx: &Ctx, item: &Item, pull: &Condition) -> Result<bool> {
 
 fn notice_feedback(ctx: &Ctx, item: &Item, pull: &Condition) -> Result<()> {
     let settings = &ctx.config.of(&item.repo_key).follow_up;
-    let is_trusted = |login: &str| {
-        ctx.config
-            .github
-            .iter()
-            .map(|github| &github.author)
-            .chain(&settings.trusted)
-            .any(|trusted| trusted.eq_ignore_ascii_case(login))
-    };
     let check_event = |check: &Check| format!("check:{}:{}", pull.head, check.name);
-    let review_event = |review: &Review| format!("review:{}", review.id);
     let red: Vec<&Check> = pull
         .checks
         .iter()
@@ -184,7 +195,7 @@ fn notice_feedback(ctx: &Ctx, item: &Item, pull: &Condition) -> Result<()> {
         .chain(pull.requests_in_words())
         .filter(|review| {
             settings.reviews
-                && is_trusted(&review.author)
+                && is_trusted(ctx, item, &review.author)
                 && item.follow_up.is_new(&review_event(review))
         })
         .collect();
@@ -217,7 +228,7 @@ fn notice_feedback(ctx: &Ctx, item: &Item, pull: &Condition) -> Result<()> {
         let comments = github
             .line_comments(&item.repo_key, pull.number, &review.id)?
             .into_iter()
-            .filter(|(author, _)| is_trusted(author));
+            .filter(|(author, _)| is_trusted(ctx, item, author));
         evidence += &format!(
             "Review by {}:\n{}\n{}\n",
             review.author,

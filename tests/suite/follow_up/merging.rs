@@ -41,6 +41,16 @@ fn anyones_standing_request_for_changes_stops_it() {
 }
 
 #[test]
+fn a_request_in_words_that_has_not_gone_back_stops_it() {
+    let o = opened();
+    o.m.set("follow_up.auto_merge = true");
+    o.m.set("follow_up.reviews = false");
+    o.check(Some("success"), "");
+    o.pull.review(github::USER, "COMMENTED", "Changes requested: rename it.", &[]);
+    assert_not_merged(&o);
+}
+
+#[test]
 fn a_pause_or_a_hold_stops_it() {
     for (stop, go_on) in [("pause", "unpause"), ("hold 1", "unhold 1")] {
         let o = opened();
