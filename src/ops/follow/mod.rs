@@ -16,6 +16,7 @@ use crate::model::follow::{Check, CheckState, Condition, Feedback, Review, telli
 use crate::model::item::{Item, State};
 use crate::model::message::NoticeKind;
 use crate::model::time::Time;
+use crate::store::sessions::Session;
 use crate::sys::random;
 
 const MOST_LOGS: usize = 5;
@@ -40,14 +41,7 @@ pub fn attend(ctx: &Ctx, item: Item, pull: &Condition) -> Result<Item> {
             item.follow_up.rounds = item.follow_up.rounds.saturating_sub(1);
         }
     })?;
-    let is_green = (!pull.checks.is_empty())
-        .then(|| pull.checks.iter().all(|check| check.state != CheckState::Failed));
-    ctx.store.note_checks(
-        item.id,
-        is_green.filter(|green| {
-            !green || pull.checks.iter().all(|check| check.state == CheckState::Passed)
-        }),
-    )?;
+    ctx.store.note_checks(item.id, verdict_of(&pull.checks))?;
     if item.follow_up.pending.is_none() && !notice_conflict(ctx, &item, pull)? {
         notice_feedback(ctx, &item, pull)?;
     }
@@ -56,11 +50,10 @@ pub fn attend(ctx: &Ctx, item: Item, pull: &Condition) -> Result<Item> {
         return Ok(item);
     }
     let session = ctx.store.open_session_of(item.id)?;
-    let is_waiting = session
-        .as_ref()
-        .map(|session| ctx.view().activity(&item, session))
-        .transpose()?
-        .is_none_or(|activity| activity.is_waiting);
+    let is_waiting = |session: &Option<Session>| match session {
+        Some(session) => anyhow::Ok(ctx.view().activity(&item, session)?.is_waiting),
+        None => Ok(true),
+    };
     match (&item.follow_up.pending, session) {
         (Some(feedback), Some(session)) if ctx.view().takes_a_message(&item, &session)? => {
             ctx.store.write(|| {
@@ -72,11 +65,20 @@ pub fn attend(ctx: &Ctx, item: Item, pull: &Condition) -> Result<Item> {
                 ctx.store.update_item(item.id, |item| item.follow_up.pending = None)
             })
         }
-        (None, _) if is_waiting && !has_unmet_request(ctx, &item, pull) => {
+        (None, session) if is_waiting(&session)? && !has_unmet_request(ctx, &item, pull) => {
             merge::if_ready(ctx, item, pull)
         }
         _ => Ok(item),
     }
+}
+
+/// Whether the checks are green. `None` while there are none, or they are undecided.
+fn verdict_of(checks: &[Check]) -> Option<bool> {
+    if checks.iter().any(|check| check.state == CheckState::Failed) {
+        return Some(false);
+    }
+    let have_passed = checks.iter().all(|check| check.state == CheckState::Passed);
+    (have_passed && !checks.is_empty()).then_some(true)
 }
 
 fn is_trusted(ctx: &Ctx, item: &Item, login: &str) -> bool {
