@@ -244,15 +244,13 @@ impl Call {
         }
         match answer {
             Answer::Line(line) if is_yes(&line) => Ok(()),
-            Answer::Line(_) => refuse!("aborted_at_prompt", "you declined, so nothing was done"),
-            Answer::Interrupted => Err(fault!(
-                Interrupted,
-                "interrupted_at_prompt",
-                "interrupted, so nothing was done"
-            )),
+            Answer::Line(_) => refuse!(AbortedAtPrompt, "you declined, so nothing was done"),
+            Answer::Interrupted => {
+                Err(fault!(Interrupted, InterruptedAtPrompt, "interrupted, so nothing was done"))
+            }
             Answer::NoInput => Err(fault!(
                 Unanswered,
-                "no_answer_available",
+                NoAnswerAvailable,
                 "there was no answer, so nothing was done; --yes gives one"
             )),
         }

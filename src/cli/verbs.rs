@@ -73,7 +73,7 @@ verbs! {
         "report roles" "ID" [] "Show who designed, built and reviewed an item" => report::roles;
         "report eval" "[N]" [] "Score the last cycles, and show the trend" => report::eval;
         "report signals" "" [report::STREAK] "Draft a story for each part of the score that stays at zero" => report::signals;
-        "report north" "" [] "Hold the last 14 days against four targets" => report::north;
+        "report north" "" [] "Hold the last 14 days against four targets" => report::metrics;
         "report agents" "" [] "Compare the agents on your own work" => report::agents;
     }
     ra_poll "ra-poll" "Finding work" {
@@ -102,6 +102,6 @@ verbs! {
         "purge-simulated" "" [] "Remove what rehearsals left" => disk::purge_simulated;
     }
     ra_session "ra-session" "Attending an agent" {
-        "attend" "FILE" [] "" => passes::attend;
+        "attend" "FILE" [] "" => passes::supervise;
     }
 }

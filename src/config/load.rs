@@ -25,7 +25,7 @@ impl Config {
     pub fn load(file: PathBuf, choices: &Choices) -> Result<Config> {
         let Some(text) = files::read_text(&file)? else {
             refuse!(
-                "no_config",
+                NoConfig,
                 "there is no config at {}; `robot-army init` writes one",
                 file.display()
             );
@@ -51,7 +51,7 @@ impl Config {
         if !reader.problems.is_empty() {
             let list = secrets::Secrets::default().scrub(&reader.problems.join("\n  "));
             refuse!(
-                "bad_config",
+                BadConfig,
                 "{} needs mending:\n  {list}\n`robot-army example-config` explains every key",
                 config.file.display()
             );

@@ -113,7 +113,7 @@ impl SessionDir {
     }
 
     /// A line for each tool call of an unattended agent.
-    pub fn deeds(&self) -> PathBuf {
+    pub fn tool_calls(&self) -> PathBuf {
         self.0.join("deeds")
     }
 

@@ -11,7 +11,7 @@ use crate::model::dependencies::named_in;
 use crate::model::repo::{Origin, Repo, is_key};
 use crate::model::text;
 use crate::model::time::{Time, brief, parse_duration};
-use crate::ports::agent::headless::Heard;
+use crate::ports::agent::headless::CallResult;
 use crate::ports::agent::{self};
 
 fn as_text(input: &[u8]) -> String {
@@ -115,10 +115,10 @@ fn agent_streams() {
         let events: Vec<Value> = stream.lines().flat_map(serde_json::from_str).collect();
         for name in agent::NAMES {
             let agent = agent::named(name).unwrap();
-            let mut heard = Heard::default();
+            let mut heard = CallResult::default();
             for event in &events {
                 let had_failed = heard.failure.is_some();
-                agent.hear(event, &mut heard);
+                agent.read_event(event, &mut heard);
                 assert!(heard.failure.is_some() || !had_failed, "a failure is never forgotten");
             }
             let tokens = heard.usage.tokens;
@@ -240,8 +240,8 @@ fn dependencies_and_cards() {
             ..Repo::default()
         });
         let named = |text: &str| Resolution::of(text, &[&shop, &cart], "/home/me").candidates;
-        let letters = body.to_lowercase().replace('\\', "");
-        assert!(named(&body).iter().all(|key| letters.contains(&key["acme/".len()..])));
+        let outbox = body.to_lowercase().replace('\\', "");
+        assert!(named(&body).iter().all(|key| outbox.contains(&key["acme/".len()..])));
         assert!(named(&format!("robot-army: acme/shop\n{body}")).contains(&shop.key));
         if let Some(link) = read_link_comment(&body) {
             assert_eq!(read_link_comment(&link_comment(&link.2)), Some(link));

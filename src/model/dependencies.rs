@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 
 use super::item::{Item, ItemId};
-use super::offer::{Dependency, DependencyState};
 use super::repo::is_key;
+use super::task::{Dependency, DependencyState};
 use super::text;
 
 /// The issues that `Depends on #12, other/repo#3` lines name, outside code fences.

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+/// Decides the exit code.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Kind {
     Usage,
@@ -15,17 +16,93 @@ pub enum Kind {
     Unanswered,
 }
 
+names! {
+    /// What was wrong. Scripts read these words in the log and in JSON, so none may change.
+    Code {
+        AbortedAtPrompt = "aborted_at_prompt",
+        AlreadyRemoved = "already_removed",
+        AlreadyRunning = "already_running",
+        Ambiguous = "ambiguous",
+        AmbiguousRemote = "ambiguous_remote",
+        BadConfig = "bad_config",
+        Blocked = "blocked",
+        BranchMoved = "branch_moved",
+        Busy = "busy",
+        ChildRefused = "guard",
+        Claimed = "claimed",
+        Compromised = "compromised",
+        FileExists = "file exists",
+        ForeignDatabase = "foreign_database",
+        GoRefused = "refused",
+        Held = "held",
+        Ineligible = "ineligible",
+        InsideWorktreeRoot = "inside_worktree_root",
+        InterruptedAtPrompt = "interrupted_at_prompt",
+        IssueAbsent = "issue_absent",
+        LinkedWorktree = "linked_worktree",
+        LiveSession = "live_session",
+        LiveWorker = "live_worker",
+        MalformedArguments = "malformed_arguments",
+        MalformedKey = "malformed_key",
+        NewerDatabase = "newer_database",
+        NoAnswerAvailable = "no_answer_available",
+        NoBase = "no_base",
+        NoClone = "no_clone",
+        NoConfig = "no_config",
+        NoCredential = "no_credential",
+        NoForge = "not_on_github",
+        NoLiveSession = "no_live_session",
+        NoRemote = "no_remote",
+        NoRescue = "no_rescue",
+        NoSession = "no_session",
+        NoSuchAnomaly = "no_such_anomaly",
+        NoSuchCycle = "no_such_cycle",
+        NoSuchEpic = "no_such_epic",
+        NoSuchFolder = "no_such_folder",
+        NoSuchPullRequest = "no_such_pull_request",
+        NoSuchRepository = "no_such_repository",
+        NoSuchWorkItem = "no such work item",
+        NoTerminal = "no_terminal",
+        NoTrello = "no_trello",
+        NotADirectory = "not_a_directory",
+        NotAWorktree = "not_a_worktree",
+        NotOnboarded = "not_onboarded",
+        NotPermitted = "not_permitted",
+        Occupied = "occupied",
+        OutsideRoot = "outside_root",
+        PublicAddress = "public_address",
+        SourceUnreachable = "source_unreachable",
+        TrustQuestion = "trust_question",
+        UnapprovedCommittedSettings = "unapproved_committed_settings",
+        Unattended = "unattended",
+        Unmerged = "unmerged",
+        UnparseableUrl = "unparseable_url",
+        Unpushed = "unpushed",
+        UnreadableRow = "unreadable_row",
+        UnresolvedRepo = "unresolved_repo",
+        WorkOnlyHere = "git",
+        WrongRepository = "wrong_repository",
+        WrongState = "wrong_state",
+    }
+}
+
 #[derive(Debug)]
 pub struct Fault {
     pub kind: Kind,
-    /// One word for the log and for scripts.
-    pub cause: &'static str,
+    pub cause: Code,
     pub message: String,
 }
 
 impl Fault {
+    /// The fault behind this error, under whatever context has been added.
     pub fn of(error: &anyhow::Error) -> Option<&Fault> {
         error.downcast_ref()
+    }
+}
+
+impl Code {
+    pub fn is_behind(self, error: &anyhow::Error) -> bool {
+        Fault::of(error).is_some_and(|fault| fault.cause == self)
     }
 }
 
@@ -37,11 +114,12 @@ impl fmt::Display for Fault {
 
 impl std::error::Error for Fault {}
 
+/// Makes an error from a `Kind`, a `Code` and a message.
 macro_rules! fault {
-    ($kind:ident, $cause:expr, $($message:tt)+) => {
+    ($kind:ident, $cause:ident, $($message:tt)+) => {
         anyhow::Error::new($crate::model::fault::Fault {
             kind: $crate::model::fault::Kind::$kind,
-            cause: $cause,
+            cause: $crate::model::fault::Code::$cause,
             message: format!($($message)+),
         })
     };
@@ -49,9 +127,10 @@ macro_rules! fault {
 
 /// Returns a refusal: its cause, then a sentence that ends with the next step.
 macro_rules! refuse {
-    ($cause:expr, $($message:tt)+) => { return Err(fault!(Refused, $cause, $($message)+)) };
+    ($cause:ident, $($message:tt)+) => { return Err(fault!(Refused, $cause, $($message)+)) };
 }
 
+/// Makes the error for a command line that is wrong.
 macro_rules! misuse {
-    ($($message:tt)+) => { fault!(Usage, "malformed_arguments", $($message)+) };
+    ($($message:tt)+) => { fault!(Usage, MalformedArguments, $($message)+) };
 }

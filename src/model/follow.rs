@@ -37,7 +37,7 @@ pub struct Review {
 
 /// A pull request, as of its head.
 #[derive(Clone, Debug, Default)]
-pub struct Condition {
+pub struct PullStatus {
     pub number: u64,
     pub head: String,
     pub base: String,
@@ -52,7 +52,7 @@ pub struct Condition {
 }
 
 /// The reviews that their authors have not since overruled or had dismissed.
-pub fn standing(reviews: &[Review]) -> impl Iterator<Item = &Review> {
+pub fn reviews_in_force(reviews: &[Review]) -> impl Iterator<Item = &Review> {
     let overrules = |later: &Review, review: &Review| {
         later.author == review.author
             && (later.is_dismissed
@@ -65,9 +65,9 @@ pub fn standing(reviews: &[Review]) -> impl Iterator<Item = &Review> {
     reviews.iter().enumerate().filter(stands).map(|(_, review)| review)
 }
 
-impl Condition {
+impl PullStatus {
     pub fn requests_for_changes(&self) -> impl Iterator<Item = &Review> {
-        standing(&self.reviews).filter(|review| review.approves == Some(false))
+        reviews_in_force(&self.reviews).filter(|review| review.approves == Some(false))
     }
 
     /// GitHub lets a pull request's author only comment, and ours are opened with the user's own
@@ -223,7 +223,7 @@ mod tests {
             let checks =
                 states.into_iter().map(|state| Check { state, ..Check::default() }).collect();
             assert_eq!(
-                Condition { checks, reviews, is_mergeable, ..Condition::default() }
+                PullStatus { checks, reviews, is_mergeable, ..PullStatus::default() }
                     .may_merge(is_gated),
                 expected
             );

@@ -43,7 +43,7 @@ names! {
     }
 }
 
-pub struct Signs {
+pub struct Vitals {
     pub now: Time,
     pub max_age: Duration,
     /// The heartbeat if there is one, or why it cannot be read.
@@ -61,7 +61,7 @@ pub struct Health {
     pub reason: String,
 }
 
-impl Signs {
+impl Vitals {
     pub fn judge(&self) -> Health {
         let (verdict, reason) = self.verdict();
         Health { healthy: verdict == Verdict::Ok, verdict, reason }
@@ -162,14 +162,14 @@ mod tests {
             (beat(200, None), None, Some(199), Verdict::Hung),
         ] {
             let oldest_pass = pass.map(|ago| ("poll".into(), at(ago)));
-            let signs = Signs {
+            let vitals = Vitals {
                 now: at(0),
                 max_age: Duration::from_secs(180),
                 heartbeat,
                 running_since: running.map(at),
                 oldest_pass,
             };
-            assert_eq!(signs.judge().verdict, verdict);
+            assert_eq!(vitals.judge().verdict, verdict);
         }
     }
 }

@@ -9,8 +9,8 @@ use super::backoff::Backoff;
 use super::build::Build;
 use super::follow::FollowUp;
 use super::level::Level;
-use super::offer::{Dependency, Tags};
 use super::queue::Hold;
+use super::task::{Dependency, Tags};
 use super::time::Time;
 
 pub type ItemId = i64;
@@ -119,7 +119,7 @@ pub struct Claim {
 
 /// Why the last try at starting an item came to nothing.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Setback {
+pub struct HoldReason {
     pub hold: Hold,
     pub reason: String,
 }
@@ -158,7 +158,7 @@ pub struct Item {
     pub kept: bool,
     /// A person asked for it to start, so a branch that is already there is theirs to reuse.
     pub vouched: bool,
-    pub setback: Option<Setback>,
+    pub setback: Option<HoldReason>,
     /// Delays the next try at starting it, or at cleaning up after it.
     pub backoff: Backoff,
     pub attempts: u32,
@@ -182,7 +182,7 @@ impl Item {
         self.state == State::Ready
             && self.setback.is_none()
             && self.backoff.failures > 0
-            && self.build.mishaps == 0
+            && self.build.outside_failures == 0
     }
 
     pub fn is_in_run(&self, run_id: &str) -> bool {

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::item::{Item, ItemId, Setback, Source};
+use super::item::{HoldReason, Item, ItemId, Source};
 use super::time::Time;
 
 names! {
@@ -52,7 +52,7 @@ pub struct Load {
     /// Why each blocked item waits.
     pub blockages: HashMap<ItemId, String>,
     /// What each item lacks: an agent, a budget, a sound base.
-    pub wants: HashMap<ItemId, Setback>,
+    pub wants: HashMap<ItemId, HoldReason>,
     /// Items that `go` was asked for by name, since the pause began.
     pub exempt: HashSet<ItemId>,
 }
@@ -70,18 +70,18 @@ pub struct RepoLoad {
 
 pub struct Place {
     pub item: Item,
-    pub hold: Option<Setback>,
+    pub hold: Option<HoldReason>,
     /// An item that shows a setback is still tried again once its back-off is over.
     pub may_start: bool,
 }
 
-fn hold(hold: Hold, reason: impl Into<String>) -> Option<Setback> {
-    Some(Setback { hold, reason: reason.into() })
+fn hold(hold: Hold, reason: impl Into<String>) -> Option<HoldReason> {
+    Some(HoldReason { hold, reason: reason.into() })
 }
 
 impl Load {
     /// What the operator has asked for: it holds any start, and only `--force` overrides it.
-    pub fn operators_hold(&self, item: &Item) -> Option<Setback> {
+    pub fn operators_hold(&self, item: &Item) -> Option<HoldReason> {
         if self.paused && !self.exempt.contains(&item.id) {
             hold(Hold::Paused, "dispatch is paused")
         } else if item.held {
@@ -93,7 +93,7 @@ impl Load {
         }
     }
 
-    pub fn cap_hold(&self, item: &Item) -> Option<Setback> {
+    pub fn cap_hold(&self, item: &Item) -> Option<HoldReason> {
         match self.repos.get(&item.repo_key) {
             _ if self.wants.contains_key(&item.id) => self.wants.get(&item.id).cloned(),
             _ if self.running >= self.cap => hold(
@@ -115,7 +115,7 @@ impl Load {
     }
 
     /// What holds new work alone.
-    fn intake_hold(&self, item: &Item) -> Option<Setback> {
+    fn intake_hold(&self, item: &Item) -> Option<HoldReason> {
         let repo = self.repos.get(&item.repo_key);
         if (item.build.attempt.is_some() && item.build.children.is_empty()) || item.build.heals_base
         {

@@ -33,12 +33,12 @@ impl SessionState {
 }
 
 /// Where a session's host keeps it.
-pub struct Seat {
+pub struct HostAddress {
     pub socket_dir: PathBuf,
     pub name: String,
 }
 
-impl Seat {
+impl HostAddress {
     pub fn launch_file(&self) -> PathBuf {
         self.socket_dir.join(format!("{}.launch", self.name))
     }

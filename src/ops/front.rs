@@ -52,7 +52,7 @@ pub fn once(config: &Config, level: Level, as_json: bool) -> Result<(u8, Value)>
     Ok((highest, documents))
 }
 
-struct Front<'a> {
+struct Scheduler<'a> {
     config: &'a Config,
     level: Level,
     log: Log,
@@ -68,7 +68,7 @@ pub fn run(config: &Config, level: Level, complain: &dyn Fn(&anyhow::Error)) -> 
     let lock_file = config.state.lock("run");
     let Some(mut lock) = Lock::try_take(&lock_file)? else {
         refuse!(
-            "already_running",
+            AlreadyRunning,
             "robot-army run is already running on {}; `robot-army status` shows its work",
             config.state.0.display()
         );
@@ -81,7 +81,7 @@ pub fn run(config: &Config, level: Level, complain: &dyn Fn(&anyhow::Error)) -> 
         .with(json!({"pid": std::process::id(), "effect_level": level, "delivery": delivery}));
     log.event(record)?;
     let now = Instant::now();
-    let mut front = Front {
+    let mut front = Scheduler {
         config,
         level,
         log,
@@ -116,7 +116,7 @@ pub fn run(config: &Config, level: Level, complain: &dyn Fn(&anyhow::Error)) -> 
     }
 }
 
-impl Front<'_> {
+impl Scheduler<'_> {
     fn step(&mut self) -> Result<()> {
         self.reap()?;
         let now = Instant::now();

@@ -80,11 +80,10 @@ pub fn settle_outcome(ctx: &Ctx, item: &Item) -> Result<()> {
 /// Writes a draft story for each signal that is new. Gives each signal, with whether it was.
 pub fn raise_signals(ctx: &Ctx, streak: usize) -> Result<Vec<(Signal, bool)>> {
     ctx.store.write(|| {
-        let standing = ctx.view().signals(1)?;
+        let ongoing = ctx.view().signals(1)?;
         // One that has recovered may be raised again.
-        for part in Part::ALL
-            .iter()
-            .filter(|part| !standing.iter().any(|signal| signal.dimension == **part))
+        for part in
+            Part::ALL.iter().filter(|part| !ongoing.iter().any(|signal| signal.dimension == **part))
         {
             ctx.store.delete_note(RAISED, part.name())?;
         }

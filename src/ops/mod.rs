@@ -184,7 +184,7 @@ impl Ctx {
     fn lock_item(&self, item: &Item) -> Result<Lock> {
         match Lock::try_take(&self.config.state.item_lock(item.id))? {
             Some(lock) => Ok(lock),
-            None => refuse!("busy", "another command is working on {item}; try again in a moment"),
+            None => refuse!(Busy, "another command is working on {item}; try again in a moment"),
         }
     }
 }

@@ -51,7 +51,7 @@ pub fn notify_health(ctx: &Ctx, health: &Health) -> Result<()> {
     if ctx.ports.channels().is_empty() {
         ctx.warn("nobody can be told: set [health] webhook_url, or [pushover]");
     }
-    let is_waiting = ctx.store.letters()?.iter().any(|letter| match &letter.message {
+    let is_waiting = ctx.store.outbox()?.iter().any(|entry| match &entry.message {
         Message::Notice { notice, .. } => notice.kind == NoticeKind::Health,
         _ => false,
     });

@@ -9,13 +9,13 @@ use crate::audit::Record;
 use crate::model::message::{Channel, Message};
 use crate::model::time::Time;
 use crate::ports::{Reach, Rejection};
-use crate::store::outbox::Letter;
+use crate::store::outbox::OutboxEntry;
 use crate::sys::lock::Lock;
 
 /// Tries what is due, or everything if `now`. Gives how many letters failed.
 pub fn deliver(ctx: &Ctx, now: bool) -> Result<usize> {
-    let is_due = |letter: &Letter| now || letter.backoff.is_over(Time::now());
-    if !ctx.store.letters()?.iter().any(is_due) {
+    let is_due = |entry: &OutboxEntry| now || entry.backoff.is_over(Time::now());
+    if !ctx.store.outbox()?.iter().any(is_due) {
         return Ok(0);
     }
     let lock_file = ctx.config.state.lock("outbox");
@@ -28,12 +28,12 @@ pub fn deliver(ctx: &Ctx, now: bool) -> Result<usize> {
     let mut down = Vec::new();
     let mut sent = Vec::new();
     let mut suppressed = 0;
-    for letter in ctx.store.letters()?.into_iter().filter(is_due) {
-        let service = letter.message.service();
+    for entry in ctx.store.outbox()?.into_iter().filter(is_due) {
+        let service = entry.message.service();
         if down.contains(&service) {
             continue;
         }
-        if let Message::Notice { channel, .. } = letter.message {
+        if let Message::Notice { channel, .. } = entry.message {
             if sent.iter().filter(|&&other| other == channel).count()
                 >= *ctx.config.notifications.max_per_cycle
             {
@@ -42,27 +42,27 @@ pub fn deliver(ctx: &Ctx, now: bool) -> Result<usize> {
             }
             sent.push(channel);
         }
-        let ctx = letter
+        let ctx = entry
             .item_id
             .map(|id| ctx.store.item(id))
             .transpose()?
             .map_or(ctx.clone(), |item| ctx.about(&item));
-        let mut backoff = letter.backoff.after_failure(Time::now());
+        let mut backoff = entry.backoff.after_failure(Time::now());
         // Pushover asks for five seconds between tries.
-        while matches!(letter.message, Message::Notice { channel: Channel::Pushover, .. })
+        while matches!(entry.message, Message::Notice { channel: Channel::Pushover, .. })
             && backoff.delay().as_secs() < 5
         {
             backoff = backoff.after_failure(Time::now());
         }
-        ctx.store.save_letter(&Letter { backoff, ..letter.clone() })?;
-        match send(&ctx, &letter) {
-            Ok(()) => ctx.store.delete_letter(&letter)?,
+        ctx.store.save_outbox_entry(&OutboxEntry { backoff, ..entry.clone() })?;
+        match send(&ctx, &entry) {
+            Ok(()) => ctx.store.delete_outbox_entry(&entry)?,
             Err(error) if Rejection::is_final(&error) => {
                 ctx.log.error(
-                    Record::new("outbox.dropped").with(json!({"message": letter.message})),
+                    Record::new("outbox.dropped").with(json!({"message": entry.message})),
                     &error,
                 )?;
-                ctx.store.delete_letter(&letter)?;
+                ctx.store.delete_outbox_entry(&entry)?;
                 ctx.warn(format!("a message to {service} was refused for good: {error:#}"));
             }
             Err(error) => {
@@ -80,9 +80,9 @@ pub fn deliver(ctx: &Ctx, now: bool) -> Result<usize> {
     Ok(down.len())
 }
 
-fn send(ctx: &Ctx, letter: &Letter) -> Result<()> {
-    let was_tried = letter.backoff.failures > 0;
-    match &letter.message {
+fn send(ctx: &Ctx, entry: &OutboxEntry) -> Result<()> {
+    let was_tried = entry.backoff.failures > 0;
+    match &entry.message {
         Message::OpenPull { repo_key, branch, head, base, title, body } => {
             let open = |_: &mut _| {
                 ctx.ports.github()?.open_pull(repo_key, (branch, head), base, title, body)
@@ -92,7 +92,7 @@ fn send(ctx: &Ctx, letter: &Letter) -> Result<()> {
                 Record::new("github.open_pull").target(format!("{repo_key}:{branch}")),
                 open,
             )?;
-            if let Some((id, pull)) = letter.item_id.zip(pull) {
+            if let Some((id, pull)) = entry.item_id.zip(pull) {
                 ctx.tell(format!("{} is its pull request", pull.url));
                 ctx.store.update_item(id, |item| {
                     item.pull_requests.retain(|known| known.number != pull.number);
@@ -111,7 +111,7 @@ fn send(ctx: &Ctx, letter: &Letter) -> Result<()> {
                     commit,
                     event,
                     body,
-                    &letter.marker,
+                    &entry.marker,
                 )
             })?;
         }
@@ -140,7 +140,7 @@ fn send(ctx: &Ctx, letter: &Letter) -> Result<()> {
                     repo_key,
                     *number,
                     body,
-                    &letter.marker,
+                    &entry.marker,
                     was_tried
                 )?);
                 Ok(())

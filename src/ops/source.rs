@@ -6,8 +6,8 @@ use super::Ctx;
 use crate::model::backlog::{Backlog, LARGEST_FILE, Row, Status};
 use crate::model::item::{Item, Source, State};
 use crate::model::naming;
-use crate::model::offer::{Dependency, DependencyState, Offer, Standing};
 use crate::model::repo::Repo;
+use crate::model::task::{Dependency, DependencyState, Eligibility, Task};
 
 /// The repository's backlog as that commit has it.
 pub fn backlog_at(ctx: &Ctx, repo: &Repo, commit: &str) -> Result<Option<Backlog>> {
@@ -20,16 +20,16 @@ pub fn backlog_at(ctx: &Ctx, repo: &Repo, commit: &str) -> Result<Option<Backlog
     )))
 }
 
-pub fn row_offer(repo: &Repo, backlog: &Backlog, row: &Row) -> Offer {
-    let standing = match row.status {
-        Some(Status::Done) => Standing::Finished("its row says Done".into()),
+pub fn row_task(repo: &Repo, backlog: &Backlog, row: &Row) -> Task {
+    let eligibility = match row.status {
+        Some(Status::Done) => Eligibility::Finished("its row says Done".into()),
         _ if repo.is_on_github() && row.id.parse::<u64>().is_ok() => {
-            Standing::Ineligible("its id could be an issue's number".into())
+            Eligibility::Ineligible("its id could be an issue's number".into())
         }
-        _ if row.is_idea() => Standing::Ineligible("an IDEA never starts".into()),
-        Some(Status::Todo) => Standing::Eligible,
-        Some(status) => Standing::Ineligible(format!("its row says {status}")),
-        None => Standing::Ineligible("its row has an unknown status".into()),
+        _ if row.is_idea() => Eligibility::Ineligible("an IDEA never starts".into()),
+        Some(Status::Todo) => Eligibility::Eligible,
+        Some(status) => Eligibility::Ineligible(format!("its row says {status}")),
+        None => Eligibility::Ineligible("its row has an unknown status".into()),
     };
     let dependency = |id: &String| {
         let state = match backlog.row(id).map(|row| row.status) {
@@ -39,38 +39,38 @@ pub fn row_offer(repo: &Repo, backlog: &Backlog, row: &Row) -> Offer {
         };
         Dependency { repo_key: repo.key.clone(), reference: id.clone(), state, linked: false }
     };
-    Offer {
+    Task {
         reference: row.id.clone(),
         title: row.title.clone(),
         position: Some(row.position()),
         tags: row.tags.clone(),
         dependencies: row.depends_on.iter().map(dependency).collect(),
-        standing,
-        ..Offer::default()
+        eligibility,
+        ..Task::default()
     }
 }
 
 /// What the source says now, or `None` if it has no such thing. A backlog is read at `base_commit`.
-pub fn read(ctx: &Ctx, repo: &Repo, item: &Item, base_commit: &str) -> Result<Option<Offer>> {
+pub fn read(ctx: &Ctx, repo: &Repo, item: &Item, base_commit: &str) -> Result<Option<Task>> {
     match item.source {
         Source::Made => {
             let Item { reference, title, text, tags, dependencies, .. } = item.clone();
-            Ok(Some(Offer {
+            Ok(Some(Task {
                 reference,
                 title,
                 body: text.unwrap_or_default(),
                 tags,
                 dependencies,
-                ..Offer::default()
+                ..Task::default()
             }))
         }
         Source::GitHub => ctx.ports.github()?.issue(&repo.key, item.reference.parse()?),
         Source::Backlog => {
             let backlog = backlog_at(ctx, repo, base_commit)?.unwrap_or_default();
             let Some(row) = backlog.row(&item.reference) else { return Ok(None) };
-            Ok(Some(Offer {
+            Ok(Some(Task {
                 body: story(ctx, repo, row, base_commit)?,
-                ..row_offer(repo, &backlog, row)
+                ..row_task(repo, &backlog, row)
             }))
         }
     }
@@ -105,39 +105,39 @@ fn story(ctx: &Ctx, repo: &Repo, row: &Row, commit: &str) -> Result<String> {
 }
 
 /// What an item whose source no longer has it is taken to say.
-pub fn gone(item: &Item) -> Offer {
+pub fn gone(item: &Item) -> Task {
     let why = match item.source {
         Source::GitHub => "the issue has been deleted or moved",
         _ => "its row is no longer in the backlog",
     };
-    Offer {
+    Task {
         title: item.title.clone(),
-        standing: Standing::Ineligible(why.into()),
-        ..Offer::default()
+        eligibility: Eligibility::Ineligible(why.into()),
+        ..Task::default()
     }
 }
 
 /// Where an item that has not started belongs, given what its source says.
-pub fn place_for(standing: &Standing) -> State {
-    match standing {
-        Standing::Eligible | Standing::Unlabelled => State::Ready,
-        Standing::Ineligible(_) | Standing::Tainted(_) => State::Discovered,
-        Standing::Finished(_) => State::Done,
+pub fn place_for(eligibility: &Eligibility) -> State {
+    match eligibility {
+        Eligibility::Eligible | Eligibility::Unlabelled => State::Ready,
+        Eligibility::Ineligible(_) | Eligibility::Tainted(_) => State::Discovered,
+        Eligibility::Finished(_) => State::Done,
     }
 }
 
 /// Copies what the source says into the item, leaving its state alone.
-pub fn refresh(ctx: &Ctx, item: &Item, offer: &Offer) -> Result<Item> {
+pub fn refresh(ctx: &Ctx, item: &Item, task: &Task) -> Result<Item> {
     ctx.store.update_item(item.id, |item| {
-        item.title = ctx.log.scrub(&offer.title);
-        item.url = offer.url.clone().or(item.url.take());
-        item.listed = offer.standing != Standing::Unlabelled;
+        item.title = ctx.log.scrub(&task.title);
+        item.url = task.url.clone().or(item.url.take());
+        item.listed = task.eligibility != Eligibility::Unlabelled;
         item.tainted_wording =
-            matches!(offer.standing, Standing::Tainted(_)).then(|| offer.wording());
-        item.tags = offer.tags.clone();
-        let known = std::mem::replace(&mut item.dependencies, offer.dependencies.clone());
+            matches!(task.eligibility, Eligibility::Tainted(_)).then(|| task.wording());
+        item.tags = task.tags.clone();
+        let known = std::mem::replace(&mut item.dependencies, task.dependencies.clone());
         if item.source != Source::GitHub {
-            item.position = offer.position;
+            item.position = task.position;
             return;
         }
         // What was learnt of a dependency in the text stands, as do links where only the text was
@@ -148,6 +148,6 @@ pub fn refresh(ctx: &Ctx, item: &Item, offer: &Offer) -> Result<Item> {
                 .find(|known| known.key() == on.key())
                 .map_or(on.state, |known| known.state);
         }
-        item.dependencies.extend(known.into_iter().filter(|on| on.linked && !offer.knows_links));
+        item.dependencies.extend(known.into_iter().filter(|on| on.linked && !task.knows_links));
     })
 }

@@ -13,10 +13,10 @@ use crate::sys::{env, files};
 pub fn from_file(path: &Path, log: &Log) -> Result<String> {
     let text = files::read_text(path)?.unwrap_or_default();
     if text.trim().is_empty() {
-        refuse!("no_credential", "{} is missing or empty; write the secret there", path.display());
+        refuse!(NoCredential, "{} is missing or empty; write the secret there", path.display());
     }
     if fs::metadata(path)?.permissions().mode() & 0o077 != 0 {
-        refuse!("no_credential", "others can read {0}; run `chmod 600 {0}`", path.display());
+        refuse!(NoCredential, "others can read {0}; run `chmod 600 {0}`", path.display());
     }
     Ok(known(&text, log))
 }

@@ -132,7 +132,7 @@ impl Ports {
     pub fn github(&self) -> Result<GitHub<'_>> {
         let Some(settings) = &self.config.github else {
             refuse!(
-                "source_unreachable",
+                SourceUnreachable,
                 "{} has no [github] section; add one that names your login as author, or give the \
                  path of a clone",
                 self.config.file.display()

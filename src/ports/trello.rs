@@ -58,13 +58,13 @@ pub fn ids<'a>(parts: &'a [Part], name: &str) -> Vec<&'a str> {
 impl Ports {
     pub fn trello(&self) -> Result<Trello<'_>> {
         let Some(settings) = &self.config.trello else {
-            refuse!("no_trello", "the config has no [trello] section; see robot-army.toml(5)")
+            refuse!(NoTrello, "the config has no [trello] section; see robot-army.toml(5)")
         };
         let secret =
             |file, variable: &str| match credential::from_either(file, variable, &self.log)? {
                 Some(secret) => Ok(secret),
                 None => refuse!(
-                    "no_credential",
+                    NoCredential,
                     "Trello needs ${variable} to be set, or a file named under [trello]"
                 ),
             };

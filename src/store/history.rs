@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::Store;
 use crate::model::build::cycle::{AgentCall, Cycle};
-use crate::model::north::Day;
+use crate::model::metrics::Day;
 use crate::model::time::Time;
 
 const QUARTER_MS: i64 = 900_000;
@@ -19,7 +19,7 @@ pub struct Spend {
 }
 
 /// One builder's record. Failures of the machine or of ours say nothing about it, and are left out.
-pub struct Showing {
+pub struct BuilderRecord {
     pub agent: String,
     pub items: usize,
     pub merged: usize,
@@ -98,7 +98,7 @@ impl Store {
     }
 
     /// Over the last `count` cycles.
-    pub fn records(&self, simulated: bool, count: usize) -> Result<Vec<Showing>> {
+    pub fn records(&self, simulated: bool, count: usize) -> Result<Vec<BuilderRecord>> {
         let sql = format!(
             "SELECT agent, count(DISTINCT {AN_ITEM}), sum(outcome IS 'delivered'), \
              count(passed_first_gate), coalesce(sum(passed_first_gate), 0), sum(max(ended_at - \
@@ -108,7 +108,7 @@ impl Store {
         );
         self.query(&sql, (simulated, count.min(i32::MAX as usize)), |row| {
             let (agent, items, merged, gated, passed_first_gate, ms) = row.try_into()?;
-            Ok(Showing { agent, items, merged, gated, passed_first_gate, ms })
+            Ok(BuilderRecord { agent, items, merged, gated, passed_first_gate, ms })
         })
     }
 

@@ -7,13 +7,13 @@ use super::Store;
 use crate::audit::Record;
 use crate::model::build::Build;
 use crate::model::follow::FollowUp;
-use crate::model::item::{Checkout, Claim, CleanupState, Item, ItemId, Setback, Source, State};
+use crate::model::item::{Checkout, Claim, CleanupState, HoldReason, Item, ItemId, Source, State};
 use crate::model::names::Named;
-use crate::model::offer::Tags;
+use crate::model::task::Tags;
 use crate::model::time::Time;
 
 columns!(named State, Source, CleanupState);
-columns!(json Checkout, Setback, Tags, Build, FollowUp, Claim);
+columns!(json Checkout, HoldReason, Tags, Build, FollowUp, Claim);
 table!(Item in "work_items":
     id level repo_key source reference title url state previous_state reason listed tainted_wording
     opened_at position dependencies tags text build follow_up claim parked_in held kept vouched
@@ -26,7 +26,7 @@ impl Store {
         match self.select_one("WHERE id = ?", [id])? {
             Some(item) => Ok(item),
             None => refuse!(
-                "no such work item",
+                NoSuchWorkItem,
                 "there is no item {id}; `robot-army status --all` lists them"
             ),
         }

@@ -51,7 +51,7 @@ fn version(connection: &Connection, path: &Path) -> Result<usize> {
         connection.query_row(sql, [], |row| row.try_into())?;
     if application != APPLICATION_ID && tables > 0 {
         refuse!(
-            "foreign_database",
+            ForeignDatabase,
             "it is not ours, and is probably the Python robot-army's. It has not been touched: \
              rename it, as with `mv {0} {0}.python`, or set [paths] state_dir, and then onboard \
              your repositories",
@@ -60,7 +60,7 @@ fn version(connection: &Connection, path: &Path) -> Result<usize> {
     }
     if version > MIGRATIONS.len() {
         refuse!(
-            "newer_database",
+            NewerDatabase,
             "a newer robot-army wrote it (format {version}; this one reads {}). Upgrade robot-army",
             MIGRATIONS.len()
         );

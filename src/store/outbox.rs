@@ -11,7 +11,7 @@ use crate::model::names::Named;
 use crate::sys::random;
 
 #[derive(Clone, Debug)]
-pub struct Letter {
+pub struct OutboxEntry {
     pub id: i64,
     pub level: Level,
     pub item_id: Option<ItemId>,
@@ -23,12 +23,12 @@ pub struct Letter {
 }
 
 columns!(json Message);
-table!(Letter in "outbox": id level item_id marker message backoff);
+table!(OutboxEntry in "outbox": id level item_id marker message backoff);
 
 impl Store {
     /// Call this inside the transaction that makes the change which the message tells of.
     pub fn post(&self, item_id: Option<ItemId>, message: Message) -> Result<()> {
-        self.save_letter(&Letter {
+        self.save_outbox_entry(&OutboxEntry {
             id: 0,
             level: self.level,
             item_id,
@@ -39,15 +39,15 @@ impl Store {
     }
 
     /// This level's, oldest first.
-    pub fn letters(&self) -> Result<Vec<Letter>> {
+    pub fn outbox(&self) -> Result<Vec<OutboxEntry>> {
         self.select("WHERE level = ? ORDER BY id", [self.level.name()])
     }
 
-    pub fn save_letter(&self, letter: &Letter) -> Result<()> {
-        self.save(letter).map(drop)
+    pub fn save_outbox_entry(&self, entry: &OutboxEntry) -> Result<()> {
+        self.save(entry).map(drop)
     }
 
-    pub fn delete_letter(&self, letter: &Letter) -> Result<()> {
-        self.delete(letter)
+    pub fn delete_outbox_entry(&self, entry: &OutboxEntry) -> Result<()> {
+        self.delete(entry)
     }
 }

@@ -23,7 +23,7 @@ impl Store {
         match self.find_repo(key)? {
             Some(repo) => Ok(repo),
             None => refuse!(
-                "not_onboarded",
+                NotOnboarded,
                 "{key} is not onboarded; see `robot-army repos`, or run `robot-army onboard`"
             ),
         }

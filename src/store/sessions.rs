@@ -9,10 +9,10 @@ use super::Store;
 use crate::audit::Record;
 use crate::model::build::Mode;
 use crate::model::item::ItemId;
-use crate::model::session::{Seat, SessionState, Window};
+use crate::model::session::{HostAddress, SessionState, Window};
 use crate::model::text;
 use crate::model::time::Time;
-use crate::sys::process::{Family, Process};
+use crate::sys::process::{Process, ProcessSet};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Session {
@@ -53,9 +53,9 @@ impl Session {
     /// Every process of a session inherits this variable, set to the session's id.
     pub const MARK: &str = "RA_SESSION_ID";
 
-    pub fn seat(&self) -> Seat {
+    pub fn address(&self) -> HostAddress {
         let name = format!("ra-{}-{}", self.item_id, text::head(&self.id, 8));
-        Seat { socket_dir: self.socket_dir.clone(), name }
+        HostAddress { socket_dir: self.socket_dir.clone(), name }
     }
 
     pub fn mark(&self) -> String {
@@ -63,8 +63,8 @@ impl Session {
     }
 
     /// The agent and all that it started, but not the wrapper, which must live to record the exit.
-    pub fn family(&self) -> Family {
-        Family {
+    pub fn processes(&self) -> ProcessSet {
+        ProcessSet {
             roots: self.process.into_iter().collect(),
             mark: Some(self.mark()),
             spared: self.wrapper,

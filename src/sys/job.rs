@@ -17,7 +17,7 @@ use nix::poll::{PollFd, PollFlags};
 use nix::sys::memfd::{MFdFlags, memfd_create};
 
 use super::files::At;
-use super::process::{self, Family, Process};
+use super::process::{self, Process, ProcessSet};
 use super::{terminal, wait};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -157,7 +157,8 @@ impl Job<'_> {
             let total_left = timeout.saturating_sub(start.elapsed());
             let left = total_left.min(idle_timeout.saturating_sub(heard.elapsed()));
             if left.is_zero() {
-                Family { roots: vec![Process::of(child.id())?], ..Family::default() }.end()?;
+                ProcessSet { roots: vec![Process::of(child.id())?], ..ProcessSet::default() }
+                    .end()?;
                 child.try_wait()?;
                 return Ok(if total_left.is_zero() {
                     End::TimedOut(timeout)

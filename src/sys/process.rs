@@ -109,7 +109,7 @@ pub fn working_in(folder: &Path) -> io::Result<Vec<Process>> {
 
 /// Some processes and all that they started.
 #[derive(Default)]
-pub struct Family {
+pub struct ProcessSet {
     pub roots: Vec<Process>,
     /// A `NAME=value` that every member inherited, which finds those whose parents have gone.
     pub mark: Option<String>,
@@ -122,7 +122,7 @@ pub struct Ending {
     pub survivors: Vec<Process>,
 }
 
-impl Family {
+impl ProcessSet {
     pub fn members(&self) -> io::Result<Vec<Process>> {
         let marked = |process: Process| self.mark.as_ref().is_some_and(|m| process.carries(m));
         let is_root = |p: Process| self.roots.contains(&p) || self.spared == Some(p) || marked(p);
@@ -166,7 +166,7 @@ impl Family {
     }
 }
 
-/// Makes orphans among our descendants our children, so that none escapes a `Family`.
+/// Makes orphans among our descendants our children, so that none escapes a `ProcessSet`.
 pub fn adopt_orphans() -> io::Result<()> {
     Ok(nix::sys::prctl::set_child_subreaper(true)?)
 }

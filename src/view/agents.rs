@@ -9,8 +9,8 @@ use super::View;
 use crate::config::{AgentSpec, Settings};
 use crate::model::build::blame::Suspension;
 use crate::model::build::casting::{self, Candidate};
-use crate::model::build::{Enrolment, Mode, Phase, Role, Strategy};
-use crate::model::item::{Item, Setback, State};
+use crate::model::build::{Mode, Phase, Role, RunMembership, Strategy};
+use crate::model::item::{HoldReason, Item, State};
 use crate::model::level::Level;
 use crate::model::queue::Hold;
 use crate::model::time::Time;
@@ -49,14 +49,14 @@ pub struct AgentView {
 }
 
 /// Who is suspended, and how many sessions each has.
-pub struct Roster {
+pub struct AgentLoad {
     suspended: HashMap<String, Suspension>,
     sessions: HashMap<String, usize>,
     /// Empty unless `strategy = "best"`.
     merits: HashMap<String, f64>,
 }
 
-impl Roster {
+impl AgentLoad {
     pub fn suspension(&self, agent: &str) -> Option<String> {
         self.suspended.get(agent).map(|rest| {
             format!(
@@ -70,7 +70,7 @@ impl Roster {
 }
 
 impl View<'_> {
-    pub fn roster(&self) -> Result<Roster> {
+    pub fn roster(&self) -> Result<AgentLoad> {
         let mut suspended = self.store.at(Level::Live).notes::<Suspension>(SUSPENSIONS)?;
         suspended.retain(|_, suspension| suspension.holds(Time::now()));
         let mut sessions = HashMap::new();
@@ -82,7 +82,7 @@ impl View<'_> {
         } else {
             HashMap::new()
         };
-        Ok(Roster { suspended, sessions, merits })
+        Ok(AgentLoad { suspended, sessions, merits })
     }
 
     fn sessions_by_agent(&self) -> Result<HashMap<String, usize>> {
@@ -131,7 +131,7 @@ impl View<'_> {
     }
 
     /// The item's place in a `go` that is still running.
-    pub fn live_run<'a>(&self, item: &'a Item) -> Result<Option<&'a Enrolment>> {
+    pub fn live_run<'a>(&self, item: &'a Item) -> Result<Option<&'a RunMembership>> {
         let Some(run) = &item.build.run else { return Ok(None) };
         Ok(Lock::is_held(&self.config.state.lock(&run.id))?.then_some(run))
     }
@@ -149,7 +149,7 @@ impl View<'_> {
         self.cast_from(item, role, &self.roster()?)
     }
 
-    fn cast_from(&self, item: &Item, role: Role, roster: &Roster) -> Result<Vec<Candidate>> {
+    fn cast_from(&self, item: &Item, role: Role, roster: &AgentLoad) -> Result<Vec<Candidate>> {
         let settings = self.config.of(&item.repo_key);
         let roles = &self.config.roles;
         let build = &item.build;
@@ -171,7 +171,7 @@ impl View<'_> {
         Ok(match role {
             Role::Build | Role::Fix => casting::builders(
                 candidates,
-                build.strikes + build.mishaps,
+                build.strikes + build.outside_failures,
                 item.tags.estimate_minutes,
             ),
             Role::Review => casting::reviewers(
@@ -196,7 +196,7 @@ impl View<'_> {
     }
 
     /// The agent whose slot the item's next session takes, or why there is none.
-    pub fn builder_for(&self, item: &Item, roster: &Roster) -> Result<Result<String, String>> {
+    pub fn builder_for(&self, item: &Item, roster: &AgentLoad) -> Result<Result<String, String>> {
         let is_full = |name: &str| {
             let most = self
                 .config
@@ -265,8 +265,8 @@ impl View<'_> {
     }
 
     /// What holds an item for want of an agent, money or trust.
-    pub(super) fn want_of(&self, item: &Item, roster: &Roster) -> Result<Option<Setback>> {
-        let setback = |hold, reason| Ok(Some(Setback { hold, reason }));
+    pub(super) fn want_of(&self, item: &Item, roster: &AgentLoad) -> Result<Option<HoldReason>> {
+        let setback = |hold, reason| Ok(Some(HoldReason { hold, reason }));
         if self.mode_of(item)? == Mode::Unattended {
             if let Some(anomaly) =
                 self.store.at(Level::Live).anomaly(AnomalyKind::Compromised, &item.repo_key)?

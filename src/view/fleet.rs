@@ -32,7 +32,8 @@ pub struct Summary {
     pub reference: String,
     pub title: String,
     pub state: State,
-    pub standing: String,
+    #[serde(rename = "standing")]
+    pub state_label: String,
     pub changed_at: Time,
 }
 
@@ -68,7 +69,7 @@ impl View<'_> {
     pub fn this_machine(&self) -> Result<Machine> {
         let status = self.status(&Selection::default())?;
         let summary = |item: super::item::ItemView| Summary {
-            standing: item.standing(),
+            state_label: item.state_label(),
             repo_key: item.repo_key,
             reference: item.reference,
             title: item.title,

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::View;
-use crate::model::health::{Health, Pass, Signs};
+use crate::model::health::{Health, Pass, Vitals};
 use crate::model::names::Named;
 use crate::model::time::Time;
 use crate::sys::files;
@@ -25,13 +25,13 @@ impl View<'_> {
         for pass in Pass::ALL {
             passes.extend(held_since(pass.name())?.map(|since| (pass.to_string(), since)));
         }
-        let signs = Signs {
+        let vitals = Vitals {
             running_since: held_since("run")?,
             heartbeat: read().map_err(|error| error.to_string()),
             oldest_pass: passes.into_iter().min_by_key(|(_, since)| *since),
             max_age: *self.config.health.max_age_seconds,
             now: Time::now(),
         };
-        Ok(signs.judge())
+        Ok(vitals.judge())
     }
 }

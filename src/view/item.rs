@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::View;
 use super::session::SessionView;
 use crate::model::build::Mode;
-use crate::model::item::{CleanupState, Item, ItemId, Pull, PullState, Setback, Source, State};
+use crate::model::item::{CleanupState, HoldReason, Item, ItemId, Pull, PullState, Source, State};
 use crate::model::names::Named;
 use crate::model::queue::Hold;
 use crate::model::time::Time;
@@ -73,7 +73,7 @@ impl ItemView {
     }
 
     /// Its state, with the one word that says most about it.
-    pub fn standing(&self) -> String {
+    pub fn state_label(&self) -> String {
         let hold = self.hold.map(|hold| hold.to_string());
         let cleanup = self.cleanup_state.map(|state| {
             if state == CleanupState::Done { "cleaned".into() } else { state.to_string() }
@@ -87,7 +87,7 @@ impl ItemView {
 }
 
 impl View<'_> {
-    pub(super) fn item(&self, item: Item, hold: Option<Setback>) -> Result<ItemView> {
+    pub(super) fn item(&self, item: Item, hold: Option<HoldReason>) -> Result<ItemView> {
         let mut phase = item.build.is_unattended.then(|| item.build.phase.name());
         let mut screen = Vec::new();
         let session = if item.attempts > 0 { self.store.open_session_of(item.id)? } else { None };
@@ -155,7 +155,7 @@ impl View<'_> {
     }
 
     /// What keeps a ready item from starting.
-    pub fn hold_of(&self, item: &Item) -> Result<Option<Setback>> {
+    pub fn hold_of(&self, item: &Item) -> Result<Option<HoldReason>> {
         if item.state != State::Ready {
             return Ok(None);
         }

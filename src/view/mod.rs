@@ -64,7 +64,7 @@ impl View<'_> {
                 return Ok(item);
             }
         }
-        refuse!("no such work item", "there is no item {id}; `robot-army status --all` lists them")
+        refuse!(NoSuchWorkItem, "there is no item {id}; `robot-army status --all` lists them")
     }
 
     pub fn run(&self, id: &str) -> Result<Option<Run>> {

@@ -8,8 +8,8 @@ use super::View;
 use crate::model::dependencies;
 use crate::model::item::{Item, ItemId, PullState, State};
 use crate::model::level::Level;
-use crate::model::offer::{Dependency, DependencyState};
 use crate::model::queue::{Load, Place, RepoLoad};
+use crate::model::task::{Dependency, DependencyState};
 use crate::model::time::Time;
 use crate::ports::agent;
 
@@ -93,7 +93,7 @@ impl View<'_> {
             if let Some(pause) = &pause
                 && self.live_run(item)?.is_some_and(|run| {
                     run.named_at > Some(pause.since)
-                        || (run.named_at == Some(pause.since) && item.build.mishaps == 0)
+                        || (run.named_at == Some(pause.since) && item.build.outside_failures == 0)
                 })
             {
                 load.exempt.insert(item.id);

@@ -11,7 +11,7 @@ use crate::model::item::Item;
 use crate::model::session::SessionState;
 use crate::model::text;
 use crate::model::time::Time;
-use crate::ports::agent::Doing;
+use crate::ports::agent::AgentState;
 use crate::ports::agent::{self, Agent};
 use crate::ports::host;
 use crate::store::sessions::Session;
@@ -43,13 +43,13 @@ const CHOICES: [&str; 6] =
 pub struct Activity {
     pub is_waiting: bool,
     /// The agent's own word. Without it, waiting is a guess from its silence.
-    pub said: Option<Doing>,
-    pub heard_at: Time,
+    pub said: Option<AgentState>,
+    pub last_output_at: Time,
 }
 
 impl Activity {
     pub fn quiet_for(&self) -> Duration {
-        Time::now().since(self.heard_at)
+        Time::now().since(self.last_output_at)
     }
 }
 
@@ -94,20 +94,20 @@ impl View<'_> {
 
     pub fn activity(&self, item: &Item, session: &Session) -> Result<Activity> {
         let [_, output] = self.config.state.session(&session.id).output();
-        let heard_at = files::optional(output.metadata().and_then(|meta| meta.modified()))?
+        let last_output_at = files::optional(output.metadata().and_then(|meta| meta.modified()))?
             .map_or(session.started_at, Time::from);
         let said = match session.process {
-            _ if session.mode == Mode::Unattended => Some(Doing::Working),
+            _ if session.mode == Mode::Unattended => Some(AgentState::Working),
             Some(process) => {
                 self.agent_of(item, session)?.report(process, &session.conversation)?
             }
             None => None,
         };
-        let is_waiting = said
-            .map_or(Time::now().since(heard_at) >= *self.config.daemon.idle_seconds, |doing| {
-                doing != Doing::Working
-            });
-        Ok(Activity { is_waiting, said, heard_at })
+        let is_waiting = said.map_or(
+            Time::now().since(last_output_at) >= *self.config.daemon.idle_seconds,
+            |state| state != AgentState::Working,
+        );
+        Ok(Activity { is_waiting, said, last_output_at })
     }
 
     /// Whether the screen offers a choice about trusting the folder, which only a person may make.
@@ -122,24 +122,24 @@ impl View<'_> {
     pub fn takes_a_message(&self, item: &Item, session: &Session) -> Result<bool> {
         let activity = self.activity(item, session)?;
         let is_asking = match activity.said {
-            Some(doing) => doing == Doing::Asking,
+            Some(state) => state == AgentState::Asking,
             None => {
                 let screen = self.screen(session, 12)?.join(" ").to_lowercase();
                 CHOICES.iter().any(|choice| screen.contains(choice))
             }
         };
-        Ok(activity.is_waiting && !is_asking && self.is_attended(session)?)
+        Ok(activity.is_waiting && !is_asking && self.has_live_wrapper(session)?)
     }
 
     /// Whether its wrapper is alive.
-    pub fn is_attended(&self, session: &Session) -> Result<bool> {
+    pub fn has_live_wrapper(&self, session: &Session) -> Result<bool> {
         Ok(session.state.is_open() && Lock::is_held(&self.config.state.session_lock(&session.id))?)
     }
 
     pub fn attach_command(&self, session: &Session) -> Result<Option<Vec<String>>> {
-        if !self.is_attended(session)? {
+        if !self.has_live_wrapper(session)? {
             return Ok(None);
         }
-        Ok(host::named(&session.host)?.attach(&session.seat()))
+        Ok(host::named(&session.host)?.attach(&session.address()))
     }
 }

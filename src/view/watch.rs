@@ -16,7 +16,7 @@ use crate::store::history::Spend;
 use crate::sys::files;
 
 #[derive(Serialize)]
-pub struct Glimpse {
+pub struct Snapshot {
     pub id: ItemId,
     pub name: String,
     pub phase: String,
@@ -24,19 +24,19 @@ pub struct Glimpse {
     pub quiet_seconds: Option<u64>,
     /// Its tool calls so far, with each run of edits to one file as one.
     #[serde(skip)]
-    pub deeds: Vec<String>,
+    pub tool_calls: Vec<String>,
     pub latest: Option<String>,
 }
 
 /// What takes longer to find out than a glimpse.
 #[derive(Clone, Copy, Default, Serialize)]
-pub struct Gains {
+pub struct Totals {
     pub commits: Option<usize>,
     pub cost_usd: Option<f64>,
 }
 
-fn fold_edits(deeds: &str) -> Vec<String> {
-    let lines: Vec<&str> = deeds.lines().collect();
+fn fold_edits(tool_calls: &str) -> Vec<String> {
+    let lines: Vec<&str> = tool_calls.lines().collect();
     let runs = lines.chunk_by(|a, b| a == b && a.starts_with("edit "));
     runs.map(|run| if run.len() > 1 { format!("{} ×{}", run[0], run.len()) } else { run[0].into() })
         .collect()
@@ -57,7 +57,7 @@ impl View<'_> {
                 || (self.health()?.healthy && self.hold_of(item)?.is_none())))
     }
 
-    pub fn glimpse(&self, item: &Item) -> Result<Glimpse> {
+    pub fn snapshot(&self, item: &Item) -> Result<Snapshot> {
         let session = self.store.sessions_of(item.id)?.pop();
         let activity = session
             .as_ref()
@@ -68,31 +68,36 @@ impl View<'_> {
             (_, Some(Mode::Unattended)) if item.state != State::Dispatching => {
                 (item.build.phase.to_string(), item.build.phase_since)
             }
-            (Some(activity), _) if activity.is_waiting => ("waiting".into(), activity.heard_at),
+            (Some(activity), _) if activity.is_waiting => {
+                ("waiting".into(), activity.last_output_at)
+            }
             (Some(_), _) => ("working".into(), item.changed_at),
             (None, _) => (item.state.to_string(), item.changed_at),
         };
-        let deeds = session
+        let tool_calls = session
             .as_ref()
-            .map(|session| files::read_text(&self.config.state.session(&session.id).deeds()))
+            .map(|session| files::read_text(&self.config.state.session(&session.id).tool_calls()))
             .transpose()?
             .flatten();
-        let deeds = fold_edits(&deeds.unwrap_or_default());
+        let tool_calls = fold_edits(&tool_calls.unwrap_or_default());
         let on_screen = || {
             session.as_ref().map_or(Ok(None), |session| anyhow::Ok(self.screen(session, 1)?.pop()))
         };
-        Ok(Glimpse {
+        Ok(Snapshot {
             id: item.id,
             name: item.to_string(),
             phase,
             in_phase_seconds: Time::now().since(since).as_secs(),
             quiet_seconds: activity.map(|activity| activity.quiet_for().as_secs()),
-            latest: deeds.last().cloned().map_or_else(on_screen, |deed| Ok(Some(deed)))?,
-            deeds,
+            latest: tool_calls
+                .last()
+                .cloned()
+                .map_or_else(on_screen, |tool_call| Ok(Some(tool_call)))?,
+            tool_calls,
         })
     }
 
-    pub fn gains(&self, item: &Item, ports: &Ports) -> Result<Gains> {
+    pub fn totals(&self, item: &Item, ports: &Ports) -> Result<Totals> {
         let repo = self.store.repo(&item.repo_key)?;
         let git = ports.git(&repo);
         let base = self.config.base(&repo).0;
@@ -106,7 +111,7 @@ impl View<'_> {
             .pop()
             .and_then(|cycle| cycle.commits)
             .filter(|_| item.state.is_finished());
-        Ok(Gains {
+        Ok(Totals {
             commits: counted.map(|count| count as usize).or(commits),
             cost_usd: Spend::of(&self.calls_of(item)?).cost_usd,
         })

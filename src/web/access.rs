@@ -39,7 +39,7 @@ impl Access {
     pub fn on(address: IpAddr, state: &StateDir) -> Result<Access> {
         if !is_private(address) && !address.is_unspecified() {
             refuse!(
-                "public_address",
+                PublicAddress,
                 "{address} is a public address, and this page can start agents; use 127.0.0.1, or \
                  a private one"
             );

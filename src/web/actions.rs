@@ -144,7 +144,7 @@ fn finish(child: Child) -> Result<()> {
         .map_or(output.status.to_string(), String::from);
     match output.status.code() {
         Some(0) => Ok(()),
-        Some(2 | 3) => refuse!("guard", "{reason}"),
+        Some(2 | 3) => refuse!(ChildRefused, "{reason}"),
         _ => bail!(reason),
     }
 }

@@ -96,7 +96,7 @@ pub fn answer(site: &Site, request: &Request) -> (Response, Option<Afterwards>) 
 fn status_of(error: &anyhow::Error) -> u16 {
     match (error.downcast_ref::<Declined>(), Fault::of(error)) {
         (Some(Declined(status, _)), _) => *status,
-        (_, Some(fault)) if fault.cause == "no such work item" => 404,
+        (_, Some(fault)) if fault.cause == crate::model::fault::Code::NoSuchWorkItem => 404,
         (_, Some(fault)) if fault.kind == Kind::Refused => 409,
         (_, Some(fault)) if fault.kind == Kind::Usage => 400,
         _ => 500,

@@ -164,7 +164,7 @@ fn detach() -> Result<Reply> {
             &answer,
             format!("{run_id} goes on in the background; `robot-army status` shows it.\n"),
         ),
-        (_, Some(error)) if answer["cause"].is_string() => refuse!("refused", "{error}"),
+        (_, Some(error)) if answer["cause"].is_string() => refuse!(GoRefused, "{error}"),
         (_, error) => bail!("{}", error.unwrap_or("go ended before it began")),
     }
 }

@@ -73,7 +73,7 @@ pub fn log(call: &Call) -> Result<Reply> {
 fn folder(call: &Call) -> Result<PathBuf> {
     match call.value(DIR).map(PathBuf::from) {
         Some(folder) if !folder.is_dir() => refuse!(
-            "no_such_folder",
+            NoSuchFolder,
             "{} is no folder; give the one that holds the audit-*.jsonl files",
             folder.display()
         ),

@@ -64,8 +64,8 @@ pub fn prepare(call: &Call) -> Result<Reply> {
     reply
 }
 
-pub fn attend(call: &Call) -> Result<Reply> {
-    ops::session::attend(Path::new(&call.operands[0])).map(|()| Reply::default())
+pub fn supervise(call: &Call) -> Result<Reply> {
+    ops::session::supervise(Path::new(&call.operands[0])).map(|()| Reply::default())
 }
 
 pub fn prompt(call: &Call) -> Result<Reply> {

@@ -291,10 +291,10 @@ pub fn signals(call: &Call) -> Result<Reply> {
     )
 }
 
-pub fn north(call: &Call) -> Result<Reply> {
+pub fn metrics(call: &Call) -> Result<Reply> {
     let ctx = call.open()?;
-    let north = call.view(&ctx).north()?;
-    let rows = north.readings().map(|(name, value, reading)| {
+    let metrics = call.view(&ctx).metrics()?;
+    let rows = metrics.readings().map(|(name, value, reading)| {
         vec![
             name.into(),
             value,
@@ -303,7 +303,7 @@ pub fn north(call: &Call) -> Result<Reply> {
             reading.reason.clone(),
         ]
     });
-    reply(&ctx, &north, table::table(&["last 14 days", "now", "target", "met", "from"], rows, ""))
+    reply(&ctx, &metrics, table::table(&["last 14 days", "now", "target", "met", "from"], rows, ""))
 }
 
 pub fn agents(call: &Call) -> Result<Reply> {

@@ -8,7 +8,7 @@ use crate::cli::output::Reply;
 use crate::cli::table::{self, Style, or_dash, paint};
 use crate::cli::verb::{Opt, flag, option};
 use crate::model::item::State;
-use crate::model::north::North;
+use crate::model::metrics::Metrics;
 use crate::model::text;
 use crate::model::time::{self, Time};
 use crate::ops::control::steer;
@@ -37,12 +37,12 @@ pub fn status(call: &Call) -> Result<Reply> {
         } else {
             listing(&status.items)
         };
-    let north = ctx.view().north()?;
+    let metrics = ctx.view().metrics()?;
     let fleet = call.has(FLEET).then(|| ctx.view().fleet()).transpose()?;
-    let text = text + &fleet.iter().map(other_machines).collect::<String>() + &readings(&north);
+    let text = text + &fleet.iter().map(other_machines).collect::<String>() + &readings(&metrics);
     let mut document = json!(status);
     (document["north"], document["fleet"]) = (
-        north
+        metrics
             .readings()
             .iter()
             .map(|(name, _, reading)| (name.replace(' ', "_"), reading.current))
@@ -52,11 +52,11 @@ pub fn status(call: &Call) -> Result<Reply> {
     Reply::new(document, text)
 }
 
-fn readings(north: &North) -> String {
-    if north.delivery_rate.current.is_none() {
+fn readings(metrics: &Metrics) -> String {
+    if metrics.delivery_rate.current.is_none() {
         return String::new();
     }
-    let line = north.readings().map(|(name, value, _)| format!("{name} {value}")).join(", ");
+    let line = metrics.readings().map(|(name, value, _)| format!("{name} {value}")).join(", ");
     format!("\n{}\n", paint(&format!("14 days: {line}"), Style::Dim))
 }
 
@@ -65,7 +65,7 @@ fn other_machines(fleet: &Fleet) -> String {
         let rows = machine.items.iter().map(|item| {
             vec![
                 format!("{}#{}", item.repo_key, item.reference),
-                item.standing.clone(),
+                item.state_label.clone(),
                 item.title.clone(),
             ]
         });
@@ -126,7 +126,7 @@ fn listing(items: &[ItemView]) -> String {
         vec![
             item.id.to_string(),
             item.name(),
-            item.standing(),
+            item.state_label(),
             time::brief(now.since(item.changed_at)),
             title,
         ]
@@ -198,7 +198,7 @@ pub fn show(call: &Call) -> Result<Reply> {
         ),
         ("title", Some(text::one_line(&item.title))),
         ("url", item.url.clone()),
-        ("state", Some(format!("{}, since {}", item.standing(), item.changed_at.local()))),
+        ("state", Some(format!("{}, since {}", item.state_label(), item.changed_at.local()))),
         ("why", item.reason.clone()),
         ("screen", lines(item.screen.clone())),
         ("spec-kit", item.speckit_phase.map(String::from)),

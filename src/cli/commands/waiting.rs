@@ -124,7 +124,7 @@ pub fn output(call: &Call) -> Result<Reply> {
         .rfind(|session| attempt.is_none_or(|wanted| session.attempt == wanted))
     else {
         refuse!(
-            "no_session",
+            NoSession,
             "{item} has had no such session; `robot-army show {}` lists them",
             item.id
         );

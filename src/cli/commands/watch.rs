@@ -20,12 +20,12 @@ use crate::sys::signals::{STOPS, Signals};
 use crate::sys::terminal::Size;
 use crate::view::View;
 use crate::view::report::dollars;
-use crate::view::watch::{Gains, Glimpse};
+use crate::view::watch::{Snapshot, Totals};
 
 pub const EVENTS: Opt = flag("events", "Print the runs' events, a line each");
 
 const GLANCE: Duration = Duration::from_millis(250);
-const GAINS_EVERY: Duration = Duration::from_secs(3);
+const TOTALS_EVERY: Duration = Duration::from_secs(3);
 const SLOWEST_SHOWN: usize = 5;
 
 struct Watch<'a> {
@@ -34,7 +34,7 @@ struct Watch<'a> {
     only: Option<ItemId>,
     /// Each item that has been seen: its phase then, and how many of its deeds have been printed.
     seen: BTreeMap<ItemId, (String, usize)>,
-    gains: HashMap<ItemId, (Instant, Gains)>,
+    totals: HashMap<ItemId, (Instant, Totals)>,
     /// How far each run's events have been read.
     runs: BTreeMap<String, u64>,
     region: Region,
@@ -48,7 +48,7 @@ pub fn watch(call: &Call) -> Result<Reply> {
         view: call.view(ctx),
         only,
         seen: BTreeMap::new(),
-        gains: HashMap::new(),
+        totals: HashMap::new(),
         runs: BTreeMap::new(),
         region: Region::default(),
     };
@@ -108,14 +108,14 @@ impl Watch<'_> {
         Ok((items, goes_on))
     }
 
-    fn gains(&mut self, item: &Item) -> Result<Gains> {
-        let known = self.gains.get(&item.id).copied();
-        if let Some((_, gains)) = known.filter(|(at, _)| at.elapsed() < GAINS_EVERY) {
-            return Ok(gains);
+    fn totals(&mut self, item: &Item) -> Result<Totals> {
+        let known = self.totals.get(&item.id).copied();
+        if let Some((_, totals)) = known.filter(|(at, _)| at.elapsed() < TOTALS_EVERY) {
+            return Ok(totals);
         }
-        let gains = self.view.gains(item, &self.ctx.ports)?;
-        self.gains.insert(item.id, (Instant::now(), gains));
-        Ok(gains)
+        let totals = self.view.totals(item, &self.ctx.ports)?;
+        self.totals.insert(item.id, (Instant::now(), totals));
+        Ok(totals)
     }
 
     /// A deed is printed once it is over, since an edit's count may still grow.
@@ -123,29 +123,32 @@ impl Watch<'_> {
         let (mut history, mut rows) = (Vec::new(), Vec::new());
         let size = Size::of(io::stdout()).filter(|_| io::stdout().is_terminal());
         for item in items {
-            let glimpse = self.view.glimpse(item)?;
+            let snapshot = self.view.snapshot(item)?;
             let (phase, printed) =
                 self.seen.insert(item.id, Default::default()).unwrap_or_default();
             let is_editing = goes_on
-                && glimpse.deeds.last().is_some_and(|deed| deed.starts_with("edit "))
-                && matches!(glimpse.phase.as_str(), "building" | "fixing");
-            let over = glimpse.deeds.len() - usize::from(is_editing);
-            let printed = if printed > glimpse.deeds.len() { 0 } else { printed };
+                && snapshot
+                    .tool_calls
+                    .last()
+                    .is_some_and(|tool_call| tool_call.starts_with("edit "))
+                && matches!(snapshot.phase.as_str(), "building" | "fixing");
+            let over = snapshot.tool_calls.len() - usize::from(is_editing);
+            let printed = if printed > snapshot.tool_calls.len() { 0 } else { printed };
             history.extend(
-                glimpse
-                    .deeds
+                snapshot
+                    .tool_calls
                     .iter()
                     .take(over)
                     .skip(printed)
-                    .map(|deed| format!("{}  {deed}", item.reference)),
+                    .map(|tool_call| format!("{}  {tool_call}", item.reference)),
             );
-            let is_news = phase != glimpse.phase;
-            self.seen.insert(item.id, (glimpse.phase.clone(), over.max(printed)));
+            let is_news = phase != snapshot.phase;
+            self.seen.insert(item.id, (snapshot.phase.clone(), over.max(printed)));
             if is_news {
-                self.gains.remove(&item.id);
+                self.totals.remove(&item.id);
             }
             if (size.is_some() && (self.only.is_some() || !item.state.is_finished())) || is_news {
-                rows.push(row(item, &glimpse, self.gains(item)?));
+                rows.push(row(item, &snapshot, self.totals(item)?));
             }
         }
         let Some(size) = size else {
@@ -262,18 +265,18 @@ impl Watch<'_> {
     }
 }
 
-fn row(item: &Item, glimpse: &Glimpse, gains: Gains) -> Vec<String> {
+fn row(item: &Item, snapshot: &Snapshot, totals: Totals) -> Vec<String> {
     let seconds = |seconds: u64| crate::model::time::brief(Duration::from_secs(seconds));
     let name =
         table::fit(&format!("{}#{}", repo::owner_and_name(&item.repo_key).1, item.reference), 22);
     vec![
         name,
-        glimpse.phase.clone(),
-        seconds(glimpse.in_phase_seconds),
-        or_dash(glimpse.quiet_seconds.map(seconds)),
-        or_dash(gains.commits),
-        dollars(gains.cost_usd),
-        glimpse.latest.clone().unwrap_or_default(),
+        snapshot.phase.clone(),
+        seconds(snapshot.in_phase_seconds),
+        or_dash(snapshot.quiet_seconds.map(seconds)),
+        or_dash(totals.commits),
+        dollars(totals.cost_usd),
+        snapshot.latest.clone().unwrap_or_default(),
     ]
 }
 

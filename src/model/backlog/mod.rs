@@ -8,7 +8,7 @@ use std::ops::Range;
 pub use self::status::Status;
 use self::status::{done_like, status};
 use super::naming::is_branch_name;
-use super::offer::Tags;
+use super::task::Tags;
 
 pub const LARGEST_FILE: usize = 8 << 20;
 const LONGEST_ID: usize = 64;

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::time::{DAY, Time};
 
-names! { Class { Unknown = "unknown", Env = "env", Harness = "harness", Card = "card" } }
+names! { Class { Unknown = "unknown", Env = "env", Harness = "harness", Item = "card" } }
 
 names! {
     /// Why work failed through no fault of the item's.
@@ -97,17 +97,18 @@ const TRIPS_AT: usize = 3;
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Breaker {
-    mishaps: Vec<(Cause, Time)>,
+    #[serde(rename = "mishaps")]
+    outside_failures: Vec<(Cause, Time)>,
     /// Items that have failed since the last delivery.
     pub undelivered: Vec<String>,
 }
 
 impl Breaker {
     /// Says whether this is the third of its kind in a day.
-    pub fn mishap(&mut self, cause: Cause, now: Time) -> bool {
-        self.mishaps.retain(|(_, at)| now.since(*at) < DAY);
-        self.mishaps.push((cause, now));
-        self.mishaps.iter().filter(|(known, _)| *known == cause).count() >= TRIPS_AT
+    pub fn outside_failure(&mut self, cause: Cause, now: Time) -> bool {
+        self.outside_failures.retain(|(_, at)| now.since(*at) < DAY);
+        self.outside_failures.push((cause, now));
+        self.outside_failures.iter().filter(|(known, _)| *known == cause).count() >= TRIPS_AT
     }
 
     /// Says whether this is the third item in a row with nothing delivered.
@@ -134,7 +135,7 @@ mod tests {
             (Cause::Server, day + 1),
         ];
         assert_eq!(
-            events.map(|(cause, at)| breaker.mishap(cause, Time(at))),
+            events.map(|(cause, at)| breaker.outside_failure(cause, Time(at))),
             [false, false, false, false, true]
         );
     }

@@ -42,7 +42,7 @@ fn covers(glob: &Pattern, path: &str, floats: bool) -> bool {
 }
 
 impl Change {
-    pub fn trespass(&self, protect: &[&Pattern], scope: &[String]) -> Option<Complaint> {
+    pub fn forbidden_paths(&self, protect: &[&Pattern], scope: &[String]) -> Option<Complaint> {
         let scope: Vec<Pattern> = scope
             .iter()
             .filter_map(|glob| Pattern::new(glob).or(Pattern::new(&Pattern::escape(glob))).ok())
@@ -116,7 +116,7 @@ mod tests {
         let cause = |path: &str, protect: &str, scope: &[&str]| {
             let scope: Vec<String> = scope.iter().map(|glob| glob.to_string()).collect();
             Change { paths: vec![path.into()], lines: 1 }
-                .trespass(&[&Pattern::new(protect).unwrap()], &scope)
+                .forbidden_paths(&[&Pattern::new(protect).unwrap()], &scope)
                 .map(|complaint| complaint.cause)
         };
         for protect in ["tests/**", "tests", "tests/", "*.snap", "tests/*"] {

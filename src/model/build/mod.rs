@@ -1,10 +1,10 @@
 //! The rules of unattended mode.
 
 pub mod blame;
-pub mod briefs;
 pub mod casting;
 pub mod change;
 pub mod cycle;
+pub mod role_prompts;
 pub mod run;
 pub mod verdict;
 
@@ -71,7 +71,8 @@ pub struct Attempt {
     pub repairs: usize,
     pub complaint: Option<Complaint>,
     /// The last complaint, and the tree that it was about.
-    pub complained_of: String,
+    #[serde(rename = "complained_of")]
+    pub last_complaint: String,
     /// The ignored paths that no agent made, which gates may see.
     pub provided: Vec<String>,
     /// The commit on which the gates last passed.
@@ -98,13 +99,16 @@ pub struct Build {
     pub builder: Option<String>,
     pub strikes: usize,
     /// Failures in a row that were not its own, and kills since it last finished a phase.
-    pub mishaps: usize,
+    #[serde(rename = "mishaps")]
+    pub outside_failures: usize,
     pub kills: usize,
     /// What went wrong in the attempt before.
-    pub lesson: Option<Complaint>,
+    #[serde(rename = "lesson")]
+    pub previous_failure: Option<Complaint>,
     /// The tip of a failed attempt, which has been saved and is discarded before the next.
-    pub spoiled: Option<String>,
-    pub run: Option<Enrolment>,
+    #[serde(rename = "spoiled")]
+    pub failed_tip: Option<String>,
+    pub run: Option<RunMembership>,
     /// What we last pushed to its branch: the only commit there that we may overwrite.
     pub pushed: Option<String>,
     /// The range of commits that was delivered, on which the gates passed.
@@ -117,7 +121,7 @@ pub struct Build {
 /// An item's place in a run.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Enrolment {
+pub struct RunMembership {
     pub id: String,
     /// When `go` was asked for it by name, which overrides a pause from before then.
     pub named_at: Option<Time>,
@@ -131,7 +135,7 @@ impl Attempt {
     pub fn complain(&mut self, complaint: Complaint, tree: &str, repair_rounds: usize) -> bool {
         let signature = format!("{} {tree}", complaint.summary);
         let is_repeated =
-            std::mem::replace(&mut self.complained_of, signature.clone()) == signature;
+            std::mem::replace(&mut self.last_complaint, signature.clone()) == signature;
         self.complaint = Some(complaint);
         let is_repairable = !is_repeated && self.repairs < repair_rounds;
         self.repairs += usize::from(is_repairable);

@@ -33,7 +33,7 @@ pub fn suspend(ctx: &Ctx, item: &Item, agent: &str, failure: &Failure) -> Result
         ctx.log.event(record)?;
         // A limit ends by itself, and many items that meet one outage are one event.
         if is_news && *cause != Cause::UsageLimit {
-            mishap(ctx, item, *cause, message)
+            outside_failure(ctx, item, *cause, message)
         } else {
             Ok(())
         }
@@ -53,13 +53,13 @@ fn count(ctx: &Ctx, add: impl FnOnce(&mut Breaker) -> Option<(String, String)>) 
     })
 }
 
-pub fn mishap(ctx: &Ctx, item: &Item, cause: Cause, reason: &str) -> Result<()> {
+pub fn outside_failure(ctx: &Ctx, item: &Item, cause: Cause, reason: &str) -> Result<()> {
     let record = Record::new("build.failure")
         .with(json!({"class": cause.class(), "cause": cause, "reason": reason}));
     ctx.log.event(record)?;
     let what = format!("the {} failure {cause} has happened three times in a day", cause.class());
     count(ctx, |breaker| {
-        breaker.mishap(cause, Time::now()).then(|| {
+        breaker.outside_failure(cause, Time::now()).then(|| {
             (
                 what,
                 format!(

@@ -22,14 +22,14 @@ use crate::model::repo::Repo;
 use crate::model::time::Time;
 use crate::model::{naming, text};
 use crate::ops::Ctx;
-use crate::ports::agent::headless::{self, Deed, Failure, Heard};
+use crate::ports::agent::headless::{self, CallResult, Failure, ToolCall};
 use crate::ports::agent::{self, Request};
 use crate::ports::environment::Environment;
 use crate::ports::sandbox::Sandbox;
 use crate::store::sessions::Session;
 use crate::sys::job::Job;
 use crate::sys::lock::Lock;
-use crate::sys::process::Family;
+use crate::sys::process::ProcessSet;
 use crate::sys::{files, random, wait};
 
 /// Where, and on whose behalf, agents are called.
@@ -45,7 +45,7 @@ pub struct Stage<'a> {
 }
 
 pub struct Called {
-    pub heard: Heard,
+    pub result: CallResult,
     pub record: AgentCall,
 }
 
@@ -79,7 +79,7 @@ impl Stage<'_> {
             &self.repo.path,
             &linked,
         )?));
-        Family { mark: Some(format!("{MARK}={mark}")), ..Family::default() }.end()?;
+        ProcessSet { mark: Some(format!("{MARK}={mark}")), ..ProcessSet::default() }.end()?;
         result
     }
 
@@ -102,33 +102,33 @@ impl Stage<'_> {
         record.id = ctx.store.save_call(&record)?;
         (self.show)(&format!("{role}: {name}"));
         runs::lease(ctx, self.item, &spec, true, self.sandbox.is_there())?;
-        let heard = ctx.log.act(
+        let result = ctx.log.act(
             Record::new("build.call").with(json!({"role": role, "agent": name})),
             |detail| {
-                let heard = self.run(role, &spec, prompt)?;
+                let result = self.run(role, &spec, prompt)?;
                 *detail = json!({
-                    "cost_usd": heard.usage.cost_usd,
-                    "failure": heard.failure.as_ref().map(|failure| failure.cause),
+                    "cost_usd": result.usage.cost_usd,
+                    "failure": result.failure.as_ref().map(|failure| failure.cause),
                 });
-                Ok(heard)
+                Ok(result)
             },
         )?;
         record.ms = start.elapsed().as_millis() as i64;
-        record.account(spec.priced(heard.usage.clone()));
+        record.account(spec.priced(result.usage.clone()));
         (record.state, record.result) =
-            heard.failure.as_ref().map_or((CallState::Returned, None), |failure| {
+            result.failure.as_ref().map_or((CallState::Returned, None), |failure| {
                 (CallState::Failed, Some(failure.cause.to_string()))
             });
         ctx.store.save_call(&record)?;
         runs::lease(ctx, self.item, &spec, false, self.sandbox.is_there())?;
-        runs::transcribe(ctx, self.item, &self.checkout.path, &record, prompt, &heard)?;
-        if let Some(failure) = &heard.failure {
+        runs::transcribe(ctx, self.item, &self.checkout.path, &record, prompt, &result)?;
+        if let Some(failure) = &result.failure {
             (self.show)(&format!("{name} failed ({}): {}", failure.cause, failure.message));
             if failure.cause.suspends() {
                 breaker::suspend(ctx, self.item, name, failure)?;
             }
         }
-        Ok(Called { heard, record })
+        Ok(Called { result, record })
     }
 
     /// Asks each reviewer in turn until one gives a verdict that can be read.
@@ -141,7 +141,7 @@ impl Stage<'_> {
             if self.ctx.view().roster()?.suspension(&agent.name).is_none()
                 && let called = self.call(Role::Review, &agent.name, prompt)?
                 && let Some(verdict) =
-                    read(&called.heard.answer).filter(|_| called.heard.failure.is_none())
+                    read(&called.result.answer).filter(|_| called.result.failure.is_none())
             {
                 self.accept(&called, &verdict.verdict)?;
                 return Ok(Some((agent.name, verdict)));
@@ -172,7 +172,7 @@ impl Stage<'_> {
         })?)
     }
 
-    fn run(&self, role: Role, spec: &AgentSpec, prompt: &str) -> Result<Heard> {
+    fn run(&self, role: Role, spec: &AgentSpec, prompt: &str) -> Result<CallResult> {
         let config = &self.ctx.config;
         let kind = agent::named(&spec.kind)?;
         let settings = config.of(&self.repo.key);
@@ -187,13 +187,13 @@ impl Stage<'_> {
         let program = match agent::locate(spec, &environment) {
             Ok(program) => program,
             Err(message) => {
-                return Ok(Heard {
+                return Ok(CallResult {
                     failure: Some(Failure {
                         cause: Cause::MissingBinary,
                         message,
                         resets_at: None,
                     }),
-                    ..Heard::default()
+                    ..CallResult::default()
                 });
             }
         };
@@ -211,7 +211,7 @@ impl Stage<'_> {
             worktree,
         };
         let invocation = kind.headless(&request, matches!(role, Role::Review | Role::Design))?;
-        let mut deeds = files::open_appending(&folder.deeds())?;
+        let mut tool_calls = files::open_appending(&folder.tool_calls())?;
         let input = if invocation.reads_prompt { kind.escaped(prompt) } else { String::new() };
         self.confined(environment, &program, |mut command| {
             command.args(&spec.arguments).args(&invocation.arguments);
@@ -220,16 +220,16 @@ impl Stage<'_> {
                 idle_timeout: *settings.build.idle_timeout_seconds,
                 ..Job::new(command, *settings.build.timeout_seconds)
             };
-            let mut show = |shown: Result<Deed, &str>| {
+            let mut show = |shown: Result<ToolCall, &str>| {
                 let line = match shown {
-                    Ok(Deed::Edit(path)) => format!(
+                    Ok(ToolCall::Edit(path)) => format!(
                         "edit {}",
                         Path::new(&path)
                             .strip_prefix(worktree)
                             .unwrap_or(Path::new(&path))
                             .display()
                     ),
-                    Ok(Deed::Tool(call)) => call,
+                    Ok(ToolCall::Tool(call)) => call,
                     Err(line) => {
                         (self.show)(line);
                         return Ok(());
@@ -237,7 +237,7 @@ impl Stage<'_> {
                 };
                 let line = text::one_line(text::head(&self.ctx.log.scrub(&line), 300));
                 (self.show)(&line);
-                writeln!(deeds, "{line}")
+                writeln!(tool_calls, "{line}")
             };
             headless::run(kind, job, &mut show).with_context(|| format!("cannot run {}", spec.name))
         })

@@ -9,7 +9,7 @@ use crate::audit::Record;
 use crate::model::backlog::Backlog;
 use crate::model::build::blame::Cause;
 use crate::model::build::{Complaint, Deliver, Phase};
-use crate::model::item::{Setback, Source};
+use crate::model::item::{HoldReason, Source};
 use crate::model::message::Message;
 use crate::model::queue::Hold;
 use crate::model::text;
@@ -22,7 +22,7 @@ use crate::sys::lock::Lock;
 const MOST_RACES: usize = 5;
 
 fn later(reason: String) -> Ending {
-    Ending::Wait(Setback {
+    Ending::Wait(HoldReason {
         hold: Hold::Unreachable,
         reason: format!("its work is finished, and waits on its branch: {reason}"),
     })
@@ -86,7 +86,7 @@ impl Pipeline<'_> {
                 return Ok(Phase::Pending);
             }
             Some(Moved::Stale) => return self.take_up_pushes(),
-            Some(Moved::Refused(why)) => return Err(Ending::Mishap(Cause::Push, why)),
+            Some(Moved::Refused(why)) => return Err(Ending::OutsideFailure(Cause::Push, why)),
             Some(Moved::NotNow(why)) => return Err(later(why)),
         }
         self.ctx.store.update_item(self.item.id, |item| item.build.pushed = Some(head.clone()))?;
@@ -116,7 +116,10 @@ impl Pipeline<'_> {
         let is_there = self.git.fetch(branch).map_err(|error| later(format!("{error:#}")))?;
         let theirs = if is_there { Some(self.git.base_commit(branch)?) } else { None };
         if theirs == self.item.build.pushed {
-            return Err(Ending::Mishap(Cause::Push, format!("the remote will not move {branch}")));
+            return Err(Ending::OutsideFailure(
+                Cause::Push,
+                format!("the remote will not move {branch}"),
+            ));
         }
         if let Some(theirs) = &theirs
             && !self.git.is_ancestor(theirs, "HEAD")?
@@ -240,7 +243,7 @@ impl Pipeline<'_> {
                 None => return self.stop_at_branch(),
                 Some(Moved::Yes) => return Err(merged(&new)),
                 Some(Moved::Stale) => {}
-                Some(Moved::Refused(why)) => return Err(Ending::Mishap(Cause::Push, why)),
+                Some(Moved::Refused(why)) => return Err(Ending::OutsideFailure(Cause::Push, why)),
                 Some(Moved::NotNow(why)) => return Err(later(why)),
             }
         }

@@ -11,7 +11,7 @@ use crate::model::build::cycle::Outcome;
 use crate::model::build::verdict::Story;
 use crate::model::build::{Attempt, Complaint, MOST_SPLITS, Phase};
 use crate::model::fault::Fault;
-use crate::model::item::{Item, Setback, State};
+use crate::model::item::{HoldReason, Item, State};
 use crate::model::message::Message;
 use crate::model::names::Named;
 use crate::model::queue::Hold;
@@ -32,8 +32,8 @@ pub enum Ending {
     Strike(Complaint),
     Split(Vec<Story>),
     /// A failure that is not the item's. Its work is kept, and it is tried again.
-    Mishap(Cause, String),
-    Wait(Setback),
+    OutsideFailure(Cause, String),
+    Wait(HoldReason),
     Compromised(String),
 }
 
@@ -41,10 +41,10 @@ impl<E: Into<anyhow::Error>> From<E> for Ending {
     fn from(error: E) -> Ending {
         let error = error.into();
         match Fault::of(&error) {
-            Some(fault) if fault.cause == "compromised" => {
+            Some(fault) if fault.cause == crate::model::fault::Code::Compromised => {
                 Ending::Compromised(fault.message.clone())
             }
-            _ => Ending::Mishap(Cause::Internal, format!("{error:#}")),
+            _ => Ending::OutsideFailure(Cause::Internal, format!("{error:#}")),
         }
     }
 }
@@ -72,16 +72,17 @@ fn resting_place(item: &Item, state: State) -> State {
 impl Pipeline<'_> {
     pub(super) fn end(&mut self, ending: Ending) -> Result<()> {
         let ctx = self.ctx;
-        let mut spoiled = None;
+        let mut failed_tip = None;
         if matches!(ending, Ending::Strike(_) | Ending::Split(_)) {
             self.rescue()?;
             match &self.item.build.pushed {
                 Some(pushed) if self.attempt.feedback.is_some() => self.put_back(pushed)?,
-                _ => spoiled = self.git.tip(&self.checkout.branch)?,
+                _ => failed_tip = self.git.tip(&self.checkout.branch)?,
             }
         }
         let Landing { phase, reason, .. } = ctx.store.write(|| {
-            self.item = ctx.store.update_item(self.item.id, |item| item.build.spoiled = spoiled)?;
+            self.item =
+                ctx.store.update_item(self.item.id, |item| item.build.failed_tip = failed_tip)?;
             let landing = self.land(ending)?;
             // Its source may have finished it meanwhile.
             if self.item.state == State::Active {
@@ -166,7 +167,7 @@ impl Pipeline<'_> {
             }
             Ending::Strike(complaint) => self.strike(complaint),
             Ending::Split(_) if self.item.build.splits >= MOST_SPLITS => {
-                self.close_cycle(Outcome::Blocked, Some((Class::Card, "too_big")), None)?;
+                self.close_cycle(Outcome::Blocked, Some((Class::Item, "too_big")), None)?;
                 landing(
                     State::Failed,
                     Phase::Failed,
@@ -175,10 +176,10 @@ impl Pipeline<'_> {
                 )
             }
             Ending::Split(stories) => {
-                let children = made::children(ctx, &self.item, &stories, &self.task.wanted)?;
+                let children = made::children(ctx, &self.item, &stories, &self.prompts.wanted)?;
                 self.close_cycle(
                     Outcome::Blocked,
-                    Some((Class::Card, "too_big")),
+                    Some((Class::Item, "too_big")),
                     Some(Attempt { phase: Phase::Merging, ..Attempt::default() }),
                 )?;
                 self.change_item(|item| item.build.children = children.clone())?;
@@ -188,14 +189,14 @@ impl Pipeline<'_> {
                     format!("it is too big, and is split into {}", children.join(", ")),
                 )
             }
-            Ending::Mishap(cause, reason) => {
+            Ending::OutsideFailure(cause, reason) => {
                 self.close_cycle(
                     Outcome::Failed,
                     Some((cause.class(), cause.name())),
                     Some(self.attempt.clone()),
                 )?;
                 self.back_off(None)?;
-                breaker::mishap(ctx, &self.item, cause, &reason)?;
+                breaker::outside_failure(ctx, &self.item, cause, &reason)?;
                 landing(
                     State::Ready,
                     Phase::Paused,
@@ -208,7 +209,7 @@ impl Pipeline<'_> {
             Ending::Wait(setback) => {
                 // The queue works out the other holds afresh each time.
                 if setback.hold == Hold::Unreachable {
-                    self.back_off(Some(Setback {
+                    self.back_off(Some(HoldReason {
                         reason: ctx.log.scrub(&setback.reason),
                         ..setback.clone()
                     }))?;
@@ -227,16 +228,18 @@ impl Pipeline<'_> {
 
     fn succeed(&mut self, outcome: Outcome) -> Result<()> {
         self.close_cycle(outcome, None, None)?;
-        self.change_item(|item| (item.build.mishaps, item.build.lesson) = (0, None))?;
+        self.change_item(|item| {
+            (item.build.outside_failures, item.build.previous_failure) = (0, None)
+        })?;
         breaker::delivery(self.ctx)
     }
 
-    fn back_off(&mut self, setback: Option<Setback>) -> Result<()> {
+    fn back_off(&mut self, setback: Option<HoldReason>) -> Result<()> {
         self.change_item(|item| {
-            item.build.mishaps += 1;
+            item.build.outside_failures += 1;
             (item.setback, item.backoff) = (
                 setback,
-                (0..item.build.mishaps)
+                (0..item.build.outside_failures)
                     .fold(Backoff::default(), |backoff, _| backoff.after_failure(Time::now())),
             );
         })
@@ -245,19 +248,19 @@ impl Pipeline<'_> {
     fn strike(&mut self, complaint: Complaint) -> Result<Landing> {
         let outcome =
             if complaint.cause == "no_change" { Outcome::IdleNoWork } else { Outcome::Failed };
-        self.close_cycle(outcome, Some((Class::Card, &complaint.cause)), None)?;
+        self.close_cycle(outcome, Some((Class::Item, &complaint.cause)), None)?;
         let reason = format!("{}\n{}", complaint.summary, text::tail(&complaint.evidence, 600))
             .trim()
             .to_owned();
         self.change_item(|item| {
-            (item.build.strikes, item.build.mishaps, item.build.lesson) =
+            (item.build.strikes, item.build.outside_failures, item.build.previous_failure) =
                 (item.build.strikes + 1, 0, Some(complaint))
         })?;
         let strikes = self.item.build.strikes;
         let most = *self.settings.build.strikes;
         let record = Record::new("build.strike")
             .item(self.item.id)
-            .with(json!({"strikes": strikes, "class": Class::Card, "reason": reason}));
+            .with(json!({"strikes": strikes, "class": Class::Item, "reason": reason}));
         self.ctx.log.event(record)?;
         runs::strike(self.ctx, &self.item, &reason)?;
         if strikes < most {

@@ -23,8 +23,8 @@ impl Pipeline<'_> {
         self.git.change(&self.git.upstream(self.base()))
     }
 
-    pub(super) fn trespass(&self, change: &Change) -> Option<Complaint> {
-        change.trespass(
+    pub(super) fn forbidden_paths(&self, change: &Change) -> Option<Complaint> {
+        change.forbidden_paths(
             &self.settings.build.protect.iter().map(|glob| &glob.0).collect::<Vec<_>>(),
             &self.item.tags.scope,
         )
@@ -60,13 +60,13 @@ impl Pipeline<'_> {
 
     pub(super) fn gate(&mut self) -> Step {
         let (change, head) = (self.change()?, self.git.head()?);
-        let trespass = self
-            .trespass(&change)
+        let forbidden_paths = self
+            .forbidden_paths(&change)
             .map_or_else(|| self.marks_others(&change), |found| Ok(Some(found)))?;
         let commits = self.git.count(&[&format!("{}..HEAD", self.git.upstream(self.base()))])?;
         self.update_cycle(|cycle| {
             (cycle.commits, cycle.has_tests) = (Some(commits as u32), Some(change.touches_tests()));
-            cycle.stayed_in_scope = Some(!change.paths.is_empty() && trespass.is_none());
+            cycle.stayed_in_scope = Some(!change.paths.is_empty() && forbidden_paths.is_none());
         })?;
         if change.paths.is_empty() {
             return Err(Ending::Strike(Complaint {
@@ -75,7 +75,8 @@ impl Pipeline<'_> {
                 ..Complaint::default()
             }));
         }
-        let complaint = if trespass.is_some() { trespass } else { self.run_gates(&head)? };
+        let complaint =
+            if forbidden_paths.is_some() { forbidden_paths } else { self.run_gates(&head)? };
         let passed = (complaint.is_some() || !self.settings.build.gates.is_empty())
             .then_some(complaint.is_none());
         self.update_cycle(|cycle| {

@@ -12,7 +12,7 @@ use serde_json::json;
 use super::runs;
 use crate::audit::Record;
 use crate::model::build::run::Report;
-use crate::model::build::{Enrolment, Phase};
+use crate::model::build::{Phase, RunMembership};
 use crate::model::item::{Item, State};
 use crate::model::queue::{Hold, Place};
 use crate::model::repo::Repo;
@@ -53,7 +53,7 @@ pub fn go(ctx: &Ctx, scope: &Scope, watcher: &mut dyn Watcher) -> Result<(Report
     let mut repos =
         scope.repo_key.map_or_else(|| ctx.store.repos(), |key| Ok(vec![ctx.store.repo(key)?]))?;
     if repos.is_empty() {
-        refuse!("not_onboarded", "no repository is onboarded; run `robot-army onboard` first");
+        refuse!(NotOnboarded, "no repository is onboarded; run `robot-army onboard` first");
     }
     poll::poll_now(ctx, &repos)?;
     sessions::settle_all(ctx)?;
@@ -78,14 +78,14 @@ pub fn go(ctx: &Ctx, scope: &Scope, watcher: &mut dyn Watcher) -> Result<(Report
         .entity("run", run_id.as_str())
         .with(json!({"items": items.iter().map(|item| item.id).collect::<Vec<_>>()}));
     let was_interrupted = ctx.log.act(record, |_| {
-        let enrolment = Enrolment {
+        let membership = RunMembership {
             id: run_id.clone(),
             named_at: (!scope.items.is_empty()).then(Time::now),
             lanes: scope.lanes,
         };
         for item in &items {
             let item =
-                ctx.store.update_item(item.id, |item| item.build.run = Some(enrolment.clone()))?;
+                ctx.store.update_item(item.id, |item| item.build.run = Some(membership.clone()))?;
             runs::note_phase(
                 ctx,
                 &item,
@@ -130,7 +130,7 @@ fn lock_repo(ctx: &Ctx, repo: &Repo) -> Result<Lock> {
     match Lock::try_take(&ctx.config.state.lock(format_args!("go-{}", text::digest(&repo.key))))? {
         Some(lock) => Ok(lock),
         None => refuse!(
-            "already_running",
+            AlreadyRunning,
             "another go is driving {}; `robot-army status` shows it",
             repo.key
         ),
@@ -151,7 +151,7 @@ fn select(ctx: &Ctx, scope: &Scope, repos: &[Repo]) -> Result<Vec<Item>> {
         });
         if items.is_empty() {
             refuse!(
-                "no_such_epic",
+                NoSuchEpic,
                 "nothing is queued under an epic called \"{epic}\"; an epic is a heading of the \
                  backlog"
             );
@@ -166,15 +166,14 @@ fn select(ctx: &Ctx, scope: &Scope, repos: &[Repo]) -> Result<Vec<Item>> {
         let item = match &by_ref[..] {
             [only] => only.clone(),
             [] if name.contains('#') || name.parse::<i64>().is_ok() => ctx.view().find(name)?,
-            [] => refuse!(
-                "no such work item",
-                "there is no item {name}; `robot-army status` lists them"
-            ),
-            _ => refuse!("ambiguous", "several repositories have {name}; add --repo"),
+            [] => {
+                refuse!(NoSuchWorkItem, "there is no item {name}; `robot-army status` lists them")
+            }
+            _ => refuse!(Ambiguous, "several repositories have {name}; add --repo"),
         };
         if !items.iter().any(|queued| queued.id == item.id) {
             refuse!(
-                "wrong_state",
+                WrongState,
                 "{item} is {}, and is not queued in this scope; see `robot-army why {}`",
                 item.state,
                 item.id

@@ -3,10 +3,10 @@
 use anyhow::Result;
 
 use crate::model::build::verdict::Story;
-use crate::model::build::{Build, Enrolment};
+use crate::model::build::{Build, RunMembership};
 use crate::model::item::{Item, Source, State};
-use crate::model::offer::{Dependency, Tags};
 use crate::model::repo::Repo;
+use crate::model::task::{Dependency, Tags};
 use crate::model::text;
 use crate::model::time::Time;
 use crate::ops::Ctx;
@@ -53,7 +53,7 @@ pub(super) fn children(
             reference: before.clone(),
             ..Dependency::default()
         });
-        let run = parent.build.run.clone().map(|run| Enrolment { lanes: 1, ..run });
+        let run = parent.build.run.clone().map(|run| RunMembership { lanes: 1, ..run });
         let child = Item {
             repo_key: parent.repo_key.clone(),
             reference: reference.clone(),

@@ -29,11 +29,11 @@ use self::ending::Ending;
 use super::Ctx;
 use crate::audit::Record;
 use crate::config::Settings;
-use crate::model::build::briefs::Task;
 use crate::model::build::cycle::Cycle;
+use crate::model::build::role_prompts::TaskPrompts;
 use crate::model::build::{Attempt, Complaint, Mode, Phase, Profile, change};
 use crate::model::follow::Feedback;
-use crate::model::item::{Checkout, Item, ItemId, Setback, State};
+use crate::model::item::{Checkout, HoldReason, Item, ItemId, State};
 use crate::model::queue::Hold;
 use crate::model::repo::Repo;
 use crate::model::time::Time;
@@ -55,7 +55,7 @@ struct Pipeline<'a> {
     checkout: Checkout,
     /// In the worktree.
     git: Git,
-    task: Task,
+    prompts: TaskPrompts,
     session_id: String,
     sandbox: Sandbox,
     show: &'a dyn Fn(&str),
@@ -86,14 +86,14 @@ impl<'a> Pipeline<'a> {
         let item = ctx.store.item(id)?;
         let repo = ctx.store.repo(&item.repo_key)?;
         let checkout = item.checkout.clone().context("the item has no checkout")?;
-        let task = files::read(&ctx.config.state.session(&session.id).task())?
+        let prompts = files::read(&ctx.config.state.session(&session.id).task())?
             .context("the session has no task")?;
         Ok(Pipeline {
             ctx,
             settings: ctx.config.of(&repo.key),
             git: ctx.ports.git(&repo).within(&checkout.path),
             attempt: item.build.attempt.clone().unwrap_or_default(),
-            task: serde_json::from_slice(&task)?,
+            prompts: serde_json::from_slice(&prompts)?,
             session_id: session.id,
             sandbox: Sandbox::find(),
             repo,
@@ -123,7 +123,7 @@ impl<'a> Pipeline<'a> {
                     "it is {} already, so nothing more is built or delivered",
                     self.item.state
                 );
-                return Err(Ending::Wait(Setback { hold: Hold::NotLabelled, reason }));
+                return Err(Ending::Wait(HoldReason { hold: Hold::NotLabelled, reason }));
             }
             (self.show)(&format!("== {phase}"));
             let next = match phase {

@@ -15,7 +15,7 @@ use crate::model::names::Named;
 use crate::ops::Ctx;
 use crate::ops::cleanup::rescue;
 use crate::ops::dispatch::steps;
-use crate::sys::process::{Family, Process};
+use crate::sys::process::{Process, ProcessSet};
 use crate::sys::{env, files, process, wait};
 
 pub const MOST_LANES: usize = 8;
@@ -51,12 +51,12 @@ impl Pipeline<'_> {
             }
             Ok(running.is_empty().then_some(None))
         })?;
-        Family {
+        ProcessSet {
             roots: running
                 .iter()
                 .map(|(_, child)| Process::of(child.id()))
                 .collect::<Result<_, _>>()?,
-            ..Family::default()
+            ..ProcessSet::default()
         }
         .end()?;
         self.check_integrity()?;
@@ -84,7 +84,7 @@ impl Pipeline<'_> {
                 && call.result.as_deref() == Some("finished")
         });
         if tips.is_empty() && !has_answered {
-            Err(Ending::Mishap(Cause::AgentFailed, "every lane's agent failed".into()))
+            Err(Ending::OutsideFailure(Cause::AgentFailed, "every lane's agent failed".into()))
         } else {
             Ok(Phase::Gating)
         }
@@ -133,8 +133,8 @@ impl Pipeline<'_> {
     fn run_lane(&mut self, number: usize) -> Step<bool> {
         let Some(agent) = self.lane_agent(number)? else { return Ok(false) };
         let lane = Checkout { base_commit: self.git.head()?, ..self.lane(number) };
-        self.task.prompt = self
-            .task
+        self.prompts.prompt = self
+            .prompts
             .prompt
             .replace(&format!("`{}`", self.checkout.branch), &format!("`{}`", lane.branch));
         self.ctx.ports.git(&self.repo).add_worktree(&lane, true)?;
@@ -144,13 +144,13 @@ impl Pipeline<'_> {
         let called = self.stage().call(Role::Build, &agent, &self.build_brief()?)?;
         self.check_integrity()?;
         self.commit_leftovers()?;
-        if called.heard.failure.is_some() {
+        if called.result.failure.is_some() {
             return Ok(false);
         }
         self.stage().accept(&called, "finished")?;
         let change = self.change()?;
         Ok(!change.paths.is_empty()
-            && self.trespass(&change).is_none()
+            && self.forbidden_paths(&change).is_none()
             && self.run_gates(&self.git.head()?)?.is_none())
     }
 }
@@ -160,7 +160,9 @@ pub fn lane(ctx: &Ctx, id: ItemId, number: usize, show: &dyn Fn(&str)) -> Result
     let ctx = &ctx.about(&ctx.store.item(id)?);
     let show = |line: &str| show(&format!("[lane {number}] {line}"));
     Pipeline::open(ctx, id, &show)?.run_lane(number).or_else(|ending| match ending {
-        Ending::Mishap(_, reason) | Ending::Compromised(reason) => Err(anyhow::anyhow!(reason)),
+        Ending::OutsideFailure(_, reason) | Ending::Compromised(reason) => {
+            Err(anyhow::anyhow!(reason))
+        }
         _ => Ok(false),
     })
 }

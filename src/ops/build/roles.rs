@@ -7,19 +7,19 @@ use super::ending::Ending;
 use super::{Pipeline, Step, integrity};
 use crate::audit::Record;
 use crate::model::build::blame::Cause;
-use crate::model::build::briefs::Briefs;
 use crate::model::build::casting::Candidate;
+use crate::model::build::role_prompts::RolePrompts;
 use crate::model::build::verdict::{self, Verdict};
 use crate::model::build::{Complaint, MOST_SPLITS, Phase, ReviewPolicy, Role};
-use crate::model::item::Setback;
+use crate::model::item::HoldReason;
 use crate::model::queue::Hold;
 use crate::model::text;
 use crate::sys::random;
 
 impl Pipeline<'_> {
-    pub(super) fn brief(&self, compose: impl FnOnce(&Briefs) -> String) -> Step<String> {
-        Ok(compose(&Briefs {
-            task: &self.task,
+    pub(super) fn brief(&self, compose: impl FnOnce(&RolePrompts) -> String) -> Step<String> {
+        Ok(compose(&RolePrompts {
+            prompts: &self.prompts,
             plan: self.attempt.plan.as_deref(),
             nonce: &random::hex()?,
         }))
@@ -72,7 +72,7 @@ impl Pipeline<'_> {
         let only_reads = matches!(role, Role::Review | Role::Design);
         for agent in &cast {
             if let Some(reason) = self.ctx.view().overspend(&self.item)? {
-                return Err(Ending::Wait(Setback { hold: Hold::Budget, reason }));
+                return Err(Ending::Wait(HoldReason { hold: Hold::Budget, reason }));
             }
             if self.ctx.view().roster()?.suspension(&agent.name).is_some() {
                 continue;
@@ -84,13 +84,13 @@ impl Pipeline<'_> {
             if only_reads {
                 self.drop_changes()?;
             }
-            match called.heard.failure.clone() {
+            match called.result.failure.clone() {
                 Some(failure) if failure.cause.suspends() => {}
                 Some(failure) if only_reads => {
                     last = Some((failure.cause, format!("{}: {}", agent.name, failure.message)))
                 }
                 Some(failure) => {
-                    return Err(Ending::Mishap(
+                    return Err(Ending::OutsideFailure(
                         failure.cause,
                         format!("{}: {}", agent.name, failure.message),
                     ));
@@ -107,12 +107,12 @@ impl Pipeline<'_> {
             }
         }
         let nobody = || {
-            Ending::Wait(Setback {
+            Ending::Wait(HoldReason {
                 hold: Hold::NoAgent,
                 reason: format!("no agent can {role} now; see `robot-army agents`"),
             })
         };
-        Err(last.map_or_else(nobody, |(cause, reason)| Ending::Mishap(cause, reason)))
+        Err(last.map_or_else(nobody, |(cause, reason)| Ending::OutsideFailure(cause, reason)))
     }
 
     /// Back to what the gates passed or, before any build, to where the work began.
@@ -124,15 +124,14 @@ impl Pipeline<'_> {
         // Work that was here before this attempt must outlast the designer's changes.
         self.commit_leftovers()?;
         self.attempt.gated = Some(self.git.head()?);
-        let prompt = self.brief(|briefs| briefs.design())?;
-        let plan =
-            self.ask(Role::Design, &prompt, |this, _, called| {
-                this.stage().accept(called, "plan")?;
-                Ok(Some(this.ctx.log.scrub(text::tail(
-                    called.heard.answer.trim(),
-                    crate::model::prompt::LONGEST_TEXT,
-                ))))
-            })?;
+        let prompt = self.brief(|role_prompts| role_prompts.design())?;
+        let plan = self.ask(Role::Design, &prompt, |this, _, called| {
+            this.stage().accept(called, "plan")?;
+            Ok(Some(this.ctx.log.scrub(text::tail(
+                called.result.answer.trim(),
+                crate::model::prompt::LONGEST_TEXT,
+            ))))
+        })?;
         (self.attempt.plan, self.attempt.gated) = (Some(plan), None);
         Ok(Phase::Building)
     }
@@ -148,7 +147,7 @@ impl Pipeline<'_> {
                 })?;
                 this.update_cycle(|cycle| cycle.agent = agent.name.clone())?;
             }
-            Ok(Some((called.heard.answer.clone(), called.heard.was_denied)))
+            Ok(Some((called.result.answer.clone(), called.result.was_denied)))
         })
     }
 
@@ -162,10 +161,10 @@ impl Pipeline<'_> {
     }
 
     pub(super) fn build_brief(&self) -> Step<String> {
-        self.brief(|briefs| {
-            briefs.build(
+        self.brief(|role_prompts| {
+            role_prompts.build(
                 &self.rules(),
-                self.item.build.lesson.as_ref(),
+                self.item.build.previous_failure.as_ref(),
                 self.item.build.splits < MOST_SPLITS,
             )
         })
@@ -179,7 +178,7 @@ impl Pipeline<'_> {
         self.commit_leftovers()?;
         match verdict::smaller_stories(&answer) {
             Some(stories) => Err(Ending::Split(stories)),
-            None if was_denied && self.change()?.paths.is_empty() => Err(Ending::Mishap(
+            None if was_denied && self.change()?.paths.is_empty() => Err(Ending::OutsideFailure(
                 Cause::Permissions,
                 "the agent was denied its tools, and changed nothing".into(),
             )),
@@ -200,7 +199,10 @@ impl Pipeline<'_> {
                                   conflicts in these files, keeping the intent of both sides";
             complaint.evidence = conflicted.join("\n");
         }
-        self.work(Role::Fix, &self.brief(|briefs| briefs.fix(&self.rules(), &complaint))?)?;
+        self.work(
+            Role::Fix,
+            &self.brief(|role_prompts| role_prompts.fix(&self.rules(), &complaint))?,
+        )?;
         self.commit_leftovers()?;
         match conflict {
             Some((_, before)) if self.git.has_markers(&conflicted)? => {
@@ -224,7 +226,7 @@ impl Pipeline<'_> {
         self.drop_changes()?;
         let base = self.git.upstream(self.base());
         let diff = format!("$ git diff {base}...HEAD\n{}", self.git.diff(&base, "HEAD")?);
-        let prompt = self.brief(|briefs| briefs.review(&diff))?;
+        let prompt = self.brief(|role_prompts| role_prompts.review(&diff))?;
         let policy = self.settings.build.review;
         let builders_family = self
             .item
@@ -233,7 +235,7 @@ impl Pipeline<'_> {
             .as_ref()
             .map(|name| self.ctx.config.agent(name, self.settings).family);
         let (reviewer, verdict) = self.ask(Role::Review, &prompt, |this, agent, called| {
-            let Some(verdict) = Verdict::of_review(&called.heard.answer) else { return Ok(None) };
+            let Some(verdict) = Verdict::of_review(&called.result.answer) else { return Ok(None) };
             let word = if verdict.blocks() { "block" } else { "ship" };
             this.stage().accept(called, word)?;
             let fallback = (Some(&agent.family) == builders_family.as_ref()

@@ -16,7 +16,7 @@ use crate::model::build::{Phase, Role};
 use crate::model::item::{Item, State};
 use crate::model::time::Time;
 use crate::ops::Ctx;
-use crate::ports::agent::headless::Heard;
+use crate::ports::agent::headless::CallResult;
 use crate::sys::lock::Lock;
 use crate::sys::{files, random};
 
@@ -139,7 +139,7 @@ pub fn transcribe(
     folder: &Path,
     call: &AgentCall,
     prompt: &str,
-    heard: &Heard,
+    result: &CallResult,
 ) -> Result<()> {
     let Some(run) =
         item.build.run.as_ref().map(|run| ctx.view().run(&run.id)).transpose()?.flatten()
@@ -160,11 +160,11 @@ pub fn transcribe(
         "strike": item.build.strikes + 1,
         "ms": call.ms,
         "prompt": prompt,
-        "output": ctx.log.scrub(&String::from_utf8_lossy(&heard.output)),
-        "ok": heard.failure.is_none(),
+        "output": ctx.log.scrub(&String::from_utf8_lossy(&result.output)),
+        "ok": result.failure.is_none(),
         "role": role,
     });
-    if let Some(failure) = &heard.failure {
+    if let Some(failure) = &result.failure {
         (line["kind"], line["error"]) =
             (json!(failure.cause), json!(ctx.log.scrub(&failure.message)));
     }

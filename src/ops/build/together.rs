@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::{call, runs};
 use crate::audit::Record;
 use crate::model::build::ReviewPolicy;
-use crate::model::build::briefs::{Briefs, Task};
+use crate::model::build::role_prompts::{RolePrompts, TaskPrompts};
 use crate::model::build::verdict::Verdict;
 use crate::model::item::Item;
 use crate::model::prompt::fence;
@@ -33,14 +33,14 @@ pub fn review(ctx: &Ctx, repo: &Repo, run_id: &str, delivered: &[Item]) -> Resul
     }
     let titles: String =
         items.iter().map(|item| format!("{}: {}\n", item.reference, item.title)).collect();
-    let task = Task {
+    let prompts = TaskPrompts {
         wanted: format!(
             "# The tasks\n\nEach was built alone. Look for what goes wrong when they meet.\n\n{}",
             fence(&titles, &nonce)
         ),
-        ..Task::default()
+        ..TaskPrompts::default()
     };
-    let prompt = Briefs { task: &task, plan: None, nonce: &nonce }.review(&diff);
+    let prompt = RolePrompts { prompts: &prompts, plan: None, nonce: &nonce }.review(&diff);
     let subject = Item { id: 0, reference: "combined".into(), ..first.clone() };
     let review = match call::review_at_base(ctx, repo, &subject, &prompt, Verdict::of_review)? {
         Some((agent, verdict)) => {

@@ -24,7 +24,7 @@ pub fn nobody_works_in(worktree: &Path) -> Result<()> {
             .map(|worker| format!("{} (pid {})", worker.name(), worker.pid))
             .collect();
         refuse!(
-            "live_worker",
+            LiveWorker,
             "a process is working in the worktree: {}; end it, or have it leave",
             text::some_of(&workers)
         );
@@ -36,13 +36,13 @@ pub fn nobody_works_in(worktree: &Path) -> Result<()> {
 pub fn survey(git: &Git, worktree: &Path) -> Result<Survey> {
     match git.record_of(worktree)? {
         None if worktree.exists() => refuse!(
-            "not_a_worktree",
+            NotAWorktree,
             "{} is no worktree of {}; look at it, and remove it by hand",
             worktree.display(),
             git.folder.display()
         ),
         Some(record) if record.join("locked").exists() => refuse!(
-            "git",
+            WorkOnlyHere,
             "the worktree is locked; `git worktree unlock {}` frees it",
             worktree.display()
         ),
@@ -51,7 +51,7 @@ pub fn survey(git: &Git, worktree: &Path) -> Result<Survey> {
     let survey = git.survey(worktree)?;
     if !survey.inner_work.is_empty() {
         refuse!(
-            "git",
+            WorkOnlyHere,
             "a submodule or inner repository has work that exists only there: {}; push it, or \
              move it out",
             names(&survey.inner_work)
@@ -63,15 +63,15 @@ pub fn survey(git: &Git, worktree: &Path) -> Result<Survey> {
 pub fn nothing_only_here(survey: &Survey) -> Result<()> {
     if !survey.uncommitted.is_empty() {
         refuse!(
-            "git",
+            WorkOnlyHere,
             "the worktree has uncommitted work: {}; commit it, or use `robot-army worktree remove \
              --force`",
             names(&survey.uncommitted)
         );
     }
-    if survey.is_adrift {
+    if survey.has_detached_commits {
         refuse!(
-            "git",
+            WorkOnlyHere,
             "the worktree's HEAD has commits that are on no branch; make one there, or use \
              `robot-army worktree remove --force`"
         );
@@ -94,7 +94,7 @@ pub fn delete_branch_if_elsewhere(
     if merged.is_empty()
         && let Some(closed) = pulls.iter().find(|pull| pull.ours && pull.state == PullState::Closed)
     {
-        refuse!("unmerged", "pull request #{} was closed without being merged", closed.number);
+        refuse!(Unmerged, "pull request #{} was closed without being merged", closed.number);
     }
     if !elsewhere.contains(&tip) {
         git.fetch_quietly(base)?;
@@ -108,7 +108,7 @@ pub fn delete_branch_if_elsewhere(
             && !git.is_copied_to(&tip, &git.base_commit(base)?)?
         {
             refuse!(
-                "unpushed",
+                Unpushed,
                 "{count} of its commits are neither on the remote nor on {base}; push or merge \
                  them"
             );

@@ -12,7 +12,7 @@ use serde_json::json;
 use super::Ctx;
 use super::pass::Pass;
 use crate::audit::Record;
-use crate::model::fault::Fault;
+use crate::model::fault::Code;
 use crate::model::item::{Checkout, CleanupState, Item, State};
 use crate::model::time::Time;
 use crate::ports::Reach;
@@ -29,9 +29,7 @@ pub fn cleanup(ctx: &Ctx) -> Result<()> {
             if item.state == State::Done && item.level == ctx.store.level && is_due && !is_restored
             {
                 ctx.for_item("cleanup.error", &item, |ctx| match consider(ctx, &item, false) {
-                    Err(error) if Fault::of(&error).is_some_and(|fault| fault.cause == "busy") => {
-                        Ok(())
-                    }
+                    Err(error) if Code::Busy.is_behind(&error) => Ok(()),
                     other => other,
                 })?;
             }
@@ -43,7 +41,7 @@ pub fn cleanup(ctx: &Ctx) -> Result<()> {
 pub fn cleanup_item(ctx: &Ctx, item: &Item) -> Result<()> {
     if !item.state.is_finished() {
         refuse!(
-            "wrong_state",
+            WrongState,
             "{item} is {}, and only finished work is cleaned up; see `robot-army worktree remove \
              --help`",
             item.state
@@ -95,7 +93,7 @@ fn consider(ctx: &Ctx, seen: &Item, was_asked: bool) -> Result<()> {
             }
         })
     })?;
-    super::fleet::claims::tend_or_warn(ctx, &item);
+    super::fleet::claims::maintain_or_warn(ctx, &item);
     Ok(())
 }
 

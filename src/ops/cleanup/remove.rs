@@ -53,7 +53,7 @@ pub fn remove_item(ctx: &Ctx, seen: &Item, force: bool, confirm: Confirm) -> Res
     ctx.log.act(record(&checkout, level).item(item.id), |detail| {
         if item.checkout.is_none() || item.cleanup_state == Some(CleanupState::Done) {
             refuse!(
-                "already_removed",
+                AlreadyRemoved,
                 "{item} has no worktree and no branch; `robot-army worktree list` shows what \
                  there is"
             );
@@ -97,7 +97,7 @@ fn repo_of(ctx: &Ctx, item: &Item) -> Result<Repo> {
     match ctx.store.find_repo(&item.repo_key)?.filter(|repo| repo.path.join(".git").exists()) {
         Some(repo) => Ok(repo),
         None => refuse!(
-            "unresolved_repo",
+            UnresolvedRepo,
             "the clone of {} is not onboarded, or has moved; onboard it again first",
             item.repo_key
         ),
@@ -119,7 +119,7 @@ pub fn remove_path(ctx: &Ctx, path: &Path, force: bool, confirm: Confirm) -> Res
                 .is_some_and(|parent| parent.starts_with(resolved(&ctx.config.paths.worktree_root)))
             {
                 refuse!(
-                    "outside_root",
+                    OutsideRoot,
                     "{shown} is not under [paths] worktree_root, so it is not ours to remove"
                 );
             }
@@ -129,14 +129,14 @@ pub fn remove_path(ctx: &Ctx, path: &Path, force: bool, confirm: Confirm) -> Res
             if let Some(item) = ctx.store.items_on_disk()?.into_iter().find(claims) {
                 detail["claimed_by_item"] = json!(item.id);
                 refuse!(
-                    "claimed",
+                    Claimed,
                     "{shown} belongs to {item}; use `robot-army worktree remove {}`",
                     item.id
                 );
             }
             if !checkout.path.is_dir() {
                 refuse!(
-                    "not_a_directory",
+                    NotADirectory,
                     "there is no folder at {shown}; see `robot-army worktree list`"
                 );
             }
@@ -150,7 +150,7 @@ pub fn remove_path(ctx: &Ctx, path: &Path, force: bool, confirm: Confirm) -> Res
                 }
             }
             refuse!(
-                "not_a_worktree",
+                NotAWorktree,
                 "{shown} is no worktree of an onboarded clone; look at it, and remove it by hand"
             )
         },
@@ -170,7 +170,7 @@ fn take_away(
     {
         if force < Force::Session {
             refuse!(
-                "live_session",
+                LiveSession,
                 "{item} has a live session; run `robot-army cancel {}` first",
                 item.id
             );

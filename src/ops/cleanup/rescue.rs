@@ -26,7 +26,7 @@ pub(in crate::ops) fn save(
         || anyhow::Ok(git.tip(&checkout.branch)?.is_some_and(|tip| tip != checkout.base_commit));
     let with_work = with_work
         && (!survey.uncommitted.is_empty()
-            || survey.is_adrift
+            || survey.has_detached_commits
             || has_commits()?
             || !ctx.log.simulated);
     if !with_work && survey.loose.iter().all(|path| checkout.path.join(path).is_symlink()) {
@@ -79,7 +79,7 @@ pub fn restore(ctx: &Ctx, seen: &Item) -> Result<()> {
             .rfind(|rescue| rescue.item_id == Some(seen.id) && rescue.has_ref)
         else {
             refuse!(
-                "no_rescue",
+                NoRescue,
                 "nothing of {seen} has been saved, or it has expired; see `robot-army log --item \
                  {}`",
                 seen.id
@@ -95,7 +95,7 @@ pub fn restore(ctx: &Ctx, seen: &Item) -> Result<()> {
             }
             _ if checkout.path.exists() => {
                 refuse!(
-                    "occupied",
+                    Occupied,
                     "{} is there already; what was saved is at {}",
                     checkout.path.display(),
                     rescue.git_ref()

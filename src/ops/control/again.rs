@@ -9,8 +9,8 @@ use crate::model::backoff::Backoff;
 use crate::model::build::Build;
 use crate::model::item::{Item, PullState, Source, State};
 use crate::model::level::Level;
-use crate::model::offer::Standing;
 use crate::model::queue::Hold;
+use crate::model::task::Eligibility;
 use crate::ops::cleanup::remove;
 use crate::ops::dispatch::start::{self, Start};
 use crate::ops::fleet::claims;
@@ -52,7 +52,7 @@ pub fn retry(ctx: &Ctx, seen: &Item, force: bool) -> Result<()> {
         }
         if item.state != State::Failed {
             refuse!(
-                "wrong_state",
+                WrongState,
                 "{item} is {}, and only a failed item is retried; see `robot-army why {}`",
                 item.state,
                 item.id
@@ -79,7 +79,7 @@ pub fn reset(ctx: &Ctx, seen: &Item, force: bool, confirm: Confirm) -> Result<()
             || (force && item.state == State::Active))
         {
             refuse!(
-                "wrong_state",
+                WrongState,
                 "{item} is {}, and only an item that has stopped is reset; see `robot-army \
                  why {}`",
                 item.state,
@@ -158,7 +158,7 @@ fn evaluate(ctx: &Ctx, item: &Item, verb: &str) -> Result<()> {
         .log
         .event(record("blocked").with(json!({"blocked": format!("{error:#}")})))
     {
-        Ok(()) => fault!(Refused, "blocked", "{error:#}"),
+        Ok(()) => fault!(Refused, Blocked, "{error:#}"),
         Err(unlogged) => unlogged,
     };
     let repo = ctx
@@ -174,28 +174,31 @@ fn evaluate(ctx: &Ctx, item: &Item, verb: &str) -> Result<()> {
     if let Err(error) = &read {
         ctx.log.error(record("evaluate").with(json!({"cause": "issue_unreachable"})), error)?;
     }
-    let (cause, offer) =
-        read?.map_or_else(|| (Some("issue_absent"), source::gone(item)), |offer| (None, offer));
-    let objection = offer.standing.objection();
+    let (cause, task) =
+        read?.map_or_else(|| (Some("issue_absent"), source::gone(item)), |task| (None, task));
+    let objection = task.eligibility.objection();
     ctx.log.event(record("evaluate").with(json!({
-        "eligible": offer.standing == Standing::Eligible,
+        "eligible": task.eligibility == Eligibility::Eligible,
         "reason": objection,
         "cause": cause,
     })))?;
     if let Some(objection) = objection {
-        refuse!(cause.unwrap_or("ineligible"), "{item} cannot be queued: {objection}");
+        if cause.is_some() {
+            refuse!(IssueAbsent, "{item} cannot be queued: {objection}");
+        }
+        refuse!(Ineligible, "{item} cannot be queued: {objection}");
     }
-    source::refresh(ctx, item, &offer).map(drop)
+    source::refresh(ctx, item, &task).map(drop)
 }
 
 fn requeue(ctx: &Ctx, item: &Item, reason: &str) -> Result<()> {
     ctx.store.write(|| {
         if ctx.advance(item, State::Ready, reason)?.is_none() {
-            refuse!("wrong_state", "{item} changed meanwhile; see `robot-army why {}`", item.id);
+            refuse!(WrongState, "{item} changed meanwhile; see `robot-army why {}`", item.id);
         }
         ctx.store
             .update_item(item.id, |item| {
-                (item.build.strikes, item.build.mishaps, item.build.kills) = (0, 0, 0);
+                (item.build.strikes, item.build.outside_failures, item.build.kills) = (0, 0, 0);
                 (item.vouched, item.setback, item.backoff, item.killed_preparations) =
                     (true, None, Backoff::default(), 0)
             })

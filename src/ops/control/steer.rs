@@ -64,7 +64,7 @@ pub fn hold_item(ctx: &Ctx, item: &Item, held: bool) -> Result<()> {
     change(ctx, Record::new(format!("{verb}.item")).item(item.id), format!("{item} {told}"), |_| {
         if held && item.state.is_finished() {
             refuse!(
-                "wrong_state",
+                WrongState,
                 "{item} is {}, so there is nothing to hold; `robot-army keep` keeps a session open",
                 item.state
             );
@@ -88,7 +88,7 @@ pub fn keep(ctx: &Ctx, item: &Item) -> Result<()> {
     change(ctx, record, format!("{item}'s session will stay open after it is done"), |detail| {
         if item.state.is_finished() && session.is_none() {
             refuse!(
-                "no_live_session",
+                NoLiveSession,
                 "{item} is {} and its session has ended, so there is nothing to keep",
                 item.state
             );
@@ -120,7 +120,7 @@ pub fn abandon(ctx: &Ctx, seen: &Item) -> Result<()> {
         let item = super::stop::settled(ctx, seen)?;
         if matches!(item.state, State::Active | State::Dispatching) {
             refuse!(
-                "live_session",
+                LiveSession,
                 "{item} is {}; run `robot-army cancel {}` first",
                 item.state,
                 item.id
@@ -130,12 +130,12 @@ pub fn abandon(ctx: &Ctx, seen: &Item) -> Result<()> {
             || ctx.advance(&item, State::Abandoned, "the operator gave it up")?.is_none()
         {
             refuse!(
-                "wrong_state",
+                WrongState,
                 "{item} is {}, so it cannot be abandoned",
                 ctx.store.item(item.id)?.state
             );
         }
-        claims::tend_or_warn(ctx, &item);
+        claims::maintain_or_warn(ctx, &item);
         Ok(())
     })
 }
@@ -148,7 +148,7 @@ pub fn acknowledge(ctx: &Ctx, id: i64) -> Result<()> {
         |_| {
             if !ctx.store.acknowledge(id)? {
                 refuse!(
-                    "no_such_anomaly",
+                    NoSuchAnomaly,
                     "there is no anomaly {id}; `robot-army anomalies` lists them"
                 );
             }

@@ -34,7 +34,7 @@ pub fn cancel(ctx: &Ctx, item: &Item, confirm: Confirm) -> Result<()> {
         ctx.store.open_session_of(item.id)?.filter(|_| item.state != State::Dispatching)
     else {
         refuse!(
-            "no_live_session",
+            NoLiveSession,
             "{item} is {}, and has no session to cancel; see `robot-army why {}`",
             item.state,
             item.id
@@ -63,7 +63,7 @@ pub(in crate::ops) fn terminate(ctx: &Ctx, session: &Session, reason: &str) -> R
             let session = ctx
                 .store
                 .update_session(&session.id, |session| session.stop_reason = Some(reason.into()))?;
-            let ending = session.family().end()?;
+            let ending = session.processes().end()?;
             *detail =
                 json!({"escalated": ending.escalated, "confirmed": ending.survivors.is_empty()});
             let survivors: Vec<i32> =
@@ -73,7 +73,7 @@ pub(in crate::ops) fn terminate(ctx: &Ctx, session: &Session, reason: &str) -> R
                 "processes {survivors:?} survived KILL, so the session keeps its slot; end them \
                  by hand"
             );
-            let has_left = || anyhow::Ok((!ctx.view().is_attended(&session)?).then_some(()));
+            let has_left = || anyhow::Ok((!ctx.view().has_live_wrapper(&session)?).then_some(()));
             if wait::until(LAST_WORDS, has_left)?.is_none() {
                 session.wrapper.iter().try_for_each(|wrapper| wrapper.signal(Signal::SIGKILL))?;
                 wait::until(LAST_WORDS, has_left)?;

@@ -18,11 +18,11 @@ use crate::sys::{files, random, wait};
 
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
 
-fn attended_session(ctx: &Ctx, item: &Item) -> Result<Session> {
+fn live_session(ctx: &Ctx, item: &Item) -> Result<Session> {
     match ctx.store.open_session_of(item.id)? {
-        Some(session) if ctx.view().is_attended(&session)? => Ok(session),
+        Some(session) if ctx.view().has_live_wrapper(&session)? => Ok(session),
         _ => refuse!(
-            "no_live_session",
+            NoLiveSession,
             "{item} has no live session; `robot-army show {}` says what became of it",
             item.id
         ),
@@ -31,11 +31,11 @@ fn attended_session(ctx: &Ctx, item: &Item) -> Result<Session> {
 
 /// The command that puts this terminal in front of the item's agent.
 pub fn attach_command(ctx: &Ctx, item: &Item) -> Result<Vec<String>> {
-    let session = attended_session(ctx, item)?;
+    let session = live_session(ctx, item)?;
     match ctx.view().attach_command(&session)? {
         Some(command) => Ok(command),
         None => refuse!(
-            "no_terminal",
+            NoTerminal,
             "{item} runs on the {} host, which has no terminal; use `robot-army output` and `say`",
             session.host
         ),
@@ -49,12 +49,13 @@ pub fn say(ctx: &Ctx, item: &Item, message: &str) -> Result<()> {
         .item(item.id)
         .with(json!({"characters": message.chars().count()}));
     ctx.log.act(record, |_| {
-        let session = attended_session(ctx, item)?;
+        let session = live_session(ctx, item)?;
         let file = leave_message(ctx, item, &session, message)?;
-        let is_over =
-            || anyhow::Ok((!file.exists() || !ctx.view().is_attended(&session)?).then_some(()));
+        let is_over = || {
+            anyhow::Ok((!file.exists() || !ctx.view().has_live_wrapper(&session)?).then_some(()))
+        };
         wait::until(LONGEST_WAIT, is_over)?;
-        if file.exists() && ctx.view().is_attended(&session)? {
+        if file.exists() && ctx.view().has_live_wrapper(&session)? {
             ctx.warn("the agent has not taken the whole message yet; it is still being typed");
         } else if file.exists() {
             files::remove(&file)?;
@@ -83,7 +84,7 @@ pub(in crate::ops) fn leave_message(
     }
     if session.mode == Mode::Unattended {
         refuse!(
-            "unattended",
+            Unattended,
             "{item} runs unattended, and its agent reads no keyboard; `robot-army cancel {}` \
              stops it",
             item.id
@@ -91,7 +92,7 @@ pub(in crate::ops) fn leave_message(
     }
     if ctx.view().is_at_trust_question(item, session)? {
         refuse!(
-            "trust_question",
+            TrustQuestion,
             "the agent is asking whether to trust the folder, and Enter would answer that; use \
              `robot-army attach {}`",
             item.id

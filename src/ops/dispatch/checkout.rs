@@ -70,13 +70,13 @@ pub fn provide(ctx: &Ctx, repo: &Repo, item: &Item, base_commit: &str) -> Result
 
 /// A failed attempt was saved when it failed. Whatever has changed there since is saved too.
 fn discard_if_spoiled(ctx: &Ctx, git: &Git, item: &Item) -> Result<Item> {
-    let Some((saved, checkout)) = item.build.spoiled.as_ref().zip(item.checkout.as_ref()) else {
+    let Some((saved, checkout)) = item.build.failed_tip.as_ref().zip(item.checkout.as_ref()) else {
         return Ok(item.clone());
     };
     let survey = git.survey(&checkout.path)?;
     if survey.uncommitted.is_empty()
         && survey.inner_work.is_empty()
-        && !survey.is_adrift
+        && !survey.has_detached_commits
         && git.tip(&checkout.branch)?.as_ref() == Some(saved)
     {
         git.remove_worktree(&checkout.path)?;
@@ -84,7 +84,7 @@ fn discard_if_spoiled(ctx: &Ctx, git: &Git, item: &Item) -> Result<Item> {
     } else {
         remove::discard(ctx, item, checkout, false)?;
     }
-    ctx.store.update_item(item.id, |item| (item.checkout, item.build.spoiled) = (None, None))
+    ctx.store.update_item(item.id, |item| (item.checkout, item.build.failed_tip) = (None, None))
 }
 
 /// Names a new checkout. Work that is already there, of which we know nothing, means that an agent

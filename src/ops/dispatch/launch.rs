@@ -6,13 +6,13 @@ use serde_json::json;
 use super::prompt;
 use super::start::Start;
 use crate::audit::Record;
-use crate::model::build::briefs::Task;
-use crate::model::build::{Enrolment, Mode, Role};
+use crate::model::build::role_prompts::TaskPrompts;
+use crate::model::build::{Mode, Role, RunMembership};
 use crate::model::item::{Checkout, Item};
 use crate::model::names::Named;
-use crate::model::offer::Offer;
 use crate::model::repo::Repo;
 use crate::model::session::SessionState;
+use crate::model::task::Task;
 use crate::model::time::Time;
 use crate::ops::Ctx;
 use crate::ops::build::runs;
@@ -32,7 +32,7 @@ pub fn launch(
     repo: &Repo,
     item: &Item,
     checkout: &Checkout,
-    offer: &Offer,
+    task: &Task,
     how: Start,
 ) -> Result<()> {
     let worker = &ctx.config.of(&repo.key).worker;
@@ -68,17 +68,17 @@ pub fn launch(
         id,
         ..Session::default()
     };
-    let task = prompt::compose(
+    let prompts = prompt::compose(
         ctx,
         item,
         &checkout.branch,
-        offer,
+        task,
         &checkout.path,
         prompt::delivery(repo, mode),
     )?;
     let mut launch = match mode {
-        Mode::Interactive => interactive(ctx, item, checkout, &session, task.prompt)?,
-        Mode::Unattended => unattended(ctx, repo, item, &session, &task)?,
+        Mode::Interactive => interactive(ctx, item, checkout, &session, prompts.prompt)?,
+        Mode::Unattended => unattended(ctx, repo, item, &session, &prompts)?,
     };
     ctx.ports.confine(&mut launch, repo)?;
     ctx.store.write(|| {
@@ -93,7 +93,7 @@ pub fn launch(
     });
     let record = Record::new("session.launch").entity("session", session.id.as_str()).with(detail);
     let started =
-        ctx.log.act(record, |_| launch.start(host::named(&session.host)?, &session.seat()));
+        ctx.log.act(record, |_| launch.start(host::named(&session.host)?, &session.address()));
     confirm(ctx, &session, started)?;
     if let Err(error) = open_window(ctx, &session.id) {
         ctx.warn(format!("{item} is running, but has no kitty window: {error:#}"));
@@ -106,7 +106,7 @@ fn open_window(ctx: &Ctx, session_id: &str) -> Result<()> {
     let session = ctx.store.session(session_id)?;
     let Some(command) = ctx.view().attach_command(&session)? else { return Ok(()) };
     let window = ctx.log.act(Record::new("kitty.launch").entity("session", session_id), |_| {
-        kitty::open(settings, &session.seat().name, &command)
+        kitty::open(settings, &session.address().name, &command)
     })?;
     ctx.store.update_session(session_id, |session| session.window = Some(window)).map(drop)
 }
@@ -116,7 +116,7 @@ fn interactive(
     item: &Item,
     checkout: &Checkout,
     session: &Session,
-    task: String,
+    prompts: String,
 ) -> Result<Launch> {
     let settings = ctx.config.of(&item.repo_key);
     let spec = ctx.config.agent(&session.agent, settings);
@@ -132,7 +132,7 @@ fn interactive(
         .map_or((Role::Build, is_resumed.then(|| CONTINUE.into())), |feedback| {
             (Role::Fix, Some(feedback))
         });
-    let prompt = [(!is_resumed || !kind.remembers()).then_some(task), news]
+    let prompt = [(!is_resumed || !kind.remembers()).then_some(prompts), news]
         .into_iter()
         .flatten()
         .collect::<Vec<_>>()
@@ -168,9 +168,9 @@ fn unattended(
     repo: &Repo,
     item: &Item,
     session: &Session,
-    task: &Task,
+    prompts: &TaskPrompts,
 ) -> Result<Launch> {
-    files::replace(&ctx.config.state.session(&session.id).task(), serde_json::to_vec(task)?)?;
+    files::replace(&ctx.config.state.session(&session.id).task(), serde_json::to_vec(prompts)?)?;
     if item
         .build
         .run
@@ -180,7 +180,7 @@ fn unattended(
         .flatten()
         .is_none_or(|run| run.done)
     {
-        let run = Enrolment { id: runs::create(ctx, &repo.path)?, ..Enrolment::default() };
+        let run = RunMembership { id: runs::create(ctx, &repo.path)?, ..RunMembership::default() };
         ctx.store.update_item(item.id, |item| item.build.run = Some(run))?;
     }
     let program = env::sibling("ra-build")?.display().to_string();
@@ -244,7 +244,7 @@ fn confirm(ctx: &Ctx, session: &Session, started: Result<()>) -> Result<()> {
             )?
             .is_some()
     {
-        files::remove(&session.seat().launch_file())?;
+        files::remove(&session.address().launch_file())?;
         ctx.log.error(
             Record::new("dispatch.unconfirmed").with(json!({"outcome": "lost"})),
             &anyhow!("{problem}"),

@@ -21,7 +21,7 @@ use super::pass::Pass;
 use super::{Ctx, Report, outbox};
 use crate::audit::Record;
 use crate::model::build::{Mode, Role};
-use crate::model::item::{Item, Setback, State};
+use crate::model::item::{HoldReason, Item, State};
 use crate::model::queue::{Hold, Place};
 use crate::ports::environment::Environment;
 use crate::ports::{agent, host};
@@ -84,7 +84,7 @@ fn note_missing_programs(ctx: &Ctx) -> Result<()> {
         if !known.contains_key(&key) {
             known.insert(key.clone(), missing_program(ctx, &item, key.1)?);
         }
-        let wanted = known[&key].clone().map(|reason| Setback { hold: Hold::NoAgent, reason });
+        let wanted = known[&key].clone().map(|reason| HoldReason { hold: Hold::NoAgent, reason });
         if !item.is_set_back_by(Hold::ClaimedElsewhere)
             && wanted != item.setback.clone().filter(|setback| setback.hold == Hold::NoAgent)
         {
@@ -103,7 +103,7 @@ fn note_hold(ctx: &Ctx, queue: &[Place]) -> Result<()> {
     }
     ctx.store.set_note("dispatch", "hold", &signature)?;
     ctx.log.event(match held {
-        Some((id, Setback { hold, reason })) => Record::new("dispatch.at_capacity")
+        Some((id, HoldReason { hold, reason })) => Record::new("dispatch.at_capacity")
             .with(json!({"item_id": id, "reason": hold, "detail": reason, "queued": queue.len()})),
         None => Record::new("dispatch.hold_ended"),
     })

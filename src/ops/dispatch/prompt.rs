@@ -7,11 +7,11 @@ use serde_json::json;
 
 use crate::audit::Record;
 use crate::model::build::Mode;
-use crate::model::build::briefs::Task;
+use crate::model::build::role_prompts::TaskPrompts;
 use crate::model::item::{Item, Source};
-use crate::model::offer::Offer;
 use crate::model::prompt::{Delivery, Prompt};
 use crate::model::repo::{self, Repo};
+use crate::model::task::Task;
 use crate::model::{backlog, naming};
 use crate::ops::{Ctx, source};
 use crate::sys::{files, random};
@@ -21,10 +21,10 @@ pub(in crate::ops) fn compose(
     ctx: &Ctx,
     item: &Item,
     branch: &str,
-    offer: &Offer,
+    task: &Task,
     folder: &Path,
     delivery: Delivery,
-) -> Result<Task> {
+) -> Result<TaskPrompts> {
     let instructions =
         if folder.exists() { files::read_inside(folder, ".claude/robot-army.md")? } else { None };
     let speckit = ctx.view().speckit(&item.repo_key, folder);
@@ -36,14 +36,14 @@ pub(in crate::ops) fn compose(
         delivery: ctx.ports.delivery(delivery),
         repo_key: &item.repo_key,
         branch,
-        offer,
+        task,
         is_issue: item.source == Source::GitHub,
     };
     let nonce = random::hex()?;
     let secrets = ctx.log.secrets.borrow();
-    Ok(Task {
+    Ok(TaskPrompts {
         prompt: secrets.hide(&prompt.compose(&nonce)),
-        wanted: secrets.hide(&prompt.task(&nonce)),
+        wanted: secrets.hide(&prompt.task_section(&nonce)),
     })
 }
 
@@ -97,9 +97,9 @@ fn compose_preview(ctx: &Ctx, repo_key: &str, reference: &str) -> Result<(String
     } else {
         ctx.ports.git(&repo).base_commit(ctx.config.base(&repo).0)?
     };
-    let offer = source::read(ctx, &repo, &item, &base_commit)?
+    let task = source::read(ctx, &repo, &item, &base_commit)?
         .with_context(|| format!("there is no {item}; check the number or the id"))?;
-    item.title = offer.title.clone();
+    item.title = task.title.clone();
     let (branch, folder) = match item.checkout.clone().filter(|checkout| checkout.path.exists()) {
         Some(checkout) => (checkout.branch, checkout.path),
         None => (
@@ -108,7 +108,7 @@ fn compose_preview(ctx: &Ctx, repo_key: &str, reference: &str) -> Result<(String
         ),
     };
     Ok((
-        compose(ctx, &item, &branch, &offer, &folder, delivery(&repo, ctx.view().mode_of(&item)?))?
+        compose(ctx, &item, &branch, &task, &folder, delivery(&repo, ctx.view().mode_of(&item)?))?
             .prompt,
         folder,
     ))

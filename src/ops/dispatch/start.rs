@@ -7,10 +7,10 @@ use super::{checkout, launch};
 use crate::audit::Record;
 use crate::model::build::Mode;
 use crate::model::fault::Fault;
-use crate::model::item::{Item, ItemId, Setback, Source, State};
-use crate::model::offer::{Offer, Standing};
+use crate::model::item::{HoldReason, Item, ItemId, Source, State};
 use crate::model::queue::Hold;
 use crate::model::repo::Repo;
+use crate::model::task::{Eligibility, Task};
 use crate::model::text;
 use crate::model::time::Time;
 use crate::ops::fleet::claims;
@@ -34,9 +34,9 @@ pub enum Start {
 /// Why a claimed item did not start.
 enum Stop {
     /// It goes back, and is tried again.
-    Wait(Setback),
+    Wait(HoldReason),
     /// Its source no longer asks for it.
-    Withdrawn(Standing),
+    Withdrawn(Eligibility),
     Failed(anyhow::Error),
 }
 
@@ -47,7 +47,7 @@ impl<E: Into<anyhow::Error>> From<E> for Stop {
 }
 
 fn unreachable(error: anyhow::Error) -> Stop {
-    Stop::Wait(Setback { hold: Hold::Unreachable, reason: format!("{error:#}") })
+    Stop::Wait(HoldReason { hold: Hold::Unreachable, reason: format!("{error:#}") })
 }
 
 /// A preparer's whole work. Losing the claim to another copy, or to a cap, is no error.
@@ -75,26 +75,26 @@ pub(in crate::ops) fn start(
         let item = ctx.store.item(item.id)?;
         let is_refused = matches!(
             stop,
-            Stop::Withdrawn(_) | Stop::Wait(Setback { hold: Hold::ClaimedElsewhere, .. })
+            Stop::Withdrawn(_) | Stop::Wait(HoldReason { hold: Hold::ClaimedElsewhere, .. })
         );
         let (state, reason) = match stop {
             Stop::Wait(setback) => {
-                let setback = Setback { reason: ctx.log.scrub(&setback.reason), ..setback };
+                let setback = HoldReason { reason: ctx.log.scrub(&setback.reason), ..setback };
                 ctx.store.update_item(item.id, |item| {
                     (item.setback, item.backoff) =
                         (Some(setback.clone()), item.backoff.after_failure(Time::now()))
                 })?;
                 (item.previous_state, setback.reason)
             }
-            Stop::Withdrawn(standing) => {
-                let place = source::place_for(&standing);
+            Stop::Withdrawn(eligibility) => {
+                let place = source::place_for(&eligibility);
                 (
                     if how == Start::Queued || place == State::Done {
                         place
                     } else {
                         item.previous_state
                     },
-                    standing.objection().unwrap_or_default().into(),
+                    eligibility.objection().unwrap_or_default().into(),
                 )
             }
             Stop::Failed(error) => (State::Failed, format!("{error:#}")),
@@ -105,7 +105,7 @@ pub(in crate::ops) fn start(
         }
         let message = format!("{item} did not start: {reason}");
         Ok(Some(if is_refused {
-            fault!(Refused, "ineligible", "{message}")
+            fault!(Refused, Ineligible, "{message}")
         } else {
             anyhow!(message)
         }))
@@ -117,7 +117,7 @@ fn claim(ctx: &Ctx, id: ItemId, how: Start) -> Result<Item> {
         let item = ctx.store.item(id)?;
         if ctx.store.open_session_of(id)?.is_some() {
             refuse!(
-                "live_session",
+                LiveSession,
                 "{item} still has a live session; `robot-army attach {id}` joins it, and \
                  `robot-army cancel {id}` ends it"
             );
@@ -140,14 +140,14 @@ fn claim(ctx: &Ctx, id: ItemId, how: Start) -> Result<Item> {
                 )
             }
             _ => refuse!(
-                "wrong_state",
+                WrongState,
                 "{item} is {}, and only an item that has stopped can start again; see `robot-army \
                  why {id}`",
                 item.state
             ),
         };
-        if let Some(Setback { reason, .. }) = hold {
-            refuse!("held", "{item} cannot start now: {reason}; --force starts it anyway");
+        if let Some(HoldReason { reason, .. }) = hold {
+            refuse!(Held, "{item} cannot start now: {reason}; --force starts it anyway");
         }
         ctx.store.update_item(id, |item| {
             (item.setback, item.vouched) = (None, item.vouched || how != Start::Queued)
@@ -162,7 +162,7 @@ fn claim(ctx: &Ctx, id: ItemId, how: Start) -> Result<Item> {
                 (item.follow_up.rounds, item.follow_up.stuck) = (0, None);
             }
             // Whoever asks to go on in that worktree wants what is in it.
-            item.build.spoiled.take_if(|_| how != Start::Queued);
+            item.build.failed_tip.take_if(|_| how != Start::Queued);
         })?;
         ctx.advance(&item, State::Dispatching, reason)?
             .ok_or_else(|| anyhow!("{item} changed while it was being claimed"))
@@ -177,10 +177,10 @@ fn bring_up(ctx: &Ctx, item: &Item, how: Start) -> Result<(), Stop> {
     match claims::take(ctx, &repo, item, false).map_err(unreachable)? {
         claims::Outcome::Ours => {}
         claims::Outcome::Elsewhere(reason) => {
-            return Err(Stop::Wait(Setback { hold: Hold::ClaimedElsewhere, reason }));
+            return Err(Stop::Wait(HoldReason { hold: Hold::ClaimedElsewhere, reason }));
         }
         claims::Outcome::Finished => {
-            return Err(Stop::Withdrawn(Standing::Finished(
+            return Err(Stop::Withdrawn(Eligibility::Finished(
                 "another machine has finished it".into(),
             )));
         }
@@ -191,7 +191,7 @@ fn bring_up(ctx: &Ctx, item: &Item, how: Start) -> Result<(), Stop> {
         && repo.is_on_github()
         && let Some(reason) = follow::base::ask(ctx, &repo).map_err(unreachable)?
     {
-        return Err(Stop::Wait(Setback { hold: Hold::BaseRed, reason }));
+        return Err(Stop::Wait(HoldReason { hold: Hold::BaseRed, reason }));
     }
     let git = ctx.ports.git(&repo);
     let base = ctx.config.base(&repo).0;
@@ -199,13 +199,13 @@ fn bring_up(ctx: &Ctx, item: &Item, how: Start) -> Result<(), Stop> {
         return Err(git.no_base(base).into());
     }
     let base_commit = git.base_commit(base)?;
-    let (item, mut offer) = read_again(ctx, &repo, item, &base_commit, how)?;
+    let (item, mut task) = read_again(ctx, &repo, item, &base_commit, how)?;
     check_settings(ctx, &repo, &base_commit)?;
     let (checkout, ran_steps) = checkout::provide(ctx, &repo, &item, &base_commit)?;
     if ran_steps {
-        offer = read_again(ctx, &repo, &item, &base_commit, how)?.1;
+        task = read_again(ctx, &repo, &item, &base_commit, how)?.1;
     }
-    Ok(launch::launch(ctx, &repo, &item, &checkout, &offer, how)?)
+    Ok(launch::launch(ctx, &repo, &item, &checkout, &task, how)?)
 }
 
 fn read_again(
@@ -214,38 +214,38 @@ fn read_again(
     item: &Item,
     base_commit: &str,
     how: Start,
-) -> Result<(Item, Offer), Stop> {
-    let offer = source::read(ctx, repo, item, base_commit)
+) -> Result<(Item, Task), Stop> {
+    let task = source::read(ctx, repo, item, base_commit)
         .map_err(unreachable)?
         .unwrap_or_else(|| source::gone(item));
-    let item = source::refresh(ctx, item, &offer)?;
+    let item = source::refresh(ctx, item, &task)?;
     let record = Record::new("dispatch.evaluate").item(item.id).with(json!({
-        "eligible": offer.standing == Standing::Eligible,
-        "reason": offer.standing.objection(),
+        "eligible": task.eligibility == Eligibility::Eligible,
+        "reason": task.eligibility.objection(),
     }));
     ctx.log.event(record)?;
     if how == Start::Queued
         && item.build.attempt.is_none()
         && !item.dependencies.is_empty()
-        && offer.standing == Standing::Eligible
+        && task.eligibility == Eligibility::Eligible
         && let Some(reason) =
             ctx.view().load(std::slice::from_ref(&item))?.blockages.remove(&item.id)
     {
-        return Err(Stop::Wait(Setback { hold: Hold::BlockedBy, reason }));
+        return Err(Stop::Wait(HoldReason { hold: Hold::BlockedBy, reason }));
     }
     // A person who asks for an item by name needs no label and no Todo, but cannot approve a
     // stranger's text.
     let is_wanted_anyway = how != Start::Queued
-        || (item.build.attempt.is_some() && offer.standing == Standing::Unlabelled);
-    let is_waived = match offer.standing {
-        Standing::Unlabelled => is_wanted_anyway,
-        Standing::Ineligible(_) => is_wanted_anyway && item.source == Source::Backlog,
+        || (item.build.attempt.is_some() && task.eligibility == Eligibility::Unlabelled);
+    let is_waived = match task.eligibility {
+        Eligibility::Unlabelled => is_wanted_anyway,
+        Eligibility::Ineligible(_) => is_wanted_anyway && item.source == Source::Backlog,
         _ => false,
     };
-    if offer.standing == Standing::Eligible || is_waived {
-        Ok((item, offer))
+    if task.eligibility == Eligibility::Eligible || is_waived {
+        Ok((item, task))
     } else {
-        Err(Stop::Withdrawn(offer.standing))
+        Err(Stop::Withdrawn(task.eligibility))
     }
 }
 

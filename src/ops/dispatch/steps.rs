@@ -16,7 +16,7 @@ use crate::ops::Ctx;
 use crate::ports::environment::Environment;
 use crate::sys::files;
 use crate::sys::job::{self, Job};
-use crate::sys::process::Family;
+use crate::sys::process::ProcessSet;
 
 const MARK: &str = "RA_PREPARING";
 const OUTPUT_KEPT: usize = 1500;
@@ -27,8 +27,11 @@ pub fn run(ctx: &Ctx, repo: &Repo, item: &Item, checkout: &Checkout) -> Result<b
     let start = Instant::now();
     if item.killed_preparations > 0 {
         // What the killed one started would race with this.
-        Family { mark: Some(format!("{MARK}={}", checkout.path.display())), ..Family::default() }
-            .end()?;
+        ProcessSet {
+            mark: Some(format!("{MARK}={}", checkout.path.display())),
+            ..ProcessSet::default()
+        }
+        .end()?;
     }
     for (number, step) in (1..).zip(steps) {
         let left = ctx.config.daemon.dispatching_max_age_seconds.saturating_sub(start.elapsed());
@@ -82,10 +85,10 @@ fn bring(
     let to = checkout.path.join(path);
     ensure!(from.exists(), "the clone has no {}", from.display());
     // A committed link could lead the write anywhere, the user's own checkout included.
-    let standing =
+    let nearest_folder =
         to.ancestors().skip(1).find_map(|folder| folder.canonicalize().ok()).unwrap_or_default();
     ensure!(
-        standing.starts_with(checkout.path.canonicalize()?),
+        nearest_folder.starts_with(checkout.path.canonicalize()?),
         "{path} leads out of the worktree"
     );
     if !files::is_real_folder(&to) {

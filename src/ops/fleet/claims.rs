@@ -12,7 +12,7 @@ use serde_json::json;
 
 use crate::audit::Record;
 use crate::model::backoff::Backoff;
-use crate::model::item::{Claim, CleanupState, Item, Setback, State};
+use crate::model::item::{Claim, CleanupState, HoldReason, Item, State};
 use crate::model::queue::Hold;
 use crate::model::repo::Repo;
 use crate::model::text;
@@ -145,7 +145,7 @@ fn report(ctx: &Ctx, item: &Item, theirs: &Holder) -> Result<String> {
 }
 
 /// Renews the item's claim or, once it has no more use, releases it.
-pub fn tend(ctx: &Ctx, seen: &Item) -> Result<()> {
+pub fn maintain(ctx: &Ctx, seen: &Item) -> Result<()> {
     let item = ctx.store.item(seen.id)?;
     let Some((claim, repo)) = item.claim.as_ref().zip(ctx.store.find_repo(&item.repo_key)?) else {
         return Ok(());
@@ -186,14 +186,14 @@ pub fn tend(ctx: &Ctx, seen: &Item) -> Result<()> {
 }
 
 /// For a verb that has done its own work: reconcile tries again.
-pub fn tend_or_warn(ctx: &Ctx, item: &Item) {
-    tend(ctx, item).unwrap_or_else(|error| ctx.warn(format!("{item}: {error:#}")));
+pub fn maintain_or_warn(ctx: &Ctx, item: &Item) {
+    maintain(ctx, item).unwrap_or_else(|error| ctx.warn(format!("{item}: {error:#}")));
 }
 
 /// Tends our claims, and looks whether those that hold our items have gone.
-pub fn tend_all(ctx: &Ctx) -> Result<()> {
+pub fn maintain_all(ctx: &Ctx) -> Result<()> {
     for item in ctx.store.claimed_items()? {
-        ctx.for_item("fleet.error", &item, |ctx| tend(ctx, &item))?;
+        ctx.for_item("fleet.error", &item, |ctx| maintain(ctx, &item))?;
     }
     let mut held: BTreeMap<String, Vec<Item>> = BTreeMap::new();
     for item in ctx
@@ -225,7 +225,7 @@ pub fn tend_all(ctx: &Ctx) -> Result<()> {
                 .transpose()?;
             ctx.store.update_item(item.id, |item| {
                 (item.setback, item.backoff) = (
-                    reason.map(|reason| Setback { hold: Hold::ClaimedElsewhere, reason }),
+                    reason.map(|reason| HoldReason { hold: Hold::ClaimedElsewhere, reason }),
                     Backoff::default(),
                 )
             })?;

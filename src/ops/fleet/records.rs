@@ -150,7 +150,7 @@ fn own_files(ctx: &Ctx, last: Option<Time>) -> Result<BTreeMap<String, String>> 
             format!(
                 "| {} | {} | {} |\n",
                 cell(&format!("{}#{}", item.repo_key, item.reference)),
-                item.standing,
+                item.state_label,
                 cell(&item.title)
             )
         })

@@ -72,7 +72,7 @@ pub fn note(ctx: &Ctx, repo: &Repo, head: &str, checks: &[Check]) -> Result<RedB
     ctx.store.delete_note(BASES, &repo.key).map(|_| RedBase::default())
 }
 
-pub fn attend(ctx: &Ctx, repo: &Repo, head: &str, checks: &[Check]) -> Result<()> {
+pub fn heal_if_wanted(ctx: &Ctx, repo: &Repo, head: &str, checks: &[Check]) -> Result<()> {
     let mut base = note(ctx, repo, head, checks)?;
     let Some(reason) = base
         .reason

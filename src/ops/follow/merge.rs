@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde_json::json;
 
 use crate::audit::Record;
-use crate::model::follow::Condition;
+use crate::model::follow::PullStatus;
 use crate::model::item::{Item, PullState};
 use crate::model::level::Level;
 use crate::model::time::{MINUTE, Time};
@@ -12,7 +12,7 @@ use crate::ops::Ctx;
 use crate::ports::Reach;
 use crate::store::anomalies::AnomalyKind;
 
-pub fn if_ready(ctx: &Ctx, item: Item, pull: &Condition) -> Result<Item> {
+pub fn if_ready(ctx: &Ctx, item: Item, pull: &PullStatus) -> Result<Item> {
     let settings = ctx.config.of(&item.repo_key);
     let repo = ctx.store.repo(&item.repo_key)?;
     // Where the base has checks, those of a new head may only be slow to appear.

@@ -12,7 +12,7 @@ use super::Ctx;
 use super::control::talk;
 use crate::audit::Record;
 use crate::model::build::Complaint;
-use crate::model::follow::{Check, CheckState, Condition, Feedback, Review, telling_part};
+use crate::model::follow::{Check, CheckState, Feedback, PullStatus, Review, telling_part};
 use crate::model::item::{Item, State};
 use crate::model::message::NoticeKind;
 use crate::model::time::Time;
@@ -22,7 +22,7 @@ use crate::sys::random;
 const MOST_LOGS: usize = 5;
 
 /// Acts on the item's open pull request. Gives the item as that leaves it.
-pub fn attend(ctx: &Ctx, item: Item, pull: &Condition) -> Result<Item> {
+pub fn act_on_pull(ctx: &Ctx, item: Item, pull: &PullStatus) -> Result<Item> {
     if !matches!(item.state, State::Active | State::AwaitingReview)
         || item
             .build
@@ -92,7 +92,7 @@ fn review_event(review: &Review) -> String {
 }
 
 /// GitHub does not count a request in words as standing, so it is for us to hold the merge.
-fn has_unmet_request(ctx: &Ctx, item: &Item, pull: &Condition) -> bool {
+fn has_unmet_request(ctx: &Ctx, item: &Item, pull: &PullStatus) -> bool {
     pull.requests_in_words().any(|review| {
         is_trusted(ctx, item, &review.author)
             && (item.follow_up.stuck.is_some() || item.follow_up.is_new(&review_event(review)))
@@ -134,7 +134,7 @@ pub(super) fn give_up(ctx: &Ctx, item: &Item, why: &str) -> Result<()> {
 }
 
 /// Says whether it queued a rebase.
-fn notice_conflict(ctx: &Ctx, item: &Item, pull: &Condition) -> Result<bool> {
+fn notice_conflict(ctx: &Ctx, item: &Item, pull: &PullStatus) -> Result<bool> {
     let event = format!("conflict:{}:{}", pull.head, pull.base_head);
     let mut follow_up = item.follow_up.clone();
     if pull.is_mergeable != Some(false)
@@ -182,7 +182,7 @@ fn notice_conflict(ctx: &Ctx, item: &Item, pull: &Condition) -> Result<bool> {
     })
 }
 
-fn notice_feedback(ctx: &Ctx, item: &Item, pull: &Condition) -> Result<()> {
+fn notice_feedback(ctx: &Ctx, item: &Item, pull: &PullStatus) -> Result<()> {
     let settings = &ctx.config.of(&item.repo_key).follow_up;
     let check_event = |check: &Check| format!("check:{}:{}", pull.head, check.name);
     let red: Vec<&Check> = pull

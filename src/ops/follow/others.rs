@@ -9,9 +9,9 @@ use serde_json::json;
 
 use crate::audit::Record;
 use crate::model::backoff::Backoff;
-use crate::model::build::briefs;
+use crate::model::build::role_prompts;
 use crate::model::build::verdict::Verdict;
-use crate::model::follow::standing;
+use crate::model::follow::reviews_in_force;
 use crate::model::item::Item;
 use crate::model::message::{Message, Notice, NoticeKind};
 use crate::model::repo::Repo;
@@ -20,7 +20,7 @@ use crate::model::time::Time;
 use crate::ops::build::call;
 use crate::ops::dispatch::start::check_settings;
 use crate::ops::{Ctx, outbox};
-use crate::ports::github::feedback::Proposal;
+use crate::ports::github::feedback::PullRequest;
 use crate::sys::lock::Lock;
 use crate::sys::random;
 
@@ -81,22 +81,22 @@ pub fn review(ctx: &Ctx, repo_key: &str, number: u64, if_new: bool) -> Result<&'
     let repo = ctx.store.repo(repo_key)?;
     let _alone = Lock::take(&ctx.config.state.lock("review"))?;
     if !repo.is_on_github() {
-        refuse!("not_on_github", "{} is not on GitHub, so it has no pull requests", repo.key);
+        refuse!(NoForge, "{} is not on GitHub, so it has no pull requests", repo.key);
     }
     let key = format!("{}#{number}", repo.key);
     let record = Record::new("review.pull").repo(&repo.key).target(&key);
     let verdict = ctx.log.act(record, |detail| {
         let Some(pull) =
-            ctx.ports.github()?.proposal(&repo.key, number)?.filter(|pull| pull.is_open)
+            ctx.ports.github()?.pull_request(&repo.key, number)?.filter(|pull| pull.is_open)
         else {
-            refuse!("no_such_pull_request", "{key} is no open pull request; check the number");
+            refuse!(NoSuchPullRequest, "{key} is no open pull request; check the number");
         };
         let is_done = if_new
             && ctx
                 .store
                 .note::<Reviewed>(TOPIC, &key)?
                 .is_some_and(|known| known.is_done && known.head == pull.head);
-        let skip = match standing(&pull.reviews).find(|review| review.is_bot) {
+        let skip = match reviews_in_force(&pull.reviews).find(|review| review.is_bot) {
             _ if is_done => Some("this head has been reviewed".into()),
             _ if pull.body.to_lowercase().contains(SKIP) => Some(format!("its body says {SKIP}")),
             bot => bot.map(|review| format!("the review of {} stands", review.author)),
@@ -132,7 +132,7 @@ fn judge(
     ctx: &Ctx,
     repo: &Repo,
     number: u64,
-    pull: &Proposal,
+    pull: &PullRequest,
 ) -> Result<Option<(String, Verdict)>> {
     let git = ctx.ports.git(repo);
     let base = ctx.config.base(repo).0;
@@ -145,8 +145,11 @@ fn judge(
         .context("its head moved while it was being fetched; run this again")?;
     check_settings(ctx, repo, &git.base_commit(base)?)?;
     let diff = git.diff(&git.base_commit(&pull.base)?, &head)?;
-    let prompt =
-        briefs::pull_request(&format!("{}\n\n{}", pull.title, pull.body), &diff, &random::hex()?);
+    let prompt = role_prompts::pull_request(
+        &format!("{}\n\n{}", pull.title, pull.body),
+        &diff,
+        &random::hex()?,
+    );
     let subject = Item {
         repo_key: repo.key.clone(),
         reference: number.to_string(),
@@ -170,7 +173,7 @@ fn conclude(
     ctx: &Ctx,
     repo: &Repo,
     number: u64,
-    pull: &Proposal,
+    pull: &PullRequest,
     verdict: Option<&(String, Verdict)>,
     is_own: bool,
 ) -> Result<&'static str> {

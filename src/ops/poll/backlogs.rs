@@ -67,9 +67,9 @@ fn read(ctx: &Ctx, repo: &Repo, should_fetch: bool, known: &str) -> Result<Strin
     }
     let problems = match source::backlog_at(ctx, repo, &git.base_commit(base)?) {
         Ok(Some(backlog)) => {
-            let offers: Vec<_> =
-                backlog.rows.iter().map(|row| source::row_offer(repo, &backlog, row)).collect();
-            admit(ctx, repo, Source::Backlog, &offers)?;
+            let tasks: Vec<_> =
+                backlog.rows.iter().map(|row| source::row_task(repo, &backlog, row)).collect();
+            admit(ctx, repo, Source::Backlog, &tasks)?;
             let is_blank = backlog.rows.is_empty() && backlog.problems.is_empty();
             let advice = "no rows were found: a table needs ID and Status columns, and a \
                           checklist reads `- [ ] US-1: text`";

@@ -117,7 +117,7 @@ fn read(ctx: &Ctx, key: &str) -> Result<Reading> {
     let mut columns: Vec<String> = board
         .columns
         .iter()
-        .chain(board.cards.iter().flat_map(|(_, column)| column))
+        .chain(board.entries.iter().flat_map(|(_, column)| column))
         .filter(|name| wanted.contains(&plain(name)))
         .cloned()
         .collect();
@@ -148,7 +148,7 @@ fn locate<'a>(name: &'a str, usual_owner: &'a str) -> Option<(&'a str, u64)> {
 fn apply(ctx: &Ctx, key: &str, items: &[Item], reading: &Reading) -> Result<()> {
     let mut places = HashMap::new();
     if let Reading::Column(board, wanted) = reading {
-        for ((url, column), position) in board.cards.iter().zip(0..) {
+        for ((url, column), position) in board.entries.iter().zip(0..) {
             places.insert(
                 url.to_lowercase(),
                 if column.as_ref() == Some(wanted) {

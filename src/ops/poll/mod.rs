@@ -18,8 +18,8 @@ use crate::audit::Record;
 use crate::model::backoff::Backoff;
 use crate::model::card::CardState;
 use crate::model::item::{Item, Source, State};
-use crate::model::offer::{Offer, Standing};
 use crate::model::repo::Repo;
+use crate::model::task::{Eligibility, Task};
 use crate::model::time::Time;
 use crate::sys::files;
 use crate::sys::lock::Lock;
@@ -93,20 +93,20 @@ fn next_in_turn<'a>(ctx: &Ctx, rotation: &str, repos: &[&'a Repo]) -> Result<Opt
 }
 
 /// Brings a repository's items into line with the whole of what one source offers.
-fn admit(ctx: &Ctx, repo: &Repo, from: Source, offers: &[Offer]) -> Result<()> {
+fn admit(ctx: &Ctx, repo: &Repo, from: Source, tasks: &[Task]) -> Result<()> {
     ctx.store.write(|| {
-        for offer in offers {
-            match ctx.store.find_item(&repo.key, &offer.reference)? {
-                Some(item) if item.source == from => follow(ctx, &item, offer)?,
+        for task in tasks {
+            match ctx.store.find_item(&repo.key, &task.reference)? {
+                Some(item) if item.source == from => follow(ctx, &item, task)?,
                 // A stranger's issue is worth showing; a row that is not Todo is not.
-                None if from == Source::GitHub || offer.standing == Standing::Eligible => {
-                    discover(ctx, repo, from, offer)?
+                None if from == Source::GitHub || task.eligibility == Eligibility::Eligible => {
+                    discover(ctx, repo, from, task)?
                 }
                 _ => {}
             }
         }
         let offered: HashSet<String> =
-            offers.iter().map(|offer| offer.reference.to_uppercase()).collect();
+            tasks.iter().map(|task| task.reference.to_uppercase()).collect();
         for item in ctx.store.items(&[State::Discovered, State::Ready])? {
             if item.repo_key == repo.key
                 && item.source == from
@@ -125,27 +125,27 @@ fn admit(ctx: &Ctx, repo: &Repo, from: Source, offers: &[Offer]) -> Result<()> {
     })
 }
 
-fn discover(ctx: &Ctx, repo: &Repo, from: Source, offer: &Offer) -> Result<()> {
+fn discover(ctx: &Ctx, repo: &Repo, from: Source, task: &Task) -> Result<()> {
     let item = ctx.store.add_item(Item {
         repo_key: repo.key.clone(),
         source: from,
-        reference: offer.reference.clone(),
-        reason: offer.standing.objection().map(String::from),
-        opened_at: offer.opened_at.unwrap_or(repo.onboarded_at),
+        reference: task.reference.clone(),
+        reason: task.eligibility.objection().map(String::from),
+        opened_at: task.opened_at.unwrap_or(repo.onboarded_at),
         ..Item::default()
     })?;
-    follow(ctx, &item, offer)
+    follow(ctx, &item, task)
 }
 
-fn follow(ctx: &Ctx, item: &Item, offer: &Offer) -> Result<()> {
+fn follow(ctx: &Ctx, item: &Item, task: &Task) -> Result<()> {
     // A list does not say who edited an issue, so what a closer read found stands until the text
     // changes.
-    if item.tainted_wording.as_ref().is_some_and(|tainted| *tainted == offer.wording()) {
+    if item.tainted_wording.as_ref().is_some_and(|tainted| *tainted == task.wording()) {
         return ctx.store.update_item(item.id, |item| item.listed = true).map(drop);
     }
-    let item = source::refresh(ctx, item, offer)?;
-    let place = source::place_for(&offer.standing);
-    let reason = offer.standing.objection().unwrap_or("it is eligible");
+    let item = source::refresh(ctx, item, task)?;
+    let place = source::place_for(&task.eligibility);
+    let reason = task.eligibility.objection().unwrap_or("it is eligible");
     let is_reopened = item.state == State::Done
         && item.attempts == 0
         && item.checkout.is_none()
@@ -154,7 +154,7 @@ fn follow(ctx: &Ctx, item: &Item, offer: &Offer) -> Result<()> {
         place == State::Done && !item.state.is_finished() && item.state != State::Dispatching;
     if item.state == place {
         ctx.store.update_item(item.id, |item| {
-            item.reason = offer.standing.objection().map(String::from).or(item.reason.take())
+            item.reason = task.eligibility.objection().map(String::from).or(item.reason.take())
         })?;
     } else if item.state.is_unstarted() || is_finished || is_reopened {
         ctx.advance(&item, place, reason)?;

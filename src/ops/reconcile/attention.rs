@@ -12,7 +12,7 @@ use crate::ops::control::stop;
 use crate::ports::kitty;
 use crate::store::sessions::Session;
 
-pub fn attend_all(ctx: &Ctx) -> Result<()> {
+pub fn check_waiting(ctx: &Ctx) -> Result<()> {
     for session in ctx.store.open_sessions()? {
         let item = ctx.store.item(session.item_id)?;
         ctx.for_item("reconcile.attention", &item, |ctx| match item.state {
@@ -27,7 +27,7 @@ pub fn attend_all(ctx: &Ctx) -> Result<()> {
 /// Tells once for each time that the agent begins to wait.
 fn notice_waiting(ctx: &Ctx, item: &Item, session: &Session) -> Result<()> {
     let activity = ctx.view().activity(item, session)?;
-    if !activity.is_waiting || session.noticed_silence == Some(activity.heard_at) {
+    if !activity.is_waiting || session.noticed_silence == Some(activity.last_output_at) {
         return Ok(());
     }
     // An agent that redraws its screen while it waits has not done anything new.
@@ -36,7 +36,7 @@ fn notice_waiting(ctx: &Ctx, item: &Item, session: &Session) -> Result<()> {
     ctx.store.write(|| {
         ctx.store.update_session(&session.id, |session| {
             (session.noticed_silence, session.noticed_screen) =
-                (Some(activity.heard_at), Some(digest.clone()))
+                (Some(activity.last_output_at), Some(digest.clone()))
         })?;
         if session.noticed_screen.as_ref() == Some(&digest) && activity.said.is_some() {
             return Ok(());

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::Ctx;
 use crate::model::item::{Item, Source};
-use crate::model::offer::{Dependency, DependencyState};
+use crate::model::task::{Dependency, DependencyState};
 use crate::ports::github::progress::{Progress, Subject};
 
 /// Each dependency of these items that GitHub must be asked about, once.

@@ -68,14 +68,14 @@ pub fn follow(ctx: &Ctx) -> Result<()> {
         .zip(answers.split_off(items.len() + cards.len()))
         .filter_map(|(repo, progress)| Some((repo, progress?)))
     {
-        let attended = progress
+        let healed = progress
             .base
             .iter()
-            .try_for_each(|(head, checks)| follow::base::attend(ctx, repo, head, checks));
+            .try_for_each(|(head, checks)| follow::base::heal_if_wanted(ctx, repo, head, checks));
         let record = Record::new("reconcile.repo").repo(&repo.key);
         ctx.carry_on(
             record,
-            attended.and_then(|()| follow::others::start_next(ctx, repo, &progress.open_pulls)),
+            healed.and_then(|()| follow::others::start_next(ctx, repo, &progress.open_pulls)),
         )?;
     }
     for (card, progress) in cards.iter().zip(answers.split_off(items.len())) {
@@ -147,8 +147,8 @@ fn apply(ctx: &Ctx, seen: &Item, progress: Progress) -> Result<()> {
     } else {
         seen.clone()
     };
-    let item = match &progress.condition {
-        Some(pull) if progress.is_closed != Some(true) => follow::attend(ctx, item, pull)?,
+    let item = match &progress.pull_status {
+        Some(pull) if progress.is_closed != Some(true) => follow::act_on_pull(ctx, item, pull)?,
         _ if item.own_pull(PullState::Open).is_none() && item.state == State::AwaitingReview => {
             without_open_pull(ctx, &item)?
         }

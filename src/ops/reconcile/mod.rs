@@ -32,8 +32,8 @@ const STEPS: &[fn(&Ctx) -> Result<()>] = &[
     speckit::follow,
     backlogs::follow,
     issues::follow,
-    attention::attend_all,
-    super::fleet::claims::tend_all,
+    attention::check_waiting,
+    super::fleet::claims::maintain_all,
     super::fleet::records::start_sync,
 ];
 

@@ -79,7 +79,7 @@ pub fn activate(ctx: &Ctx, session: &Session) -> Result<()> {
             return Ok(());
         }
         let machine = ctx.config.machine();
-        let name = session.seat().name;
+        let name = session.address().name;
         let attempt = session.attempt;
         let detail = json!({
             "host": machine,
@@ -117,13 +117,14 @@ pub fn activate(ctx: &Ctx, session: &Session) -> Result<()> {
 pub fn settle(ctx: &Ctx, seen: &Session) -> Result<()> {
     // In this order: a wrapper claims its row after it locks, and writes its exit before it
     // unlocks.
-    let is_attended = Lock::is_held(&ctx.config.state.session_lock(&seen.id))?;
+    let has_live_wrapper = Lock::is_held(&ctx.config.state.session_lock(&seen.id))?;
     let exit = spool::exit_of(ctx, &seen.id)?;
     let session = if exit.is_some() { &ctx.store.session(&seen.id)? } else { seen };
     if exit.is_none()
-        && (is_attended || (session.state == SessionState::Running && is_orphan(ctx, session)?))
+        && (has_live_wrapper
+            || (session.state == SessionState::Running && is_orphan(ctx, session)?))
     {
-        return if session.process.is_some() || !is_attended {
+        return if session.process.is_some() || !has_live_wrapper {
             activate_if_new(ctx, session)
         } else {
             Ok(())
@@ -135,7 +136,7 @@ pub fn settle(ctx: &Ctx, seen: &Session) -> Result<()> {
         integrity::release(ctx, &item)?;
         runs::finish_if_over(ctx, &item)?;
     }
-    files::remove(&session.seat().launch_file())?;
+    files::remove(&session.address().launch_file())?;
     if exit.is_some() {
         files::remove(&ctx.config.state.exit(&session.id))?;
     }
@@ -154,8 +155,8 @@ fn activate_if_new(ctx: &Ctx, session: &Session) -> Result<()> {
 fn is_orphan(ctx: &Ctx, session: &Session) -> Result<bool> {
     let survivor = match session.process {
         Some(agent) if agent.is_alive() => Some(agent),
-        Some(_) => session.family().end()?.survivors.pop(),
-        None => session.family().members()?.pop(),
+        Some(_) => session.processes().end()?.survivors.pop(),
+        None => session.processes().members()?.pop(),
     };
     let Some(survivor) = survivor else { return Ok(false) };
     let detail = format!(

@@ -25,7 +25,7 @@ use crate::store::Store;
 use crate::store::sessions::Session;
 use crate::sys::files::At;
 use crate::sys::lock::Lock;
-use crate::sys::process::{self, Family, Process};
+use crate::sys::process::{self, Process, ProcessSet};
 use crate::sys::signals::{STOPS, Signal, Signals};
 use crate::sys::terminal::{Pty, Size};
 use crate::sys::{env, files};
@@ -33,7 +33,7 @@ use crate::sys::{env, files};
 /// Tells a wrapper that its inbox has something new.
 pub const MAIL: Signal = Signal::SIGUSR1;
 
-pub fn attend(launch_file: &Path) -> Result<()> {
+pub fn supervise(launch_file: &Path) -> Result<()> {
     let signals =
         Signals::catch(&[&STOPS[..], &[Signal::SIGCHLD, Signal::SIGWINCH, MAIL]].concat())?;
     let launch = Launch::take(launch_file)?;
@@ -50,7 +50,7 @@ pub fn attend(launch_file: &Path) -> Result<()> {
         Ok(Some(Err(signal))) => exit.signal = Some(signal),
         Err(error) => exit.error = Some(launch.secrets.scrub(&format!("{error:#}"))),
     }
-    Family { spared: Some(me), ..Family::default() }.end()?;
+    ProcessSet { spared: Some(me), ..ProcessSet::default() }.end()?;
     exit.ended_at = Time::now();
     Ok(files::replace_durably(&launch.state.exit(&launch.session_id), serde_json::to_vec(&exit)?)?)
 }

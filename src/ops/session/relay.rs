@@ -13,7 +13,7 @@ use super::recorder::Recorder;
 use super::typist::Typist;
 use crate::ports::host::Launch;
 use crate::sys::env;
-use crate::sys::process::{self, Family, Process};
+use crate::sys::process::{self, Process, ProcessSet};
 use crate::sys::signals::{Signal, Signals};
 use crate::sys::terminal::{self, Pty, RawKeys, Size};
 
@@ -60,7 +60,7 @@ impl<'a> Relay<'a> {
             }
             self.step()?;
         };
-        Family { spared: Some(me), ..Family::default() }.end()?;
+        ProcessSet { spared: Some(me), ..ProcessSet::default() }.end()?;
         while self.pass_output()? {}
         self.recorder.finish();
         Ok(ending)

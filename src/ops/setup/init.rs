@@ -31,7 +31,7 @@ pub fn init(file: &Path, author: Option<String>) -> Result<Option<String>> {
 fn refuse_to_overwrite(file: &Path) -> Result<()> {
     if file.symlink_metadata().is_ok() {
         refuse!(
-            "file exists",
+            FileExists,
             "{} already exists, and is left as it is; edit it, then run `robot-army doctor`",
             file.display()
         );

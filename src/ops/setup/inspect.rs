@@ -34,7 +34,7 @@ pub fn inspect(
     )?;
     if let Some(other) = remembered.filter(|other| *other != path && on_github.is_none()) {
         refuse!(
-            "wrong_repository",
+            WrongRepository,
             "{key} is already the clone at {}; offboard it, or rename one of the folders",
             other.display()
         );
@@ -72,7 +72,7 @@ pub fn inspect(
         git.fetch(base).map_err(unreachable)?;
     }
     let Some(commit) = git.commit_of(&git.upstream(base))?.or(git.tip(base)?) else {
-        refuse!("no_base", "{}", git.no_base(base))
+        refuse!(NoBase, "{}", git.no_base(base))
     };
     let found = json!({
         "clone_path": repo.path,
@@ -91,18 +91,14 @@ pub fn inspect(
 }
 
 fn unreachable(error: anyhow::Error) -> anyhow::Error {
-    if Fault::of(&error).is_some() {
-        error
-    } else {
-        fault!(Failed, "source_unreachable", "{error:#}")
-    }
+    if Fault::of(&error).is_some() { error } else { fault!(Failed, SourceUnreachable, "{error:#}") }
 }
 
 fn look_up(ctx: &Ctx, key: &str, detail: &mut Value) -> Result<Repository> {
     let github = ctx.ports.github()?;
     let Some(found) = github.repository(key).map_err(unreachable)? else {
         refuse!(
-            "no_such_repository",
+            NoSuchRepository,
             "GitHub shows this token no {key}; check the name, and that the token covers it"
         );
     };
@@ -120,7 +116,7 @@ fn look_up(ctx: &Ctx, key: &str, detail: &mut Value) -> Result<Repository> {
     });
     if !is_owned && !is_listed {
         refuse!(
-            "not_permitted",
+            NotPermitted,
             "{key} belongs to {owner}, and is not among those that the config allows; add it to \
              [github] extra_repos"
         );
@@ -132,21 +128,21 @@ fn primary_clone(ctx: &Ctx, key: &str, path: &Path) -> Result<PathBuf> {
     let shown = path.display();
     if !path.join(".git").exists() {
         refuse!(
-            "no_clone",
+            NoClone,
             "there is no git clone at {shown}; clone it there, or run this inside the clone, or \
              set path under [repos.\"{key}\"]"
         );
     }
     if !path.join(".git").is_dir() {
         refuse!(
-            "linked_worktree",
+            LinkedWorktree,
             "{shown} is a linked worktree; onboard the clone that it belongs to"
         );
     }
     let path = path.canonicalize()?;
     if ctx.config.paths.worktree_root.canonicalize().is_ok_and(|root| path.starts_with(root)) {
         refuse!(
-            "inside_worktree_root",
+            InsideWorktreeRoot,
             "{shown} is inside [paths] worktree_root, where things get removed; move it out"
         );
     }
@@ -159,11 +155,11 @@ fn choose_remote(ctx: &Ctx, repo: &Repo) -> Result<Option<(String, String)>> {
     match remotes.iter().position(|(name, _)| name == "origin") {
         Some(origin) => Ok(Some(remotes.swap_remove(origin))),
         None if remotes.len() > 1 => refuse!(
-            "ambiguous_remote",
+            AmbiguousRemote,
             "{path} has several remotes and none is origin; rename one with `git remote rename`"
         ),
         None if remotes.is_empty() && repo.is_on_github() => {
-            refuse!("no_remote", "{path} has no remote; add one with `git remote add origin`")
+            refuse!(NoRemote, "{path} has no remote; add one with `git remote add origin`")
         }
         None => Ok(remotes.pop()),
     }
@@ -174,7 +170,7 @@ fn check_origin(repo: &Repo, found: &Repository, remote: &str, url: &str) -> Res
     let (key, path) = (&repo.key, repo.path.display());
     let Some(origin) = Origin::parse(url) else {
         refuse!(
-            "unparseable_url",
+            UnparseableUrl,
             "the remote {remote} of {path} is no repository URL; mend it with `git remote set-url`"
         );
     };
@@ -189,7 +185,7 @@ fn check_origin(repo: &Repo, found: &Repository, remote: &str, url: &str) -> Res
         || ![key, &found.full_name].iter().any(|name| name.eq_ignore_ascii_case(&origin.key()))
     {
         refuse!(
-            "wrong_repository",
+            WrongRepository,
             "{path} is a clone of {origin}, not of {key}; set path under [repos.\"{key}\"]"
         );
     }

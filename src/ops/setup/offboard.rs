@@ -20,7 +20,7 @@ pub fn offboard(ctx: &Ctx, key: &str, confirm: Confirm) -> Result<()> {
             match items.iter().find(|item| matches!(item.state, State::Dispatching | State::Active))
             {
                 Some(item) => refuse!(
-                    "live_session",
+                    LiveSession,
                     "{item} is running; wait for it, or run `robot-army cancel {}`",
                     item.id
                 ),

@@ -40,7 +40,7 @@ pub fn onboard(ctx: &Ctx, target: &str, approval: &Approval) -> Result<Repo> {
     let key = path.as_ref().map_or(target.into(), |path| format!("{LOCAL}{}", files::name(path)));
     ctx.log.act(Record::new("repo.onboard").repo(&key), |detail| {
         if !repo::is_key(&key) {
-            refuse!("malformed_key", "\"{target}\" is neither owner/name nor the path of a clone");
+            refuse!(MalformedKey, "\"{target}\" is neither owner/name nor the path of a clone");
         }
         let known = ctx.store.find_repo(&key)?;
         let is_compromised = ctx.store.anomaly(AnomalyKind::Compromised, &key)?.is_some();
@@ -63,7 +63,7 @@ pub fn onboard(ctx: &Ctx, target: &str, approval: &Approval) -> Result<Repo> {
             .unwrap_or_default();
         if approval.unattended && !approval.reapprove && !changed.is_empty() {
             refuse!(
-                "unapproved_committed_settings",
+                UnapprovedCommittedSettings,
                 "the agent settings have changed ({}); read them, then add --reapprove",
                 text::some_of(&changed)
             );

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde_json::Value;
 
-use super::Doing;
-use super::headless::{Failure, Heard};
+use super::AgentState;
+use super::headless::{Failure, CallResult};
 use super::{Agent, Invocation, Request, each_entry, reported};
 use crate::model::build::blame::Cause;
 use crate::model::build::cycle::{Tokens, Usage};
@@ -72,46 +72,46 @@ impl Agent for Claude {
         })
     }
 
-    fn hear(&self, event: &Value, heard: &mut Heard) {
+    fn read_event(&self, event: &Value, result: &mut CallResult) {
         let limit = &event["rate_limit_info"];
         match event["type"].as_str().unwrap_or_default() {
             "system" => {
-                heard.usage.model =
-                    event["model"].as_str().map(String::from).or(heard.usage.model.take())
+                result.usage.model =
+                    event["model"].as_str().map(String::from).or(result.usage.model.take())
             }
             "rate_limit_event" if limit["status"] == "rejected" => {
                 let resets_at =
                     limit["resetsAt"].as_i64().map(|seconds| Time(seconds.saturating_mul(1000)));
-                heard.failure = Some(Failure {
+                result.failure = Some(Failure {
                     cause: Cause::UsageLimit,
                     message: "its usage limit is reached".into(),
                     resets_at,
                 });
             }
             "assistant" => {
-                event["error"].as_str().into_iter().for_each(|error| heard.fail(error));
+                event["error"].as_str().into_iter().for_each(|error| result.fail(error));
                 for block in event["message"]["content"]
                     .as_array()
                     .into_iter()
                     .flatten()
                     .filter(|block| block["type"] == "tool_use")
                 {
-                    heard.tool(block["name"].as_str().unwrap_or_default(), &block["input"]);
+                    result.tool(block["name"].as_str().unwrap_or_default(), &block["input"]);
                 }
             }
             "result" => {
-                heard.usage.tokens = tokens(&event["usage"]);
-                heard.usage.cost_usd =
+                result.usage.tokens = tokens(&event["usage"]);
+                result.usage.cost_usd =
                     event["total_cost_usd"].as_f64().filter(|cost| (0.0..1e9).contains(cost));
-                heard.was_denied = event["permission_denials"]
+                result.was_denied = event["permission_denials"]
                     .as_array()
                     .is_some_and(|denials| !denials.is_empty());
                 let text = event["result"].as_str().unwrap_or_default();
                 // Its subtype says success even when it has failed.
                 if event["is_error"] == true {
-                    heard.fail(text)
+                    result.fail(text)
                 } else {
-                    heard.answer = text.into()
+                    result.answer = text.into()
                 }
             }
             _ => {}
@@ -142,16 +142,16 @@ impl Agent for Claude {
         Ok(Usage { tokens: messages.into_values().fold(Tokens::default(), Tokens::plus), ..usage })
     }
 
-    fn report(&self, agent: Process, conversation: &str) -> Result<Option<Doing>> {
+    fn report(&self, agent: Process, conversation: &str) -> Result<Option<AgentState>> {
         let entry = match registered(&home().join(format!("sessions/{}.json", agent.pid))) {
             None => registry()?.find(|(_, entry)| entry["sessionId"] == conversation),
             own => own,
         };
         Ok(entry.and_then(|(_, entry)| {
             Some(match entry["status"].as_str()? {
-                "idle" => Doing::Idle,
-                "waiting" => Doing::Asking,
-                _ => Doing::Working,
+                "idle" => AgentState::Idle,
+                "waiting" => AgentState::Asking,
+                _ => AgentState::Working,
             })
         }))
     }

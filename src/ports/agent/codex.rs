@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use serde_json::Value;
 
-use super::headless::Heard;
+use super::headless::CallResult;
 use super::{Agent, Invocation, Request, each_entry, reported};
 use crate::model::build::cycle::{Tokens, Usage};
 use crate::sys::{env, files};
@@ -91,24 +91,24 @@ impl Agent for Codex {
         Ok(if only_reads { start } else { with_git_folders(start, request.worktree)? }.with(["-"]))
     }
 
-    fn hear(&self, event: &Value, heard: &mut Heard) {
+    fn read_event(&self, event: &Value, result: &mut CallResult) {
         let item = &event["item"];
         match (
             event["type"].as_str().unwrap_or_default(),
             item["type"].as_str().unwrap_or_default(),
         ) {
             ("item.completed", "agent_message") => {
-                heard.answer = item["text"].as_str().unwrap_or_default().into()
+                result.answer = item["text"].as_str().unwrap_or_default().into()
             }
-            ("item.started", "command_execution") => heard.tool("shell", item),
+            ("item.started", "command_execution") => result.tool("shell", item),
             ("item.completed", "file_change") => item["changes"]
                 .as_array()
                 .into_iter()
                 .flatten()
-                .for_each(|change| heard.tool("edit", change)),
-            ("turn.completed", _) => heard.usage.tokens = tokens(&event["usage"]),
+                .for_each(|change| result.tool("edit", change)),
+            ("turn.completed", _) => result.usage.tokens = tokens(&event["usage"]),
             ("turn.failed", _) => {
-                heard.fail(event["error"]["message"].as_str().unwrap_or_default())
+                result.fail(event["error"]["message"].as_str().unwrap_or_default())
             }
             _ => {}
         }

@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::Result;
 use serde_json::Value;
 
-use super::headless::Heard;
+use super::headless::CallResult;
 use super::{Agent, Invocation, Request, each_entry, reported};
 use crate::model::build::cycle::{Tokens, Usage, add_known};
 use crate::model::prompt::escape_mentions;
@@ -75,25 +75,25 @@ impl Agent for Gemini {
         })
     }
 
-    fn hear(&self, event: &Value, heard: &mut Heard) {
+    fn read_event(&self, event: &Value, result: &mut CallResult) {
         match event["type"].as_str().unwrap_or_default() {
-            "init" => heard.usage.model = event["model"].as_str().map(String::from),
+            "init" => result.usage.model = event["model"].as_str().map(String::from),
             "message" if event["role"] == "assistant" => {
-                heard.answer += event["content"].as_str().unwrap_or_default()
+                result.answer += event["content"].as_str().unwrap_or_default()
             }
             "tool_use" => {
-                heard.tool(event["tool_name"].as_str().unwrap_or_default(), &event["parameters"])
+                result.tool(event["tool_name"].as_str().unwrap_or_default(), &event["parameters"])
             }
             "result" => {
                 let count = |name: &str| reported(&event["stats"][name]);
-                heard.usage.tokens = Tokens {
+                result.usage.tokens = Tokens {
                     input: count("input"),
                     cache_write: None,
                     cache_read: count("cached"),
                     output: count("output_tokens"),
                 };
                 if event["status"] == "error" {
-                    heard.fail(event["error"]["message"].as_str().unwrap_or_default());
+                    result.fail(event["error"]["message"].as_str().unwrap_or_default());
                 }
             }
             _ => {}

@@ -26,25 +26,25 @@ pub struct Failure {
 
 /// One thing that an agent does.
 #[derive(Debug, PartialEq)]
-pub enum Deed {
+pub enum ToolCall {
     Edit(String),
     Tool(String),
 }
 
 /// What an agent's events add up to.
 #[derive(Default)]
-pub struct Heard {
+pub struct CallResult {
     pub answer: String,
     pub usage: Usage,
     pub failure: Option<Failure>,
     /// It was refused a tool, though it may still say that it succeeded.
     pub was_denied: bool,
-    pub deeds: Vec<Deed>,
+    pub tool_calls: Vec<ToolCall>,
     /// All that it printed on stdout.
     pub output: Vec<u8>,
 }
 
-impl Heard {
+impl CallResult {
     /// Classes an error that the agent's own program reported, never what the model wrote.
     pub fn fail(&mut self, message: &str) {
         let lowered = message.to_lowercase();
@@ -94,9 +94,9 @@ impl Heard {
         let argument = |keys: &[&str]| keys.iter().find_map(|key| input[key].as_str());
         let is_edit =
             ["edit", "write", "replace"].iter().any(|word| name.to_lowercase().contains(word));
-        self.deeds.push(match argument(&["file_path", "path", "notebook_path"]) {
-            Some(path) if is_edit => Deed::Edit(path.into()),
-            path => Deed::Tool(format!(
+        self.tool_calls.push(match argument(&["file_path", "path", "notebook_path"]) {
+            Some(path) if is_edit => ToolCall::Edit(path.into()),
+            path => ToolCall::Tool(format!(
                 "{name} {}",
                 argument(&["command", "pattern", "url", "description"])
                     .or(path)
@@ -110,18 +110,18 @@ impl Heard {
 pub fn run(
     agent: &dyn Agent,
     job: Job,
-    show: &mut dyn FnMut(Result<Deed, &str>) -> std::io::Result<()>,
-) -> Result<Heard> {
-    let mut heard = Heard::default();
+    show: &mut dyn FnMut(Result<ToolCall, &str>) -> std::io::Result<()>,
+) -> Result<CallResult> {
+    let mut result = CallResult::default();
     let mut errors = Tail::default();
     let mut line = Vec::new();
-    let mut hear = |heard: &mut Heard, line: &[u8]| {
+    let mut read_event = |result: &mut CallResult, line: &[u8]| {
         let line = String::from_utf8_lossy(line);
         match serde_json::from_str::<Value>(&line) {
-            Ok(event) if agent.has_events() => agent.hear(&event, heard),
+            Ok(event) if agent.has_events() => agent.read_event(&event, result),
             _ => show(Err(line.trim_end()))?,
         }
-        heard.deeds.drain(..).try_for_each(|deed| show(Ok(deed)))
+        result.tool_calls.drain(..).try_for_each(|tool_call| show(Ok(tool_call)))
     };
     let end = job.stream(&mut |stream, bytes| {
         if stream == Stream::Err {
@@ -129,25 +129,25 @@ pub fn run(
             return bytes
                 .split(|&byte| byte == b'\n')
                 .filter(|line| !line.is_empty())
-                .try_for_each(|line| hear(&mut Heard::default(), line));
+                .try_for_each(|line| read_event(&mut CallResult::default(), line));
         }
-        if heard.output.len() > LONGEST_OUTPUT {
-            heard.output.drain(..LONGEST_OUTPUT / 2);
+        if result.output.len() > LONGEST_OUTPUT {
+            result.output.drain(..LONGEST_OUTPUT / 2);
         }
-        heard.output.extend(bytes);
+        result.output.extend(bytes);
         for piece in bytes.split_inclusive(|&byte| byte == b'\n') {
             line.extend(piece);
             if line.ends_with(b"\n") || line.len() > LONGEST_OUTPUT {
-                hear(&mut heard, &std::mem::take(&mut line))?;
+                read_event(&mut result, &std::mem::take(&mut line))?;
             }
         }
         Ok(())
     })?;
     if !line.is_empty() {
-        hear(&mut heard, &line)?;
+        read_event(&mut result, &line)?;
     }
     if !agent.has_events() {
-        heard.answer = String::from_utf8_lossy(&heard.output).into();
+        result.answer = String::from_utf8_lossy(&result.output).into();
     }
     let plain = |cause| {
         Some(Failure {
@@ -156,8 +156,8 @@ pub fn run(
             resets_at: None,
         })
     };
-    heard.failure = match (end, heard.failure.take()) {
-        (End::Exited(0), reported) => reported.filter(|_| heard.answer.is_empty()),
+    result.failure = match (end, result.failure.take()) {
+        (End::Exited(0), reported) => reported.filter(|_| result.answer.is_empty()),
         (_, Some(reported)) if reported.cause == Cause::UsageLimit => Some(Failure {
             resets_at: reported.resets_at.or_else(|| reset_time(&reported.message)),
             ..reported
@@ -172,7 +172,7 @@ pub fn run(
         (End::Exited(41 | 145), _) if agent.has_events() => plain(Cause::Login),
         _ => plain(Cause::AgentFailed),
     };
-    Ok(heard)
+    Ok(result)
 }
 
 /// When a message such as `resets 10:20pm (Asia/Tokyo)` says that a limit ends. `date` knows the

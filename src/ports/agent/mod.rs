@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde_json::Value;
 
-use self::headless::Heard;
+use self::headless::CallResult;
 use super::environment::Environment;
 use crate::config::AgentSpec;
 use crate::config::values::PermissionMode;
@@ -40,7 +40,7 @@ pub struct Invocation {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Doing {
+pub enum AgentState {
     Working,
     Idle,
     /// It has put a choice to its user, which Enter would make.
@@ -60,7 +60,7 @@ pub trait Agent {
     }
 
     /// Takes in one event. Those that it does not know are ignored.
-    fn hear(&self, _event: &Value, _heard: &mut Heard) {}
+    fn read_event(&self, _event: &Value, _heard: &mut CallResult) {}
 
     /// The prompt as it must be given on stdin.
     fn escaped(&self, prompt: &str) -> String {
@@ -73,7 +73,7 @@ pub trait Agent {
     }
 
     /// What it says that it is doing, if it says.
-    fn report(&self, _agent: Process, _conversation: &str) -> Result<Option<Doing>> {
+    fn report(&self, _agent: Process, _conversation: &str) -> Result<Option<AgentState>> {
         Ok(None)
     }
 

@@ -124,7 +124,7 @@ impl Git {
             && let changed @ [_, ..] = &differing(&seal.settings, &self.runnable_settings()?)[..]
         {
             refuse!(
-                "compromised",
+                Compromised,
                 "git settings of {} changed while an agent ran ({}); check them, then run \
                  `robot-army onboard --reapprove` for it",
                 self.clone.display(),

@@ -96,7 +96,7 @@ impl Git {
         let tip = self.tip(&checkout.branch)?;
         if tip.as_ref().is_some_and(|tip| *tip != saved_tip) {
             refuse!(
-                "branch_moved",
+                BranchMoved,
                 "{0} has moved since it was saved; rename it with `git branch -m {0} NEW`, or see \
                  {name}",
                 checkout.branch

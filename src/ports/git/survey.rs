@@ -19,7 +19,7 @@ pub struct Survey {
     /// Files that are changed, staged or untracked.
     pub uncommitted: Vec<PathBuf>,
     /// HEAD has commits that no branch holds.
-    pub is_adrift: bool,
+    pub has_detached_commits: bool,
     /// Submodules and other inner repositories with work of their own, which no ref of ours can
     /// hold.
     pub inner_work: Vec<PathBuf>,
@@ -38,7 +38,7 @@ impl Git {
         if worktree.exists() {
             let inside = self.within(worktree);
             survey = inside.survey_files(&self.folder)?;
-            survey.is_adrift =
+            survey.has_detached_commits =
                 inside.count(&["HEAD", "--not", "--branches", "--remotes", "--tags"])? > 0;
         }
         // A submodule's history is kept with git's record of the worktree, checked out or not.

@@ -14,7 +14,7 @@ nodes{fieldValueByName(name:"Status"){...on ProjectV2ItemFieldSingleSelectValue{
 pub struct Board {
     pub columns: Vec<String>,
     /// Each issue's URL and column, in the board's order.
-    pub cards: Vec<(String, Option<String>)>,
+    pub entries: Vec<(String, Option<String>)>,
 }
 
 fn entries(list: &Value) -> impl Iterator<Item = &Value> {
@@ -53,9 +53,9 @@ impl GitHub<'_> {
             board.columns = entries(&project["field"]["options"])
                 .filter_map(|option| text(&option["name"]))
                 .collect();
-            let cards = entries(&project["items"]["nodes"]);
-            board.cards.extend(cards.filter_map(|card| {
-                Some((text(&card["content"]["url"])?, text(&card["fieldValueByName"]["name"])))
+            let entries = entries(&project["items"]["nodes"]);
+            board.entries.extend(entries.filter_map(|entry| {
+                Some((text(&entry["content"]["url"])?, text(&entry["fieldValueByName"]["name"])))
             }));
             if project["items"]["pageInfo"]["hasNextPage"] != true {
                 return Ok(Some(board));

@@ -5,14 +5,14 @@ use serde_json::{Value, json};
 
 use super::GitHub;
 use super::comments::{Posted, marked};
-use crate::model::follow::{Check, CheckState, Condition, Review};
+use crate::model::follow::{Check, CheckState, PullStatus, Review};
 use crate::ports::http::Call;
 
 pub(super) const CHECKS: &str = "oid statusCheckRollup{state contexts(first:100){totalCount \
                                  nodes{...on CheckRun{name status conclusion databaseId} ...on \
                                  StatusContext{context state description}}}}";
 
-pub(super) fn condition_fields() -> String {
+pub(super) fn pull_status_fields() -> String {
     format!(
         "number state mergeable isDraft baseRefName baseRef{{target{{oid ...on \
          Commit{{statusCheckRollup{{state}}}}}}}} headRefOid \
@@ -85,10 +85,10 @@ fn review(id: String, author: &Value, state: &Value, body: &Value) -> Review {
 }
 
 /// `None` unless it is open.
-pub(super) fn condition_of(pull: &Value) -> Option<Condition> {
+pub(super) fn pull_status_of(pull: &Value) -> Option<PullStatus> {
     let head = word(&pull["headRefOid"]);
     let commit = &pull["commits"]["nodes"][0]["commit"];
-    Some(Condition {
+    Some(PullStatus {
         number: pull["number"].as_u64().filter(|_| pull["state"] == "OPEN")?,
         base: word(&pull["baseRefName"]),
         base_head: word(&pull["baseRef"]["target"]["oid"]),
@@ -114,7 +114,7 @@ pub(super) fn condition_of(pull: &Value) -> Option<Condition> {
 }
 
 /// Somebody's pull request, as it is given to a reviewer.
-pub struct Proposal {
+pub struct PullRequest {
     pub title: String,
     pub body: String,
     pub url: String,
@@ -188,11 +188,11 @@ impl GitHub<'_> {
             == true)
     }
 
-    pub fn proposal(&self, repo_key: &str, number: u64) -> Result<Option<Proposal>> {
+    pub fn pull_request(&self, repo_key: &str, number: u64) -> Result<Option<PullRequest>> {
         let path = format!("/repos/{repo_key}/pulls/{number}");
         let Some(pull) = self.get::<Value>(&path)? else { return Ok(None) };
         let reviews: Vec<Value> = self.list_all(&format!("{path}/reviews?per_page=100"))?;
-        Ok(Some(Proposal {
+        Ok(Some(PullRequest {
             title: word(&pull["title"]),
             body: word(&pull["body"]),
             url: word(&pull["html_url"]),

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::comments::{Posted, marked};
 use super::{GitHub, Listing, Nodes, User, login, repository};
 use crate::audit::Record;
-use crate::model::offer::{Dependency, DependencyState, Offer, Provenance};
+use crate::model::task::{Dependency, DependencyState, Provenance, Task};
 use crate::model::time::Time;
 use crate::model::{backlog, dependencies, text};
 use crate::ports::http::form;
@@ -99,7 +99,7 @@ impl GitHub<'_> {
     }
 
     /// A repository's open labelled issues, or `None` if they are what `etag` names.
-    pub fn labelled(&self, repo_key: &str, etag: Option<&str>) -> Result<Option<Listing<Offer>>> {
+    pub fn labelled(&self, repo_key: &str, etag: Option<&str>) -> Result<Option<Listing<Task>>> {
         let Some(listing) =
             self.list::<Value>(&format!("/repos/{repo_key}/issues?{}", self.question()), etag)?
         else {
@@ -114,9 +114,9 @@ impl GitHub<'_> {
                         .is_some_and(|open| open > 0);
                     let links =
                         if is_linked { self.blockers(repo_key, issue.number)? } else { Vec::new() };
-                    let mut offer = self.listed_offer(repo_key, issue);
-                    offer.dependencies.extend(links);
-                    entries.push(Offer { knows_links: true, ..offer });
+                    let mut task = self.listed_task(repo_key, issue);
+                    task.dependencies.extend(links);
+                    entries.push(Task { knows_links: true, ..task });
                 }
                 Err(error) => self.log.error(
                     Record::new("poll.rejected").target(format!("{repo_key}#{}", entry["number"])),
@@ -124,8 +124,8 @@ impl GitHub<'_> {
                 )?,
             }
         }
-        entries.sort_by_key(|offer: &Offer| {
-            (offer.opened_at, offer.reference.len(), offer.reference.clone())
+        entries.sort_by_key(|task: &Task| {
+            (task.opened_at, task.reference.len(), task.reference.clone())
         });
         Ok(Some(Listing { entries, etag: listing.etag }))
     }
@@ -180,25 +180,25 @@ impl GitHub<'_> {
         Ok((filed.number, filed.html_url))
     }
 
-    fn listed_offer(&self, repo_key: &str, issue: Listed) -> Offer {
+    fn listed_task(&self, repo_key: &str, issue: Listed) -> Task {
         let provenance = Provenance {
             open: issue.state == "open",
             author: login(issue.user),
             editors: Vec::new(),
         };
-        let offer = Offer {
+        let task = Task {
             reference: issue.number.to_string(),
             title: issue.title,
             body: issue.body.unwrap_or_default(),
             url: Some(issue.html_url),
             opened_at: Some(issue.created_at),
-            ..Offer::default()
+            ..Task::default()
         };
-        self.judged(repo_key, offer, issue.labels, provenance)
+        self.judged(repo_key, task, issue.labels, provenance)
     }
 
     /// The issue as it is now, or `None` if there is none of that number.
-    pub fn issue(&self, repo_key: &str, number: u64) -> Result<Option<Offer>> {
+    pub fn issue(&self, repo_key: &str, number: u64) -> Result<Option<Task>> {
         let query = format!(
             "query{{{}}}",
             repository("repository", repo_key, &format!("issue(number:{number}){{{READ}}}"))
@@ -218,17 +218,17 @@ impl GitHub<'_> {
             .collect();
         let provenance =
             Provenance { open: issue.state == "OPEN", author: login(issue.author), editors };
-        let offer = Offer {
+        let task = Task {
             reference: number.to_string(),
             title: issue.title,
             body: issue.body,
             url: Some(issue.url),
             opened_at: Some(issue.created_at),
-            ..Offer::default()
+            ..Task::default()
         };
         Ok(Some(self.judged(
             repo_key,
-            offer,
+            task,
             issue.labels.into_iter().flatten().collect(),
             provenance,
         )))
@@ -237,17 +237,21 @@ impl GitHub<'_> {
     fn judged(
         &self,
         repo_key: &str,
-        offer: Offer,
+        task: Task,
         labels: Vec<Label>,
         provenance: Provenance,
-    ) -> Offer {
+    ) -> Task {
         let labels: Vec<String> = labels.into_iter().map(|label| label.name).collect();
-        Offer {
-            standing: provenance.standing(&labels, &self.settings.label, &self.settings.author),
+        Task {
+            eligibility: provenance.eligibility(
+                &labels,
+                &self.settings.label,
+                &self.settings.author,
+            ),
             labels,
-            dependencies: dependencies::named_in(&offer.body, repo_key),
-            tags: backlog::tags_in(&offer.body),
-            ..offer
+            dependencies: dependencies::named_in(&task.body, repo_key),
+            tags: backlog::tags_in(&task.body),
+            ..task
         }
     }
 }

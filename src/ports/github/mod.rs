@@ -119,7 +119,7 @@ impl Connection {
             None => match ask_gh(&["auth", "token", "--hostname", site_host(settings)])? {
                 Some(token) => credential::known(&token, log),
                 None => refuse!(
-                    "source_unreachable",
+                    SourceUnreachable,
                     "there is no GitHub token: set ${}, or [github] token_file, or run `gh auth \
                      login`",
                     *settings.token_env

@@ -3,9 +3,9 @@
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::feedback::{CHECKS, checks_of, condition_fields, condition_of, nodes, word};
+use super::feedback::{CHECKS, checks_of, nodes, pull_status_fields, pull_status_of, word};
 use super::{GitHub, repository};
-use crate::model::follow::{Check, Condition};
+use crate::model::follow::{Check, PullStatus};
 use crate::model::item::{Pull, PullState};
 
 /// GitHub gives a query ten seconds.
@@ -31,7 +31,7 @@ pub struct Progress {
     /// `None` if the repository has no such issue.
     pub is_closed: Option<bool>,
     pub pulls: Vec<Pull>,
-    pub condition: Option<Condition>,
+    pub pull_status: Option<PullStatus>,
     /// The base's head, and its checks.
     pub base: Option<(String, Vec<Check>)>,
     /// Each that is ready for review: its number, its head and its author.
@@ -59,7 +59,7 @@ impl Subject<'_> {
                 format!("pullRequests(headRefName:{},last:10){{{PULL}}}", json!(branch))
             }),
             self.open_pull.map(|number| {
-                format!("open:pullRequest(number:{number}){{{}}}", condition_fields())
+                format!("open:pullRequest(number:{number}){{{}}}", pull_status_fields())
             }),
             self.base.map(|base| {
                 format!(
@@ -96,7 +96,7 @@ impl Subject<'_> {
         Progress {
             is_closed: answer["issue"]["closed"].as_bool(),
             pulls,
-            condition: condition_of(&answer["open"]),
+            pull_status: pull_status_of(&answer["open"]),
             base: head["oid"].as_str().map(|oid| (oid.into(), checks_of(head))),
             open_pulls: ready
                 .filter_map(|pull| {

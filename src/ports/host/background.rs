@@ -5,7 +5,7 @@ use std::process::Stdio;
 
 use anyhow::{Context, Result};
 
-use super::{Host, Seat, bare};
+use super::{Host, HostAddress, bare};
 use crate::sys::process;
 
 pub struct Background;
@@ -15,7 +15,7 @@ impl Host for Background {
         None
     }
 
-    fn start(&self, _: &Seat, wrapper: &Path, file: &Path) -> Result<()> {
+    fn start(&self, _: &HostAddress, wrapper: &Path, file: &Path) -> Result<()> {
         let mut command = bare(wrapper);
         process::detach(&mut command)
             .arg(file)
@@ -25,7 +25,7 @@ impl Host for Background {
         command.spawn().map(drop).with_context(|| format!("cannot start {}", wrapper.display()))
     }
 
-    fn attach(&self, _: &Seat) -> Option<Vec<String>> {
+    fn attach(&self, _: &HostAddress) -> Option<Vec<String>> {
         None
     }
 }

@@ -4,13 +4,13 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::{Host, Seat, TIMEOUT, bare, socket};
+use super::{Host, HostAddress, TIMEOUT, bare, socket};
 use crate::sys::job::Job;
 
 pub struct Dtach;
 
-fn socket_name(seat: &Seat) -> String {
-    format!("{}.sock", seat.name)
+fn socket_name(address: &HostAddress) -> String {
+    format!("{}.sock", address.name)
 }
 
 impl Host for Dtach {
@@ -18,15 +18,15 @@ impl Host for Dtach {
         Some("dtach")
     }
 
-    fn start(&self, seat: &Seat, wrapper: &Path, file: &Path) -> Result<()> {
+    fn start(&self, address: &HostAddress, wrapper: &Path, file: &Path) -> Result<()> {
         let mut command = bare(Path::new("dtach"));
-        command.arg("-n").arg(socket(seat, &socket_name(seat))?).args([wrapper, file]);
+        command.arg("-n").arg(socket(address, &socket_name(address))?).args([wrapper, file]);
         Job::new(command, TIMEOUT).output()?.checked("dtach")?;
         Ok(())
     }
 
-    fn attach(&self, seat: &Seat) -> Option<Vec<String>> {
-        let socket = seat.socket_dir.join(socket_name(seat));
+    fn attach(&self, address: &HostAddress) -> Option<Vec<String>> {
+        let socket = address.socket_dir.join(socket_name(address));
         Some(["dtach", "-a", &socket.to_string_lossy(), "-r", "winch"].map(String::from).into())
     }
 }

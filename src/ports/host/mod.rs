@@ -17,7 +17,7 @@ use crate::config::state_dir::StateDir;
 use crate::config::values;
 use crate::model::level::Level;
 use crate::model::secrets::Secrets;
-use crate::model::session::Seat;
+use crate::model::session::HostAddress;
 use crate::sys::{env, files};
 
 const TIMEOUT: Duration = Duration::from_secs(15);
@@ -43,10 +43,10 @@ pub trait Host {
     fn program(&self) -> Option<&'static str>;
 
     /// Starts `wrapper file`, and returns without waiting for it.
-    fn start(&self, seat: &Seat, wrapper: &Path, file: &Path) -> Result<()>;
+    fn start(&self, address: &HostAddress, wrapper: &Path, file: &Path) -> Result<()>;
 
     /// The command that attaches a terminal, if one can be attached.
-    fn attach(&self, seat: &Seat) -> Option<Vec<String>>;
+    fn attach(&self, address: &HostAddress) -> Option<Vec<String>>;
 }
 
 /// What `ra-session` is to run. It holds secrets, so it travels in an owner-only file outside
@@ -63,8 +63,8 @@ pub struct Launch {
     pub secrets: Secrets,
 }
 
-fn socket(seat: &Seat, name: &str) -> Result<PathBuf> {
-    let path = seat.socket_dir.join(name);
+fn socket(address: &HostAddress, name: &str) -> Result<PathBuf> {
+    let path = address.socket_dir.join(name);
     ensure!(
         path.as_os_str().len() <= LONGEST_SOCKET_PATH,
         "{} is too long for a socket; shorten [paths] socket_dir",
@@ -74,14 +74,14 @@ fn socket(seat: &Seat, name: &str) -> Result<PathBuf> {
 }
 
 impl Launch {
-    pub fn start(&self, host: &dyn Host, seat: &Seat) -> Result<()> {
+    pub fn start(&self, host: &dyn Host, address: &HostAddress) -> Result<()> {
         let stand_in = values::runtime_folder();
-        if seat.socket_dir.starts_with(&stand_in) {
+        if address.socket_dir.starts_with(&stand_in) {
             files::make_own_folder(&stand_in)?;
         }
-        files::make_own_folder(&seat.socket_dir)?;
-        files::replace(&seat.launch_file(), serde_json::to_vec(self)?)?;
-        host.start(seat, &env::sibling("ra-session")?, &seat.launch_file())
+        files::make_own_folder(&address.socket_dir)?;
+        files::replace(&address.launch_file(), serde_json::to_vec(self)?)?;
+        host.start(address, &env::sibling("ra-session")?, &address.launch_file())
     }
 
     pub fn take(file: &Path) -> Result<Launch> {

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::{Host, Seat, TIMEOUT, bare, socket};
+use super::{Host, HostAddress, TIMEOUT, bare, socket};
 use crate::sys::job::Job;
 use crate::sys::terminal::Size;
 
@@ -21,16 +21,16 @@ impl Host for Tmux {
         Some("tmux")
     }
 
-    fn start(&self, seat: &Seat, wrapper: &Path, file: &Path) -> Result<()> {
+    fn start(&self, address: &HostAddress, wrapper: &Path, file: &Path) -> Result<()> {
         let Size { rows, columns } = Size::DETACHED;
         for tried in 1.. {
             let mut command = bare(Path::new("tmux"));
-            command.args(["-u", "-f", "/dev/null", "-S"]).arg(socket(seat, SOCKET)?);
+            command.args(["-u", "-f", "/dev/null", "-S"]).arg(socket(address, SOCKET)?);
             command.args([
                 "new-session",
                 "-d",
                 "-s",
-                &seat.name,
+                &address.name,
                 "-x",
                 &columns.to_string(),
                 "-y",
@@ -51,10 +51,10 @@ impl Host for Tmux {
         Ok(())
     }
 
-    fn attach(&self, seat: &Seat) -> Option<Vec<String>> {
-        let socket = seat.socket_dir.join(SOCKET);
+    fn attach(&self, address: &HostAddress) -> Option<Vec<String>> {
+        let socket = address.socket_dir.join(SOCKET);
         Some(
-            ["tmux", "-S", &socket.to_string_lossy(), "attach", "-t", &format!("={}", seat.name)]
+            ["tmux", "-S", &socket.to_string_lossy(), "attach", "-t", &format!("={}", address.name)]
                 .map(String::from)
                 .into(),
         )

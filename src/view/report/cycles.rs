@@ -89,7 +89,7 @@ impl View<'_> {
         phase_seconds.sort_by(|a, b| b.1.total_cmp(&a.1));
         let terminus = cycle.outcome.map(|outcome| match outcome {
             Outcome::Delivered | Outcome::Published | Outcome::AbortedWithDelivery => "walked_full",
-            Outcome::Blocked if cycle.class == Some(Class::Card) => "split",
+            Outcome::Blocked if cycle.class == Some(Class::Item) => "split",
             _ => "escalated",
         });
         let seconds = cycle.duration().as_ref().map(Duration::as_secs_f64);
@@ -122,10 +122,9 @@ impl View<'_> {
             |number| self.store.find_cycle(number),
         )? {
             Some(cycle) => self.cycle(cycle),
-            None => refuse!(
-                "no_such_cycle",
-                "there is no cycle {id}; `robot-army report runs` lists them"
-            ),
+            None => {
+                refuse!(NoSuchCycle, "there is no cycle {id}; `robot-army report runs` lists them")
+            }
         }
     }
 

@@ -8,7 +8,7 @@ use serde::Serialize;
 use crate::model::item::{ItemId, State};
 use crate::model::score::ratio;
 use crate::model::time::Time;
-use crate::store::history::{Grouping, Showing, Spend};
+use crate::store::history::{BuilderRecord, Grouping, Spend};
 use crate::view::View;
 
 names! { By { Day = "day", Repo = "repo", Agent = "agent", Model = "model" } }
@@ -119,7 +119,7 @@ impl View<'_> {
             self.store.spend_by_builder(self.include_simulated)?.into_iter().collect();
         let mut records = self.store.records(self.include_simulated, usize::MAX)?;
         records.sort_by(|a, b| merit(b.merged, b.items).total_cmp(&merit(a.merged, a.items)));
-        let view = |record: Showing| {
+        let view = |record: BuilderRecord| {
             let spend = spends.get(&record.agent).copied().unwrap_or_default();
             let merged = record.merged as f64;
             AgentRecord {

@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::money::By;
-use crate::model::north::{DAYS, Day, North};
+use crate::model::metrics::{DAYS, Day, Metrics};
 use crate::model::score::{self, Eval, Signal};
 use crate::model::time::{HOUR, Time};
 use crate::view::View;
@@ -32,8 +32,8 @@ fn midnights() -> Vec<Time> {
 }
 
 impl View<'_> {
-    pub fn north(&self) -> Result<North> {
-        Ok(North::of(
+    pub fn metrics(&self) -> Result<Metrics> {
+        Ok(Metrics::of(
             midnights()
                 .windows(2)
                 .map(|day| self.store.day(day[0], day[1]))
@@ -72,6 +72,6 @@ impl View<'_> {
                 day: day.day,
             }
         };
-        Ok(self.north()?.days.into_iter().zip(midnights.windows(2)).map(daily).collect())
+        Ok(self.metrics()?.days.into_iter().zip(midnights.windows(2)).map(daily).collect())
     }
 }

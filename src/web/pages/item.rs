@@ -130,7 +130,7 @@ pub fn confirmation(scene: &Scene, id: ItemId, verb: &str) -> Result<Page> {
         .ok_or(NOT_FOUND)?;
     let item = scene.view.detail(id)?.item;
     if !item.actions().contains(&action) {
-        refuse!("wrong_state", "{} is {}, which does not allow {action}", item.name(), item.state);
+        refuse!(WrongState, "{} is {}, which does not allow {action}", item.name(), item.state);
     }
     let body = html!(
         r#"<h1>{} {}?</h1><p class="detail">{}</p><p class="notice warn">{}</p>

@@ -125,7 +125,7 @@ impl Scene<'_> {
         ];
         html!(
             r#"<p class="meta">{}{}<span>{}</span>{}{}</p>"#,
-            chip(tone(item), &item.standing()),
+            chip(tone(item), &item.state_label()),
             each(marks.into_iter().flatten(), |mark| chip("plain", mark)),
             self.link(item.url.as_deref(), &item.name()),
             self.pulls(item),

@@ -73,7 +73,7 @@ fn chart(
 }
 
 pub fn report(scene: &Scene) -> Result<Page> {
-    let north = scene.view.north()?;
+    let metrics = scene.view.metrics()?;
     let days = scene.view.daily()?;
     let agents = scene.view.agent_records()?;
     let sync = scene.view.shared_sync()?;
@@ -81,7 +81,7 @@ pub fn report(scene: &Scene) -> Result<Page> {
     let signals = scene.view.signals(history::USUAL_STREAK)?;
     let runs = scene.view.runs(10)?;
     let cost = scene.view.cost(By::Repo)?;
-    let tiles = each(north.readings(), |(name, value, reading)| {
+    let tiles = each(metrics.readings(), |(name, value, reading)| {
         let tone = reading.met.map_or("plain", |met| if met { "good" } else { "warn" });
         html!(
             r#"<li class="{}" title="{}"><b>{}</b>{}<small>target {}</small></li>"#,
@@ -150,7 +150,7 @@ pub fn report(scene: &Scene) -> Result<Page> {
         "Report",
         body,
         json!({
-            "north": north,
+            "north": metrics,
             "days": days,
             "eval": eval,
             "signals": signals,

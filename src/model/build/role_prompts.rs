@@ -8,15 +8,15 @@ use crate::model::prompt::fence;
 
 /// What the dispatcher composed for a pipeline.
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Task {
+pub struct TaskPrompts {
     /// The whole prompt of an ordinary session.
     pub prompt: String,
     /// The part of it that says what is wanted.
     pub wanted: String,
 }
 
-pub struct Briefs<'a> {
-    pub task: &'a Task,
+pub struct RolePrompts<'a> {
+    pub prompts: &'a TaskPrompts,
     pub plan: Option<&'a str>,
     pub nonce: &'a str,
 }
@@ -34,7 +34,7 @@ impl Complaint {
     }
 }
 
-impl Briefs<'_> {
+impl RolePrompts<'_> {
     fn plan(&self) -> String {
         self.plan.map_or(String::new(), |plan| {
             format!("\n# The designer's plan\n\n{}\n", fence(plan, self.nonce))
@@ -46,11 +46,16 @@ impl Briefs<'_> {
             "# Design\n\nRead this repository, and answer with a plan for the task below: what \
              changes in which files, how it is tested, and what could go wrong. Change nothing: \
              whatever you change is dropped.\n\n{}\n",
-            self.task.wanted
+            self.prompts.wanted
         )
     }
 
-    pub fn build(&self, rules: &[String], lesson: Option<&Complaint>, may_split: bool) -> String {
+    pub fn build(
+        &self,
+        rules: &[String],
+        previous_failure: Option<&Complaint>,
+        may_split: bool,
+    ) -> String {
         let rules: String = rules.iter().map(|rule| format!("- {rule}\n")).collect();
         let split = match may_split {
             true => format!(
@@ -60,16 +65,16 @@ impl Briefs<'_> {
             ),
             false => String::new(),
         };
-        let lesson = lesson.map_or(String::new(), |lesson| {
+        let previous_failure = previous_failure.map_or(String::new(), |previous_failure| {
             format!(
                 "\n# An earlier attempt failed\n\nYou start afresh. {}\n",
-                lesson.told(self.nonce)
+                previous_failure.told(self.nonce)
             )
         });
         format!(
-            "{}{}{lesson}\n# Nobody is watching\n\nAsk no questions: decide, finish, and \
+            "{}{}{previous_failure}\n# Nobody is watching\n\nAsk no questions: decide, finish, and \
              commit.\n\n{rules}{split}",
-            self.task.prompt,
+            self.prompts.prompt,
             self.plan()
         )
     }
@@ -91,7 +96,7 @@ impl Briefs<'_> {
              change\n\n{}\n\n# Your answer\n\nReport only what you can show. End your answer with \
              one JSON object, and nothing after it:\n{{\"verdict\": \"ship\" | \"block\", \
              {FINDINGS}}}\n",
-            self.task.wanted,
+            self.prompts.wanted,
             self.plan(),
             fence(diff, self.nonce)
         )

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::time::Time;
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub enum Standing {
+pub enum Eligibility {
     #[default]
     Eligible,
     Ineligible(String),
@@ -37,7 +37,7 @@ pub struct Tags {
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct Offer {
+pub struct Task {
     pub reference: String,
     pub title: String,
     pub body: String,
@@ -49,24 +49,24 @@ pub struct Offer {
     pub tags: Tags,
     /// `dependencies` includes those that GitHub links.
     pub knows_links: bool,
-    pub standing: Standing,
+    pub eligibility: Eligibility,
 }
 
-impl Offer {
+impl Task {
     pub fn wording(&self) -> String {
         super::text::digest(format!("{}\n{}", self.title, self.body))
     }
 }
 
-impl Standing {
+impl Eligibility {
     /// Why it may not start, if it may not.
     pub fn objection(&self) -> Option<&str> {
         match self {
-            Standing::Eligible => None,
-            Standing::Unlabelled => Some("the issue does not carry the label"),
-            Standing::Ineligible(why) | Standing::Tainted(why) | Standing::Finished(why) => {
-                Some(why)
-            }
+            Eligibility::Eligible => None,
+            Eligibility::Unlabelled => Some("the issue does not carry the label"),
+            Eligibility::Ineligible(why)
+            | Eligibility::Tainted(why)
+            | Eligibility::Finished(why) => Some(why),
         }
     }
 }
@@ -81,27 +81,32 @@ pub struct Provenance {
 }
 
 impl Provenance {
-    pub fn standing(&self, labels: &[String], wanted_label: &str, wanted_author: &str) -> Standing {
+    pub fn eligibility(
+        &self,
+        labels: &[String],
+        wanted_label: &str,
+        wanted_author: &str,
+    ) -> Eligibility {
         let is_trusted = |login: &Option<String>| {
             login.as_ref().is_some_and(|l| l.eq_ignore_ascii_case(wanted_author))
         };
         let shown = |login: &Option<String>| login.clone().unwrap_or("a deleted account".into());
         if !self.open {
-            Standing::Finished("the issue is closed".into())
+            Eligibility::Finished("the issue is closed".into())
         } else if !is_trusted(&self.author) {
-            Standing::Ineligible(format!(
+            Eligibility::Ineligible(format!(
                 "written by {}, not by {wanted_author}",
                 shown(&self.author)
             ))
         } else if let Some(editor) = self.editors.iter().find(|editor| !is_trusted(editor)) {
-            Standing::Tainted(format!(
+            Eligibility::Tainted(format!(
                 "last edited by {}; read it, and edit it yourself to approve it",
                 shown(editor)
             ))
         } else if !labels.iter().any(|label| label.to_lowercase() == wanted_label.to_lowercase()) {
-            Standing::Unlabelled
+            Eligibility::Unlabelled
         } else {
-            Standing::Eligible
+            Eligibility::Eligible
         }
     }
 }

@@ -32,7 +32,7 @@ pub struct Reading {
 }
 
 #[derive(Serialize)]
-pub struct North {
+pub struct Metrics {
     /// In hours.
     pub autonomy: Reading,
     pub delivery_rate: Reading,
@@ -41,8 +41,8 @@ pub struct North {
     pub days: Vec<Day>,
 }
 
-impl North {
-    pub fn of(days: Vec<Day>) -> North {
+impl Metrics {
+    pub fn of(days: Vec<Day>) -> Metrics {
         let sum = |count: fn(&Day) -> i64| days.iter().map(count).sum::<i64>();
         let reading = |current: Option<f64>, target, is_met: fn(f64) -> bool, reason| Reading {
             current,
@@ -61,7 +61,7 @@ impl North {
         let stories = sum(|day| day.stories);
         let failures = sum(|day| day.failures);
         let unattributed = sum(|day| day.unattributed);
-        North {
+        Metrics {
             autonomy: reading(
                 hours.iter().copied().reduce(|a, b| a + b),
                 ">= 72h",
