@@ -98,9 +98,9 @@ pub fn delete_branch_if_elsewhere(
     }
     if !elsewhere.contains(&tip) {
         git.fetch_quietly(base)?;
-        git.fetch_ref(&format!("refs/heads/{branch}"), "")?;
+        git.fetch_objects(&format!("refs/heads/{branch}"))?;
         merged.iter().try_for_each(|pull| {
-            git.fetch_ref(&format!("refs/pull/{}/head", pull.number), "").map(drop)
+            git.fetch_objects(&format!("refs/pull/{}/head", pull.number)).map(drop)
         })?;
         elsewhere.extend(git.remote_refs("refs/heads/")?.into_iter().map(|(_, commit)| commit));
         elsewhere.push(git.base_commit(base)?);

@@ -66,7 +66,7 @@ fn installation(ctx: &Ctx) -> Result<String> {
 
 fn holder(git: &Git, item: &Item, commit: &str) -> Result<Holder> {
     if git.commit_of(commit)?.is_none() {
-        git.fetch_ref(&claim_ref(item), "")?;
+        git.fetch_objects(&claim_ref(item))?;
     }
     let message = git.message_of(commit)?.unwrap_or_default();
     Ok(serde_json::from_str(&message).unwrap_or(Holder {

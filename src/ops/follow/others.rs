@@ -139,7 +139,7 @@ fn judge(
     for branch in [base, &pull.base] {
         git.fetch(branch)?;
     }
-    git.fetch_ref(&format!("refs/pull/{number}/head"), "")?;
+    git.fetch_objects(&format!("refs/pull/{number}/head"))?;
     let head = git
         .commit_of(&pull.head)?
         .context("its head moved while it was being fetched; run this again")?;

@@ -10,7 +10,7 @@ impl Git {
     /// Brings `upstream(branch)` up to date, saying nothing in the log. Says whether the remote has
     /// the branch; an error means that it could not be asked.
     pub fn fetch_quietly(&self, branch: &str) -> Result<bool> {
-        self.fetch_ref(&format!("refs/heads/{branch}"), &self.upstream(branch))
+        self.fetch_refspec(&format!("+refs/heads/{branch}:{}", self.upstream(branch)))
     }
 
     pub fn fetch(&self, branch: &str) -> Result<bool> {
@@ -24,11 +24,16 @@ impl Git {
         }
     }
 
-    /// Fetches one ref into `local`, or into no ref if that is empty.
-    pub fn fetch_ref(&self, name: &str, local: &str) -> Result<bool> {
+    /// Fetches the commits of one ref of the remote, and moves no ref here. Says whether the remote
+    /// has that ref.
+    pub fn fetch_objects(&self, name: &str) -> Result<bool> {
+        self.fetch_refspec(&format!("+{name}:"))
+    }
+
+    /// Says whether the remote has the ref. A clone without a remote lacks nothing.
+    fn fetch_refspec(&self, refspec: &str) -> Result<bool> {
         let Some(remote) = &self.remote else { return Ok(true) };
         let _alone = self.exclusively()?;
-        let refspec = format!("+{name}:{local}");
         let arguments = [
             "fetch",
             "--quiet",
@@ -39,7 +44,7 @@ impl Git {
             "--refmap=",
             "--",
             remote,
-            &refspec,
+            refspec,
         ];
         let output = self.attempt(&arguments, b"")?;
         if output.stderr.contains("couldn't find remote ref") {
