@@ -1,4 +1,5 @@
-//! Reading a clone: its remotes, its branches, and what is committed there.
+//! Reads a clone: its remotes, its branches, and what is committed there. Nothing here changes the
+//! clone or uses the network.
 
 use std::fs;
 use std::os::unix::fs::MetadataExt;
@@ -17,7 +18,8 @@ pub struct RemoteUrl {
 /// Where agents look for a repository's settings, from which they run code.
 const SETTINGS_ROOTS: [&str; 4] = [".claude", ".mcp.json", ".codex", ".gemini"];
 
-/// A root that is listed itself is a file, or a link that leads to the settings.
+/// Whether an agent reads its settings from this path. A root that is listed itself is a file, or a
+/// link that leads to the settings.
 fn is_agent_setting(path: &str) -> bool {
     let is_claudes = path
         .strip_prefix(".claude/settings")
@@ -26,6 +28,23 @@ fn is_agent_setting(path: &str) -> bool {
         || SETTINGS_ROOTS.contains(&path)
         || path.starts_with(".codex/")
         || path == ".gemini/settings.json"
+}
+
+/// Whether a reflog, as `%H %gs` and newest first, shows a commit made on the branch since it was
+/// last reset.
+fn shows_own_commit(reflog: &str) -> bool {
+    const COMMITTING: [&str; 5] = ["commit", "cherry-pick", "revert", "am:", "rebase"];
+    for (commit, subject) in reflog.lines().filter_map(|line| line.split_once(' ')) {
+        if subject.starts_with("reset") {
+            return false;
+        }
+        let can_commit = COMMITTING.iter().any(|verb| subject.starts_with(verb));
+        // A rebase that ends on the commit that it was "onto" replayed nothing.
+        if can_commit && !subject.ends_with(commit) {
+            return true;
+        }
+    }
+    false
 }
 
 impl Git {
@@ -48,6 +67,7 @@ impl Git {
             .collect())
     }
 
+    /// Each key of git's config that the regular expression matches, with its value.
     pub(super) fn settings(&self, pattern: &str) -> Result<Vec<(String, String)>> {
         let listed = self.ask(&["config", "--null", "--get-regexp", pattern])?.unwrap_or_default();
         Ok(listed
@@ -62,23 +82,24 @@ impl Git {
         self.points_to("HEAD", "refs/heads/")
     }
 
-    /// The remote's HEAD, as the clone last heard it.
+    /// The branch that the remote's HEAD named when the clone last recorded it.
     pub fn remote_head(&self) -> Result<Option<String>> {
         let Some(remote) = &self.remote else { return Ok(None) };
         self.points_to(&format!("refs/remotes/{remote}/HEAD"), &format!("refs/remotes/{remote}/"))
     }
 
+    /// The target of a symbolic ref without `prefix`, or `None` if it points to nothing under that.
     fn points_to(&self, name: &str, prefix: &str) -> Result<Option<String>> {
-        Ok(self
-            .ask(&["symbolic-ref", "--quiet", name])?
-            .and_then(|target| Some(target.strip_prefix(prefix)?.to_owned())))
+        let Some(target) = self.ask(&["symbolic-ref", "--quiet", name])? else { return Ok(None) };
+        Ok(target.strip_prefix(prefix).map(String::from))
     }
 
     /// The ref that holds a branch as its owner has it: the remote's, if there is a remote.
     pub fn upstream(&self, branch: &str) -> String {
-        self.remote.as_ref().map_or(format!("refs/heads/{branch}"), |remote| {
-            format!("refs/remotes/{remote}/{branch}")
-        })
+        match &self.remote {
+            Some(remote) => format!("refs/remotes/{remote}/{branch}"),
+            None => format!("refs/heads/{branch}"),
+        }
     }
 
     /// The branches called `stem` or `stem-…`, each with whether it is local or only the remote's.
@@ -87,22 +108,22 @@ impl Git {
         let upstream = self.upstream(stem);
         let found =
             self.refs(&[&local, &format!("{local}-*"), &upstream, &format!("{upstream}-*")])?;
-        let branch = |(name, _): (String, String)| {
+        let mut branches = Vec::new();
+        for (name, _) in found {
             let is_local = name.starts_with(&local);
-            (
-                format!("{stem}{}", &name[if is_local { local.len() } else { upstream.len() }..]),
-                is_local,
-            )
-        };
-        Ok(found.into_iter().map(branch).collect())
+            let prefix = if is_local { &local } else { &upstream };
+            let suffix = &name[prefix.len()..];
+            branches.push((format!("{stem}{suffix}"), is_local));
+        }
+        Ok(branches)
     }
 
     /// Changes whenever `upstream(branch)` may have, and costs no process.
     pub fn stamp(&self, branch: &str) -> Result<String> {
         let mut stamp = String::new();
         for name in [&self.upstream(branch), "packed-refs", "reftable/tables.list"] {
-            if let Some(meta) = files::optional(fs::metadata(self.folder.join(".git").join(name)))?
-            {
+            let file = self.folder.join(".git").join(name);
+            if let Some(meta) = files::optional(fs::metadata(file))? {
                 stamp += &format!("{}.{}.{} ", meta.ino(), meta.ctime(), meta.ctime_nsec());
             }
         }
@@ -116,13 +137,11 @@ impl Git {
             let (about, path) = entry.split_once('\t')?;
             Some((path.to_owned(), about.rsplit(' ').next()?.to_owned()))
         };
-        Ok(self
-            .entries(&[&["ls-tree", "-r", "-z", commit, "--"], roots].concat())?
-            .iter()
-            .filter_map(file)
-            .collect())
+        let arguments = [&["ls-tree", "-r", "-z", commit, "--"], roots].concat();
+        Ok(self.entries(&arguments)?.iter().filter_map(file).collect())
     }
 
+    /// The agents' settings files in this commit, each with its object.
     pub fn fingerprint(&self, commit: &str) -> Result<Fingerprint> {
         Ok(self
             .files_in(commit, &SETTINGS_ROOTS)?
@@ -149,26 +168,27 @@ impl Git {
     /// Whether the branch has commits of its own, and the base now has them all, rebased or not.
     pub fn has_landed(&self, branch: &str, base: &str) -> Result<bool> {
         let branch = format!("refs/heads/{branch}");
-        if self.count(&[
-            "--cherry-pick",
-            "--right-only",
-            "--no-merges",
-            &format!("{base}...{branch}"),
-        ])? > 0
-        {
+        let range = format!("{base}...{branch}");
+        let unmerged = self.count(&["--cherry-pick", "--right-only", "--no-merges", &range])?;
+        if unmerged > 0 {
             return Ok(false);
         }
         // A branch that only caught up with its base looks merged too; its reflog tells them apart.
-        let moves = self.run(&["reflog", "show", "--format=%H %gs", &branch, "--"])?;
-        let is_own = |why: &str| {
-            ["commit", "cherry-pick", "revert", "am:", "rebase"]
-                .iter()
-                .any(|verb| why.starts_with(verb))
-        };
-        let mut moves = moves
-            .lines()
-            .filter_map(|line| line.split_once(' '))
-            .take_while(|(_, why)| !why.starts_with("reset"));
-        Ok(moves.any(|(commit, why)| is_own(why) && !why.ends_with(commit)))
+        let reflog = self.run(&["reflog", "show", "--format=%H %gs", &branch, "--"])?;
+        Ok(shows_own_commit(&reflog))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn catching_up_with_the_base_is_no_commit_of_the_branch() {
+        assert!(shows_own_commit("b2 merge main: Fast-forward\nb1 commit: Add a test"));
+        assert!(shows_own_commit("b2 rebase (finish): refs/heads/x onto a1"));
+        assert!(!shows_own_commit("a1 rebase (finish): refs/heads/x onto a1"));
+        assert!(!shows_own_commit("a1 merge main: Fast-forward\na0 branch: Created from main"));
+        assert!(!shows_own_commit("a0 reset: moving to main\nb1 commit: Add a test"));
     }
 }

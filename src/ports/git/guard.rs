@@ -1,6 +1,7 @@
-//! Noticing a planted hook or program. While agents run unattended, a clone has a seal: its hooks,
-//! and those of its settings that can run something. No git command of ours runs once a setting
-//! differs.
+//! Notices a hook or a program that was planted in a clone.
+//!
+//! While agents run unattended, a clone has a seal: a record of its hooks, and of those of its
+//! settings that can run something. No git command of ours runs once a setting differs from it.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -24,13 +25,25 @@ const CAN_RUN: &str = "^(\
 
 #[derive(Serialize, Deserialize)]
 struct Seal {
-    /// Of the config files, so that most checks start no process.
+    /// The sizes and times of the config files, so that most checks start no process.
     stamp: String,
-    /// Each a name, then a digest of its value.
+    /// Each entry is a name, a space, and a digest of its value.
     settings: BTreeSet<String>,
+    /// Entries of the same form as `settings`.
     hooks: BTreeSet<String>,
 }
 
+impl Seal {
+    /// Whether the stamp covers every file that git reads settings from. It leaves out included
+    /// files and a worktree's own config.
+    fn is_stamp_complete(&self) -> bool {
+        let reads_more =
+            |entry: &String| entry.starts_with("include") || entry.starts_with("extensions");
+        !self.settings.iter().any(reads_more)
+    }
+}
+
+/// The names of the entries that were added, removed or changed, each once.
 fn differing(a: &BTreeSet<String>, b: &BTreeSet<String>) -> Vec<String> {
     let names =
         a.symmetric_difference(b).filter_map(|entry| Some(entry.rsplit_once(' ')?.0.to_owned()));
@@ -44,13 +57,11 @@ impl Git {
             env::home().join(".gitconfig"),
             env::folder("XDG_CONFIG_HOME", ".config").join("git/config"),
         ];
-        files
-            .map(|file| {
-                fs::metadata(file).map_or(String::new(), |meta| {
-                    format!("{}.{}.{}", meta.size(), meta.ctime(), meta.ctime_nsec())
-                })
-            })
-            .join(" ")
+        let stamps = files.map(|file| match fs::metadata(file) {
+            Ok(meta) => format!("{}.{}.{}", meta.size(), meta.ctime(), meta.ctime_nsec()),
+            Err(_) => String::new(),
+        });
+        stamps.join(" ")
     }
 
     fn runnable_settings(&self) -> Result<BTreeSet<String>> {
@@ -66,23 +77,21 @@ impl Git {
     }
 
     fn hooks(&self) -> Result<BTreeSet<String>> {
-        let hooks = files::list(&self.clone.join(".git/hooks"))?
-            .into_iter()
-            .filter(|path| path.is_file() && !files::name(path).ends_with(".sample"));
-        hooks
-            .map(|path| {
-                Ok(format!(
-                    "hooks/{} {}-{}",
-                    files::name(&path),
-                    text::digest(fs::read(&path)?),
-                    fs::metadata(&path)?.mode()
-                ))
-            })
-            .collect()
+        let mut hooks = BTreeSet::new();
+        for path in files::list(&self.clone.join(".git/hooks"))? {
+            let name = files::name(&path);
+            if path.is_file() && !name.ends_with(".sample") {
+                let digest = text::digest(fs::read(&path)?);
+                let mode = fs::metadata(&path)?.mode();
+                hooks.insert(format!("hooks/{name} {digest}-{mode}"));
+            }
+        }
+        Ok(hooks)
     }
 
-    fn seal_found(&self) -> Result<Option<Seal>> {
-        Ok(files::read(&self.seal)?.map(|bytes| serde_json::from_slice(&bytes)).transpose()?)
+    fn read_seal(&self) -> Result<Option<Seal>> {
+        let Some(bytes) = files::read(&self.seal)? else { return Ok(None) };
+        Ok(Some(serde_json::from_slice(&bytes)?))
     }
 
     /// Seals the clone as it is, unless it is sealed already.
@@ -103,32 +112,32 @@ impl Git {
         Ok(files::remove(&self.seal)?)
     }
 
-    /// What has changed since the clone was sealed.
+    /// The hooks and settings that have changed since the clone was sealed.
     pub fn tampering(&self) -> Result<Vec<String>> {
-        let Some(seal) = self.seal_found()? else { return Ok(Vec::new()) };
-        // Included files and a worktree's own config are not in the stamp.
-        let reads_more = seal
-            .settings
-            .iter()
-            .any(|entry| entry.starts_with("include") || entry.starts_with("extensions"));
-        let settings = if reads_more || seal.stamp != self.config_stamp() {
-            differing(&seal.settings, &self.runnable_settings()?)
-        } else {
+        let Some(seal) = self.read_seal()? else { return Ok(Vec::new()) };
+        let settings = if seal.is_stamp_complete() && seal.stamp == self.config_stamp() {
             Vec::new()
+        } else {
+            differing(&seal.settings, &self.runnable_settings()?)
         };
-        Ok([differing(&seal.hooks, &self.hooks()?), settings].concat())
+        let hooks = differing(&seal.hooks, &self.hooks()?);
+        Ok([hooks, settings].concat())
     }
 
+    /// Hooks are not compared here, since our commands run none.
     pub(super) fn refuse_if_tampered(&self) -> Result<()> {
-        if let Some(seal) = self.seal_found()?.filter(|seal| seal.stamp != self.config_stamp())
-            && let changed @ [_, ..] = &differing(&seal.settings, &self.runnable_settings()?)[..]
-        {
+        let Some(seal) = self.read_seal()? else { return Ok(()) };
+        if seal.stamp == self.config_stamp() {
+            return Ok(());
+        }
+        let changed = differing(&seal.settings, &self.runnable_settings()?);
+        if !changed.is_empty() {
             refuse!(
                 Compromised,
                 "git settings of {} changed while an agent ran ({}); check them, then run \
                  `robot-army onboard --reapprove` for it",
                 self.clone.display(),
-                text::some_of(changed)
+                text::some_of(&changed)
             );
         }
         Ok(())

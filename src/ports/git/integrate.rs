@@ -1,5 +1,8 @@
-//! Bringing work onto a base: rebasing, pushing under a lease, and moving the base by
-//! compare-and-set.
+//! Brings work onto a base: rebasing, merging, squashing and pushing.
+//!
+//! A ref that others share moves only by compare-and-set, so no one else's commit is overwritten.
+
+use std::path::Path;
 
 use anyhow::{Result, bail};
 use serde_json::json;
@@ -7,7 +10,20 @@ use serde_json::json;
 use super::{Git, IDENTITY};
 use crate::audit::Record;
 use crate::sys::files;
+use crate::sys::job::Output;
 
+/// Git's words for a push that lost a race with another.
+const RACE_MESSAGES: [&str; 6] = [
+    "stale info",
+    "fetch first",
+    "cannot lock ref",
+    "failed to update ref",
+    "already exists",
+    "incorrect old value",
+];
+
+/// What came of trying to move a ref.
+#[derive(Debug, PartialEq)]
 pub enum Moved {
     Yes,
     /// Someone else moved it first.
@@ -37,7 +53,11 @@ impl Git {
         let output = self.attempt(&arguments, b"")?;
         let has_conflict = !output.end.is_success() && !self.conflicted()?.is_empty();
         self.abort_rebase()?;
-        if has_conflict { Ok(false) } else { self.checked(&arguments, output).map(|_| true) }
+        if has_conflict {
+            return Ok(false);
+        }
+        self.checked(&arguments, output)?;
+        Ok(true)
     }
 
     fn conflicted(&self) -> Result<Vec<String>> {
@@ -50,48 +70,36 @@ impl Git {
 
     /// Merges `other` as far as git can, and gives the files that are left with conflicts.
     pub fn begin_merge(&self, other: &str) -> Result<Vec<String>> {
-        if !self.own_folder()?.join("MERGE_HEAD").exists() {
-            self.ask(
-                &[
-                    &IDENTITY[..],
-                    &[
-                        "merge",
-                        "--quiet",
-                        "--no-commit",
-                        "--no-ff",
-                        "--no-verify-signatures",
-                        other,
-                    ],
-                ]
-                .concat(),
-            )?;
+        let is_merging = self.own_folder()?.join("MERGE_HEAD").exists();
+        if !is_merging {
+            let merge =
+                ["merge", "--quiet", "--no-commit", "--no-ff", "--no-verify-signatures", other];
+            self.ask(&[&IDENTITY[..], &merge].concat())?;
         }
         self.conflicted()
     }
 
+    /// Whether any of these files still holds a conflict marker.
     pub fn has_markers(&self, paths: &[String]) -> Result<bool> {
-        let texts = paths
-            .iter()
-            .map(|path| files::read_inside(&self.folder, path))
-            .collect::<Result<Vec<_>, _>>()?;
-        Ok(texts.iter().flatten().any(|text| {
-            text.lines().any(|line| line.starts_with("<<<<<<< ") || line.starts_with(">>>>>>> "))
-        }))
+        let is_marker = |line: &str| line.starts_with("<<<<<<< ") || line.starts_with(">>>>>>> ");
+        let mut found = false;
+        for path in paths {
+            if let Some(text) = files::read_inside(&self.folder, path)? {
+                found |= text.lines().any(is_marker);
+            }
+        }
+        Ok(found)
     }
 
     /// Makes all that HEAD has beyond `base`, which it must contain, one commit that lists the
     /// others.
     pub fn squash(&self, base: &str, title: &str) -> Result<()> {
-        let subjects = self.run(&[
-            "log",
-            "--reverse",
-            "--no-merges",
-            "--format=- %s",
-            &format!("{base}..HEAD"),
-        ])?;
-        let commit =
-            self.commit_tree("HEAD^{tree}", &[base], &format!("{title}\n\n{subjects}\n"))?;
-        self.run(&["update-ref", "-m", "commit (squash)", "HEAD", &commit]).map(drop)
+        let range = format!("{base}..HEAD");
+        let subjects = self.run(&["log", "--reverse", "--no-merges", "--format=- %s", &range])?;
+        let message = format!("{title}\n\n{subjects}\n");
+        let commit = self.commit_tree("HEAD^{tree}", &[base], &message)?;
+        self.run(&["update-ref", "-m", "commit (squash)", "HEAD", &commit])?;
+        Ok(())
     }
 
     /// A commit on top of `parent` with these files, made without any worktree. `None` if it would
@@ -111,14 +119,19 @@ impl Git {
             }
             Ok((before, scratch.run(&["write-tree"])?))
         })?;
-        (before != after).then(|| self.commit_tree(&after, parent.as_slice(), message)).transpose()
+        if before == after {
+            return Ok(None);
+        }
+        Ok(Some(self.commit_tree(&after, parent.as_slice(), message)?))
     }
 
     /// A commit that holds nothing but its message.
     pub fn commit_message(&self, message: &str) -> Result<String> {
-        self.commit_tree(&self.run(&["mktree"])?, &[], message)
+        let empty_tree = self.run(&["mktree"])?;
+        self.commit_tree(&empty_tree, &[], message)
     }
 
+    /// A commit's message, or `None` if git cannot show that commit.
     pub fn message_of(&self, commit: &str) -> Result<Option<String>> {
         let output = self.attempt(&["show", "--no-patch", "--format=%B", commit, "--"], b"")?;
         Ok(output.end.is_success().then(|| output.text()))
@@ -131,7 +144,8 @@ impl Git {
         self.commit(message, &["--", &file.to_string_lossy()])
     }
 
-    /// Sets a ref of the remote to `commit`, or deletes it, if it is still `expected` or absent.
+    /// Sets a ref of the remote to `commit`, or deletes it if that is `None`. The ref must still be
+    /// at `expected`, or still be absent if that is `None`.
     pub fn push(&self, name: &str, commit: Option<&str>, expected: Option<&str>) -> Result<Moved> {
         let Some(remote) = &self.remote else {
             bail!(
@@ -140,46 +154,27 @@ impl Git {
             )
         };
         // The hook that would upload large files is among those that we never run.
-        if let Some(commit) = commit
-            .filter(|_| name.starts_with("refs/heads/") && self.clone.join(".git/lfs").exists())
+        let may_have_large_files =
+            name.starts_with("refs/heads/") && self.clone.join(".git/lfs").exists();
+        if may_have_large_files
+            && let Some(commit) = commit
             && let Err(error) = self.run(&["lfs", "push", remote, commit])
         {
             return Ok(Moved::NotNow(format!("{error:#}")));
         }
         let lease = format!("--force-with-lease={name}:{}", expected.unwrap_or_default());
         let refspec = format!("{}:{name}", commit.unwrap_or_default());
-        let output = self.attempt(
-            &[
-                "push",
-                "--porcelain",
-                "--no-follow-tags",
-                "--no-recurse-submodules",
-                &lease,
-                "--",
-                remote,
-                &refspec,
-            ],
-            b"",
-        )?;
-        let (report, said) = (output.text(), output.stderr.trim());
-        let is_raced = [
-            "stale info",
-            "fetch first",
-            "cannot lock ref",
-            "failed to update ref",
-            "already exists",
-            "incorrect old value",
-        ]
-        .iter()
-        .any(|words| report.contains(words) || said.contains(words));
-        Ok(match report.lines().find(|line| line.starts_with('!')) {
-            _ if output.end.is_success() => Moved::Yes,
-            Some(_) if is_raced => Moved::Stale,
-            Some(line) if line.contains("rejected") => {
-                Moved::Refused(format!("{} {said}", line.rsplit('\t').next().unwrap_or_default()))
-            }
-            _ => Moved::NotNow(format!("git push {}: {said}", output.end)),
-        })
+        let arguments = [
+            "push",
+            "--porcelain",
+            "--no-follow-tags",
+            "--no-recurse-submodules",
+            &lease,
+            "--",
+            remote,
+            &refspec,
+        ];
+        Ok(push_outcome(&self.attempt(&arguments, b"")?))
     }
 
     /// Moves the base from `old` to `new`: on the remote if there is one, and then here if that is
@@ -199,39 +194,92 @@ impl Git {
         Ok(moved)
     }
 
-    /// Where the branch is checked out, its files follow, unless that would disturb the user's own.
+    /// Moves a local branch forward to `new`, if it is at `expected` where that is given. Where the
+    /// branch is checked out, its files follow, unless that would disturb the user's own.
     fn fast_forward(&self, branch: &str, expected: Option<&str>, new: &str) -> Result<Moved> {
-        let Some(old) =
-            self.tip(branch)?.filter(|tip| expected.is_none_or(|expected| expected == tip))
-        else {
+        let Some(old) = self.tip(branch)? else { return Ok(Moved::Stale) };
+        if expected.is_some_and(|expected| expected != old) {
+            return Ok(Moved::Stale);
+        }
+        let output = if let Some(folder) = self.checked_out_at(branch)? {
+            self.fast_forward_checkout(&folder, new)?
+        } else if expected.is_some() || self.is_ancestor(&old, new)? {
+            self.attempt(&["update-ref", &format!("refs/heads/{branch}"), new, &old], b"")?
+        } else {
             return Ok(Moved::Stale);
         };
-        let output = match self.checked_out_at(branch)? {
-            Some(folder) => {
-                let merge = [
-                    "merge",
-                    "--quiet",
-                    "--ff-only",
-                    "--no-autostash",
-                    "--no-overwrite-ignore",
-                    "--no-verify-signatures",
-                    new,
-                ];
-                // A merge that is cut short would leave the user's checkout half moved.
-                Git { outlives_us: true, ..self.within(&folder) }.attempt(&merge, b"")?
-            }
-            None if expected.is_some() || self.is_ancestor(&old, new)? => {
-                self.attempt(&["update-ref", &format!("refs/heads/{branch}"), new, &old], b"")?
-            }
-            None => return Ok(Moved::Stale),
-        };
-        Ok(match output.end.is_success() {
-            true => Moved::Yes,
-            false if self.tip(branch)? != Some(old) => Moved::Stale,
-            false => Moved::NotNow(format!(
-                "{branch} cannot move in your checkout; commit or stash what is in the way. {}",
-                output.stderr.trim()
-            )),
+        if output.end.is_success() {
+            return Ok(Moved::Yes);
+        }
+        if self.tip(branch)? != Some(old) {
+            return Ok(Moved::Stale);
+        }
+        Ok(Moved::NotNow(format!(
+            "{branch} cannot move in your checkout; commit or stash what is in the way. {}",
+            output.stderr.trim()
+        )))
+    }
+
+    fn fast_forward_checkout(&self, folder: &Path, new: &str) -> Result<Output> {
+        let merge = [
+            "merge",
+            "--quiet",
+            "--ff-only",
+            "--no-autostash",
+            "--no-overwrite-ignore",
+            "--no-verify-signatures",
+            new,
+        ];
+        // A merge that is cut short would leave the user's checkout half moved.
+        let checkout = Git { outlives_us: true, ..self.within(folder) };
+        checkout.attempt(&merge, b"")
+    }
+}
+
+/// Reads the output of `git push --porcelain`, where `!` opens the line of a ref that did not move.
+fn push_outcome(output: &Output) -> Moved {
+    if output.end.is_success() {
+        return Moved::Yes;
+    }
+    let report = output.text();
+    let stderr = output.stderr.trim();
+    if let Some(line) = report.lines().find(|line| line.starts_with('!')) {
+        if RACE_MESSAGES.iter().any(|words| report.contains(words) || stderr.contains(words)) {
+            return Moved::Stale;
+        }
+        if line.contains("rejected") {
+            let summary = line.rsplit('\t').next().unwrap_or_default();
+            return Moved::Refused(format!("{summary} {stderr}"));
+        }
+    }
+    Moved::NotNow(format!("git push {}: {stderr}", output.end))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::sys::job::End;
+
+    fn outcome(code: i32, stdout: &str, stderr: &str) -> Moved {
+        push_outcome(&Output {
+            end: End::Exited(code),
+            stdout: stdout.into(),
+            stderr: stderr.into(),
         })
+    }
+
+    #[test]
+    fn a_lost_race_is_told_from_a_refusal_and_from_an_outage() {
+        assert_eq!(outcome(0, " \ta:b\t1..2", ""), Moved::Yes);
+        assert_eq!(outcome(1, "!\ta:b\t[rejected] (stale info)", ""), Moved::Stale);
+        assert_eq!(outcome(1, "!\ta:b\t[remote rejected]", "cannot lock ref"), Moved::Stale);
+        assert_eq!(
+            outcome(1, "!\ta:b\t[remote rejected]", "protected\n"),
+            Moved::Refused("[remote rejected] protected".into())
+        );
+        assert_eq!(
+            outcome(128, "", "no route"),
+            Moved::NotNow("git push exited 128: no route".into())
+        );
     }
 }

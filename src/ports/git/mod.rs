@@ -1,4 +1,7 @@
-//! Git, as a program. Our calls never prompt, never run a hook, and never outlast their limit.
+//! Runs the `git` program. Our calls never prompt, never run a hook, and never outlast their limit.
+//!
+//! Every call goes through `Git::attempt`, which refuses to run in a clone whose settings have been
+//! tampered with. The other files here each add one group of methods to `Git`.
 
 mod clone;
 mod guard;
@@ -35,6 +38,7 @@ pub const LOCATING_VARIABLES: [&str; 7] = [
     "GIT_PREFIX",
 ];
 
+/// Settings that every call overrides, whatever the user's config says.
 const SETTINGS: [&str; 10] = [
     "core.hooksPath=/dev/null",
     "core.fsmonitor=false",
@@ -48,6 +52,18 @@ const SETTINGS: [&str; 10] = [
     "http.lowSpeedTime=30",
 ];
 
+/// Variables that keep git from asking anything, and make it speak the English that we parse.
+const ENVIRONMENT: [(&str, &str); 8] = [
+    ("GIT_TERMINAL_PROMPT", "0"),
+    ("GIT_ASKPASS", ""),
+    ("SSH_ASKPASS_REQUIRE", "never"),
+    ("GCM_INTERACTIVE", "never"),
+    ("GIT_OPTIONAL_LOCKS", "0"),
+    ("GIT_LITERAL_PATHSPECS", "1"),
+    ("GIT_EDITOR", "true"),
+    ("LC_ALL", "C"),
+];
+
 const TIMEOUT: Duration = Duration::from_secs(600);
 
 /// Who makes the commits that hold no one's work of their own.
@@ -56,10 +72,13 @@ const IDENTITY: [&str; 4] = ["-c", "user.name=robot-army", "-c", "user.email=rob
 /// A clone, or one of its worktrees.
 #[derive(Clone)]
 pub struct Git {
+    /// Where commands run: the clone itself, or a worktree.
     pub folder: PathBuf,
     clone: PathBuf,
     remote: Option<String>,
+    /// The file that `exclusively` locks.
     lock: PathBuf,
+    /// The file that holds the clone's seal, while it has one.
     seal: PathBuf,
     /// Its commands are not stopped if we die.
     outlives_us: bool,
@@ -86,6 +105,7 @@ impl Git {
         }
     }
 
+    /// The same clone, with commands run in another folder.
     pub fn within(&self, folder: &Path) -> Git {
         Git { folder: folder.into(), ..self.clone() }
     }
@@ -97,70 +117,68 @@ impl Git {
 
     fn command<S: AsRef<OsStr>>(&self, arguments: &[S]) -> Command {
         let mut command = Command::new("git");
-        command
-            .arg("-C")
-            .arg(&self.folder)
-            .args(SETTINGS.iter().flat_map(|setting| ["-c", setting]))
-            .args(arguments);
+        command.arg("-C").arg(&self.folder);
+        for setting in SETTINGS {
+            command.args(["-c", setting]);
+        }
+        command.args(arguments);
         for name in LOCATING_VARIABLES {
             command.env_remove(name);
         }
-        command.envs([
-            ("GIT_TERMINAL_PROMPT", "0"),
-            ("GIT_ASKPASS", ""),
-            ("SSH_ASKPASS_REQUIRE", "never"),
-            ("GCM_INTERACTIVE", "never"),
-        ]);
-        command.envs([
-            ("GIT_OPTIONAL_LOCKS", "0"),
-            ("GIT_LITERAL_PATHSPECS", "1"),
-            ("GIT_EDITOR", "true"),
-            ("LC_ALL", "C"),
-        ]);
+        command.envs(ENVIRONMENT);
         // A folder that has lost its .git must not be taken for part of a repository above it.
-        command.envs(self.folder.parent().map(|parent| ("GIT_CEILING_DIRECTORIES", parent)));
-        command.envs(self.index.as_ref().map(|index| ("GIT_INDEX_FILE", index)));
+        if let Some(parent) = self.folder.parent() {
+            command.env("GIT_CEILING_DIRECTORIES", parent);
+        }
+        if let Some(index) = &self.index {
+            command.env("GIT_INDEX_FILE", index);
+        }
         command
     }
 
+    /// Runs git, and gives its output whether or not it succeeded.
     fn attempt<S: AsRef<OsStr>>(&self, arguments: &[S], input: &[u8]) -> Result<Output> {
-        if arguments.first().is_none_or(|verb| verb.as_ref() != "config") {
+        // `git config` runs no other program, and the check itself needs it.
+        let is_config = arguments.first().is_some_and(|verb| verb.as_ref() == "config");
+        if !is_config {
             self.refuse_if_tampered()?;
         }
-        Ok(Job {
-            input,
-            outlives_us: self.outlives_us,
-            ..Job::new(self.command(arguments), TIMEOUT)
-        }
-        .output()?)
+        let mut job = Job::new(self.command(arguments), TIMEOUT);
+        job.input = input;
+        job.outlives_us = self.outlives_us;
+        Ok(job.output()?)
     }
 
+    /// Turns a failure into an error that names git's verb and the folder.
     fn checked<S: AsRef<OsStr>>(&self, arguments: &[S], output: Output) -> Result<Output> {
-        let words = arguments.iter().filter_map(|word| word.as_ref().to_str());
-        let verb = words
-            .clone()
+        let verb = arguments
+            .iter()
+            .filter_map(|word| word.as_ref().to_str())
             .find(|word| !word.starts_with('-') && !word.contains('='))
             .unwrap_or_default();
         Ok(output.checked(&format!("git {verb} in {}", self.folder.display()))?)
     }
 
+    /// Runs a command that must succeed, with `input` on its stdin.
     fn feed<S: AsRef<OsStr>>(&self, arguments: &[S], input: &[u8]) -> Result<Output> {
         self.checked(arguments, self.attempt(arguments, input)?)
     }
 
+    /// Runs a command that must succeed, and gives what it printed.
     fn run(&self, arguments: &[&str]) -> Result<String> {
         Ok(self.feed(arguments, b"")?.text())
     }
 
-    /// For commands that exit 1 to say no.
+    /// Runs a command that exits 1 to say no, which gives `None`.
     fn ask(&self, arguments: &[&str]) -> Result<Option<String>> {
         let output = self.attempt(arguments, b"")?;
-        (output.end != End::Exited(1))
-            .then(|| Ok(self.checked(arguments, output)?.text()))
-            .transpose()
+        if output.end == End::Exited(1) {
+            return Ok(None);
+        }
+        Ok(Some(self.checked(arguments, output)?.text()))
     }
 
-    /// For commands that end each entry with a NUL.
+    /// Runs a command that ends each entry with a NUL, and gives the entries.
     fn entries(&self, arguments: &[&str]) -> Result<Vec<Vec<u8>>> {
         let output = self.feed(arguments, b"")?.stdout;
         Ok(output
@@ -170,16 +188,13 @@ impl Git {
             .collect())
     }
 
+    /// The commit that a revision names, or `None` if the clone has no such commit.
     pub fn commit_of(&self, name: &str) -> Result<Option<String>> {
-        self.ask(&[
-            "rev-parse",
-            "--verify",
-            "--quiet",
-            "--end-of-options",
-            &format!("{name}^{{commit}}"),
-        ])
+        let revision = format!("{name}^{{commit}}");
+        self.ask(&["rev-parse", "--verify", "--quiet", "--end-of-options", &revision])
     }
 
+    /// The commit of a local branch, or `None` if there is no such branch.
     pub fn tip(&self, branch: &str) -> Result<Option<String>> {
         self.commit_of(&format!("refs/heads/{branch}"))
     }

@@ -1,4 +1,6 @@
-//! Talking to a clone's remote.
+//! Reads from a clone's remote, and compares the clone's commits with what is held elsewhere.
+//!
+//! A remote that could not be asked gives an error, and never the answer "no".
 
 use anyhow::{Result, anyhow};
 
@@ -13,15 +15,11 @@ impl Git {
         self.fetch_refspec(&format!("+refs/heads/{branch}:{}", self.upstream(branch)))
     }
 
+    /// As `fetch_quietly`, with a record in the log.
     pub fn fetch(&self, branch: &str) -> Result<bool> {
-        match &self.remote {
-            Some(remote) => {
-                self.log.act(Record::new("git.fetch").target(format!("{remote}/{branch}")), |_| {
-                    self.fetch_quietly(branch)
-                })
-            }
-            None => Ok(true),
-        }
+        let Some(remote) = &self.remote else { return Ok(true) };
+        let record = Record::new("git.fetch").target(format!("{remote}/{branch}"));
+        self.log.act(record, |_| self.fetch_quietly(branch))
     }
 
     /// Fetches the commits of one ref of the remote, and moves no ref here. Says whether the remote
@@ -50,7 +48,8 @@ impl Git {
         if output.stderr.contains("couldn't find remote ref") {
             return Ok(false);
         }
-        self.checked(&arguments, output).map(|_| true)
+        self.checked(&arguments, output)?;
+        Ok(true)
     }
 
     /// The refs that the remote holds at this moment under `prefix`, each with its object.
@@ -70,11 +69,8 @@ impl Git {
         self.run(&["init", "--quiet", "--template=", "--shared=0600"])?;
         self.run(&["config", "remote.origin.url", url])?;
         let listed = self.run(&["ls-remote", "--symref", "--", url, "HEAD"])?;
-        Ok(listed
-            .strip_prefix("ref: refs/heads/")
-            .and_then(|rest| rest.split('\t').next())
-            .unwrap_or("main")
-            .into())
+        let head = listed.strip_prefix("ref: refs/heads/").and_then(|rest| rest.split('\t').next());
+        Ok(head.unwrap_or("main").into())
     }
 
     /// The commit that `upstream(branch)` holds now.
@@ -82,11 +78,12 @@ impl Git {
         self.commit_of(&self.upstream(branch))?.ok_or_else(|| self.no_base(branch))
     }
 
+    /// The error for a base branch that does not exist.
     pub fn no_base(&self, branch: &str) -> anyhow::Error {
-        let place = self
-            .remote
-            .as_ref()
-            .map_or(self.folder.display().to_string(), |remote| format!("the remote {remote}"));
+        let place = match &self.remote {
+            Some(remote) => format!("the remote {remote}"),
+            None => self.folder.display().to_string(),
+        };
         anyhow!(
             "{place} has no branch {branch}; commit to it, or set base_branch for this \
              repository, or onboard it again"
@@ -102,12 +99,8 @@ impl Git {
     /// nothing.
     pub fn count_only_here(&self, tip: &str, elsewhere: &[String]) -> Result<usize> {
         let revisions: String = elsewhere.iter().map(|commit| format!("^{commit}\n")).collect();
-        Ok(self
-            .feed(
-                &["rev-list", "--count", tip, "--ignore-missing", "--stdin"],
-                revisions.as_bytes(),
-            )?
-            .text()
-            .parse()?)
+        let arguments = ["rev-list", "--count", tip, "--ignore-missing", "--stdin"];
+        let output = self.feed(&arguments, revisions.as_bytes())?;
+        Ok(output.text().parse()?)
     }
 }

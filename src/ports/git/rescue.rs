@@ -1,4 +1,4 @@
-//! Saving a checkout to a ref, and bringing it back.
+//! Saves a checkout to a ref, and brings it back.
 //!
 //! A rescue is a commit of the worktree's files. Its first parent is a commit of the index, whose
 //! own parent is HEAD. The branch's tip is a second parent where it is not HEAD.
@@ -13,40 +13,51 @@ use crate::audit::Record;
 use crate::model::item::Checkout;
 use crate::sys::{files, random};
 
+/// The trees of a worktree's index and of its files.
+struct Snapshot {
+    staged: String,
+    files: String,
+}
+
 impl Git {
-    /// Saves whatever is left of the checkout. Says whether there was anything.
+    /// Saves whatever is left of the checkout to the ref `name`. Says whether there was anything.
     pub fn rescue(&self, checkout: &Checkout, name: &str) -> Result<bool> {
         let record =
             Record::new("git.rescue").target(name).with(json!({"branch": checkout.branch}));
         self.log.act(record, |detail| {
-            let inside = self.within(&checkout.path);
-            let tip = self.tip(&checkout.branch)?;
-            let has_files = checkout.path.exists();
-            let Some(head) = (if has_files { inside.commit_of("HEAD")? } else { tip.clone() })
-            else {
-                return Ok(false);
-            };
-            let committed = format!("{head}^{{tree}}");
-            let (staged, files) = if has_files {
-                inside.snapshot(&committed)?
-            } else {
-                (committed.clone(), committed)
-            };
-            let index = self.commit_tree(&staged, &[&head], "Staged files")?;
-            let parents: Vec<&str> =
-                [Some(index.as_str()), tip.as_deref().filter(|tip| *tip != head)]
-                    .into_iter()
-                    .flatten()
-                    .collect();
-            let commit =
-                self.commit_tree(&files, &parents, &format!("Rescue of {}", checkout.branch))?;
+            let Some(commit) = self.commit_rescue(checkout)? else { return Ok(false) };
             detail["commit"] = json!(commit);
-            self.run(&["update-ref", name, &commit]).map(|_| true)
+            self.run(&["update-ref", name, &commit])?;
+            Ok(true)
         })
     }
 
-    /// The trees of the index and of the files.
-    fn snapshot(&self, committed: &str) -> Result<(String, String)> {
+    /// Makes the commits of a rescue, or gives `None` if there is no commit to start from.
+    fn commit_rescue(&self, checkout: &Checkout) -> Result<Option<String>> {
+        let worktree = self.within(&checkout.path);
+        let tip = self.tip(&checkout.branch)?;
+        let has_files = checkout.path.exists();
+        let head = if has_files { worktree.commit_of("HEAD")? } else { tip.clone() };
+        let Some(head) = head else { return Ok(None) };
+        let committed = format!("{head}^{{tree}}");
+        let snapshot = if has_files {
+            worktree.snapshot(&committed)?
+        } else {
+            Snapshot { staged: committed.clone(), files: committed }
+        };
+        let index = self.commit_tree(&snapshot.staged, &[&head], "Staged files")?;
+        let mut parents = vec![index.as_str()];
+        if let Some(tip) = &tip
+            && *tip != head
+        {
+            parents.push(tip);
+        }
+        let message = format!("Rescue of {}", checkout.branch);
+        Ok(Some(self.commit_tree(&snapshot.files, &parents, &message)?))
+    }
+
+    /// Writes the trees without touching the real index. `committed` is the tree of HEAD.
+    fn snapshot(&self, committed: &str) -> Result<Snapshot> {
         // An index with conflicts has no tree; the files hold both sides.
         let staged = self.attempt(&["write-tree"], b"")?;
         let staged = if staged.end.is_success() { staged.text() } else { committed.into() };
@@ -65,9 +76,10 @@ impl Git {
             ])?;
             scratch.run(&["write-tree"])
         })?;
-        Ok((staged, files))
+        Ok(Snapshot { staged, files })
     }
 
+    /// Does the work with a new, empty index, which is removed afterwards.
     pub(super) fn with_scratch_index<T>(&self, work: impl FnOnce(&Git) -> Result<T>) -> Result<T> {
         let index = self.lock.with_file_name(format!(".index-{}.tmp", random::hex()?));
         files::make_folder(index.parent().unwrap_or(Path::new("/")))?;
@@ -102,19 +114,21 @@ impl Git {
                 checkout.branch
             );
         }
-        self.add_worktree(
-            &Checkout { base_commit: saved_tip.clone(), ..checkout.clone() },
-            tip.is_none(),
-        )?;
+        let at_saved_tip = Checkout { base_commit: saved_tip.clone(), ..checkout.clone() };
+        let is_new_branch = tip.is_none();
+        self.add_worktree(&at_saved_tip, is_new_branch)?;
         let inside = self.within(&checkout.path);
         if head != saved_tip {
             inside.run(&["checkout", "--quiet", "--detach", &head])?;
         }
+        // The rescue itself holds the files, and its first parent the index.
         inside.run(&["read-tree", "--reset", "-u", name])?;
-        inside.run(&["read-tree", "--reset", &format!("{name}^")]).map(drop)
+        inside.run(&["read-tree", "--reset", &format!("{name}^")])?;
+        Ok(())
     }
 
     pub fn delete_ref(&self, name: &str) -> Result<()> {
-        self.run(&["update-ref", "-d", name]).map(drop)
+        self.run(&["update-ref", "-d", name])?;
+        Ok(())
     }
 }

@@ -1,4 +1,6 @@
-//! Finding what exists only in a worktree, whatever git's config says.
+//! Finds what exists only in a worktree, and so would be lost with it.
+//!
+//! Cleanup relies on this, so no setting, ignore rule or index flag may hide a change from it.
 
 use std::collections::HashSet;
 use std::ffi::OsStr;
@@ -14,6 +16,10 @@ use crate::sys::files;
 /// How far below an ignored folder a repository is looked for.
 const NESTING_DEPTH: usize = 3;
 
+/// The mode of a submodule's entry in the index.
+const SUBMODULE_MODE: &str = "160000";
+
+/// What removing a worktree would lose.
 #[derive(Default)]
 pub struct Survey {
     /// Files that are changed, staged or untracked.
@@ -25,6 +31,12 @@ pub struct Survey {
     pub inner_work: Vec<PathBuf>,
     /// Ignored, but not build output: single files, and whatever only the user's config ignores.
     pub loose: Vec<PathBuf>,
+}
+
+enum Status {
+    Changed,
+    Untracked,
+    Ignored,
 }
 
 fn path_of(bytes: &[u8]) -> PathBuf {
@@ -55,8 +67,9 @@ impl Git {
         Ok(survey)
     }
 
-    /// Paths by their two-letter status.
-    fn status(&self, settings: &[&str]) -> Result<Vec<([u8; 2], PathBuf)>> {
+    /// Each path that `git status` lists under these extra settings.
+    fn status(&self, settings: &[&str]) -> Result<Vec<(Status, PathBuf)>> {
+        let strict = ["-c", "core.checkStat=default", "-c", "core.trustctime=true"];
         let flags = [
             "status",
             "--porcelain",
@@ -66,58 +79,37 @@ impl Git {
             "--ignored=matching",
             "--ignore-submodules=none",
         ];
-        let entries = self.entries(
-            &[&["-c", "core.checkStat=default", "-c", "core.trustctime=true"], settings, &flags]
-                .concat(),
-        )?;
-        Ok(entries
-            .iter()
-            .filter_map(|entry| Some((*entry.first_chunk()?, path_of(entry.get(3..)?))))
-            .collect())
+        let mut paths = Vec::new();
+        for entry in self.entries(&[&strict, settings, &flags].concat())? {
+            let Some(path) = entry.get(3..) else { continue };
+            let status = match &entry[..2] {
+                b"??" => Status::Untracked,
+                b"!!" => Status::Ignored,
+                _ => Status::Changed,
+            };
+            paths.push((status, path_of(path)));
+        }
+        Ok(paths)
     }
 
+    /// The paths that the repository's own rules ignore, without the user's.
+    fn ignored_by_repository(&self) -> Result<HashSet<PathBuf>> {
+        let listed = self.status(&["-c", "core.excludesFile=/dev/null"])?;
+        let ignored = listed.into_iter().filter(|(status, _)| matches!(status, Status::Ignored));
+        Ok(ignored.map(|(_, path)| path).collect())
+    }
+
+    /// Surveys this folder and the repositories inside it. `clone` is the same place in the clone.
     fn survey_files(&self, clone: &Path) -> Result<Survey> {
         let mut survey = Survey::default();
-        let mut inner = Vec::new();
-        let without_config = self.status(&["-c", "core.excludesFile=/dev/null"])?;
-        let output: HashSet<PathBuf> = without_config
-            .into_iter()
-            .filter(|(code, _)| code == b"!!")
-            .map(|(_, path)| path)
-            .collect();
-        for (code, path) in self.status(&[])? {
-            let whole = self.folder.join(&path);
-            match &code {
-                b"??" if is_copy_of(&whole, &clone.join(&path))? => {}
-                b"!!" if files::is_real_folder(&whole) && output.contains(&path) => {
-                    inner.extend(repositories_in(&whole, NESTING_DEPTH)?)
-                }
-                b"!!" => survey.loose.push(path),
-                b"??" if files::is_real_folder(&whole) => survey.inner_work.push(path),
-                _ => survey.uncommitted.push(path),
-            }
-        }
-        for entry in self.entries(&["ls-files", "-z", "-v", "--stage"])? {
-            let Some(tab) = memchr::memchr(b'\t', &entry) else { continue };
-            let about = String::from_utf8_lossy(&entry[..tab]);
-            let path = path_of(&entry[tab + 1..]);
-            match about.split(' ').collect::<Vec<_>>()[..] {
-                [_, "160000", ..] => inner.extend(repositories_in(&self.folder.join(path), 0)?),
-                // Status does not look at a file that is marked assume-unchanged or skip-worktree.
-                [flag, _, id, _] if flag != "H" && self.differs(&path, id)? => {
-                    survey.uncommitted.push(path)
-                }
-                _ => {}
-            }
-        }
+        let mut inner = self.survey_status(clone, &mut survey)?;
+        inner.extend(self.survey_index(&mut survey)?);
         for folder in inner {
             let git = self.within(&folder);
             let name = folder.strip_prefix(&self.folder)?;
             let found = git.survey_files(&clone.join(name))?;
-            if !found.uncommitted.is_empty()
-                || !found.inner_work.is_empty()
-                || git.has_unpushed(&[])?
-            {
+            let has_changes = !found.uncommitted.is_empty() || !found.inner_work.is_empty();
+            if has_changes || git.has_unpushed(&[])? {
                 survey.inner_work.push(name.into());
             }
             survey.loose.extend(found.loose.iter().map(|path| name.join(path)));
@@ -125,12 +117,59 @@ impl Git {
         Ok(survey)
     }
 
-    fn differs(&self, path: &Path, id: &str) -> Result<bool> {
-        let hash =
-            || self.feed(&[OsStr::new("hash-object"), OsStr::new("--"), path.as_os_str()], b"");
-        Ok(self.folder.join(path).is_file() && hash()?.text() != id)
+    /// Adds what `git status` shows. Gives the repositories that lie in build output.
+    fn survey_status(&self, clone: &Path, survey: &mut Survey) -> Result<Vec<PathBuf>> {
+        let mut repositories = Vec::new();
+        let build_output = self.ignored_by_repository()?;
+        for (status, path) in self.status(&[])? {
+            let whole = self.folder.join(&path);
+            match status {
+                Status::Ignored
+                    if files::is_real_folder(&whole) && build_output.contains(&path) =>
+                {
+                    repositories.extend(repositories_in(&whole, NESTING_DEPTH)?)
+                }
+                Status::Ignored => survey.loose.push(path),
+                Status::Untracked if is_copy_of(&whole, &clone.join(&path))? => {}
+                // Git lists an untracked folder whole only if it is a repository.
+                Status::Untracked if files::is_real_folder(&whole) => survey.inner_work.push(path),
+                Status::Untracked | Status::Changed => survey.uncommitted.push(path),
+            }
+        }
+        Ok(repositories)
     }
 
+    /// Adds the changed files that `git status` skips because they are marked assume-unchanged or
+    /// skip-worktree. Gives the submodules that are checked out.
+    fn survey_index(&self, survey: &mut Survey) -> Result<Vec<PathBuf>> {
+        let mut submodules = Vec::new();
+        for entry in self.entries(&["ls-files", "-z", "-v", "--stage"])? {
+            let Some(tab) = memchr::memchr(b'\t', &entry) else { continue };
+            let about = String::from_utf8_lossy(&entry[..tab]);
+            let path = path_of(&entry[tab + 1..]);
+            let fields: Vec<&str> = about.split(' ').collect();
+            let [flag, mode, id, _stage] = fields[..] else { continue };
+            let is_marked = flag != "H";
+            if mode == SUBMODULE_MODE {
+                submodules.extend(repositories_in(&self.folder.join(path), 0)?);
+            } else if is_marked && self.differs(&path, id)? {
+                survey.uncommitted.push(path);
+            }
+        }
+        Ok(submodules)
+    }
+
+    /// Whether the file is there, with another content than the blob `id`.
+    fn differs(&self, path: &Path, id: &str) -> Result<bool> {
+        if !self.folder.join(path).is_file() {
+            return Ok(false);
+        }
+        let arguments = [OsStr::new("hash-object"), OsStr::new("--"), path.as_os_str()];
+        Ok(self.feed(&arguments, b"")?.text() != id)
+    }
+
+    /// Whether this repository has a commit or a tag that its remotes lack. `location` holds any
+    /// options that git needs to find the repository.
     fn has_unpushed(&self, location: &[&str]) -> Result<bool> {
         let only_here = |which: &[&str]| {
             self.run(&[location, &["rev-list", "-1"], which, &["--not", "--remotes"]].concat())
@@ -143,10 +182,8 @@ impl Git {
         }
         // A clone does not remember which of its tags came from its remote.
         let theirs = self.attempt(&[location, &["ls-remote", "--tags"]].concat(), b"")?.text();
-        Ok(self
-            .run(&[location, &["rev-parse", "--tags"]].concat())?
-            .lines()
-            .any(|tag| !theirs.contains(tag)))
+        let ours = self.run(&[location, &["rev-parse", "--tags"]].concat())?;
+        Ok(ours.lines().any(|tag| !theirs.contains(tag)))
     }
 }
 
@@ -162,28 +199,38 @@ fn is_copy_of(path: &Path, original: &Path) -> Result<bool> {
         && files::read(path)? == files::read(original)?)
 }
 
-fn repositories_in(folder: &Path, depth: usize) -> Result<Vec<PathBuf>> {
-    if folder.join(".git/HEAD").exists()
-        || files::read(&folder.join(".git"))
-            .is_ok_and(|link| link.is_some_and(|link| link.starts_with(b"gitdir")))
-    {
-        return Ok(vec![folder.into()]);
-    }
-    let inner = if depth > 0 { files::list(folder)? } else { Vec::new() };
-    let found = inner
-        .iter()
-        .filter(|path| files::is_real_folder(path))
-        .map(|path| repositories_in(path, depth - 1));
-    Ok(found.collect::<Result<Vec<_>>>()?.concat())
+fn is_repository(folder: &Path) -> bool {
+    let git = folder.join(".git");
+    git.join("HEAD").exists()
+        || matches!(files::read(&git), Ok(Some(link)) if link.starts_with(b"gitdir"))
 }
 
-fn module_folders(folder: &Path) -> Result<Vec<PathBuf>> {
-    if folder.join("HEAD").is_file() {
-        return Ok([vec![folder.into()], module_folders(&folder.join("modules"))?].concat());
+/// The outermost repositories in a folder, itself included, down to `depth` levels below it.
+fn repositories_in(folder: &Path, depth: usize) -> Result<Vec<PathBuf>> {
+    if is_repository(folder) {
+        return Ok(vec![folder.into()]);
     }
-    Ok(files::list(folder)?
-        .iter()
-        .map(|path| module_folders(path))
-        .collect::<Result<Vec<_>>>()?
-        .concat())
+    let mut found = Vec::new();
+    if depth > 0 {
+        for path in files::list(folder)? {
+            if files::is_real_folder(&path) {
+                found.extend(repositories_in(&path, depth - 1)?);
+            }
+        }
+    }
+    Ok(found)
+}
+
+/// The git folders of the submodules under a `modules` folder, nested ones included.
+fn module_folders(folder: &Path) -> Result<Vec<PathBuf>> {
+    let mut found = Vec::new();
+    if folder.join("HEAD").is_file() {
+        found.push(folder.into());
+        found.extend(module_folders(&folder.join("modules"))?);
+    } else {
+        for path in files::list(folder)? {
+            found.extend(module_folders(&path)?);
+        }
+    }
+    Ok(found)
 }

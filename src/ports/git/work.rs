@@ -1,6 +1,9 @@
-//! An unattended worktree: committing what is left there, measuring it, and putting it back.
+//! Works in an unattended worktree: commits what is left there, measures it, and puts it back.
+//!
+//! Some of these functions discard changes, so they are never for a folder that a person works in.
+//! `brought` is always the paths that `link` and `copy` steps put there, which are no one's work.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
@@ -56,43 +59,26 @@ impl Git {
         Ok(())
     }
 
-    pub(super) fn commit(&self, message: &str, rest: &[&str]) -> Result<()> {
-        let arguments = [
-            &IDENTITY[..],
-            &["commit", "--quiet", "--no-gpg-sign", "--allow-empty", "--file=-"],
-            rest,
-        ]
-        .concat();
-        self.feed(&arguments, message.as_bytes()).map(drop)
+    pub(super) fn commit(&self, message: &str, more_arguments: &[&str]) -> Result<()> {
+        let commit = ["commit", "--quiet", "--no-gpg-sign", "--allow-empty", "--file=-"];
+        self.feed(&[&IDENTITY[..], &commit, more_arguments].concat(), message.as_bytes())?;
+        Ok(())
     }
 
-    /// Leaves all that is in the worktree committed on `branch`, but for the paths that steps
-    /// `brought`.
+    /// Leaves all that is in the worktree committed on `branch`, but for what was `brought`.
     pub fn commit_leftovers(&self, branch: &str, brought: &[&str], message: &str) -> Result<()> {
         let own = self.own_folder()?;
         self.abort_rebase()?;
-        if files::read_text(&own.join("HEAD"))?.unwrap_or_default().trim()
-            != format!("ref: refs/heads/{branch}")
-        {
+        let head = files::read_text(&own.join("HEAD"))?.unwrap_or_default();
+        if head.trim() != format!("ref: refs/heads/{branch}") {
             self.run(&["checkout", "--quiet", "-B", branch])?;
         }
-        let hidden = self
-            .entries(&["ls-files", "-z", "-v"])?
-            .into_iter()
-            .filter(|entry| entry[0] == b'S' || entry[0].is_ascii_lowercase());
-        let hidden = hidden.filter(|entry| {
-            self.folder.join(String::from_utf8_lossy(&entry[2..]).as_ref()).exists()
-        });
-        let hidden: Vec<u8> = hidden.flat_map(|entry| [&entry[2..], b"\0"].concat()).collect();
-        for flag in ["--no-assume-unchanged", "--no-skip-worktree"]
-            .into_iter()
-            .filter(|_| !hidden.is_empty())
-        {
-            self.feed(&["update-index", flag, "-z", "--stdin"], &hidden)?;
-        }
+        self.unhide_changes()?;
         let is_brought =
-            |path: &String| brought.iter().any(|own| std::path::Path::new(path).starts_with(own));
-        if self.dirty()?.iter().all(is_brought) && !own.join("MERGE_HEAD").exists() {
+            |path: &String| brought.iter().any(|root| Path::new(path).starts_with(root));
+        let is_clean = self.dirty()?.iter().all(is_brought);
+        let is_merging = own.join("MERGE_HEAD").exists();
+        if is_clean && !is_merging {
             return Ok(());
         }
         self.run(&["add", "--all"])?;
@@ -100,6 +86,26 @@ impl Git {
             self.run(&[&["reset", "--quiet", "--"], brought].concat())?;
         }
         self.commit(message, &[])
+    }
+
+    /// Clears the assume-unchanged and skip-worktree marks of the files that are present, since
+    /// `git add` would pass over their changes.
+    fn unhide_changes(&self) -> Result<()> {
+        let mut hidden = Vec::new();
+        for entry in self.entries(&["ls-files", "-z", "-v"])? {
+            let is_marked = entry[0] == b'S' || entry[0].is_ascii_lowercase();
+            let path = &entry[2..];
+            if is_marked && self.folder.join(String::from_utf8_lossy(path).as_ref()).exists() {
+                hidden.extend(path);
+                hidden.push(0);
+            }
+        }
+        if !hidden.is_empty() {
+            for flag in ["--no-assume-unchanged", "--no-skip-worktree"] {
+                self.feed(&["update-index", flag, "-z", "--stdin"], &hidden)?;
+            }
+        }
+        Ok(())
     }
 
     /// Paths that are changed, staged or untracked.
@@ -127,42 +133,40 @@ impl Git {
 
     /// Removes untracked files, but for those that are ignored or were `brought`.
     pub fn clean(&self, brought: &[&str]) -> Result<()> {
-        let kept: Vec<String> = brought.iter().map(|path| format!("--exclude=/{path}")).collect();
-        self.run(
-            &["clean", "-ffdq"]
-                .into_iter()
-                .chain(kept.iter().map(String::as_str))
-                .collect::<Vec<_>>(),
-        )
-        .map(drop)
+        let mut arguments = vec!["clean".to_owned(), "-ffdq".to_owned()];
+        arguments.extend(brought.iter().map(|path| format!("--exclude=/{path}")));
+        self.feed(&arguments, b"")?;
+        Ok(())
     }
 
     /// What HEAD changes since it left `base`.
     pub fn change(&self, base: &str) -> Result<Change> {
-        let mut change = Change::default();
-        for entry in self.entries(&[
+        let range = format!("{base}...HEAD");
+        let arguments = [
             "diff",
             "--numstat",
             "-z",
             "--no-renames",
             "--no-textconv",
             "--ignore-submodules=none",
-            &format!("{base}...HEAD"),
+            &range,
             "--",
-        ])? {
-            if let [added, removed, path] =
-                String::from_utf8_lossy(&entry).splitn(3, '\t').collect::<Vec<_>>()[..]
-            {
-                change.lines += [added, removed]
-                    .iter()
-                    .filter_map(|count| count.parse::<usize>().ok())
-                    .sum::<usize>();
+        ];
+        // A binary file has a dash for each count.
+        let lines = |count: &str| count.parse::<usize>().unwrap_or(0);
+        let mut change = Change::default();
+        for entry in self.entries(&arguments)? {
+            let entry = String::from_utf8_lossy(&entry);
+            let fields: Vec<&str> = entry.splitn(3, '\t').collect();
+            if let [added, removed, path] = fields[..] {
+                change.lines += lines(added) + lines(removed);
                 change.paths.push(path.into());
             }
         }
         Ok(change)
     }
 
+    /// The summary and the patch of what `tip` changes since it left `base`.
     pub fn diff(&self, base: &str, tip: &str) -> Result<String> {
         self.run(&[
             "diff",
@@ -176,6 +180,7 @@ impl Git {
         ])
     }
 
+    /// The ignored paths that are present. An ignored folder is listed without its contents.
     pub fn ignored(&self) -> Result<Vec<String>> {
         let entries = self.entries(&[
             "status",
@@ -185,16 +190,8 @@ impl Git {
             "--untracked-files=normal",
             "--ignored=matching",
         ])?;
-        Ok(entries
-            .iter()
-            .filter_map(|entry| {
-                Some(
-                    String::from_utf8_lossy(entry.strip_prefix(b"!! ")?)
-                        .trim_end_matches('/')
-                        .into(),
-                )
-            })
-            .collect())
+        let paths = entries.iter().filter_map(|entry| entry.strip_prefix(b"!! "));
+        Ok(paths.map(|path| String::from_utf8_lossy(path).trim_end_matches('/').into()).collect())
     }
 
     /// Moves ignored paths out of sight until `bring_back_ignored`.
@@ -202,23 +199,18 @@ impl Git {
         let aside = self.aside();
         for path in paths {
             files::make_folder(&aside)?;
-            std::fs::rename(
-                self.folder.join(path),
-                aside.join(form_urlencoded::byte_serialize(path.as_bytes()).collect::<String>()),
-            )?;
+            let name: String = form_urlencoded::byte_serialize(path.as_bytes()).collect();
+            std::fs::rename(self.folder.join(path), aside.join(name))?;
         }
         Ok(())
     }
 
-    /// A file takes its place again. A folder that has been made anew meanwhile is build output,
-    /// and stays.
+    /// Undoes `set_aside`. A folder that has been made anew meanwhile is build output, and stays.
     pub fn bring_back_ignored(&self) -> Result<()> {
         for saved in files::list(&self.aside())? {
-            let place = self.folder.join(
-                form_urlencoded::parse(files::name(&saved).as_bytes())
-                    .map(|(path, _)| path)
-                    .collect::<String>(),
-            );
+            let name = files::name(&saved).as_bytes();
+            let path: String = form_urlencoded::parse(name).map(|(path, _)| path).collect();
+            let place = self.folder.join(path);
             if !files::is_real_folder(&place) {
                 files::make_folder(place.parent().unwrap_or(&place))?;
                 std::fs::rename(&saved, place)?;
@@ -227,6 +219,7 @@ impl Git {
         Ok(files::remove_stubborn(&self.aside())?)
     }
 
+    /// Where paths are set aside, each under its URL-encoded name.
     fn aside(&self) -> PathBuf {
         self.folder.with_file_name(format!(".{}.aside.tmp", files::name(&self.folder)))
     }

@@ -1,4 +1,6 @@
-//! Making and removing worktrees and their branches. The guards are the caller's.
+//! Makes and removes worktrees and their branches.
+//!
+//! Nothing here checks whether work would be lost: the caller must have done that.
 
 use std::path::{Path, PathBuf};
 
@@ -27,7 +29,8 @@ impl Git {
             } else {
                 vec![&path, branch.as_str()]
             };
-            self.run(&[&["worktree", "add", "--quiet"], &rest[..]].concat()).map(drop)
+            self.run(&[&["worktree", "add", "--quiet"], &rest[..]].concat())?;
+            Ok(())
         })
     }
 
@@ -35,15 +38,9 @@ impl Git {
     pub fn add_scratch_worktree(&self, checkout: &Checkout) -> Result<()> {
         let _alone = self.exclusively()?;
         self.forget_worktree(&checkout.path)?;
-        self.run(&[
-            "worktree",
-            "add",
-            "--quiet",
-            "--detach",
-            &checkout.path.to_string_lossy(),
-            &checkout.base_commit,
-        ])
-        .map(drop)
+        let path = checkout.path.to_string_lossy();
+        self.run(&["worktree", "add", "--quiet", "--detach", &path, &checkout.base_commit])?;
+        Ok(())
     }
 
     /// Git's own folder for the worktree at this path, whether or not the worktree is still there.
@@ -63,16 +60,18 @@ impl Git {
         let Some(record) = self.record_of(worktree)? else {
             return Ok(!worktree.join(".git").exists() && files::list(worktree)?.is_empty());
         };
-        Ok(files::read_text(&record.join("locked"))?
-            .is_some_and(|why| why.trim() == "initializing"))
+        let lock_reason = files::read_text(&record.join("locked"))?;
+        Ok(lock_reason.is_some_and(|reason| reason.trim() == "initializing"))
     }
 
     /// Drops git's record of one missing worktree. `git worktree prune` would drop the user's too.
     pub fn forget_worktree(&self, worktree: &Path) -> Result<()> {
-        match self.record_of(worktree)? {
-            Some(record) if !worktree.exists() => Ok(files::remove(&record)?),
-            _ => Ok(()),
+        if let Some(record) = self.record_of(worktree)?
+            && !worktree.exists()
+        {
+            files::remove(&record)?;
         }
+        Ok(())
     }
 
     /// Removes the folder whatever it holds. It is first renamed, so that a kill leaves it whole or
@@ -113,11 +112,9 @@ impl Git {
                 "{branch} is checked out in another worktree"
             );
             self.run(&["update-ref", "-d", &format!("refs/heads/{branch}"), tip])?;
-            if !self
-                .settings(r"^branch\..*\.merge$")?
-                .iter()
-                .all(|(key, _)| *key != format!("branch.{branch}.merge"))
-            {
+            let tracking = self.settings(r"^branch\..*\.merge$")?;
+            let own_key = format!("branch.{branch}.merge");
+            if tracking.iter().any(|(key, _)| *key == own_key) {
                 self.run(&["config", "--remove-section", &format!("branch.{branch}")])?;
             }
             Ok(())
@@ -127,8 +124,11 @@ impl Git {
 
 /// The path with links resolved, as far as it exists.
 fn resolved(path: &Path) -> PathBuf {
-    match (path.canonicalize(), path.parent(), path.file_name()) {
-        (Err(_), Some(parent), Some(name)) => resolved(parent).join(name),
-        (found, ..) => found.unwrap_or(path.into()),
+    if let Ok(real) = path.canonicalize() {
+        return real;
+    }
+    match (path.parent(), path.file_name()) {
+        (Some(parent), Some(name)) => resolved(parent).join(name),
+        _ => path.into(),
     }
 }
