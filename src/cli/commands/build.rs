@@ -14,7 +14,7 @@ use crate::cli::live::RunLines;
 use crate::cli::output::Reply;
 use crate::cli::table::{self, or_dash};
 use crate::cli::verb::{Opt, flag, option};
-use crate::model::build::run::Report;
+use crate::model::build::run::{CombinedReview, Report};
 use crate::model::repo::Repo;
 use crate::model::text;
 use crate::ops::Ctx;
@@ -67,9 +67,6 @@ pub fn go(call: &Call) -> Result<Reply> {
     let ctx = call.open()?;
     let (report, was_interrupted) = go::go(&ctx, &scope, &mut RunLines::new(is_detached))?;
     let code = Reply::of(&ctx)?.code;
-    let has_failed = !report.failed.is_empty()
-        || report.compromised.is_some()
-        || report.review["verdict"].as_str().is_some_and(|verdict| verdict != "ship");
     let Report {
         run_id, merged, published, failed, waiting, requests, compromised, review, ..
     } = &report;
@@ -89,7 +86,7 @@ pub fn go(call: &Call) -> Result<Reply> {
         ""
     };
     Ok(Reply { code, ..Reply::new(document, summary(&report) + interrupted)? }
-        .failing_check(has_failed))
+        .failing_check(report.has_failed()))
 }
 
 pub fn summary(report: &Report) -> String {
@@ -102,12 +99,6 @@ pub fn summary(report: &Report) -> String {
                 .collect(),
         )
     };
-    let findings = report.review["findings"].as_array().into_iter().flatten().map(|finding| {
-        text::one_line(
-            &format!("[{}] {}: {}", finding["severity"], finding["file"], finding["claim"])
-                .replace('"', ""),
-        )
-    });
     table::fields([
         ("run", Some(report.run_id.clone())),
         (
@@ -121,12 +112,7 @@ pub fn summary(report: &Report) -> String {
         ("published", lines(report.published.clone()).map(|all| all.replace('\n', ", "))),
         ("failed", reasons(&report.failed)),
         ("waiting", reasons(&report.waiting)),
-        (
-            "review",
-            report.review["verdict"].as_str().and_then(|verdict| {
-                lines([format!("of all together: {verdict}")].into_iter().chain(findings).collect())
-            }),
-        ),
+        ("review", report.review.as_ref().map(review_lines)),
         ("compromised", report.compromised.clone()),
         (
             "calls",
@@ -141,6 +127,17 @@ pub fn summary(report: &Report) -> String {
             .filter(|all| !all.is_empty()),
         ),
     ])
+}
+
+fn review_lines(review: &CombinedReview) -> String {
+    let mut lines = vec![format!("of all together: {}", review.verdict)];
+    for finding in &review.findings {
+        let line = format!("[{}] {}: {}", finding.severity, finding.file, finding.claim);
+        // As JSON without its quotes, so that a line break in a finding shows as `\n`.
+        let escaped = json!(line).to_string().replace('"', "");
+        lines.push(text::one_line(&escaped));
+    }
+    lines.join("\n")
 }
 
 /// The child's first line is its run's id, or its refusal.

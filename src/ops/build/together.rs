@@ -1,35 +1,60 @@
-//! The review with which a `go` of several items ends.
+//! The review with which a `go` of several items ends. Each item was reviewed alone; this looks at
+//! their changes together. They have been delivered by then, so it undoes nothing and only reports.
 
 use anyhow::Result;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::{call, runs};
 use crate::audit::Record;
 use crate::model::build::ReviewPolicy;
 use crate::model::build::role_prompts::{RolePrompts, TaskPrompts};
+use crate::model::build::run::{CombinedReview, CombinedVerdict};
 use crate::model::build::verdict::Verdict;
 use crate::model::item::Item;
 use crate::model::prompt::fence;
 use crate::model::repo::Repo;
 use crate::ops::Ctx;
+use crate::ports::git::Git;
 use crate::sys::random;
 
-/// One review of all that the run delivered to a repository. It undoes nothing: the user is told.
+/// Reviews all that the run delivered to a repository, if that is more than one item.
 pub fn review(ctx: &Ctx, repo: &Repo, run_id: &str, delivered: &[Item]) -> Result<()> {
     let items: Vec<&Item> = delivered
         .iter()
         .filter(|item| item.repo_key == repo.key && item.build.delivered.is_some())
         .collect();
     let [first, _, ..] = items[..] else { return Ok(()) };
-    let git = ctx.ports.git(repo);
-    if ctx.config.of(&repo.key).build.review == ReviewPolicy::Off
-        || super::integrity::check(ctx, repo, &git)?.is_some()
-    {
+    if ctx.config.of(&repo.key).build.review == ReviewPolicy::Off {
         return Ok(());
     }
-    let (nonce, mut diff) = (random::hex()?, String::new());
+    let git = ctx.ports.git(repo);
+    let is_compromised = super::integrity::check(ctx, repo, &git)?.is_some();
+    if is_compromised {
+        return Ok(());
+    }
+    let prompt = prompt(&git, &items)?;
+    let subject = Item { id: 0, reference: "combined".into(), ..first.clone() };
+    let review = match call::review_at_base(ctx, repo, &subject, &prompt, Verdict::of_review)? {
+        Some((agent, verdict)) => without_secrets(ctx, agent, verdict),
+        None => CombinedReview {
+            agent: None,
+            verdict: CombinedVerdict::Unreadable,
+            findings: Vec::new(),
+        },
+    };
+    let record = Record::new("build.combined_review")
+        .entity("run", run_id)
+        .with(json!({"verdict": review.verdict}));
+    ctx.log.event(record)?;
+    runs::update(ctx, &subject, |run| run.note_review(review))
+}
+
+fn prompt(git: &Git, items: &[&Item]) -> Result<String> {
+    let nonce = random::hex()?;
+    let mut diff = String::new();
     for (from, to) in items.iter().flat_map(|item| &item.build.delivered) {
-        diff += &(git.diff(from, to)? + "\n");
+        diff += &git.diff(from, to)?;
+        diff.push('\n');
     }
     let titles: String =
         items.iter().map(|item| format!("{}: {}\n", item.reference, item.title)).collect();
@@ -40,26 +65,17 @@ pub fn review(ctx: &Ctx, repo: &Repo, run_id: &str, delivered: &[Item]) -> Resul
         ),
         ..TaskPrompts::default()
     };
-    let prompt = RolePrompts { prompts: &prompts, plan: None, nonce: &nonce }.review(&diff);
-    let subject = Item { id: 0, reference: "combined".into(), ..first.clone() };
-    let review = match call::review_at_base(ctx, repo, &subject, &prompt, Verdict::of_review)? {
-        Some((agent, verdict)) => {
-            json!({
-                "agent": agent,
-                "verdict": if verdict.blocks() { "block" } else { "ship" },
-                "findings": verdict.findings,
-            })
-        }
-        None => json!({"verdict": "unreadable", "findings": []}),
-    };
-    let record = Record::new("build.combined_review")
-        .entity("run", run_id)
-        .with(json!({ "verdict": review["verdict"]}));
-    ctx.log.event(record)?;
-    let review: Value = serde_json::from_str(&ctx.log.scrub(&review.to_string()))?;
-    runs::update(ctx, &subject, |run| {
-        if run.review.is_null() || review["verdict"] != "ship" {
-            run.review = review;
-        }
-    })
+    Ok(RolePrompts { prompts: &prompts, plan: None, nonce: &nonce }.review(&diff))
+}
+
+/// A reviewer's answer as it may be stored and shown. Its findings can quote a secret.
+fn without_secrets(ctx: &Ctx, agent: String, answer: Verdict) -> CombinedReview {
+    let verdict = if answer.blocks() { CombinedVerdict::Block } else { CombinedVerdict::Ship };
+    let mut findings = answer.findings;
+    for finding in &mut findings {
+        finding.file = ctx.log.scrub(&finding.file);
+        finding.claim = ctx.log.scrub(&finding.claim);
+        finding.evidence = ctx.log.scrub(&finding.evidence);
+    }
+    CombinedReview { agent: Some(agent), verdict, findings }
 }
