@@ -1,4 +1,6 @@
-//! What this process knows of its surroundings.
+//! What this process knows of its surroundings: its variables, its user and where programs are.
+//!
+//! A variable that is set to nothing counts as unset.
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
@@ -33,10 +35,12 @@ pub fn sibling(name: &str) -> io::Result<PathBuf> {
     Ok(env::current_exe()?.with_file_name(name))
 }
 
+/// Where `PATH` finds a program that we may run.
 pub fn which(program: &str) -> Option<PathBuf> {
     which_in(program, &env::var_os("PATH")?)
 }
 
+/// As `which`, in another search path. Relative folders in it are skipped.
 pub fn which_in(program: &str, search_path: &OsStr) -> Option<PathBuf> {
     let runs = |path: &Path| path.is_file() && unistd::access(path, AccessFlags::X_OK).is_ok();
     if program.contains('/') {

@@ -1,4 +1,7 @@
-//! Owner-only files and folders. Every error names its path.
+//! Reads and writes files and folders. What is made here is for its owner only, and every error
+//! names its path.
+//!
+//! A name like `.NAME.tmp` marks a draft, which `list` leaves out.
 
 use std::fs::{self, DirBuilder, File, OpenOptions};
 use std::io::{self, ErrorKind, Write};
@@ -44,7 +47,10 @@ pub fn open_appending(path: &Path) -> io::Result<File> {
     let open = || OpenOptions::new().read(true).append(true).create(true).mode(0o600).open(path);
     match optional(open()).at(path)? {
         Some(file) => Ok(file),
-        None => make_folder(path.parent().unwrap_or(path)).and_then(|()| open().at(path)),
+        None => {
+            make_folder(path.parent().unwrap_or(path))?;
+            open().at(path)
+        }
     }
 }
 
@@ -58,20 +64,28 @@ pub fn replace_durably(path: &Path, content: impl AsRef<[u8]>) -> io::Result<()>
     replace_then(path, content.as_ref(), File::sync_data)
 }
 
+/// Writes a draft, calls `sync` on it, and renames it into place. A failure leaves no draft.
 fn replace_then(path: &Path, content: &[u8], sync: fn(&File) -> io::Result<()>) -> io::Result<()> {
     let draft = path.with_file_name(format!(".{}.tmp", random::hex()?));
     let mut file = open_appending(&draft)?;
-    let written = file.write_all(content).and_then(|()| sync(&file));
-    written.and_then(|()| fs::rename(&draft, path)).at(path).or_else(|error| {
+    let mut write = || {
+        file.write_all(content)?;
+        sync(&file)?;
+        fs::rename(&draft, path)
+    };
+    let result = write().at(path);
+    if result.is_err() {
         remove(&draft)?;
-        Err(error)
-    })
+    }
+    result
 }
 
+/// A file's bytes, or `None` if it is not there.
 pub fn read(path: &Path) -> io::Result<Option<Vec<u8>>> {
     optional(fs::read(path)).at(path)
 }
 
+/// As `read`, with bytes that are not UTF-8 replaced.
 pub fn read_text(path: &Path) -> io::Result<Option<String>> {
     Ok(read(path)?.map(|bytes| String::from_utf8_lossy(&bytes).into_owned()))
 }
@@ -86,17 +100,28 @@ pub fn read_inside(root: &Path, name: &str) -> io::Result<Option<String>> {
 
 /// A folder's entries in name order, drafts left out. A missing folder has none.
 pub fn list(folder: &Path) -> io::Result<Vec<PathBuf>> {
-    let entries = optional(fs::read_dir(folder)).at(folder)?.into_iter().flatten();
-    let mut paths = entries.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
-    paths.retain(|path| !(name(path).starts_with('.') && name(path).ends_with(".tmp")));
+    let Some(entries) = optional(fs::read_dir(folder)).at(folder)? else { return Ok(Vec::new()) };
+    let mut paths = Vec::new();
+    for entry in entries {
+        let path = entry?.path();
+        if !is_draft(&path) {
+            paths.push(path);
+        }
+    }
     paths.sort();
     Ok(paths)
 }
 
+fn is_draft(path: &Path) -> bool {
+    name(path).starts_with('.') && name(path).ends_with(".tmp")
+}
+
+/// The last part of a path. It is empty if there is none, or if that is not UTF-8.
 pub fn name(path: &Path) -> &str {
     path.file_name().and_then(|name| name.to_str()).unwrap_or_default()
 }
 
+/// Whether this is a folder, and not a link to one.
 pub fn is_real_folder(path: &Path) -> bool {
     fs::symlink_metadata(path).is_ok_and(|meta| meta.is_dir())
 }
@@ -105,7 +130,8 @@ pub fn is_real_folder(path: &Path) -> bool {
 pub fn remove(path: &Path) -> io::Result<()> {
     let result =
         if is_real_folder(path) { fs::remove_dir_all(path) } else { fs::remove_file(path) };
-    optional(result).at(path).map(drop)
+    optional(result).at(path)?;
+    Ok(())
 }
 
 /// Copies a file, a link as a link, or a whole folder. Sockets and pipes hold nothing to copy.
@@ -132,36 +158,46 @@ pub fn copy(from: &Path, to: &Path) -> io::Result<()> {
 
 /// As `remove`, for a tree in which a build tool may have left read-only folders.
 pub fn remove_stubborn(path: &Path) -> io::Result<()> {
-    fn open_up(folder: &Path) -> io::Result<()> {
-        fs::set_permissions(folder, fs::Permissions::from_mode(0o700)).at(folder)?;
-        list(folder)?
-            .iter()
-            .filter(|path| is_real_folder(path))
-            .try_for_each(|inner| open_up(inner))
-    }
     match remove(path) {
         Err(error) if error.kind() == ErrorKind::PermissionDenied => {
-            open_up(path).and_then(|()| remove(path))
+            make_folders_writable(path)?;
+            remove(path)
         }
         other => other,
     }
 }
 
-/// Takes away everyone else's access to all that is under a path.
-pub fn keep_private(path: &Path) -> io::Result<()> {
-    let Some(meta) = optional(fs::symlink_metadata(path))?.filter(|meta| !meta.is_symlink()) else {
-        return Ok(());
-    };
-    fs::set_permissions(path, fs::Permissions::from_mode(meta.mode() & 0o700)).at(path)?;
-    list(path)?.iter().try_for_each(|inner| keep_private(inner))
+fn make_folders_writable(folder: &Path) -> io::Result<()> {
+    fs::set_permissions(folder, fs::Permissions::from_mode(0o700)).at(folder)?;
+    for inner in list(folder)? {
+        if is_real_folder(&inner) {
+            make_folders_writable(&inner)?;
+        }
+    }
+    Ok(())
 }
 
-/// The disk that a file or a whole folder takes up, or `None` if it is not there.
+/// Takes away everyone else's access to all that is under a path. Links are not followed.
+pub fn keep_private(path: &Path) -> io::Result<()> {
+    let Some(meta) = optional(fs::symlink_metadata(path))? else { return Ok(()) };
+    if meta.is_symlink() {
+        return Ok(());
+    }
+    fs::set_permissions(path, fs::Permissions::from_mode(meta.mode() & 0o700)).at(path)?;
+    for inner in list(path)? {
+        keep_private(&inner)?;
+    }
+    Ok(())
+}
+
+/// The bytes of disk that a file or a whole folder takes up, or `None` if it is not there.
 pub fn size(path: &Path) -> io::Result<Option<u64>> {
     let Some(meta) = optional(fs::symlink_metadata(path)).at(path)? else { return Ok(None) };
-    let inner = if meta.is_dir() { list(path)? } else { Vec::new() };
-    inner
-        .iter()
-        .try_fold(meta.blocks() * 512, |sum, inner| Ok(sum + size(inner)?.unwrap_or(0)))
-        .map(Some)
+    let mut total = meta.blocks() * 512;
+    if meta.is_dir() {
+        for inner in list(path)? {
+            total += size(&inner)?.unwrap_or(0);
+        }
+    }
+    Ok(Some(total))
 }

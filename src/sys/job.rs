@@ -9,7 +9,7 @@ use std::io::{self, ErrorKind, PipeReader, Read, Seek, Write};
 use std::os::fd::{AsFd, FromRawFd, OwnedFd};
 use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
-use std::process::{Child, Command};
+use std::process::{Child, Command, ExitStatus};
 use std::time::{Duration, Instant};
 
 use nix::libc;
@@ -20,6 +20,7 @@ use super::files::At;
 use super::process::{self, Process, ProcessSet};
 use super::{terminal, wait};
 
+/// How a job ended. Its text completes a sentence that opens with the program's name.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum End {
     Exited(i32),
@@ -29,6 +30,13 @@ pub enum End {
 }
 
 impl End {
+    fn of(status: ExitStatus) -> End {
+        match status.code() {
+            Some(code) => End::Exited(code),
+            None => End::Killed(status.signal().unwrap_or(0)),
+        }
+    }
+
     pub fn is_success(self) -> bool {
         self == End::Exited(0)
     }
@@ -55,7 +63,9 @@ pub struct Job<'a> {
     pub command: Command,
     pub input: &'a [u8],
     pub timeout: Duration,
+    /// How long it may print nothing.
     pub idle_timeout: Duration,
+    /// It is not told to stop if we die.
     pub outlives_us: bool,
 }
 
@@ -103,6 +113,7 @@ impl Job<'_> {
         Job { command, input: &[], timeout, idle_timeout: timeout, outlives_us: false }
     }
 
+    /// Runs the job, and gives all of its stdout and the end of its stderr.
     pub fn output(self) -> io::Result<Output> {
         let mut stdout = Vec::new();
         let mut stderr = Tail::default();
@@ -116,7 +127,7 @@ impl Job<'_> {
         Ok(Output { end, stdout, stderr: stderr.text() })
     }
 
-    /// How it ended, and the end of all that it printed.
+    /// Runs the job, and gives how it ended and the end of all that it printed.
     pub fn tail(self) -> io::Result<(End, String)> {
         let mut tail = Tail::default();
         let end = self.stream(&mut |_, bytes| {
@@ -126,22 +137,25 @@ impl Job<'_> {
         Ok((end, tail.text()))
     }
 
+    /// Runs the job, and hands `sink` its output as it comes.
     pub fn stream(self, sink: &mut dyn FnMut(Stream, &[u8]) -> io::Result<()>) -> io::Result<End> {
         let timeout = self.timeout;
         let idle_timeout = self.idle_timeout;
         let (mut child, mut pipes) = self.spawn()?;
         let ended = ending_of(&child)?;
         let start = Instant::now();
+        let mut last_output = start;
+        // One read empties a pipe of this size, so a flood cannot outrun the limits.
         let mut buffer = vec![0; 64 * 1024];
-        let mut heard = start;
         loop {
+            // Asking before reading means that a job which has ended has no output left unread.
             let status = child.try_wait()?;
-            // One read empties a pipe of this size, so a flood cannot outrun the limits.
             for (stream, pipe) in std::mem::take(&mut pipes) {
                 match (&pipe).read(&mut buffer) {
+                    // A pipe that has closed is not put back.
                     Ok(0) => continue,
                     Ok(count) => {
-                        heard = Instant::now();
+                        last_output = Instant::now();
                         sink(stream, &buffer[..count])?;
                     }
                     Err(error) if error.kind() == ErrorKind::WouldBlock => {}
@@ -150,25 +164,21 @@ impl Job<'_> {
                 pipes.push((stream, pipe));
             }
             if let Some(status) = status {
-                return Ok(status
-                    .code()
-                    .map_or(End::Killed(status.signal().unwrap_or(0)), End::Exited));
+                return Ok(End::of(status));
             }
             let total_left = timeout.saturating_sub(start.elapsed());
-            let left = total_left.min(idle_timeout.saturating_sub(heard.elapsed()));
-            if left.is_zero() {
-                ProcessSet { roots: vec![Process::of(child.id())?], ..ProcessSet::default() }
-                    .end()?;
-                child.try_wait()?;
-                return Ok(if total_left.is_zero() {
-                    End::TimedOut(timeout)
-                } else {
-                    End::FellSilent(idle_timeout)
-                });
+            let idle_left = idle_timeout.saturating_sub(last_output.elapsed());
+            if total_left.is_zero() {
+                stop(&mut child)?;
+                return Ok(End::TimedOut(timeout));
+            }
+            if idle_left.is_zero() {
+                stop(&mut child)?;
+                return Ok(End::FellSilent(idle_timeout));
             }
             let watched = pipes.iter().map(|(_, pipe)| pipe.as_fd()).chain([ended.as_fd()]);
             let mut polled: Vec<_> = watched.map(|fd| PollFd::new(fd, PollFlags::POLLIN)).collect();
-            wait::for_descriptors(&mut polled, Some(left))?;
+            wait::for_descriptors(&mut polled, Some(total_left.min(idle_left)))?;
         }
     }
 
@@ -177,19 +187,26 @@ impl Job<'_> {
         let mut input = File::from(memfd_create("input", MFdFlags::MFD_CLOEXEC)?);
         input.write_all(self.input)?;
         input.rewind()?;
-        let ((out, out_end), (err, err_end)) = (io::pipe()?, io::pipe()?);
+        let (out, out_end) = io::pipe()?;
+        let (err, err_end) = io::pipe()?;
         terminal::never_block(&out)?;
         terminal::never_block(&err)?;
         process::detach(&mut self.command);
         if !self.outlives_us {
             process::tether(&mut self.command);
         }
-        let child = self.command.stdin(input).stdout(out_end).stderr(err_end).spawn();
-        Ok((
-            child.at(Path::new(self.command.get_program()))?,
-            vec![(Stream::Out, out), (Stream::Err, err)],
-        ))
+        self.command.stdin(input).stdout(out_end).stderr(err_end);
+        let child = self.command.spawn().at(Path::new(self.command.get_program()))?;
+        Ok((child, vec![(Stream::Out, out), (Stream::Err, err)]))
     }
+}
+
+/// Ends a child and all that it started, and reaps it.
+fn stop(child: &mut Child) -> io::Result<()> {
+    let root = Process::of(child.id())?;
+    ProcessSet { roots: vec![root], ..ProcessSet::default() }.end()?;
+    child.try_wait()?;
+    Ok(())
 }
 
 /// A descriptor that becomes readable when the child ends.

@@ -24,13 +24,14 @@ impl Lock {
     pub fn try_take(path: &Path) -> io::Result<Option<Lock>> {
         loop {
             let file = files::open_appending(path)?;
-            if won(file.try_lock_exclusive()).at(path)? {
+            if was_granted(file.try_lock_exclusive()).at(path)? {
                 if let Some(lock) = Lock::if_current(file, path)? {
                     return Ok(Some(lock));
                 }
-            } else if !won(FileExt::try_lock_shared(&file)).at(path)? {
+            } else if has_owner(&file).at(path)? {
                 return Ok(None);
             }
+            // The file was replaced, or only an onlooker was in the way.
         }
     }
 
@@ -47,7 +48,7 @@ impl Lock {
 
     pub fn is_held(path: &Path) -> io::Result<bool> {
         match files::optional(File::open(path)).at(path)? {
-            Some(file) => Ok(!won(FileExt::try_lock_shared(&file)).at(path)?),
+            Some(file) => has_owner(&file).at(path),
             None => Ok(false),
         }
     }
@@ -59,6 +60,7 @@ impl Lock {
         Ok(if Lock::is_held(path)? { taken } else { None })
     }
 
+    /// Stamps a file that we have locked, and makes it a `Lock` if it is still the one at the path.
     fn if_current(file: File, path: &Path) -> io::Result<Option<Lock>> {
         file.set_modified(SystemTime::now()).at(path)?;
         Ok(is_at(&file, path)?.then(|| Lock { file, path: path.into() }))
@@ -81,9 +83,15 @@ fn is_at(file: &File, path: &Path) -> io::Result<bool> {
     Ok(named.map(|meta| meta.ino()) == Some(file.metadata()?.ino()))
 }
 
-fn won(attempt: io::Result<()>) -> io::Result<bool> {
+/// Looks as an onlooker, with a shared lock that lasts until the file is closed.
+fn has_owner(file: &File) -> io::Result<bool> {
+    Ok(!was_granted(FileExt::try_lock_shared(file))?)
+}
+
+fn was_granted(attempt: io::Result<()>) -> io::Result<bool> {
     match attempt {
+        Ok(()) => Ok(true),
         Err(error) if error.kind() == ErrorKind::WouldBlock => Ok(false),
-        other => other.map(|()| true),
+        Err(error) => Err(error),
     }
 }

@@ -1,4 +1,6 @@
-//! Typed wrappers over Linux: the only place with `unsafe`.
+//! Typed wrappers over Linux: files, locks, processes, signals and terminals.
+//!
+//! This is the only place with `unsafe`, and it imports nothing from the rest of the crate.
 
 pub mod env;
 pub mod files;

@@ -1,4 +1,7 @@
-//! Processes, known by pid and start time so that a reused pid is never taken for ours.
+//! Finds, signals and reaps processes.
+//!
+//! A process is known by its pid and its start time, so that a reused pid is never taken for ours.
+//! No signal goes to init or to our own process group.
 
 use std::collections::HashSet;
 use std::convert::Infallible;
@@ -7,7 +10,7 @@ use std::path::Path;
 use std::process::Command;
 use std::sync::LazyLock;
 use std::time::Duration;
-use std::{fs, io};
+use std::{fs, io, iter};
 
 use nix::errno::Errno;
 use nix::sys::signal::{Signal, kill};
@@ -19,6 +22,9 @@ use super::wait;
 
 /// How long a process has to obey TERM, and then KILL.
 const GRACE: Duration = Duration::from_secs(5);
+
+/// How often KILL is sent. Each round catches what was started during the one before.
+const KILL_ROUNDS: usize = 8;
 
 /// Start times count from boot, so they mean nothing after another.
 static BOOT: LazyLock<u32> = LazyLock::new(|| {
@@ -33,6 +39,7 @@ pub struct Process {
     boot: u32,
 }
 
+/// What `/proc/PID/stat` says of a process.
 struct Stat {
     process: Process,
     ended: bool,
@@ -44,6 +51,7 @@ struct Stat {
 fn stat(pid: i32) -> Option<Stat> {
     let bytes = fs::read(format!("/proc/{pid}/stat")).ok()?;
     let text = String::from_utf8_lossy(&bytes);
+    // The fields follow the program's name, which is in brackets and may hold anything.
     let fields: Vec<&str> = text.rsplit_once(") ")?.1.split(' ').collect();
     let number = |index: usize| fields.get(index)?.parse().ok();
     Some(Stat {
@@ -55,8 +63,15 @@ fn stat(pid: i32) -> Option<Stat> {
     })
 }
 
+impl Stat {
+    fn is_in_our_group(&self) -> bool {
+        self.group == unistd::getpgrp().as_raw()
+    }
+}
+
 fn living() -> io::Result<Vec<Stat>> {
-    let pids = fs::read_dir("/proc")?.filter_map(|e| e.ok()?.file_name().to_str()?.parse().ok());
+    let pids =
+        fs::read_dir("/proc")?.filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok());
     Ok(pids.filter_map(stat).filter(|stat| !stat.ended).collect())
 }
 
@@ -73,8 +88,8 @@ impl Process {
 
     /// Signals the process if it is still the one we knew, and is not init or in our own group.
     pub fn signal(self, signal: Signal) -> io::Result<()> {
-        let ours = |now: Stat| now.process == self && now.group != unistd::getpgrp().as_raw();
-        if self.pid <= 1 || !stat(self.pid).is_some_and(ours) {
+        let may_signal = |now: Stat| now.process == self && !now.is_in_our_group();
+        if self.pid <= 1 || !stat(self.pid).is_some_and(may_signal) {
             return Ok(());
         }
         match kill(Pid::from_raw(self.pid), signal) {
@@ -118,52 +133,66 @@ pub struct ProcessSet {
 }
 
 pub struct Ending {
+    /// TERM was not enough, so KILL was sent.
     pub escalated: bool,
     pub survivors: Vec<Process>,
 }
 
 impl ProcessSet {
+    fn is_root(&self, process: Process) -> bool {
+        self.roots.contains(&process)
+            || self.spared == Some(process)
+            || self.mark.as_ref().is_some_and(|mark| process.carries(mark))
+    }
+
+    /// The living roots, their descendants, and all in the sessions that any of these lead.
     pub fn members(&self) -> io::Result<Vec<Process>> {
-        let marked = |process: Process| self.mark.as_ref().is_some_and(|m| process.carries(m));
-        let is_root = |p: Process| self.roots.contains(&p) || self.spared == Some(p) || marked(p);
         let (mut found, mut rest): (Vec<_>, Vec<_>) =
-            living()?.into_iter().partition(|s| is_root(s.process));
+            living()?.into_iter().partition(|stat| self.is_root(stat.process));
         loop {
             let pids: HashSet<i32> = found.iter().map(|stat| stat.process.pid).collect();
-            let before = found.len();
-            found.extend(
-                rest.extract_if(.., |s| pids.contains(&s.parent) || pids.contains(&s.session)),
-            );
-            if found.len() == before {
+            let belongs =
+                |stat: &mut Stat| pids.contains(&stat.parent) || pids.contains(&stat.session);
+            let next: Vec<Stat> = rest.extract_if(.., belongs).collect();
+            if next.is_empty() {
                 break;
             }
+            found.extend(next);
         }
-        found.retain(|s| Some(s.process) != self.spared && s.group != unistd::getpgrp().as_raw());
+        found.retain(|stat| Some(stat.process) != self.spared && !stat.is_in_our_group());
         Ok(found.into_iter().map(|stat| stat.process).collect())
     }
 
     /// Sends TERM, then KILL to whatever is left, and looks whether all are gone.
     pub fn end(mut self) -> io::Result<Ending> {
         let mut escalated = false;
-        for signal in [Signal::SIGTERM, Signal::SIGKILL] {
-            // Each round catches what was started during the one before.
-            for _ in 0..if signal == Signal::SIGKILL { 8 } else { 1 } {
-                self.roots = self.members()?;
-                if self.roots.is_empty() {
-                    return Ok(Ending { escalated, survivors: Vec::new() });
-                }
-                escalated = signal == Signal::SIGKILL;
-                self.roots.iter().try_for_each(|member| member.signal(signal))?;
-                let gone = || {
-                    Ok::<_, Infallible>((!self.roots.iter().any(|m| m.is_alive())).then_some(()))
-                };
-                if wait::until(GRACE, gone) == Ok(None) && escalated {
-                    break;
-                }
+        let signals = iter::once(Signal::SIGTERM).chain([Signal::SIGKILL; KILL_ROUNDS]);
+        for signal in signals {
+            // Every member becomes a root, so that it is still found once its parent has gone.
+            self.roots = self.members()?;
+            if self.roots.is_empty() {
+                return Ok(Ending { escalated, survivors: Vec::new() });
+            }
+            escalated = signal == Signal::SIGKILL;
+            for member in &self.roots {
+                member.signal(signal)?;
+            }
+            let have_ended = wait_for_all(&self.roots);
+            if escalated && !have_ended {
+                break;
             }
         }
         Ok(Ending { escalated, survivors: self.members()? })
     }
+}
+
+/// Says whether they all ended within `GRACE`.
+fn wait_for_all(processes: &[Process]) -> bool {
+    let Ok(ended) = wait::until(GRACE, || {
+        let any_alive = processes.iter().any(|process| process.is_alive());
+        Ok::<_, Infallible>(if any_alive { None } else { Some(()) })
+    });
+    ended.is_some()
 }
 
 /// Makes orphans among our descendants our children, so that none escapes a `ProcessSet`.
@@ -171,7 +200,8 @@ pub fn adopt_orphans() -> io::Result<()> {
     Ok(nix::sys::prctl::set_child_subreaper(true)?)
 }
 
-/// Reaps every child that has ended, and gives the code or the signal that ended `wanted`.
+/// Reaps every child that has ended. If `wanted` is among them, gives its exit code as `Ok`, or the
+/// signal that killed it as `Err`.
 pub fn reap(wanted: Process) -> Option<Result<i32, i32>> {
     let mut ending = None;
     loop {
@@ -188,8 +218,12 @@ pub fn reap(wanted: Process) -> Option<Result<i32, i32>> {
 
 /// Gives the program a session of its own: no terminal to ask on, and no share in our Ctrl-C.
 pub fn detach(command: &mut Command) -> &mut Command {
+    let start_session = || {
+        unistd::setsid()?;
+        Ok(())
+    };
     // SAFETY: between fork and exec this makes one system call.
-    unsafe { command.pre_exec(|| Ok(unistd::setsid().map(drop)?)) }
+    unsafe { command.pre_exec(start_session) }
 }
 
 /// Has the kernel send the program TERM if we die first.

@@ -15,7 +15,9 @@ use super::{terminal, wait};
 
 pub const STOPS: [Signal; 3] = [Signal::SIGINT, Signal::SIGTERM, Signal::SIGHUP];
 
+/// A bit for each signal that has come and has not been taken.
 static CAUGHT: AtomicU64 = AtomicU64::new(0);
+/// The pipe to which the handler writes, to wake whoever sleeps.
 static WAKER: AtomicI32 = AtomicI32::new(-1);
 
 extern "C" fn note(signal: libc::c_int) {
@@ -38,9 +40,13 @@ impl Signals {
         WAKER.store(waker.into_raw_fd(), SeqCst);
         let action =
             SigAction::new(SigHandler::Handler(note), SaFlags::SA_RESTART, SigSet::empty());
-        // SAFETY: `note` touches only atomics and calls only write.
-        let install = |&signal| Ok((signal, unsafe { sigaction(signal, &action) }?));
-        Ok(Signals { wakes, before: signals.iter().map(install).collect::<io::Result<_>>()? })
+        let mut before = Vec::new();
+        for &signal in signals {
+            // SAFETY: `note` touches only atomics and calls only write.
+            let old_action = unsafe { sigaction(signal, &action) }?;
+            before.push((signal, old_action));
+        }
+        Ok(Signals { wakes, before })
     }
 
     /// Whether this signal has come since it was last asked about.
@@ -49,11 +55,13 @@ impl Signals {
         CAUGHT.fetch_and(!bit, SeqCst) & bit != 0
     }
 
+    /// As `take`, for the first of `STOPS` that has come.
     pub fn take_stop(&self) -> Option<Signal> {
         STOPS.into_iter().find(|&signal| self.take(signal))
     }
 
-    /// Sleeps until a signal comes, one of `others` is ready, or `limit` has passed.
+    /// Sleeps until a signal comes, one of `others` is ready, or `limit` has passed. Says of each of
+    /// `others`, in their order, whether it is ready.
     pub fn sleep(
         &self,
         others: &[(BorrowedFd, PollFlags)],
@@ -61,14 +69,17 @@ impl Signals {
     ) -> io::Result<Vec<bool>> {
         let own = (self.wakes.as_fd(), PollFlags::POLLIN);
         let mut polled: Vec<_> =
-            others.iter().chain([&own]).map(|(fd, f)| PollFd::new(*fd, *f)).collect();
+            others.iter().chain([&own]).map(|(fd, flags)| PollFd::new(*fd, *flags)).collect();
         wait::for_descriptors(&mut polled, limit)?;
+        // Emptying the pipe lets the next sleep last.
         while (&self.wakes).read(&mut [0; 64]).is_ok_and(|count| count > 0) {}
         Ok(polled.iter().map(|fd| fd.any().unwrap_or(true)).collect())
     }
 
+    /// Sleeps until a signal comes or `limit` has passed.
     pub fn nap(&self, limit: Duration) -> io::Result<()> {
-        self.sleep(&[], Some(limit)).map(drop)
+        self.sleep(&[], Some(limit))?;
+        Ok(())
     }
 }
 

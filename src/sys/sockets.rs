@@ -1,4 +1,6 @@
-//! This process's TCP connections, for a server whose library hides them.
+//! Finds this process's TCP connections, for a server whose library hides them.
+//!
+//! The descriptors belong to that library, so nothing here closes one.
 
 use std::mem::ManuallyDrop;
 use std::net::{Shutdown, SocketAddr, TcpListener, TcpStream};
@@ -31,7 +33,12 @@ pub fn peers(port: u16) -> io::Result<Vec<SocketAddr>> {
 
 /// Says whether the connection was still there to be shut.
 pub fn shut(peer: SocketAddr, how: Shutdown) -> io::Result<bool> {
-    Ok(connections()?.iter().any(|(stream, other)| *other == peer && stream.shutdown(how).is_ok()))
+    for (stream, other) in connections()? {
+        if other == peer && stream.shutdown(how).is_ok() {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 /// Limits how long a write may block, on every connection that the listener accepts.

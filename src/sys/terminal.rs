@@ -1,4 +1,6 @@
-//! Pseudo-terminals, and the real one.
+//! Pseudo-terminals for the programs that we start, and the real terminal that we were started on.
+//!
+//! A mode that is changed on the real terminal is put back when its guard is dropped.
 
 use std::fs::File;
 use std::io::{self, Read};
@@ -24,6 +26,7 @@ impl Size {
     /// The size of a terminal that nobody has attached to.
     pub const DETACHED: Size = Size { rows: 40, columns: 120 };
 
+    /// `None` if this is no terminal, or one that has no size.
     pub fn of(terminal: impl AsFd) -> Option<Size> {
         let mut size = Size::DETACHED.raw();
         // SAFETY: TIOCGWINSZ writes one winsize.
@@ -32,11 +35,13 @@ impl Size {
         (result == 0 && size.ws_col > 0).then_some(Size { rows: size.ws_row, columns: size.ws_col })
     }
 
+    /// Sets a terminal to this size.
     pub fn give(self, terminal: impl AsFd) -> io::Result<()> {
         // SAFETY: TIOCSWINSZ reads one winsize.
         let result =
             unsafe { libc::ioctl(terminal.as_fd().as_raw_fd(), libc::TIOCSWINSZ, &self.raw()) };
-        Ok(nix::Error::result(result).map(drop)?)
+        nix::Error::result(result)?;
+        Ok(())
     }
 
     fn raw(self) -> Winsize {
@@ -62,13 +67,18 @@ impl Pty {
 
     /// Starts a program in a session of its own on this terminal, reading `input` if there is one.
     pub fn spawn(&self, mut command: Command, input: Option<File>) -> io::Result<Child> {
-        command.stdin(input.map_or_else(|| self.slave.try_clone(), Ok)?);
+        let stdin = match input {
+            Some(file) => file,
+            None => self.slave.try_clone()?,
+        };
+        command.stdin(stdin);
         command.stdout(self.slave.try_clone()?).stderr(self.slave.try_clone()?);
         // SAFETY: between fork and exec this makes only the two system calls.
         unsafe {
             command.pre_exec(|| {
                 nix::unistd::setsid()?;
-                Ok(nix::Error::result(libc::ioctl(1, libc::TIOCSCTTY, 0)).map(drop)?)
+                nix::Error::result(libc::ioctl(libc::STDOUT_FILENO, libc::TIOCSCTTY, 0))?;
+                Ok(())
             })
         };
         command.spawn()
@@ -101,7 +111,8 @@ impl Drop for RawKeys {
 }
 
 pub fn never_block(descriptor: impl AsFd) -> io::Result<()> {
-    Ok(fcntl(descriptor, FcntlArg::F_SETFL(OFlag::O_NONBLOCK)).map(drop)?)
+    fcntl(descriptor, FcntlArg::F_SETFL(OFlag::O_NONBLOCK))?;
+    Ok(())
 }
 
 /// Our stdin without its buffer, so that polling it tells the truth.

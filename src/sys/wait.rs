@@ -24,9 +24,11 @@ pub fn until<T, E>(
 
 /// Sleeps until a descriptor is ready, a signal is caught, or `limit` has passed.
 pub fn for_descriptors(descriptors: &mut [PollFd], limit: Option<Duration>) -> io::Result<()> {
-    let timeout = limit.map_or(PollTimeout::NONE, |limit| {
-        PollTimeout::try_from(limit.as_millis() + 1).unwrap_or(PollTimeout::MAX)
-    });
+    let timeout = match limit {
+        // Rounding up keeps a caller from waking just short of its limit.
+        Some(limit) => PollTimeout::try_from(limit.as_millis() + 1).unwrap_or(PollTimeout::MAX),
+        None => PollTimeout::NONE,
+    };
     match poll(descriptors, timeout) {
         Ok(_) | Err(Errno::EINTR) => Ok(()),
         Err(error) => Err(error.into()),
