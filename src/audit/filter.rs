@@ -1,4 +1,7 @@
-//! Choosing records. A line is parsed only when its bytes could match.
+//! Chooses records from the lines of the log.
+//!
+//! For speed, a line is parsed only when its bytes could match. That first look may let through a
+//! line that does not match, but must never turn away one that does.
 
 use std::borrow::Cow;
 
@@ -52,6 +55,7 @@ impl Entry<'_> {
         self.dry_run == Some(true) || self.simulated == Some(true)
     }
 
+    /// The item that the record is about, or on whose behalf it was written.
     pub fn item(&self) -> Option<ItemId> {
         let id = if self.entity_type.as_deref() == Some("work_item") {
             &self.entity_id
@@ -62,6 +66,7 @@ impl Entry<'_> {
     }
 }
 
+/// What one line is to a filter.
 pub enum Sifted<'a> {
     Match(Box<Entry<'a>>),
     /// A record from before `since`.
@@ -94,11 +99,10 @@ impl<'a> Sieve<'a> {
         if line.is_empty() {
             return Sifted::Other;
         }
-        let Some(text) =
-            str::from_utf8(line).ok().filter(|text| text.starts_with('{') && text.ends_with('}'))
-        else {
+        let Ok(text) = str::from_utf8(line) else { return Sifted::Damaged };
+        if !text.starts_with('{') || !text.ends_with('}') {
             return Sifted::Damaged;
-        };
+        }
         if !self.could_match(line) {
             return if self.is_earlier(text) { Sifted::Earlier } else { Sifted::Other };
         }
@@ -113,15 +117,7 @@ impl<'a> Sieve<'a> {
     }
 
     fn could_match(&self, line: &[u8]) -> bool {
-        let holds_whole = |number: &Finder| {
-            let ends_value = |at: usize| {
-                line.get(at + number.needle().len()).is_some_and(|byte| b",}\" ".contains(byte))
-            };
-            number
-                .find_iter(line)
-                .any(|at| at > 0 && b": \"".contains(&line[at - 1]) && ends_value(at))
-        };
-        self.number.as_ref().is_none_or(holds_whole)
+        self.number.as_ref().is_none_or(|number| holds_whole_value(line, number))
             && self.words.iter().all(|word| word.find(line).is_some())
     }
 
@@ -139,5 +135,31 @@ impl<'a> Sieve<'a> {
             && filter.outcome.as_ref().is_none_or(|outcome| entry.outcome == *outcome)
             && filter.component.as_ref().is_none_or(|component| entry.component == *component)
             && (filter.include_simulated || !entry.is_simulated())
+    }
+}
+
+/// Whether the line holds the number as a JSON value, quoted or not, and not as part of a longer one.
+fn holds_whole_value(line: &[u8], number: &Finder) -> bool {
+    number.find_iter(line).any(|start| {
+        let before = line[..start].last();
+        let after = line.get(start + number.needle().len());
+        matches!(before, Some(b':' | b' ' | b'"'))
+            && matches!(after, Some(b',' | b'}' | b'"' | b' '))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_number_is_found_only_as_a_whole_value() {
+        let holds = |line: &str| holds_whole_value(line.as_bytes(), &Finder::new("12"));
+        for line in [r#"{"id":12}"#, r#"{"id": 12, "a":1}"#, r#"{"a":120,"id":"12"}"#] {
+            assert!(holds(line), "{line}");
+        }
+        for line in [r#"{"id":112}"#, r#"{"id":123}"#, r#"{"ts":"10:12:00"}"#, "12"] {
+            assert!(!holds(line), "{line}");
+        }
     }
 }

@@ -8,7 +8,8 @@ pub mod reader;
 mod record;
 
 use std::cell::RefCell;
-use std::io::Write;
+use std::fs::File;
+use std::io::{self, Write};
 use std::os::unix::fs::FileExt as _;
 use std::path::PathBuf;
 use std::rc::Rc;
@@ -16,6 +17,7 @@ use std::rc::Rc;
 use anyhow::{Context, Result};
 use fs2::FileExt;
 pub use record::Record;
+use record::{Outcome, RecordKind};
 use serde_json::{Value, json};
 
 use crate::model::fault::{Fault, Kind};
@@ -31,6 +33,7 @@ impl Component {
     pub const VARIABLE: &str = "RA_COMPONENT";
 }
 
+/// A handle for writing to the log. Its clones share the secrets that any of them learns.
 #[derive(Clone)]
 pub struct Log {
     folder: PathBuf,
@@ -57,12 +60,14 @@ impl Log {
         self.secrets.borrow().scrub(text)
     }
 
+    /// Logs something that has happened.
     pub fn event(&self, record: Record) -> Result<()> {
-        self.write(&record, "event", "ok", None)
+        self.write(&record, RecordKind::Event, Outcome::Ok, None)
     }
 
+    /// Logs something that has failed.
     pub fn error(&self, record: Record, error: &anyhow::Error) -> Result<()> {
-        self.write(&record.with(describe(error)), "event", "error", None)
+        self.write(&record.with(describe(error)), RecordKind::Event, Outcome::Error, None)
     }
 
     /// An event, or an error if that is how it went.
@@ -76,31 +81,27 @@ impl Log {
     /// Logs the intent, does the work, and logs its outcome with whatever it adds to the detail.
     pub fn act<T>(&self, record: Record, work: impl FnOnce(&mut Value) -> Result<T>) -> Result<T> {
         let id = random::hex()?;
-        self.write(&record, "intent", "pending", Some(&id))?;
+        self.write(&record, RecordKind::Intent, Outcome::Pending, Some(&id))?;
         let mut detail = json!({});
         let result = work(&mut detail);
-        let record = record.with(detail);
-        match &result {
-            Ok(_) => self.write(&record, "outcome", "ok", Some(&id))?,
-            Err(error) => {
-                let was_answered = record.refusal_is_an_answer
-                    && Fault::of(error).is_some_and(|f| f.kind == Kind::Refused);
-                self.write(
-                    &record.with(describe(error)),
-                    "outcome",
-                    if was_answered { "ok" } else { "error" },
-                    Some(&id),
-                )?;
+        let mut record = record.with(detail);
+        let mut outcome = Outcome::Ok;
+        if let Err(error) = &result {
+            let is_refusal = Fault::of(error).is_some_and(|fault| fault.kind == Kind::Refused);
+            if !(is_refusal && record.refusal_is_an_answer) {
+                outcome = Outcome::Error;
             }
+            record = record.with(describe(error));
         }
+        self.write(&record, RecordKind::Outcome, outcome, Some(&id))?;
         result
     }
 
     fn write(
         &self,
         record: &Record,
-        kind: &str,
-        outcome: &str,
+        kind: RecordKind,
+        outcome: Outcome,
         action_id: Option<&str>,
     ) -> Result<()> {
         let path = self.folder.join(format!("audit-{}.jsonl", Time::now().utc_day()));
@@ -108,15 +109,10 @@ impl Log {
             let mut file = files::open_appending(&path)?;
             file.lock_exclusive()?;
             // A writer that was killed may have left a line without its end.
-            let mut last = *b"\n";
-            if let Some(offset) = file.metadata()?.len().checked_sub(1) {
-                file.read_exact_at(&mut last, offset)?;
-            }
-            let head = json!({"ts": Time::now(), "component": self.component, "kind": kind});
-            let line = record.line(head, outcome, action_id, self);
-            file.write_all(
-                format!("{}{line}\n", if last == *b"\n" { "" } else { "\n" }).as_bytes(),
-            )?;
+            let repair = if ends_mid_line(&file)? { "\n" } else { "" };
+            // The line takes its time here, under the lock.
+            let line = record.line(kind, outcome, action_id, self);
+            file.write_all(format!("{repair}{line}\n").as_bytes())?;
             FileExt::unlock(&file)
         };
         append().with_context(|| {
@@ -128,6 +124,14 @@ impl Log {
     }
 }
 
+fn ends_mid_line(file: &File) -> io::Result<bool> {
+    let Some(offset) = file.metadata()?.len().checked_sub(1) else { return Ok(false) };
+    let mut last = [0];
+    file.read_exact_at(&mut last, offset)?;
+    Ok(last != *b"\n")
+}
+
+/// The fields that an error adds to a record's detail.
 fn describe(error: &anyhow::Error) -> Value {
     match Fault::of(error) {
         Some(Fault { kind, cause, message }) => {

@@ -1,5 +1,7 @@
-//! Reading the log in either direction, in constant memory, at a cost that follows what is asked
-//! for.
+//! Reads the log, forward or backward.
+//!
+//! The log can be of any size, so files are read a block at a time, and only those of the days that
+//! the filter allows. A damaged line is skipped, and never ends a read.
 
 use std::collections::HashMap;
 use std::fs::File;
@@ -11,6 +13,8 @@ use anyhow::Result;
 use memchr::{memchr, memchr_iter, memrchr};
 
 use super::filter::{Entry, Filter, Sieve, Sifted};
+use super::record::RecordKind;
+use crate::model::names::Named;
 use crate::sys::files::{self, At};
 
 /// A longer line is counted as damaged without being held in memory.
@@ -27,6 +31,12 @@ pub struct Position {
     pub offset: u64,
 }
 
+/// One day's file of the log.
+struct DayFile {
+    day: String,
+    path: PathBuf,
+}
+
 pub struct Reader<'a> {
     folder: &'a Path,
     sieve: Sieve<'a>,
@@ -40,25 +50,20 @@ impl<'a> Reader<'a> {
     }
 
     /// The files that can hold a match, oldest first.
-    fn days(&self) -> io::Result<Vec<(String, PathBuf)>> {
+    fn days(&self) -> io::Result<Vec<DayFile>> {
         let Filter { since, until, .. } = self.sieve.filter;
         let first = since.map(|time| time.utc_day());
         let last = until.map(|time| time.utc_day());
-        let dated = |path: PathBuf| {
-            Some((
-                files::name(&path).strip_prefix("audit-")?.strip_suffix(".jsonl")?.to_owned(),
-                path,
-            ))
-        };
-        let is_wanted = |day: &String| {
-            first.as_ref().is_none_or(|first| day >= first)
-                && last.as_ref().is_none_or(|last| day <= last)
-        };
-        Ok(files::list(self.folder)?
-            .into_iter()
-            .filter_map(dated)
-            .filter(|(day, _)| is_wanted(day))
-            .collect())
+        let mut days = Vec::new();
+        for path in files::list(self.folder)? {
+            let Some(day) = day_of(&path) else { continue };
+            let is_too_early = first.as_ref().is_some_and(|first| day < *first);
+            let is_too_late = last.as_ref().is_some_and(|last| day > *last);
+            if !is_too_early && !is_too_late {
+                days.push(DayFile { day, path });
+            }
+        }
+        Ok(days)
     }
 
     /// Where to read forward from to meet the newest `limit` matches.
@@ -82,18 +87,24 @@ impl<'a> Reader<'a> {
         visit: &mut dyn FnMut(&Entry) -> bool,
     ) -> Result<Option<Position>> {
         let mut earlier = 0;
-        for (day, path) in
-            self.days()?.into_iter().rev().filter(|(day, _)| end.is_none_or(|end| *day <= end.day))
-        {
-            let end = end.filter(|end| end.day == day).map_or(u64::MAX, |end| end.offset);
+        for DayFile { day, path } in self.days()?.into_iter().rev() {
+            let end = match end {
+                Some(end) if day > end.day => continue,
+                Some(end) if day == end.day => end.offset,
+                _ => u64::MAX,
+            };
             let stopped = lines_backward(&path, end, &mut |line| match self.sieve.sift(line) {
                 Sifted::Earlier => {
                     earlier += 1;
                     earlier < EARLIER_RUN
                 }
-                sifted => {
+                Sifted::Match(entry) => {
                     earlier = 0;
-                    if let Sifted::Match(entry) = sifted { visit(&entry) } else { true }
+                    visit(&entry)
+                }
+                Sifted::Other | Sifted::Damaged => {
+                    earlier = 0;
+                    true
                 }
             });
             if let Some(offset) = stopped.at(&path)? {
@@ -109,31 +120,42 @@ impl<'a> Reader<'a> {
         limit: usize,
         visit: &mut dyn FnMut(&Entry) -> Result<()>,
     ) -> Result<()> {
+        let lines = self.open_intents()?;
+        let mut entries = Vec::new();
+        for line in &lines {
+            if let Sifted::Match(entry) = self.sieve.sift(line.as_bytes()) {
+                entries.push(entry);
+            }
+        }
+        for entry in &entries[entries.len().saturating_sub(limit)..] {
+            visit(entry)?;
+        }
+        Ok(())
+    }
+
+    /// The lines of the intents that have no outcome, oldest first. Not all of them need match.
+    fn open_intents(&mut self) -> Result<Vec<String>> {
         // An outcome counts whether or not the filter would show it.
         let Filter { since, action, .. } = self.sieve.filter.clone();
         let wide = Filter { since, action, include_simulated: true, ..Filter::default() };
         let mut all = Reader::new(self.folder, &wide);
+        let mut position = all.start(None)?;
         let mut open = HashMap::new();
-        let mut order = 0..;
-        all.forward(&mut all.start(None)?, false, &mut |entry| {
-            match (&entry.action_id, entry.kind.as_ref()) {
-                (Some(id), "intent") => {
-                    open.insert(id.clone(), (order.next(), entry.line.to_owned()))
-                }
-                (Some(id), _) => open.remove(id),
-                (None, _) => None,
-            };
+        let mut intents_seen = 0_u64;
+        all.forward(&mut position, false, &mut |entry| {
+            let Some(id) = &entry.action_id else { return Ok(()) };
+            if entry.kind == RecordKind::Intent.name() {
+                open.insert(id.clone(), (intents_seen, entry.line.to_owned()));
+                intents_seen += 1;
+            } else {
+                open.remove(id);
+            }
             Ok(())
         })?;
         self.damaged += all.damaged;
-        let mut lines: Vec<_> = open.into_values().collect();
-        lines.sort();
-        let matching = |line| {
-            if let Sifted::Match(entry) = self.sieve.sift(line) { Some(entry) } else { None }
-        };
-        let entries: Vec<_> =
-            lines.iter().map(|(_, line)| line.as_bytes()).filter_map(matching).collect();
-        entries[entries.len().saturating_sub(limit)..].iter().try_for_each(|entry| visit(entry))
+        let mut numbered: Vec<_> = open.into_values().collect();
+        numbered.sort();
+        Ok(numbered.into_iter().map(|(_, line)| line).collect())
     }
 
     /// Visits matches from `position` on, and moves it past them. While `is_growing`, a last line
@@ -145,8 +167,8 @@ impl<'a> Reader<'a> {
         visit: &mut dyn FnMut(&Entry) -> Result<()>,
     ) -> Result<()> {
         let mut days = self.days()?;
-        days.retain(|(day, _)| *day >= position.day);
-        for (index, (day, path)) in days.iter().enumerate() {
+        days.retain(|file| file.day >= position.day);
+        for (index, DayFile { day, path }) in days.iter().enumerate() {
             if *day != position.day {
                 *position = Position { day: day.clone(), offset: 0 };
             }
@@ -164,7 +186,19 @@ impl<'a> Reader<'a> {
     }
 }
 
-/// Gives each line from `offset` on, or `None` for one that is too long.
+/// The day in the name of a log file, or `None` for any other file.
+fn day_of(path: &Path) -> Option<String> {
+    let day = files::name(path).strip_prefix("audit-")?.strip_suffix(".jsonl")?;
+    Some(day.into())
+}
+
+/// Adds to a line that spans blocks, keeping no more than it takes to know that it is too long.
+fn extend_line(begun: &mut Vec<u8>, bytes: &[u8]) {
+    let room = LONGEST_LINE + 1 - begun.len();
+    begun.extend(&bytes[..bytes.len().min(room)]);
+}
+
+/// Gives each line from `offset` on, or `None` for one that is too long, and moves `offset` past it.
 fn lines_forward(
     path: &Path,
     offset: &mut u64,
@@ -175,24 +209,21 @@ fn lines_forward(
     let mut block = vec![0; BLOCK];
     let mut begun = Vec::new();
     let mut read_to = *offset;
-    let keep = |begun: &mut Vec<u8>, bytes: &[u8]| {
-        begun.extend(&bytes[..bytes.len().min(LONGEST_LINE + 1 - begun.len())])
-    };
-    let mut finish = |line: &[u8]| visit(Some(line).filter(|line| line.len() <= LONGEST_LINE));
+    let mut finish = |line: &[u8]| visit((line.len() <= LONGEST_LINE).then_some(line));
     while let count @ 1.. = file.read_at(&mut block, read_to).at(path)? {
         let mut start = 0;
         for end in memchr_iter(b'\n', &block[..count]) {
             if begun.is_empty() {
                 finish(&block[start..end])?;
             } else {
-                keep(&mut begun, &block[start..end]);
+                extend_line(&mut begun, &block[start..end]);
                 finish(&begun)?;
                 begun.clear();
             }
             start = end + 1;
             *offset = read_to + start as u64;
         }
-        keep(&mut begun, &block[start..count]);
+        extend_line(&mut begun, &block[start..count]);
         read_to += count as u64;
     }
     if !leave_open_line && !begun.is_empty() {
@@ -210,6 +241,7 @@ fn lines_backward(
 ) -> io::Result<Option<u64>> {
     let file = File::open(path)?;
     let mut start = end.min(file.metadata()?.len());
+    // The end of a line whose start is not read yet. It is dropped once it is too long.
     let mut rest = Vec::new();
     let mut too_long = false;
     while start > 0 {
@@ -223,7 +255,9 @@ fn lines_backward(
         while block.len() >= whole_from {
             let begins = memrchr(b'\n', &block).map_or(0, |at| at + 1);
             let line = &block[begins..];
-            if !std::mem::take(&mut too_long) && line.len() <= LONGEST_LINE && !visit(line) {
+            let is_readable = !too_long && line.len() <= LONGEST_LINE;
+            too_long = false;
+            if is_readable && !visit(line) {
                 return Ok(Some(start + begins as u64));
             }
             let Some(shorter) = begins.checked_sub(1) else { break };
@@ -252,7 +286,8 @@ mod tests {
                 .map(|n| vec![b'a' + n; sizes[random.usize(..sizes.len())]])
                 .collect();
             std::fs::write(&file, lines.join(&b'\n')).unwrap();
-            let (mut forward, mut backward) = (Vec::new(), Vec::new());
+            let mut forward = Vec::new();
+            let mut backward = Vec::new();
             let mut collect = |line: Option<&[u8]>| {
                 forward.extend(line.map(<[u8]>::to_vec));
                 Ok(())
