@@ -10,6 +10,7 @@ use crate::audit::Log;
 use crate::config::values::Place;
 use crate::sys::{env, files};
 
+/// Refuses a file that is missing or empty, or that others can read.
 pub fn from_file(path: &Path, log: &Log) -> Result<String> {
     let text = files::read_text(path)?.unwrap_or_default();
     if text.trim().is_empty() {
@@ -29,6 +30,7 @@ pub fn from_either(file: &Option<Place>, variable: &str, log: &Log) -> Result<Op
     }
 }
 
+/// Trims a secret and hands it to the log.
 pub fn known(text: &str, log: &Log) -> String {
     let secret = text.trim_start_matches('\u{feff}').trim();
     log.secrets.borrow_mut().add(secret);

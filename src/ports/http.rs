@@ -1,4 +1,8 @@
-//! HTTP for every service: time limits, repeated reads, and rate limits that outlast the process.
+//! The HTTP client that every service shares.
+//!
+//! Each request has a time limit. A read that fails is repeated, and a write never is. A rate limit
+//! is stored in a file, so that it holds for every process until it ends. Redirects are not
+//! followed, so a credential goes only where it was sent.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -25,6 +29,7 @@ pub struct Client {
     /// Names the service in the log and in errors.
     service: &'static str,
     agent: ureq::Agent,
+    /// How often a failed read is repeated.
     pub retries: usize,
     /// Where a rate limit is kept, so that every command honours it.
     pub rate_limit_file: Option<PathBuf>,
@@ -65,8 +70,9 @@ impl std::fmt::Display for Rejection {
 impl std::error::Error for Rejection {}
 
 impl Rejection {
+    /// Whether this error is a rejection, and a final one.
     pub fn is_final(error: &anyhow::Error) -> bool {
-        error.downcast_ref::<Rejection>().is_some_and(|no| no.is_final)
+        error.downcast_ref::<Rejection>().is_some_and(|rejection| rejection.is_final)
     }
 }
 
@@ -75,6 +81,7 @@ impl Reply {
         self.headers.get(name)?.to_str().ok()
     }
 
+    /// The reply if it is a success, or else its `Rejection`.
     pub fn checked(self) -> Result<Reply> {
         if (200..300).contains(&self.status) { Ok(self) } else { Err(self.rejection()) }
     }
@@ -88,6 +95,7 @@ impl Reply {
         Rejection { status: self.status, message: self.message(), is_final }.into()
     }
 
+    /// The service's own words for a failure, as one short line.
     fn message(&self) -> String {
         let document: Value = self.json().unwrap_or_default();
         let parts =
@@ -106,13 +114,45 @@ impl Reply {
         };
         self.status == 429 || (self.status == 403 && says_so())
     }
+
+    /// How long its headers ask us to wait, if they say.
+    fn requested_wait(&self, now: Time) -> Option<Duration> {
+        let seconds = |name| self.header(name)?.parse().ok().map(Duration::from_secs);
+        if let Some(wait) = seconds("retry-after") {
+            return Some(wait);
+        }
+        // Every reply names the time of the next reset, which matters only once nothing remains.
+        if self.header("x-ratelimit-remaining") != Some("0") {
+            return None;
+        }
+        let reset = Time(0) + seconds("x-ratelimit-reset")?;
+        Some(reset.since(now))
+    }
 }
 
+/// A time in which a service must not be asked, as it is stored.
 #[derive(Default, serde::Serialize, serde::Deserialize)]
 struct Rest {
     until: Time,
-    /// How many limits have come in a row.
+    /// How many limits came in a row before this one.
     count: u32,
+}
+
+impl Rest {
+    /// The rest that follows this one when `reply` announces a limit. Where the reply names no
+    /// time, `usual` doubles with each limit in a row.
+    fn next(&self, reply: &Reply, usual: Duration, now: Time) -> Rest {
+        let is_in_a_row = now.since(self.until) < 2 * MINUTE;
+        let count = if is_in_a_row { self.count + 1 } else { 0 };
+        let doubled = usual * (1 << count.min(5));
+        let wait = reply.requested_wait(now).unwrap_or(doubled).min(HOUR);
+        // Times are stored in whole seconds, so one is added rather than the fraction lost.
+        Rest { until: now + wait + Duration::from_secs(1), count }
+    }
+
+    fn holds_at(&self, now: Time) -> bool {
+        self.until > now && self.until <= now + LONGEST_REST
+    }
 }
 
 impl Client {
@@ -169,10 +209,10 @@ impl Client {
     }
 
     fn send_once(&self, call: &Call) -> Result<Reply> {
-        let request = call
-            .headers
-            .iter()
-            .fold(Request::builder(), |request, (name, value)| request.header(*name, *value));
+        let mut request = Request::builder();
+        for (name, value) in &call.headers {
+            request = request.header(*name, *value);
+        }
         let request = request.method(call.method).uri(call.url);
         // A webhook's URL is its secret, and some of ureq's errors quote it.
         let hide =
@@ -192,40 +232,31 @@ impl Client {
     }
 
     fn last_rest(&self) -> Result<Rest> {
-        let stored = self.rate_limit_file.as_deref().map(files::read).transpose()?.flatten();
+        let Some(file) = &self.rate_limit_file else { return Ok(Rest::default()) };
+        let stored = files::read(file)?.unwrap_or_default();
         // A power cut can empty the file, which costs only one early request.
-        Ok(stored.and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default())
+        Ok(serde_json::from_slice(&stored).unwrap_or_default())
     }
 
+    /// When the stored rate limit ends, if one holds now.
     pub fn resting_until(&self) -> Result<Option<Time>> {
-        let (until, now) = (self.last_rest()?.until, Time::now());
-        Ok((until > now && until <= now + LONGEST_REST).then_some(until))
+        let rest = self.last_rest()?;
+        Ok(rest.holds_at(Time::now()).then_some(rest.until))
     }
 
     /// Stores the rate limit that this reply announces, and gives the error that tells of it.
     pub fn rest(&self, reply: &Reply, log: &Log) -> Result<anyhow::Error> {
-        let (last, now) = (self.last_rest()?, Time::now());
-        let count = if now.since(last.until) < 2 * MINUTE { last.count + 1 } else { 0 };
-        let seconds = |name| reply.header(name)?.parse().ok().map(Duration::from_secs);
-        let reset = seconds("x-ratelimit-reset")
-            .filter(|_| reply.header("x-ratelimit-remaining") == Some("0"));
-        let asked = seconds("retry-after").or(reset.map(|epoch| (Time(0) + epoch).since(now)));
-        // Times are stored in whole seconds, so one is added rather than the fraction lost.
-        let until = now
-            + asked.unwrap_or(self.usual_rest * (1 << count.min(5))).min(HOUR)
-            + Duration::from_secs(1);
+        let rest = self.last_rest()?.next(reply, self.usual_rest, Time::now());
         if let Some(file) = &self.rate_limit_file {
-            files::replace(file, serde_json::to_vec(&Rest { until, count })?)?;
+            files::replace(file, serde_json::to_vec(&rest)?)?;
         }
         let error = anyhow!(
             "{}'s rate limit is reached; nothing is asked until {}",
             self.service,
-            until.local()
+            rest.until.local()
         );
-        log.error(
-            self.record("rate_limited").with(json!({"until": until, "status": reply.status})),
-            &error,
-        )?;
+        let detail = json!({"until": rest.until, "status": reply.status});
+        log.error(self.record("rate_limited").with(detail), &error)?;
         Ok(error)
     }
 }
@@ -239,6 +270,82 @@ pub fn is_same_origin(a: &str, b: &str) -> bool {
     origin(a).is_some() && origin(a) == origin(b)
 }
 
+/// The pairs URL-encoded, for a query or for the body of a form.
 pub fn form(pairs: &[(&str, &str)]) -> String {
     form_urlencoded::Serializer::new(String::new()).extend_pairs(pairs).finish()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const NOW: Time = Time(1_000_000_000);
+
+    fn reply(status: u16, headers: &[(&'static str, &str)], body: &str) -> Reply {
+        let mut map = HeaderMap::new();
+        for (name, value) in headers {
+            map.insert(*name, value.parse().unwrap());
+        }
+        Reply { status, headers: map, body: body.into() }
+    }
+
+    #[test]
+    fn an_origin_is_a_scheme_a_host_and_a_port() {
+        let base = "https://api.example.test/v3";
+        assert!(is_same_origin(base, "https://api.example.test/other?page=2"));
+        for other in [
+            "http://api.example.test/v3",
+            "https://api.example.test:8443/v3",
+            "https://api.example.test.other.test/v3",
+            "https://api.example.test@other.test/v3",
+            "/v3",
+        ] {
+            assert!(!is_same_origin(base, other), "{other}");
+        }
+        assert!(!is_same_origin("not a url", "not a url"));
+    }
+
+    #[test]
+    fn a_403_is_a_rate_limit_only_if_it_says_so() {
+        assert!(reply(429, &[], "").is_rate_limit());
+        assert!(reply(403, &[("retry-after", "5")], "").is_rate_limit());
+        assert!(reply(403, &[("x-ratelimit-remaining", "0")], "").is_rate_limit());
+        assert!(reply(403, &[], r#"{"message": "A secondary Rate Limit"}"#).is_rate_limit());
+        assert!(!reply(403, &[("x-ratelimit-remaining", "9")], "Forbidden").is_rate_limit());
+        assert!(!reply(200, &[("x-ratelimit-remaining", "0")], "").is_rate_limit());
+    }
+
+    #[test]
+    fn a_rest_lasts_as_long_as_was_asked_up_to_an_hour() {
+        let seconds = |headers: &[(&'static str, &str)]| {
+            let rest = Rest::default().next(&reply(429, headers, ""), MINUTE, NOW);
+            rest.until.since(NOW).as_secs()
+        };
+        let reset = ("x-ratelimit-reset", "1000300");
+        assert_eq!(seconds(&[("retry-after", "7"), reset]), 8);
+        assert_eq!(seconds(&[("x-ratelimit-remaining", "0"), reset]), 301);
+        assert_eq!(seconds(&[("x-ratelimit-remaining", "5"), reset]), 61);
+        assert_eq!(seconds(&[("retry-after", "86400")]), 3601);
+    }
+
+    #[test]
+    fn a_rest_that_names_no_time_doubles_while_limits_come_in_a_row() {
+        let limit = reply(429, &[], "");
+        let mut rest = Rest::default();
+        let mut now = NOW;
+        for minutes in [1, 2, 4, 8, 16, 32, 32] {
+            rest = rest.next(&limit, MINUTE, now);
+            assert_eq!(rest.until.since(now).as_secs(), minutes * 60 + 1);
+            now = rest.until;
+        }
+        assert_eq!(rest.next(&limit, MINUTE, now + HOUR).count, 0);
+    }
+
+    #[test]
+    fn a_rest_from_a_wrong_clock_does_not_hold() {
+        let holds = |until| Rest { until, count: 0 }.holds_at(NOW);
+        assert!(holds(NOW + HOUR));
+        assert!(!holds(NOW));
+        assert!(!holds(NOW + 2 * HOUR));
+    }
 }

@@ -1,9 +1,10 @@
-//! A window of a running kitty, attached to a session. Closing it only detaches.
+//! Opens and closes a window of a running kitty that is attached to a session. The session does not
+//! depend on the window: closing it only detaches.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Result, anyhow, bail};
 
 use crate::config::schema::Terminal;
 use crate::model::session::Window;
@@ -15,33 +16,32 @@ fn control(settings: &Terminal, socket: &Path, arguments: &[&str]) -> Result<Str
     Ok(Job::new(command, *settings.probe_timeout_seconds).output()?.checked("kitty")?.text())
 }
 
-/// Opens it in the first kitty that answers: a socket may be left from one that has gone.
+/// Opens a window in the first kitty that answers: a socket may be left from one that has gone.
 pub fn open(settings: &Terminal, title: &str, command: &[String]) -> Result<Window> {
-    let arguments: Vec<&str> = ["launch", "--type=tab", "--keep-focus", "--tab-title", title]
-        .into_iter()
-        .chain(command.iter().map(String::as_str))
-        .collect();
-    let mut result = Err(anyhow!(
+    let mut arguments = vec!["launch", "--type=tab", "--keep-focus", "--tab-title", title];
+    arguments.extend(command.iter().map(String::as_str));
+    let mut last_error = anyhow!(
         "no socket matches {}; kitty needs allow_remote_control and listen_on",
         settings.socket_glob.display()
-    ));
+    );
     for socket in glob::glob(&settings.socket_glob.to_string_lossy())? {
-        let socket = socket?;
-        let id = control(settings, &socket, &arguments)
-            .and_then(|id| id.parse().ok().filter(|id| *id > 0).context("kitty opened no window"));
-        result = id.map(|id| Window { socket, id });
-        if result.is_ok() {
-            break;
+        match launch(settings, socket?, &arguments) {
+            Ok(window) => return Ok(window),
+            Err(error) => last_error = error,
         }
     }
-    result
+    Err(last_error)
+}
+
+fn launch(settings: &Terminal, socket: PathBuf, arguments: &[&str]) -> Result<Window> {
+    match control(settings, &socket, arguments)?.parse() {
+        Ok(id) if id > 0 => Ok(Window { socket, id }),
+        _ => bail!("kitty opened no window"),
+    }
 }
 
 pub fn close(settings: &Terminal, window: &Window) -> Result<()> {
-    control(
-        settings,
-        &window.socket,
-        &["close-window", "--ignore-no-match", "--match", &format!("id:{}", window.id)],
-    )
-    .map(drop)
+    let id = format!("id:{}", window.id);
+    control(settings, &window.socket, &["close-window", "--ignore-no-match", "--match", &id])?;
+    Ok(())
 }

@@ -1,4 +1,5 @@
-//! Leaving the unit that we run in, whose every process is killed when it stops.
+//! Starts programs outside the systemd unit that we run in, since every process of a unit is killed
+//! when the unit stops.
 
 use std::path::Path;
 use std::process::Command;
@@ -18,16 +19,16 @@ fn in_own_scope(program: &Path) -> Command {
     command
 }
 
+/// A system unit has `IN_A_UNIT` too, but may have no user manager to ask.
+fn has_user_manager() -> bool {
+    let probe = Job::new(in_own_scope(Path::new("true")), Duration::from_secs(10));
+    probe.tail().is_ok_and(|(end, _)| end.is_success())
+}
+
 /// A command that outlives our unit, if we have one.
 pub fn independent(program: &Path) -> Command {
-    // A system unit has the variable too, but may have no user manager to ask.
-    let has_manager = || {
-        Job::new(in_own_scope(Path::new("true")), Duration::from_secs(10))
-            .tail()
-            .is_ok_and(|(end, _)| end.is_success())
-    };
-    let mut command =
-        if is_in_a_unit() && has_manager() { in_own_scope(program) } else { Command::new(program) };
+    let can_leave = is_in_a_unit() && has_user_manager();
+    let mut command = if can_leave { in_own_scope(program) } else { Command::new(program) };
     command.current_dir("/");
     command
 }

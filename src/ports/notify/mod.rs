@@ -1,4 +1,5 @@
-//! Telling the user. A service's reply is never recorded, since it could quote a credential.
+//! Sends notifications to the user. A service's reply is never recorded, since it could quote a
+//! credential.
 
 mod pushover;
 mod webhook;
@@ -14,32 +15,33 @@ use crate::model::message::{Channel, Notice};
 const TIMEOUT: Duration = Duration::from_secs(10);
 
 impl Ports {
+    /// The channels that the config sets up.
     pub fn channels(&self) -> Vec<Channel> {
-        let configured = [
-            (Channel::Webhook, self.config.health.webhook_url.is_some()),
-            (Channel::Pushover, self.config.pushover.is_some()),
-        ];
-        configured
-            .into_iter()
-            .filter_map(|(channel, is_there)| is_there.then_some(channel))
-            .collect()
+        let mut channels = Vec::new();
+        if self.config.health.webhook_url.is_some() {
+            channels.push(Channel::Webhook);
+        }
+        if self.config.pushover.is_some() {
+            channels.push(Channel::Pushover);
+        }
+        channels
     }
 
-    /// A channel that has left the config wants nothing more.
+    /// Sends a notice. One for a channel that has left the config is dropped, with success.
     pub fn notify(&self, channel: Channel, notice: &Notice) -> Result<()> {
         match channel {
-            Channel::Webhook => self
-                .config
-                .health
-                .webhook_url
-                .iter()
-                .try_for_each(|url| webhook::send(self, url, notice)),
-            Channel::Pushover => self
-                .config
-                .pushover
-                .iter()
-                .try_for_each(|settings| pushover::send(self, settings, notice)),
+            Channel::Webhook => {
+                if let Some(url) = &self.config.health.webhook_url {
+                    webhook::send(self, url, notice)?;
+                }
+            }
+            Channel::Pushover => {
+                if let Some(settings) = &self.config.pushover {
+                    pushover::send(self, settings, notice)?;
+                }
+            }
         }
+        Ok(())
     }
 
     /// Posts a body. `is_final` says which statuses mean that it must not be sent again.

@@ -1,4 +1,5 @@
-//! Pushover, which blocks an address that repeats a refused message.
+//! Sends a notice to Pushover. It blocks an address that repeats a refused message, so every
+//! refusal is final.
 
 use anyhow::{Result, ensure};
 use serde_json::Value;
@@ -9,6 +10,10 @@ use crate::model::text::head;
 use crate::ports::http::form;
 use crate::ports::{Ports, credential};
 
+const LONGEST_TITLE: usize = 250;
+const LONGEST_MESSAGE: usize = 1024;
+const LONGEST_URL: usize = 512;
+
 pub fn send(ports: &Ports, settings: &Pushover, notice: &Notice) -> Result<()> {
     let token = credential::from_file(&settings.token_file, &ports.log)?;
     let user = credential::from_file(&settings.user_key_file, &ports.log)?;
@@ -16,18 +21,18 @@ pub fn send(ports: &Ports, settings: &Pushover, notice: &Notice) -> Result<()> {
     let mut fields = vec![
         ("token", token.as_str()),
         ("user", &user),
-        ("title", head(&headline, 250)),
-        ("message", head(&notice.detail, 1024)),
+        ("title", head(&headline, LONGEST_TITLE)),
+        ("message", head(&notice.detail, LONGEST_MESSAGE)),
     ];
-    fields.extend(notice.url.as_deref().filter(|url| url.len() <= 512).map(|url| ("url", url)));
+    if let Some(url) = &notice.url
+        && url.len() <= LONGEST_URL
+    {
+        fields.push(("url", url));
+    }
     let url = format!("{}/messages.json", *settings.api_base);
-    let reply = ports.post(
-        "pushover",
-        &url,
-        "application/x-www-form-urlencoded",
-        form(&fields),
-        |status| status < 500,
-    )?;
+    let content_type = "application/x-www-form-urlencoded";
+    let is_final = |status| status < 500;
+    let reply = ports.post("pushover", &url, content_type, form(&fields), is_final)?;
     ensure!(reply.json::<Value>()?["status"] == 1, "Pushover did not take the message");
     Ok(())
 }

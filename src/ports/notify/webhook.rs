@@ -1,7 +1,8 @@
-//! One JSON POST, which also carries what Slack and Discord look for.
+//! Sends a notice as one JSON POST, which also carries the fields that Slack and Discord look for.
+//! The notice's text can mention no one on either.
 
 use anyhow::Result;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::model::message::Notice;
 use crate::model::text;
@@ -11,26 +12,49 @@ const LONGEST_FOR_DISCORD: usize = 2000;
 
 pub fn send(ports: &Ports, url: &str, notice: &Notice) -> Result<()> {
     credential::known(url, &ports.log);
-    let line = format!(
-        "{}\n{}\n{}",
-        notice.headline(),
-        notice.detail,
-        notice.url.as_deref().unwrap_or_default()
-    );
+    let is_final = |status| matches!(status, 413 | 422);
+    let body = body(notice).to_string();
+    ports.post("webhook", &with_discord_wait(url), "application/json", body, is_final)?;
+    Ok(())
+}
+
+fn body(notice: &Notice) -> Value {
+    let url = notice.url.as_deref().unwrap_or_default();
+    let lines = format!("{}\n{}\n{url}", notice.headline(), notice.detail);
+    let message = lines.trim();
+    let for_slack = message.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
+    let for_discord = text::head(message, LONGEST_FOR_DISCORD);
     let mut body = json!(notice);
-    body["text"] =
-        json!(line.trim().replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;"));
-    body["content"] = json!(text::head(line.trim(), LONGEST_FOR_DISCORD));
+    body["text"] = json!(for_slack);
+    body["content"] = json!(for_discord);
     body["allowed_mentions"] = json!({"parse": []});
-    // Without this, Discord reports success for a message that it then loses.
-    let wait = match url.contains("/api/webhooks/") && !url.contains("wait=") {
-        true if url.contains('?') => "&wait=true",
-        true => "?wait=true",
-        false => "",
-    };
-    ports
-        .post("webhook", &format!("{url}{wait}"), "application/json", body.to_string(), |status| {
-            matches!(status, 413 | 422)
-        })
-        .map(drop)
+    body
+}
+
+/// Without `wait=true`, Discord reports success for a message that it then loses.
+fn with_discord_wait(url: &str) -> String {
+    let is_discord = url.contains("/api/webhooks/");
+    if !is_discord || url.contains("wait=") {
+        return url.into();
+    }
+    let separator = if url.contains('?') { '&' } else { '?' };
+    format!("{url}{separator}wait=true")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_discord_is_asked_to_wait() {
+        for (path, added) in [
+            ("/api/webhooks/1/a", "?wait=true"),
+            ("/api/webhooks/1/a?thread_id=2", "&wait=true"),
+            ("/api/webhooks/1/a?wait=false", ""),
+            ("/services/a", ""),
+        ] {
+            let url = format!("https://example.test{path}");
+            assert_eq!(with_discord_wait(&url), format!("{url}{added}"));
+        }
+    }
 }
