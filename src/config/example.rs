@@ -4,6 +4,7 @@ use super::schema::*;
 use super::section::{Key, Section};
 use crate::model::text;
 
+/// One section, as the example and the manual describe it.
 pub struct Entry {
     pub header: &'static str,
     pub doc: &'static str,
@@ -12,31 +13,36 @@ pub struct Entry {
     always_there: bool,
 }
 
-const fn entry<S: Section>(header: &'static str, always_there: bool) -> Entry {
-    Entry { header, doc: S::DOC, keys: S::KEYS, always_there }
+const fn standard<S: Section>(header: &'static str) -> Entry {
+    Entry { header, doc: S::DOC, keys: S::KEYS, always_there: true }
+}
+
+/// A section whose header alone changes something, so the example comments that out too.
+const fn optional<S: Section>(header: &'static str) -> Entry {
+    Entry { always_there: false, ..standard::<S>(header) }
 }
 
 pub const SECTIONS: &[Entry] = &[
-    entry::<Paths>("paths", true),
-    entry::<GitHub>("github", false),
-    entry::<Daemon>("daemon", true),
-    entry::<Dispatch>("dispatch", true),
-    entry::<Worker>("worker", true),
-    entry::<Agent>("agents.NAME", false),
-    entry::<Roles>("roles", true),
-    entry::<Build>("build", true),
-    entry::<FollowUp>("follow_up", true),
-    entry::<Cleanup>("cleanup", true),
-    entry::<Hooks>("hooks", true),
-    entry::<Notifications>("notifications", true),
-    entry::<Health>("health", true),
-    entry::<Web>("web", true),
-    entry::<SpecKit>("speckit", true),
-    entry::<Fleet>("fleet", true),
-    entry::<Trello>("trello", false),
-    entry::<Pushover>("pushover", false),
-    entry::<Terminal>("terminal", false),
-    entry::<Repo>("repos.\"OWNER/NAME\"", false),
+    standard::<Paths>("paths"),
+    optional::<GitHub>("github"),
+    standard::<Daemon>("daemon"),
+    standard::<Dispatch>("dispatch"),
+    standard::<Worker>("worker"),
+    optional::<Agent>("agents.NAME"),
+    standard::<Roles>("roles"),
+    standard::<Build>("build"),
+    standard::<FollowUp>("follow_up"),
+    standard::<Cleanup>("cleanup"),
+    standard::<Hooks>("hooks"),
+    standard::<Notifications>("notifications"),
+    standard::<Health>("health"),
+    standard::<Web>("web"),
+    standard::<SpecKit>("speckit"),
+    standard::<Fleet>("fleet"),
+    optional::<Trello>("trello"),
+    optional::<Pushover>("pushover"),
+    optional::<Terminal>("terminal"),
+    optional::<Repo>("repos.\"OWNER/NAME\""),
 ];
 
 impl Key {
@@ -57,12 +63,9 @@ pub fn full() -> String {
         let mark = if section.always_there { "" } else { "# " };
         file += &format!("\n{}{mark}[{}]\n", comment(section.doc), section.header);
         for key in section.keys {
-            file += &format!(
-                "{}# {} = {}\n",
-                comment(key.doc),
-                key.name,
-                key.written_default().unwrap_or("...".into())
-            );
+            let value = key.written_default().unwrap_or("...".into());
+            file += &comment(key.doc);
+            file += &format!("# {} = {value}\n", key.name);
         }
     }
     file
@@ -72,13 +75,28 @@ pub fn full() -> String {
 pub fn short(author: Option<&str>, agent: &str, host: &str) -> String {
     let github = match author {
         Some(author) => format!("[github]\nauthor = {}", toml::Value::from(author)),
-        None => "# To take work from GitHub, name the one login whose issues may start it:\n# \
-                 [github]\n# author = \"your-login\""
-            .into(),
+        None => GITHUB_COMMENTED_OUT.into(),
     };
     format!(
-        "# `robot-army example-config` explains every key.\n\n{github}\n\n[worker]\nagent = \
-         \"{agent}\"\nhost = \"{host}\"\n\n[build]\n# What unattended work must pass, as in \
-         [\"make test\"].\ngates = []\n\n[cleanup]\non_issue_close = true\n"
+        r#"# `robot-army example-config` explains every key.
+
+{github}
+
+[worker]
+agent = "{agent}"
+host = "{host}"
+
+[build]
+# What unattended work must pass, as in ["make test"].
+gates = []
+
+[cleanup]
+on_issue_close = true
+"#
     )
 }
+
+const GITHUB_COMMENTED_OUT: &str = "\
+# To take work from GitHub, name the one login whose issues may start it:
+# [github]
+# author = \"your-login\"";

@@ -1,4 +1,7 @@
-//! Reading the file, and finding every problem in it at once.
+//! Reads the config file, and finds every problem in it at once.
+//!
+//! A bad value is noted and reading goes on, so that one run lists all that needs mending. No
+//! message may quote a token.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -7,13 +10,16 @@ use anyhow::Result;
 use toml::{Table, Value};
 
 use super::schema::{Agent, Build, FollowUp, Repo, Worker};
-use super::section::Section;
+use super::section::{Key, Section};
 use super::state_dir::StateDir;
-use super::{Config, Settings, example, values};
+use super::{COMMAND_KIND, Config, Settings, example, values};
 use crate::model::names::{Named, nearest};
 use crate::model::speckit::Step;
 use crate::model::{repo, secrets};
 use crate::sys::files;
+
+const TOKEN_IN_FILE: &str = "a token must not be written in this file: name a variable or a file \
+    that holds it, as token_env and token_file do, and revoke this one if the file was ever shared";
 
 /// The kinds of agent and the hosts that this build has.
 pub struct Choices {
@@ -39,12 +45,8 @@ impl Config {
             Ok(table) => reader.rest = table,
             // The parser's own message would quote the line, and the line may hold a token.
             Err(error) => {
-                let before =
-                    &text.as_bytes()[..error.span().map_or(0, |span| span.start.min(text.len()))];
-                reader.problem(
-                    &format!("line {}", memchr::memchr_iter(b'\n', before).count() + 1),
-                    error.message(),
-                );
+                let line = line_of(&error, text);
+                reader.problem(&format!("line {line}"), error.message());
             }
         }
         let config = reader.config(file);
@@ -67,7 +69,8 @@ struct Reader<'a> {
     choices: &'a Choices,
 }
 
-type Setting = Option<Result<(), toml::de::Error>>;
+/// What `Section::set` gives: `None` for a key that the section lacks.
+type SetResult = Option<Result<(), toml::de::Error>>;
 
 impl Reader<'_> {
     fn config(&mut self, file: PathBuf) -> Config {
@@ -103,24 +106,24 @@ impl Reader<'_> {
         self.check_worker("worker", &config.usual.worker, &config);
         self.repos(&mut config);
         self.check_across_sections(&config);
+        self.check_nothing_is_left();
+        config
+    }
+
+    fn check_nothing_is_left(&mut self) {
         for name in std::mem::take(&mut self.rest).keys() {
             let sections =
                 example::SECTIONS.iter().filter_map(|section| section.header.split('.').next());
-            self.problem(
-                name,
-                format!(
-                    "no such section; the nearest is [{}]",
-                    nearest(name, sections).unwrap_or_default()
-                ),
-            );
+            let nearest = nearest(name, sections).unwrap_or_default();
+            self.problem(name, format!("no such section; the nearest is [{nearest}]"));
         }
-        config
     }
 
     fn problem(&mut self, key: &str, what: impl AsRef<str>) {
         self.problems.push(format!("{key}: {}", what.as_ref().trim()));
     }
 
+    /// The value as a table. One that is absent, or is something else, gives an empty table.
     fn table(&mut self, name: &str, value: Option<Value>) -> Table {
         match value {
             Some(Value::Table(table)) => return table,
@@ -140,18 +143,25 @@ impl Reader<'_> {
         self.filled(name, table)
     }
 
+    /// A section that may be left out, and that needs the `required` keys if it is there.
     fn optional<S: Section>(&mut self, name: &str, required: &[&str]) -> Option<S> {
-        let table = self.rest.contains_key(name).then(|| self.take(name))?;
-        for key in required.iter().filter(|key| table.get(**key).is_none_or(is_blank)) {
-            self.problem(&format!("{name}.{key}"), "is required in this section");
+        if !self.rest.contains_key(name) {
+            return None;
+        }
+        let table = self.take(name);
+        for key in required {
+            if is_unset(&table, key) {
+                self.problem(&format!("{name}.{key}"), "is required in this section");
+            }
         }
         Some(self.filled(name, table))
     }
 
+    /// A section from its table, with a default for each key that is unset.
     fn filled<S: Section>(&mut self, name: &str, mut table: Table) -> S {
         for key in S::KEYS {
-            if let Some(default) =
-                (key.default)().filter(|_| table.get(key.name).is_none_or(is_blank))
+            if is_unset(&table, key.name)
+                && let Some(default) = (key.default)()
             {
                 table.insert(key.name.into(), default);
             }
@@ -161,33 +171,29 @@ impl Reader<'_> {
         section
     }
 
+    /// Calls `set` for each `known` key of the table, and notes a problem for each that is wrong.
     fn apply(
         &mut self,
         name: &str,
         table: &Table,
-        known: &[&[super::section::Key]],
-        set: &mut dyn FnMut(&str, &Value) -> Setting,
+        known: &[&[Key]],
+        set: &mut dyn FnMut(&str, &Value) -> SetResult,
     ) {
         let names = || known.iter().flat_map(|keys| keys.iter().map(|key| key.name));
         for (key, value) in table {
+            let place = format!("{name}.{key}");
             let is_known = names().any(|name| name == key);
-            let problem = if holds_token(value)
-                || (!is_known && (key == "key" || key.ends_with("token")))
-            {
-                "a token must not be written in this file: name a variable or a file that holds \
-                 it, as token_env and token_file do, and revoke this one if the file was ever \
-                 shared"
-                    .into()
+            let is_named_like_a_token = !is_known && (key == "key" || key.ends_with("token"));
+            if holds_token(value) || is_named_like_a_token {
+                self.problem(&place, TOKEN_IN_FILE);
             } else if !is_known {
-                format!("no such key; the nearest is {}", nearest(key, names()).unwrap_or_default())
+                let nearest = nearest(key, names()).unwrap_or_default();
+                self.problem(&place, format!("no such key; the nearest is {nearest}"));
             } else if !is_blank(value)
                 && let Some(Err(error)) = set(key, value)
             {
-                error.message().to_owned()
-            } else {
-                continue;
-            };
-            self.problem(&format!("{name}.{key}"), problem);
+                self.problem(&place, error.message());
+            }
         }
     }
 
@@ -198,17 +204,17 @@ impl Reader<'_> {
             let table = self.table(&place, Some(value));
             let mut agent: Agent = self.filled(&place, table);
             let usual_kind =
-                if self.choices.agents.contains(&name.as_str()) { &name } else { "command" };
+                if self.choices.agents.contains(&name.as_str()) { &name } else { COMMAND_KIND };
             let kind = agent.kind.get_or_insert_with(|| usual_kind.into());
             self.check_choice(&format!("{place}.kind"), kind, self.choices.agents.clone());
-            match agent.command.first_mut().map(|program| (values::expand(program), program)) {
-                Some((Ok(path), program)) => *program = path.display().to_string(),
-                Some((Err(why), _)) => self.problem(&format!("{place}.command"), why),
-                None if kind == "command" => self.problem(
-                    &format!("{place}.command"),
-                    "is required, as in [\"my-agent\", \"--flag\"]",
-                ),
-                None => {}
+            let command_key = format!("{place}.command");
+            if let Some(program) = agent.command.first_mut() {
+                match values::expand(program) {
+                    Ok(path) => *program = path.display().to_string(),
+                    Err(why) => self.problem(&command_key, why),
+                }
+            } else if kind == COMMAND_KIND {
+                self.problem(&command_key, "is required, as in [\"my-agent\", \"--flag\"]");
             }
             agents.insert(name, agent);
         }
@@ -219,32 +225,42 @@ impl Reader<'_> {
         for (key, value) in self.take("repos") {
             let place = format!("repos.\"{key}\"");
             let table = self.table(&place, Some(value));
-            let mut settings = config.usual.clone();
-            let Settings { repo, worker, build, follow_up } = &mut settings;
-            // The general base is only a fallback, and the general program and model are one
-            // agent's.
-            worker.base_branch = None;
-            if table.get("agent").is_some_and(|agent| agent.as_str() != Some(&worker.agent)) {
-                (worker.binary, worker.model) = (None, None);
-            }
-            self.apply(
-                &place,
-                &table,
-                &[Repo::KEYS, Worker::KEYS, Build::KEYS, FollowUp::KEYS],
-                &mut |key, value| {
-                    (repo.set(key, value).or_else(|| worker.set(key, value)))
-                        .or_else(|| build.set(key, value).or_else(|| follow_up.set(key, value)))
-                },
-            );
+            let settings = self.repo_settings(&place, &table, &config.usual);
             if table.contains_key("agent") || table.contains_key("host") {
                 self.check_worker(&place, &settings.worker, config);
             }
             if !repo::is_key(&key) {
                 self.problem(&place, "must be named owner/name or local:name");
-            } else if config.repos.insert(key.to_lowercase(), settings).is_some() {
+                continue;
+            }
+            let earlier = config.repos.insert(key.to_lowercase(), settings);
+            if earlier.is_some() {
                 self.problem(&place, "is there twice, in different letter case");
             }
         }
+    }
+
+    /// The general settings, with a repository's own table laid over them.
+    fn repo_settings(&mut self, place: &str, table: &Table, usual: &Settings) -> Settings {
+        let mut settings = usual.clone();
+        let Settings { repo, worker, build, follow_up } = &mut settings;
+        // The general base is only a fallback, for a clone whose remote names no HEAD.
+        worker.base_branch = None;
+        // The general program and model are those of the general agent.
+        let has_another_agent =
+            table.get("agent").is_some_and(|agent| agent.as_str() != Some(&worker.agent));
+        if has_another_agent {
+            worker.binary = None;
+            worker.model = None;
+        }
+        let known = [Repo::KEYS, Worker::KEYS, Build::KEYS, FollowUp::KEYS];
+        self.apply(place, table, &known, &mut |key, value| {
+            repo.set(key, value)
+                .or_else(|| worker.set(key, value))
+                .or_else(|| build.set(key, value))
+                .or_else(|| follow_up.set(key, value))
+        });
+        settings
     }
 
     fn check_worker(&mut self, place: &str, worker: &Worker, config: &Config) {
@@ -253,12 +269,9 @@ impl Reader<'_> {
     }
 
     fn check_agent(&mut self, place: &str, name: &str, config: &Config) {
-        let built_in = self.choices.agents.iter().copied().filter(|kind| *kind != "command");
-        self.check_choice(
-            place,
-            name,
-            built_in.chain(config.agents.keys().map(String::as_str)).collect(),
-        );
+        let built_in = self.choices.agents.iter().copied().filter(|kind| *kind != COMMAND_KIND);
+        let declared = config.agents.keys().map(String::as_str);
+        self.check_choice(place, name, built_in.chain(declared).collect());
     }
 
     fn check_choice(&mut self, place: &str, value: &str, choices: Vec<&str>) {
@@ -272,7 +285,9 @@ impl Reader<'_> {
         for (role, names) in
             [("build", &roles.build), ("review", &roles.review), ("design", &roles.design)]
         {
-            names.iter().for_each(|name| self.check_agent(&format!("roles.{role}"), name, config));
+            for name in names {
+                self.check_agent(&format!("roles.{role}"), name, config);
+            }
         }
         for &command in Step::ALL {
             if config.speckit.commands.of(command).is_some_and(|text| text.trim().is_empty()) {
@@ -289,6 +304,16 @@ impl Reader<'_> {
             );
         }
     }
+}
+
+/// The number of the line on which the parser stopped.
+fn line_of(error: &toml::de::Error, text: &str) -> usize {
+    let offset = error.span().map_or(0, |span| span.start.min(text.len()));
+    memchr::memchr_iter(b'\n', &text.as_bytes()[..offset]).count() + 1
+}
+
+fn is_unset(table: &Table, key: &str) -> bool {
+    table.get(key).is_none_or(is_blank)
 }
 
 /// An empty string says the same as leaving the key out.

@@ -1,4 +1,7 @@
 //! The config file: its schema, its checks and its example.
+//!
+//! A `Config` has passed every check, and its defaults are filled in. To add a key, add it to its
+//! section in `schema.rs`, and run `make man`.
 
 pub mod example;
 mod load;
@@ -18,6 +21,9 @@ use crate::model::build::Mode;
 use crate::model::build::cycle::Usage;
 use crate::model::repo;
 use crate::sys::env;
+
+/// The kind of agent that is any program of the user's own.
+const COMMAND_KIND: &str = "command";
 
 pub struct Config {
     pub file: PathBuf,
@@ -66,14 +72,14 @@ pub struct AgentSpec {
 }
 
 impl Config {
-    /// The file that `--config` names, else the usual one.
+    /// The file that `--config` names, else the one that `$ROBOT_ARMY_CONFIG` names, else the usual one.
     pub fn locate(named: Option<PathBuf>) -> std::io::Result<PathBuf> {
+        let from_variable = || env::var("ROBOT_ARMY_CONFIG").map(PathBuf::from);
         let usual = || env::folder("XDG_CONFIG_HOME", ".config").join("robot-army/config.toml");
-        std::path::absolute(
-            named.or(env::var("ROBOT_ARMY_CONFIG").map(PathBuf::from)).unwrap_or_else(usual),
-        )
+        std::path::absolute(named.or_else(from_variable).unwrap_or_else(usual))
     }
 
+    /// The settings of one repository.
     pub fn of(&self, repo_key: &str) -> &Settings {
         self.repos.get(&repo_key.to_lowercase()).unwrap_or(&self.usual)
     }
@@ -83,6 +89,7 @@ impl Config {
         [&self.usual].into_iter().chain(self.repos.values())
     }
 
+    /// A repository's base branch, and the name of what decided it.
     pub fn base<'a>(&'a self, repo: &'a repo::Repo) -> (&'a str, &'static str) {
         let of = |settings: &'a Settings| {
             settings.worker.base_branch.as_ref().map(|branch| branch.as_str())
@@ -91,53 +98,60 @@ impl Config {
         repo.base(own.and_then(of), of(&self.usual))
     }
 
+    /// The path of a repository's backlog file, if it has one.
     pub fn backlog(&self, repo: &repo::Repo) -> Option<&str> {
-        let configured = self.of(&repo.key).repo.backlog.as_ref().map(|path| path.as_str());
-        configured.or((!repo.is_on_github()).then_some("BACKLOG.md"))
+        match &self.of(&repo.key).repo.backlog {
+            Some(path) => Some(path),
+            None if repo.is_on_github() => None,
+            None => Some("BACKLOG.md"),
+        }
     }
 
     pub fn post_create(&self, repo_key: &str) -> &[values::Step] {
         self.of(repo_key).repo.post_create.as_ref().unwrap_or(&self.hooks.post_create)
     }
 
+    /// This machine's name in a fleet.
     pub fn machine(&self) -> String {
         self.fleet.machine.as_ref().map_or_else(env::host_name, |name| name.0.clone())
     }
 
-    /// Every agent that is named or declared, once for each program.
+    /// Every agent that is named or declared, once for each program, in name order.
     pub fn all_agents(&self) -> Vec<AgentSpec> {
-        let roles =
+        let mut specs = Vec::new();
+        for settings in self.all_settings() {
+            // In unattended mode, the builders under [roles] replace the worker's agent.
+            if settings.worker.mode == Mode::Interactive || self.roles.build.is_empty() {
+                specs.push(self.agent(&settings.worker.agent, settings));
+            }
+        }
+        let in_roles =
             [&self.roles.build, &self.roles.review, &self.roles.design].into_iter().flatten();
-        let is_used = |settings: &&Settings| {
-            settings.worker.mode == Mode::Interactive || self.roles.build.is_empty()
-        };
-        let workers = self
-            .all_settings()
-            .filter(is_used)
-            .map(|settings| self.agent(&settings.worker.agent, settings));
-        let specs = workers
-            .chain(roles.chain(self.agents.keys()).map(|name| self.agent(name, &self.usual)));
-        specs
-            .map(|spec| ((spec.name.clone(), spec.program.clone()), spec))
-            .collect::<BTreeMap<_, _>>()
-            .into_values()
-            .collect()
+        for name in in_roles.chain(self.agents.keys()) {
+            specs.push(self.agent(name, &self.usual));
+        }
+        let mut distinct = BTreeMap::new();
+        for spec in specs {
+            distinct.insert((spec.name.clone(), spec.program.clone()), spec);
+        }
+        distinct.into_values().collect()
     }
 
+    /// The agent of this name under these settings. Its own section comes before `[worker]`.
     pub fn agent(&self, name: &str, settings: &Settings) -> AgentSpec {
         let section = self.agents.get(name).cloned().unwrap_or_default();
         let kind = section.kind.clone().unwrap_or(name.into());
-        let worker = Some(&settings.worker).filter(|worker| worker.agent == name);
-        let binary = worker.and_then(|worker| worker.binary.as_ref()).map(|binary| &binary.0);
+        let usual_family = if kind == COMMAND_KIND { name } else { &kind };
+        // The program and the model under [worker] are for the worker's own agent alone.
+        let worker = (settings.worker.agent == name).then_some(&settings.worker);
+        let worker_program = worker.and_then(|worker| worker.binary.as_deref());
+        let worker_model = worker.and_then(|worker| worker.model.clone());
         AgentSpec {
             name: name.into(),
-            family: section
-                .family
-                .clone()
-                .unwrap_or(if kind == "command" { name } else { &kind }.into()),
-            program: section.command.first().or(binary).unwrap_or(&kind).clone(),
+            family: section.family.clone().unwrap_or(usual_family.into()),
+            program: section.command.first().or(worker_program).unwrap_or(&kind).clone(),
             arguments: section.command.iter().skip(1).cloned().collect(),
-            model: section.model.clone().or(worker.and_then(|worker| worker.model.clone())),
+            model: section.model.clone().or(worker_model),
             kind,
             section,
         }
@@ -147,16 +161,8 @@ impl Config {
 impl AgentSpec {
     /// Fills in what the agent did not report, from the config.
     pub fn priced(&self, usage: Usage) -> Usage {
-        let by_prices = self.section.prices.as_ref().and_then(|prices| {
-            let cached =
-                |price: &Option<values::Dollars>| **price.as_ref().unwrap_or(&prices.input);
-            usage.tokens.cost([
-                *prices.input,
-                cached(&prices.cache_write),
-                cached(&prices.cache_read),
-                *prices.output,
-            ])
-        });
+        let prices = self.section.prices.as_ref();
+        let by_prices = prices.and_then(|prices| usage.tokens.cost(prices.by_kind()));
         Usage {
             cost_usd: usage.cost_usd.or(by_prices),
             model: usage.model.or(self.model.clone()),

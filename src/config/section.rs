@@ -2,6 +2,7 @@
 
 use toml::Value;
 
+/// One key of a section, as the example and the manual describe it.
 pub struct Key {
     pub name: &'static str,
     pub doc: &'static str,
@@ -16,6 +17,7 @@ pub trait Section: Default {
     fn set(&mut self, key: &str, value: &Value) -> Option<Result<(), toml::de::Error>>;
 }
 
+/// Declares a section. Each key is `name: Type` or `name: Type = default`, under its doc comment.
 macro_rules! section {
     ($(#[doc = $about:literal])+ $name:ident {
         $($(#[doc = $doc:literal])+ $key:ident: $type:ty $(= $default:literal)?,)+

@@ -1,4 +1,6 @@
 //! Where each thing is kept under `state_dir`.
+//!
+//! These names are shared with sessions that an earlier release started, so none may change.
 
 use std::fmt::Display;
 use std::path::PathBuf;
@@ -38,6 +40,7 @@ impl StateDir {
         SessionDir(self.sessions().join(id))
     }
 
+    /// The spool, in which each session leaves a record of how it ended.
     pub fn exits(&self) -> PathBuf {
         self.0.join("spool/exits")
     }
@@ -46,6 +49,7 @@ impl StateDir {
         self.exits().join(format!("{session_id}.json"))
     }
 
+    /// Exit records that could not be used.
     pub fn rejected_exits(&self) -> PathBuf {
         self.exits().join("rejected")
     }
@@ -83,10 +87,9 @@ impl StateDir {
 
     /// The lock files of items and of sessions.
     pub fn owner_locks(&self) -> std::io::Result<Vec<PathBuf>> {
+        let is_wanted = |name: &str| name.starts_with("item-") || name.starts_with("session-");
         let mut locks = files::list(&self.locks())?;
-        locks.retain(|path| {
-            ["item-", "session-"].iter().any(|kind| files::name(path).starts_with(kind))
-        });
+        locks.retain(|path| is_wanted(files::name(path)));
         Ok(locks)
     }
 

@@ -1,4 +1,7 @@
-//! The kinds of value that keys take, each refusing what it cannot be.
+//! The kinds of value that the config's keys take.
+//!
+//! Each is checked as it is read, so code that holds one need not check it again. An error's text
+//! is shown after the name of the key.
 
 use std::collections::BTreeMap;
 use std::ops::Deref;
@@ -39,6 +42,7 @@ fn require<T>(holds: bool, value: T, otherwise: &str) -> Result<T, String> {
     if holds { Ok(value) } else { Err(otherwise.into()) }
 }
 
+/// A year of seconds is the most that any whole number may be, which keeps sums from overflowing.
 const YEAR: u32 = 365 * 86_400;
 
 fn whole(value: toml::Value, least: u32) -> Result<u32, String> {
@@ -106,9 +110,11 @@ checked!(
     Program(String) from String, |text| Ok(expand(&text)?.display().to_string())
 );
 
+/// A path with a leading `~`, `$NAME` or `${NAME}` replaced by what it stands for.
 pub fn expand(text: &str) -> Result<PathBuf, String> {
     let (first, rest) = text.split_once('/').unwrap_or((text, ""));
-    let root = match first.strip_prefix('$').map(|name| name.trim_matches(['{', '}'])) {
+    let variable = first.strip_prefix('$').map(|name| name.trim_matches(['{', '}']));
+    let root = match variable {
         None if first == "~" => env::home(),
         None => return Ok(text.into()),
         Some("XDG_RUNTIME_DIR") => runtime_folder(),
@@ -117,12 +123,14 @@ pub fn expand(text: &str) -> Result<PathBuf, String> {
     Ok(root.join(rest).components().collect())
 }
 
+/// `$XDG_RUNTIME_DIR`, or the folder under `/tmp` that stands in for it.
 pub fn runtime_folder() -> PathBuf {
     env::var("XDG_RUNTIME_DIR")
         .unwrap_or_else(|| format!("/tmp/robot-army-{}", env::user_id()))
         .into()
 }
 
+/// What a `post_create` step does.
 #[derive(Clone, Debug)]
 pub enum Action {
     Run(String),
@@ -131,6 +139,7 @@ pub enum Action {
 }
 
 impl Action {
+    /// The path that it brings from the clone into the worktree, if any.
     pub fn brings(&self) -> Option<&str> {
         match self {
             Action::Run(_) => None,
@@ -180,6 +189,15 @@ pub struct Prices {
     pub cache_read: Option<Dollars>,
 }
 
+impl Prices {
+    /// In the order that `Tokens::cost` takes. A cache price defaults to that of input.
+    pub fn by_kind(&self) -> [f64; 4] {
+        let cache_write = self.cache_write.as_ref().unwrap_or(&self.input);
+        let cache_read = self.cache_read.as_ref().unwrap_or(&self.input);
+        [self.input.0, cache_write.0, cache_read.0, self.output.0]
+    }
+}
+
 /// A project board, by its number or its URL.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(untagged, expecting = "must be a project's number or its URL")]
@@ -200,7 +218,12 @@ pub struct SpecKitCommands {
 
 impl SpecKitCommands {
     pub fn of(&self, step: speckit::Step) -> Option<&str> {
-        [&self.specify, &self.plan, &self.tasks, &self.implement][step as usize].as_deref()
+        match step {
+            speckit::Step::Specify => self.specify.as_deref(),
+            speckit::Step::Plan => self.plan.as_deref(),
+            speckit::Step::Tasks => self.tasks.as_deref(),
+            speckit::Step::Implement => self.implement.as_deref(),
+        }
     }
 }
 
@@ -212,5 +235,72 @@ names! {
         DontAsk = "dontAsk",
         Plan = "plan",
         BypassPermissions = "bypassPermissions",
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde::de::DeserializeOwned;
+
+    use super::*;
+
+    /// Reads a value as it is written after `key =`.
+    fn read<T: DeserializeOwned>(written: &str) -> Option<T> {
+        let table: toml::Table = format!("key = {written}").parse().unwrap();
+        table["key"].clone().try_into().ok()
+    }
+
+    #[test]
+    fn whole_numbers_are_bare_and_within_bounds() {
+        assert_eq!(read::<Count>("0").unwrap().0, 0);
+        assert_eq!(read::<Delay>("0").unwrap().0, Duration::ZERO);
+        assert_eq!(read::<Seconds>("31536000").unwrap().as_secs(), 31_536_000);
+        for bad in ["0", "-1", "1.5", "'5'", "31536001"] {
+            assert!(read::<Positive>(bad).is_none(), "{bad}");
+            assert!(read::<Seconds>(bad).is_none(), "{bad}");
+        }
+    }
+
+    #[test]
+    fn a_path_inside_a_checkout_cannot_leave_it_or_reach_git() {
+        assert_eq!(read::<Inside>("'./docs//BACKLOG.md'").unwrap().0, "docs/BACKLOG.md");
+        for bad in ["''", "'.'", "'/srv/a'", "'../a'", "'a/../../b'", "'.git/config'", "'a/.git'"] {
+            assert!(read::<Inside>(bad).is_none(), "{bad}");
+        }
+    }
+
+    #[test]
+    fn a_place_is_absolute_once_it_is_expanded() {
+        assert_eq!(read::<Place>("'/srv/$a/~'").unwrap().0, Path::new("/srv/$a/~"));
+        assert!(read::<Place>("'relative'").is_none());
+        assert_eq!(expand("~/a"), Ok(env::home().join("a")));
+        assert_eq!(
+            expand("${RA_NEVER_SET}/a"),
+            Err("names $RA_NEVER_SET, which is not set".into())
+        );
+    }
+
+    #[test]
+    fn a_url_is_for_the_web_and_loses_its_last_slash() {
+        assert_eq!(read::<Url>("'https://example.test/v3/'").unwrap().0, "https://example.test/v3");
+        assert!(read::<Url>("'ftp://example.test'").is_none());
+        assert!(read::<Url>("'example.test'").is_none());
+    }
+
+    #[test]
+    fn a_step_does_exactly_one_thing() {
+        assert_eq!(read::<Step>("{ copy = '.env' }").unwrap().action.brings(), Some(".env"));
+        assert_eq!(read::<Step>("{ run = 'make', timeout = 5 }").unwrap().action.brings(), None);
+        for bad in ["{}", "{ run = 'a', link = 'b' }", "{ run = 'a', shell = 'b' }"] {
+            assert!(read::<Step>(bad).is_none(), "{bad}");
+        }
+    }
+
+    #[test]
+    fn a_cache_price_defaults_to_that_of_input() {
+        let prices: Prices = read("{ input = 3.0, output = 15.0, cache_read = 0.5 }").unwrap();
+        assert_eq!(prices.by_kind(), [3.0, 3.0, 0.5, 15.0]);
+        assert!(read::<Dollars>("-0.5").is_none());
+        assert!(read::<Dollars>("inf").is_none());
     }
 }
