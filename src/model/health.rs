@@ -1,4 +1,7 @@
-//! Whether the passes are being run, judged from the heartbeat and the locks.
+//! Judges whether the passes are being run, from the heartbeat and the locks.
+//!
+//! They are run either by `robot-army run`, which holds a lock and puts its pid in the heartbeat, or
+//! by timers, which do neither.
 
 use std::time::Duration;
 
@@ -31,6 +34,14 @@ pub struct Heartbeat {
     pub stopped: bool,
 }
 
+impl Heartbeat {
+    /// Whether the `robot-army run` that took its lock at `start` wrote this.
+    fn is_from_run_begun_at(&self, start: Time) -> bool {
+        // A heartbeat holds whole seconds.
+        self.pid.is_some() && self.ts.0 >= start.0 - 1000
+    }
+}
+
 names! {
     Verdict {
         Ok = "ok",
@@ -43,6 +54,7 @@ names! {
     }
 }
 
+/// The facts that health is judged from.
 pub struct Vitals {
     pub now: Time,
     pub max_age: Duration,
@@ -68,74 +80,72 @@ impl Vitals {
     }
 
     fn verdict(&self) -> (Verdict, String) {
-        let is_old = |time| self.now.since(time) > self.max_age;
-        let age = |time| brief(self.now.since(time));
         let beat = match &self.heartbeat {
             Ok(beat) => beat.as_ref(),
             Err(why) => {
-                return (
-                    Verdict::Unreadable,
-                    format!("heartbeat.json cannot be read ({why}); check state_dir"),
-                );
+                let reason = format!("heartbeat.json cannot be read ({why}); check state_dir");
+                return (Verdict::Unreadable, reason);
             }
         };
-        // A heartbeat holds whole seconds.
-        let is_since = |since: Time| {
-            beat.is_some_and(|beat| beat.pid.is_some() && beat.ts.0 >= since.0 - 1000)
-        };
-        let is_silent = beat.is_some_and(|beat| beat.pid.is_none() && is_old(beat.ts));
-        match (self.running_since, beat, &self.oldest_pass) {
-            (.., Some((pass, since)))
-                if is_old(*since) || (is_silent && self.running_since.is_none()) =>
-            {
-                (
-                    Verdict::Hung,
-                    format!(
-                        "{pass} has been at work for {}; see `robot-army log --unpaired`",
-                        age(*since)
-                    ),
-                )
+        if let Some(reason) = self.hung_pass(beat) {
+            return (Verdict::Hung, reason);
+        }
+        if let Some(since) = self.running_since {
+            let has_beaten = beat.is_some_and(|beat| beat.is_from_run_begun_at(since));
+            if !has_beaten && !self.is_old(since) {
+                return (Verdict::Starting, "robot-army run has no heartbeat yet".into());
             }
-            (Some(since), ..) if !is_since(since) && !is_old(since) => {
-                (Verdict::Starting, "robot-army run has no heartbeat yet".into())
-            }
-            (Some(_), beat, _) if beat.is_none_or(|beat| is_old(beat.ts)) => (
-                Verdict::Hung,
-                "robot-army run is there, but its heartbeat has ceased; restart it".into(),
-            ),
-            (_, None, _) => (
-                Verdict::NeverStarted,
-                "no dispatch has run yet; start `robot-army run`, or the timers of `robot-army \
-                 units`"
-                    .into(),
-            ),
-            (None, Some(beat), _) if beat.pid.is_some() => {
-                let how = if beat.stopped { "was stopped" } else { "was last heard" };
-                (
-                    Verdict::Died,
-                    format!(
-                        "robot-army run {how} {} ago, and is gone; start it again",
-                        age(beat.ts)
-                    ),
-                )
-            }
-            (_, Some(beat), _) if beat.ts > self.now + self.max_age => (
-                Verdict::Stale,
-                "no pass has run since the clock went back; check the timers, or start \
-                 `robot-army run`"
-                    .into(),
-            ),
-            (_, Some(beat), _) if is_silent => (
-                Verdict::Stale,
-                format!(
-                    "no pass has run for {}; check the timers, or start `robot-army run`",
-                    age(beat.ts)
-                ),
-            ),
-            (_, Some(beat), _) => {
-                (Verdict::Ok, format!("the last heartbeat was {} ago", age(beat.ts)))
+            if beat.is_none_or(|beat| self.is_old(beat.ts)) {
+                let reason = "robot-army run is there, but its heartbeat has ceased; restart it";
+                return (Verdict::Hung, reason.into());
             }
         }
+        let Some(beat) = beat else {
+            let reason = "no dispatch has run yet; start `robot-army run`, or the timers of \
+                      `robot-army units`";
+            return (Verdict::NeverStarted, reason.into());
+        };
+        self.verdict_on(beat)
+    }
+
+    /// Which pass has hung and for how long, in words, if one has.
+    fn hung_pass(&self, beat: Option<&Heartbeat>) -> Option<String> {
+        let (pass, since) = self.oldest_pass.as_ref()?;
+        let holds_up_timers =
+            self.running_since.is_none() && beat.is_some_and(|beat| self.are_timers_silent(beat));
+        if !self.is_old(*since) && !holds_up_timers {
+            return None;
+        }
+        let age = self.age(*since);
+        Some(format!("{pass} has been at work for {age}; see `robot-army log --unpaired`"))
+    }
+
+    /// The verdict when nothing has hung and nothing is starting.
+    fn verdict_on(&self, beat: &Heartbeat) -> (Verdict, String) {
+        const ADVICE: &str = "check the timers, or start `robot-army run`";
+        let age = self.age(beat.ts);
+        if self.running_since.is_none() && beat.pid.is_some() {
+            let how = if beat.stopped { "was stopped" } else { "was last heard" };
+            (Verdict::Died, format!("robot-army run {how} {age} ago, and is gone; start it again"))
+        } else if beat.ts > self.now + self.max_age {
+            (Verdict::Stale, format!("no pass has run since the clock went back; {ADVICE}"))
+        } else if self.are_timers_silent(beat) {
+            (Verdict::Stale, format!("no pass has run for {age}; {ADVICE}"))
+        } else {
+            (Verdict::Ok, format!("the last heartbeat was {age} ago"))
+        }
+    }
+
+    fn are_timers_silent(&self, beat: &Heartbeat) -> bool {
+        beat.pid.is_none() && self.is_old(beat.ts)
+    }
+
+    fn is_old(&self, time: Time) -> bool {
+        self.now.since(time) > self.max_age
+    }
+
+    fn age(&self, time: Time) -> String {
+        brief(self.now.since(time))
     }
 }
 

@@ -37,10 +37,12 @@ pub trait Named: Copy + 'static {
 
     fn name(self) -> &'static str;
 
+    /// The variant with exactly this spelling.
     fn named(name: &str) -> Option<Self> {
         Self::ALL.iter().copied().find(|variant| variant.name() == name)
     }
 
+    /// Every spelling, as a list for a message.
     fn choices() -> String {
         Self::ALL.iter().map(|variant| variant.name()).collect::<Vec<_>>().join(", ")
     }

@@ -1,5 +1,6 @@
 //! A cycle's six-part score. A part whose facts are missing is left out, and never counts as 0.
 
+use std::cmp::Ordering;
 use std::collections::BTreeMap;
 
 use serde::Serialize;
@@ -29,19 +30,20 @@ impl Part {
         }
     }
 
-    /// From 0 to 1.
+    /// From 0 to 1, or `None` if the cycle has not ended or lacks the facts.
     pub fn of(self, cycle: &Cycle) -> Option<f64> {
         let outcome = cycle.outcome?;
         let minutes = cycle.duration()?.as_secs_f64() / 60.0;
         match self {
             // A pull request that is still open may yet merge.
-            Part::Outcome => (!matches!(outcome, Outcome::Published | Outcome::Unknown))
-                .then(|| f64::from(outcome == Outcome::Delivered)),
+            Part::Outcome if matches!(outcome, Outcome::Published | Outcome::Unknown) => None,
+            Part::Outcome => Some(f64::from(outcome == Outcome::Delivered)),
             Part::Correctness => cycle.is_green.map(f64::from),
             Part::ScopeFidelity => cycle.stayed_in_scope.map(f64::from),
-            Part::Quality => cycle
-                .has_tests
-                .map(|has_tests| f64::from(has_tests) * if cycle.was_reworked { 0.5 } else { 1.0 }),
+            Part::Quality => {
+                let with_tests = if cycle.was_reworked { 0.5 } else { 1.0 };
+                Some(if cycle.has_tests? { with_tests } else { 0.0 })
+            }
             // It falls evenly from 1 at the estimate to 0 at twice that.
             Part::Efficiency => cycle
                 .estimate_minutes
@@ -70,13 +72,18 @@ impl Part {
     }
 }
 
-/// From 1 to 10.
+/// The weighted mean of the parts that are known, from 1 to 10.
 pub fn score(cycle: &Cycle) -> Option<u8> {
-    let known =
-        Part::ALL.iter().filter_map(|part| Some((part.of(cycle)? * part.weight(), part.weight())));
-    let (sum, weight) =
-        known.fold((0.0, 0.0), |(sum, all), (value, weight)| (sum + value, all + weight));
-    ratio(sum, weight).map(|mean| (1.0 + mean * 9.0).round() as u8)
+    let mut sum = 0.0;
+    let mut weight = 0.0;
+    for part in Part::ALL {
+        if let Some(value) = part.of(cycle) {
+            sum += value * part.weight();
+            weight += part.weight();
+        }
+    }
+    let mean = ratio(sum, weight)?;
+    Some((1.0 + mean * 9.0).round() as u8)
 }
 
 /// Unknown when there is nothing to divide by.
@@ -84,14 +91,41 @@ pub fn ratio(part: f64, whole: f64) -> Option<f64> {
     (whole > 0.0).then(|| part / whole)
 }
 
+/// Unknown when there are no values.
 pub fn mean(values: impl IntoIterator<Item = f64>) -> Option<f64> {
-    let (sum, count) =
-        values.into_iter().fold((0.0, 0.0), |(sum, count), value| (sum + value, count + 1.0));
+    let mut sum = 0.0;
+    let mut count = 0.0;
+    for value in values {
+        sum += value;
+        count += 1.0;
+    }
     ratio(sum, count)
+}
+
+fn mean_score(scores: &[u8]) -> Option<f64> {
+    mean(scores.iter().map(|score| f64::from(*score)))
 }
 
 names! { Trend { Flat = "flat", Up = "up", Down = "down" } }
 
+impl Trend {
+    /// Of scores that are given oldest first. The middle one of an odd number is in neither half.
+    fn of(scores: &[u8]) -> Option<Trend> {
+        if scores.len() < FEWEST_FOR_A_TREND {
+            return None;
+        }
+        let half = scores.len() / 2;
+        let earlier = mean_score(&scores[..half])?;
+        let later = mean_score(&scores[scores.len() - half..])?;
+        Some(match later.total_cmp(&earlier) {
+            Ordering::Greater => Trend::Up,
+            Ordering::Less => Trend::Down,
+            Ordering::Equal => Trend::Flat,
+        })
+    }
+}
+
+/// A summary of the scores of some cycles.
 #[derive(Serialize)]
 pub struct Eval {
     pub n: usize,
@@ -108,33 +142,22 @@ impl Eval {
     /// Of cycles that are given oldest first.
     pub fn of(cycles: &[Cycle]) -> Eval {
         let scores: Vec<u8> = cycles.iter().filter_map(score).collect();
-        let mean_of = |scores: &[u8]| mean(scores.iter().map(|score| f64::from(*score)));
-        let half = scores.len() / 2;
-        let trend =
-            match mean_of(&scores[scores.len() - half..]).partial_cmp(&mean_of(&scores[..half])) {
-                Some(std::cmp::Ordering::Greater) => Trend::Up,
-                Some(std::cmp::Ordering::Less) => Trend::Down,
-                _ => Trend::Flat,
-            };
         let hit_rate = |part: Part| {
-            mean(
-                cycles
-                    .iter()
-                    .filter_map(|cycle| part.of(cycle))
-                    .map(|value| f64::from(value >= 1.0)),
-            )
+            let values = cycles.iter().filter_map(|cycle| part.of(cycle));
+            mean(values.map(|value| f64::from(value >= 1.0)))
         };
         Eval {
             n: scores.len(),
-            mean: mean_of(&scores),
+            mean: mean_score(&scores),
             min: scores.iter().min().copied(),
-            trend: (scores.len() >= FEWEST_FOR_A_TREND).then_some(trend),
+            trend: Trend::of(&scores),
             hit_rates: Part::ALL.iter().map(|&part| (part, hit_rate(part))).collect(),
             scores,
         }
     }
 }
 
+/// A part that keeps scoring 0, with a draft of the story that would mend it.
 #[derive(Serialize)]
 pub struct Signal {
     pub dimension: Part,
@@ -145,27 +168,30 @@ pub struct Signal {
 
 /// The parts that are 0 in each of the last `streak` cycles where they are known.
 pub fn signals(cycles: &[Cycle], streak: usize) -> Vec<Signal> {
-    let signal = |&dimension: &Part| {
-        let zeros = cycles
-            .iter()
-            .rev()
-            .filter_map(|cycle| dimension.of(cycle))
-            .take_while(|value| *value == 0.0)
-            .count();
-        (zeros >= streak).then(|| Signal {
-            dimension,
-            streak: zeros,
-            kind: dimension.draft().0,
-            draft: dimension.draft().1,
-        })
-    };
-    Part::ALL.iter().filter_map(signal).collect()
+    let mut signals = Vec::new();
+    for &dimension in Part::ALL {
+        let newest_first = cycles.iter().rev().filter_map(|cycle| dimension.of(cycle));
+        let zeros = newest_first.take_while(|value| *value == 0.0).count();
+        if zeros >= streak {
+            let (kind, draft) = dimension.draft();
+            signals.push(Signal { dimension, streak: zeros, kind, draft });
+        }
+    }
+    signals
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
     use crate::model::time::Time;
+
+    #[test]
+    fn a_trend_compares_the_halves_of_at_least_three_scores() {
+        assert_eq!(Trend::of(&[1, 10]), None);
+        assert_eq!(Trend::of(&[5, 10, 5]), Some(Trend::Flat));
+        assert_eq!(Trend::of(&[4, 6, 5, 6]), Some(Trend::Up));
+        assert_eq!(Trend::of(&[9, 1, 8]), Some(Trend::Down));
+    }
 
     #[test]
     fn unknown_parts_are_left_out_of_the_weights() {

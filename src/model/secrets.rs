@@ -1,4 +1,7 @@
-//! What counts as a secret, and taking secrets out of text.
+//! Says what counts as a secret, and takes secrets out of text.
+//!
+//! A secret is known in three ways: as a value that we were given, by the name of its field or
+//! variable, or by the shape of a service's tokens.
 
 use memchr::memmem;
 
@@ -29,7 +32,11 @@ pub fn is_secret_name(name: &str) -> bool {
 /// The words of the text that are tokens by their shape.
 pub fn tokens_in(text: &str) -> impl Iterator<Item = &str> {
     let words = text.split(|c: char| !(c.is_ascii_alphanumeric() || c == '_' || c == '-'));
-    words.filter(|w| w.len() >= SHORTEST_TOKEN && TOKEN_PREFIXES.iter().any(|p| w.starts_with(p)))
+    words.filter(|word| is_token(word))
+}
+
+fn is_token(word: &str) -> bool {
+    word.len() >= SHORTEST_TOKEN && TOKEN_PREFIXES.iter().any(|prefix| word.starts_with(prefix))
 }
 
 /// Values that must never be written down.
@@ -63,12 +70,20 @@ impl Secrets {
 
     /// Takes out the values that we know.
     pub fn hide(&self, text: &str) -> String {
-        self.0.iter().fold(text.to_owned(), |text, secret| text.replace(secret, REDACTED))
+        let mut hidden = text.to_owned();
+        for secret in &self.0 {
+            hidden = hidden.replace(secret, REDACTED);
+        }
+        hidden
     }
 
     /// Takes out the values that we know, and whatever else is shaped like a token.
     pub fn scrub(&self, text: &str) -> String {
-        tokens_in(text).fold(self.hide(text), |text, token| text.replace(token, REDACTED))
+        let mut scrubbed = self.hide(text);
+        for token in tokens_in(text) {
+            scrubbed = scrubbed.replace(token, REDACTED);
+        }
+        scrubbed
     }
 
     /// Takes from `pending` what is safe to write, leaving an end that may begin a secret.
@@ -79,12 +94,15 @@ impl Secrets {
                 pending.splice(start..start + secret.len(), REDACTED.bytes());
             }
         }
-        let begun = |secret: &String| {
-            (1..secret.len()).rev().find(|&n| pending.ends_with(&secret.as_bytes()[..n]))
-        };
-        let held = self.0.iter().filter_map(begun).max().unwrap_or(0);
-        pending.drain(..pending.len() - held).collect()
+        let held_back = self.0.iter().map(|secret| overlap(pending, secret)).max().unwrap_or(0);
+        pending.drain(..pending.len() - held_back).collect()
     }
+}
+
+/// How many bytes at the end of `bytes` could be the start of the secret.
+fn overlap(bytes: &[u8], secret: &str) -> usize {
+    let ends_with_start = |length: &usize| bytes.ends_with(&secret.as_bytes()[..*length]);
+    (1..secret.len()).rev().find(ends_with_start).unwrap_or(0)
 }
 
 #[cfg(test)]
@@ -97,7 +115,8 @@ mod tests {
         secrets.add_variable("MY_API_KEY", "hunter2-hunter2");
         let mut random = fastrand::Rng::with_seed(2);
         for _ in 0..200 {
-            let (mut pending, mut written) = (Vec::new(), Vec::new());
+            let mut pending = Vec::new();
+            let mut written = Vec::new();
             for piece in b"a hunter2-hunter2 b hunter hunter2-hunter2.".chunks(random.usize(1..20))
             {
                 pending.extend(piece);
@@ -105,6 +124,23 @@ mod tests {
             }
             assert_eq!(written, b"a <redacted> b hunter <redacted>.");
         }
+    }
+
+    #[test]
+    fn a_secret_that_contains_another_leaves_no_remainder() {
+        let mut secrets = Secrets::default();
+        secrets.add("12345678");
+        secrets.add("12345678-and-more");
+        assert_eq!(secrets.hide("12345678-and-more 12345678"), "<redacted> <redacted>");
+    }
+
+    #[test]
+    fn short_values_paths_and_ordinary_variables_are_no_secrets() {
+        let mut secrets = Secrets::default();
+        secrets.add_variable("A_TOKEN", "short");
+        secrets.add_variable("A_TOKEN_FILE", "/srv/a-token");
+        secrets.add_variable("EDITOR", "an-editor");
+        assert_eq!(secrets.hide("short /srv/a-token an-editor"), "short /srv/a-token an-editor");
     }
 
     #[test]

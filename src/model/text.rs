@@ -1,4 +1,6 @@
-//! Making outside text safe to show.
+//! Small rules about text: making outside text safe to show, cutting it, and quoting it.
+//!
+//! Limits count characters and not bytes, so no cut falls inside a character.
 
 /// Control characters, and those that reorder or hide text.
 fn is_unsafe(c: char) -> bool {
@@ -12,6 +14,7 @@ pub fn clean(text: &str) -> String {
     text.chars().filter(|&c| matches!(c, '\n' | '\t') || !is_unsafe(c)).collect()
 }
 
+/// As `clean`, with each run of white space made one space.
 pub fn one_line(text: &str) -> String {
     clean(text).split_whitespace().collect::<Vec<_>>().join(" ")
 }
@@ -29,27 +32,35 @@ pub fn tail(text: &str, limit: usize) -> &str {
 /// A few names, and how many more there are.
 pub fn some_of(names: &[String]) -> String {
     const SHOWN: usize = 5;
-    match names.len().checked_sub(SHOWN) {
-        None | Some(0) => names.join(", "),
-        Some(more) => format!("{} and {more} more", names[..SHOWN].join(", ")),
+    if names.len() <= SHOWN {
+        return names.join(", ");
     }
+    format!("{} and {} more", names[..SHOWN].join(", "), names.len() - SHOWN)
 }
 
 /// Words as a shell would need them typed.
 pub fn command_line<S: AsRef<str>>(words: &[S]) -> String {
+    words.iter().map(|word| shell_word(word.as_ref())).collect::<Vec<_>>().join(" ")
+}
+
+fn shell_word(word: &str) -> String {
     let is_plain = |c: char| c.is_ascii_alphanumeric() || "/_-.:,+".contains(c);
-    let quote = |word: &str| match !word.is_empty() && word.chars().all(is_plain) {
-        true => word.to_owned(),
-        false => format!("'{}'", word.replace('\'', r"'\''")),
-    };
-    words.iter().map(|word| quote(word.as_ref())).collect::<Vec<_>>().join(" ")
+    if !word.is_empty() && word.chars().all(is_plain) {
+        return word.into();
+    }
+    format!("'{}'", word.replace('\'', r"'\''"))
 }
 
 /// A short name for some bytes that is the same in every release (FNV-1a). It notices change, and
 /// is no defence against someone who wants a collision.
 pub fn digest(bytes: impl AsRef<[u8]>) -> String {
-    let step = |hash: u64, &byte: &u8| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
-    format!("{:016x}", bytes.as_ref().iter().fold(0xcbf2_9ce4_8422_2325, step))
+    const OFFSET_BASIS: u64 = 0xcbf2_9ce4_8422_2325;
+    const PRIME: u64 = 0x100_0000_01b3;
+    let mut hash = OFFSET_BASIS;
+    for &byte in bytes.as_ref() {
+        hash = (hash ^ u64::from(byte)).wrapping_mul(PRIME);
+    }
+    format!("{hash:016x}")
 }
 
 /// Breaks a paragraph into lines of about `width` characters.
@@ -67,4 +78,50 @@ pub fn wrap(paragraph: &str, width: usize) -> Vec<String> {
 /// A share as a percentage, or a dash.
 pub fn percent(share: Option<f64>) -> String {
     share.map_or("-".into(), |share| format!("{:.0}%", share * 100.0))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn nothing_that_moves_the_cursor_or_hides_text_is_kept() {
+        let text = "a\x1b[2J\r\u{202e}b\u{e0041}\t修\n c\0";
+        assert_eq!(clean(text), "a[2Jb\t修\n c");
+        assert_eq!(one_line(text), "a[2Jb 修 c");
+    }
+
+    #[test]
+    fn a_head_and_a_tail_make_the_whole() {
+        let text = "a修é🙂z";
+        for count in 0..=5 {
+            assert_eq!(head(text, count).chars().count(), count);
+            assert_eq!(format!("{}{}", head(text, count), tail(text, 5 - count)), text);
+        }
+        assert_eq!(head(text, 9), text);
+        assert_eq!(tail(text, 9), text);
+    }
+
+    #[test]
+    fn five_names_are_shown_and_the_rest_counted() {
+        let names = ["a", "b", "c", "d", "e", "f"].map(String::from);
+        assert_eq!(some_of(&names[..5]), "a, b, c, d, e");
+        assert_eq!(some_of(&names), "a, b, c, d, e and 1 more");
+    }
+
+    #[test]
+    fn only_words_that_need_it_are_quoted() {
+        assert_eq!(command_line(&["ls", "-l", "", "$a b", "it's"]), r"ls -l '' '$a b' 'it'\''s'");
+    }
+
+    #[test]
+    fn digests_are_those_of_fnv_1a() {
+        assert_eq!(digest(""), "cbf29ce484222325");
+        assert_eq!(digest("foobar"), "85944171f73967e8");
+    }
+
+    #[test]
+    fn wrapping_fills_lines_and_breaks_no_word() {
+        assert_eq!(wrap("one two\nsix unbreakable a", 7), ["one two", "six", "unbreakable", "a"]);
+    }
 }

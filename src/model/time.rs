@@ -22,6 +22,7 @@ impl Time {
         SystemTime::now().into()
     }
 
+    /// Reads a time in RFC 3339 form.
     pub fn parse(text: &str) -> Option<Time> {
         let moment = OffsetDateTime::parse(text, &Rfc3339).ok()?;
         Some(Time((moment.unix_timestamp_nanos() / 1_000_000) as i64))
@@ -44,8 +45,9 @@ impl Time {
     pub fn local_midnight(self) -> Time {
         let at = |moment: OffsetDateTime| Time(moment.unix_timestamp() * 1000);
         let midnight = self.in_local_zone().replace_time(time::Time::MIDNIGHT);
-        // The offset may have been another then.
-        at(midnight.replace_offset(at(midnight).in_local_zone().offset()))
+        // The clocks may have changed since.
+        let offset_then = at(midnight).in_local_zone().offset();
+        at(midnight.replace_offset(offset_then))
     }
 
     /// As `2026-08-29 21:31:07 -04:00`.
@@ -137,12 +139,13 @@ pub fn brief(duration: Duration) -> String {
 
 /// Seconds as `0.4s`, `12m05s` or `3h20m`, or a dash.
 pub fn span(seconds: Option<f64>) -> String {
-    match seconds.map(|seconds| (seconds, seconds.round() as u64)) {
-        None => "-".into(),
-        Some((exact, ..10)) => format!("{exact:.1}s"),
-        Some((_, whole @ ..60)) => format!("{whole}s"),
-        Some((_, whole @ ..3600)) => format!("{}m{:02}s", whole / 60, whole % 60),
-        Some((_, whole)) => format!("{}h{:02}m", whole / 3600, whole / 60 % 60),
+    let Some(exact) = seconds else { return "-".into() };
+    let whole = exact.round() as u64;
+    match whole {
+        0..10 => format!("{exact:.1}s"),
+        10..60 => format!("{whole}s"),
+        60..3600 => format!("{}m{:02}s", whole / 60, whole % 60),
+        3600.. => format!("{}h{:02}m", whole / 3600, whole / 60 % 60),
     }
 }
 
@@ -158,6 +161,13 @@ mod tests {
             let time = Time(random.i64(0..4_000_000_000) * 1000);
             assert_eq!(Time::parse(&time.to_string()), Some(time));
         }
+    }
+
+    #[test]
+    fn a_span_is_rounded_before_its_units_are_chosen() {
+        let spans = [0.44, 9.6, 59.6, 725.0, 12_000.0].map(|seconds| span(Some(seconds)));
+        assert_eq!(spans, ["0.4s", "10s", "1m00s", "12m05s", "3h20m"]);
+        assert_eq!(span(None), "-");
     }
 
     #[test]

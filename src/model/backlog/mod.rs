@@ -1,4 +1,7 @@
-//! Reading a BACKLOG.md: tables under epic headings, and checklists.
+//! Reads a BACKLOG.md, whose rows stand in tables under epic headings or in checklists.
+//!
+//! A bad row is reported with its line, and the rest still count. Marking a row done changes its
+//! status and no other byte of the file.
 
 mod status;
 
@@ -70,17 +73,16 @@ impl Backlog {
         let mut backlog = Backlog::default();
         let mut columns = None;
         let mut epic = None::<(usize, String)>;
-        let mut lines = visible_lines(file).peekable();
+        let mut lines = visible_lines(file).into_iter().peekable();
         while let Some((number, line)) = lines.next() {
-            let found = if let Some((depth, heading)) = heading(line) {
+            if let Some((depth, heading)) = heading(line) {
                 columns = None;
                 epic = epic_after(epic, depth, heading);
-                None
             } else if let Some(entry) = checklist_entry(line) {
-                Some(entry)
+                let status = if entry.status == " " { Status::Todo } else { Status::Done };
+                backlog.add(file, number, entry, Some(status), &epic);
             } else if !line.contains('|') {
                 columns = None;
-                None
             } else {
                 let cells = cells(line);
                 let is_ruled_off = lines.peek().is_some_and(|(_, next)| is_rule(next));
@@ -92,20 +94,15 @@ impl Backlog {
                     {
                         let cell =
                             |index: usize| cells.get(index).copied().unwrap_or(&line[line.len()..]);
-                        let entry = (
-                            cell(columns.id),
-                            columns.description.map_or("", cell),
-                            cell(columns.status),
-                        );
-                        backlog.add(file, number, entry, status(entry.2), &epic);
+                        let entry = Entry {
+                            id: cell(columns.id),
+                            description: columns.description.map_or("", cell),
+                            status: cell(columns.status),
+                        };
+                        backlog.add(file, number, entry, status(entry.status), &epic);
                     }
                     (None, _) => {}
                 }
-                None
-            };
-            if let Some(entry) = found {
-                let status = if entry.2 == " " { Status::Todo } else { Status::Done };
-                backlog.add(file, number, entry, Some(status), &epic);
             }
         }
         backlog
@@ -124,9 +121,10 @@ impl Backlog {
         spans.sort_by_key(|span| std::cmp::Reverse(span.start));
         spans.dedup();
         let mut marked = file.to_owned();
-        spans
-            .iter()
-            .for_each(|span| marked.replace_range(span.clone(), &done_like(&file[span.clone()])));
+        // The last goes first, so that no replacement moves a span that is still to come.
+        for span in &spans {
+            marked.replace_range(span.clone(), &done_like(&file[span.clone()]));
+        }
         (!spans.is_empty()).then_some(marked)
     }
 
@@ -142,7 +140,7 @@ impl Backlog {
         status: Option<Status>,
         epic: &Option<(usize, String)>,
     ) {
-        let (id_cell, description, status_cell) = entry;
+        let Entry { id: id_cell, description, status: status_cell } = entry;
         let (id, story) = id_and_link(id_cell);
         let problem = if !is_id(id) {
             Some(format!(
@@ -158,7 +156,8 @@ impl Backlog {
             })
         };
         if let Some(problem) = problem {
-            return self.problems.push(format!("line {line}: {problem}"));
+            self.problems.push(format!("line {line}: {problem}"));
+            return;
         }
         if status.is_none() {
             let known = <Status as super::names::Named>::choices();
@@ -183,33 +182,45 @@ impl Backlog {
     }
 }
 
-/// An id, a description and a status, as slices of the file.
-type Entry<'a> = (&'a str, &'a str, &'a str);
+/// The parts of one row, as slices of the file.
+#[derive(Clone, Copy)]
+struct Entry<'a> {
+    id: &'a str,
+    description: &'a str,
+    status: &'a str,
+}
 
 fn shown(text: &str) -> &str {
     super::text::head(text, LONGEST_ID)
 }
 
 /// Numbered lines that say something, outside code fences and comments.
-fn visible_lines(file: &str) -> impl Iterator<Item = (usize, &str)> {
-    let (mut fence, mut in_comment) = (None::<&str>, false);
+fn visible_lines(file: &str) -> Vec<(usize, &str)> {
+    let mut visible = Vec::new();
+    let mut fence = None::<&str>;
+    let mut in_comment = false;
     let lines = file.trim_start_matches('\u{feff}').lines().map(str::trim);
-    (1..).zip(lines).filter(move |(_, line)| {
+    for (number, line) in (1..).zip(lines) {
         let run = |mark: char| &line[..line.len() - line.trim_start_matches(mark).len()];
         let marks = [run('`'), run('~')].into_iter().find(|run| run.len() >= 3);
         if let Some(opened) = fence {
-            fence = Some(opened).filter(|_| !(marks == Some(line) && line.starts_with(opened)));
+            if marks == Some(line) && line.starts_with(opened) {
+                fence = None;
+            }
         } else if in_comment || line.starts_with("<!--") {
             in_comment = !line.contains("-->");
-        } else if let Some(marks) = marks.filter(|marks| !line[marks.len()..].contains('`')) {
+        } else if let Some(marks) = marks
+            && !line[marks.len()..].contains('`')
+        {
             fence = Some(marks);
-        } else {
-            return !line.is_empty();
+        } else if !line.is_empty() {
+            visible.push((number, line));
         }
-        false
-    })
+    }
+    visible
 }
 
+/// The depth and the text of a heading.
 fn heading(line: &str) -> Option<(usize, &str)> {
     let text = line.trim_start_matches('#');
     (text.len() < line.len() && text.starts_with(' ') && !text.trim_start().starts_with('|'))
@@ -237,8 +248,12 @@ fn checklist_entry(line: &str) -> Option<Entry<'_>> {
     let mark = boxed.get(..1).filter(|mark| matches!(*mark, " " | "x" | "X"))?;
     let (id, text) = boxed[1..].strip_prefix(']')?.split_once(':')?;
     let name = id_and_link(id.trim()).0;
-    (is_id(name) && name.contains(|c: char| c.is_ascii_digit() || c == '-'))
-        .then(|| (id.trim(), text.trim_start_matches('*'), mark))
+    let looks_like_an_id = is_id(name) && name.contains(|c: char| c.is_ascii_digit() || c == '-');
+    looks_like_an_id.then(|| Entry {
+        id: id.trim(),
+        description: text.trim_start_matches('*'),
+        status: mark,
+    })
 }
 
 fn cells(line: &str) -> Vec<&str> {
@@ -251,6 +266,7 @@ fn is_rule(line: &str) -> bool {
     line.contains('-') && line.contains('|') && line.chars().all(|c| "|-: \t".contains(c))
 }
 
+/// Where the columns are, if these cells head a table of rows.
 fn header(cells: &[&str]) -> Option<Columns> {
     let find = |names: &[&str]| {
         names
@@ -292,7 +308,9 @@ pub fn tags_in(body: &str) -> Tags {
             .iter()
             .any(|tag| line.trim_start_matches([' ', '`']).starts_with(tag))
     };
-    body.lines().filter(is_tagged).for_each(|line| describe(&mut row, line));
+    for line in body.lines().filter(is_tagged) {
+        describe(&mut row, line);
+    }
     row.tags
 }
 

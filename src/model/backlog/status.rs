@@ -10,6 +10,7 @@ names! {
     }
 }
 
+/// Each status with its emoji, and its words in lower case.
 const SPELLINGS: [(Status, char, &[&str]); 5] = [
     (Status::Todo, '📋', &["todo", "to do", "to-do"]),
     (Status::InProgress, '🔨', &["in progress", "in-progress", "in_progress"]),
@@ -38,9 +39,11 @@ pub fn done_like(cell: &str) -> String {
     if cell == " " {
         return "x".into();
     }
-    let cell = SPELLINGS
-        .iter()
-        .fold(cell.replace('\u{fe0f}', ""), |cell, (_, emoji, _)| cell.replace(*emoji, "✅"));
+    // U+FE0F asks for the emoji before it to be drawn in colour, and goes with that emoji.
+    let mut cell = cell.replace('\u{fe0f}', "");
+    for (_, emoji, _) in SPELLINGS {
+        cell = cell.replace(emoji, "✅");
+    }
     let start = cell.find(char::is_alphanumeric).unwrap_or(cell.len());
     let is_spelt = |spelling: &&&str| {
         cell.get(start..start + spelling.len())
@@ -61,4 +64,36 @@ pub fn done_like(cell: &str) -> String {
         "Done"
     };
     format!("{}{done}{}", &cell[..start], &cell[start + spelling.len()..])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_status_is_the_cells_first_words_or_its_only_emoji() {
+        for (cell, expected) in [
+            ("**TO-DO**", Some(Status::Todo)),
+            ("in_progress", Some(Status::InProgress)),
+            ("📋 Done (last week)", Some(Status::Done)),
+            ("On hold: done in May", Some(Status::Hold)),
+            ("🗑\u{fe0f}", Some(Status::Cut)),
+            ("Cutting", None),
+            ("✅ not done", None),
+            ("", None),
+        ] {
+            assert_eq!(status(cell), expected, "{cell}");
+        }
+    }
+
+    #[test]
+    fn every_spelling_reads_as_done_once_it_is_marked() {
+        for (_, emoji, spellings) in SPELLINGS {
+            for spelling in spellings {
+                assert_eq!(done_like(&format!("{emoji} {spelling}!")), "✅ done!");
+                assert_eq!(done_like(&spelling.to_uppercase()), "DONE");
+            }
+        }
+        assert_eq!(done_like("Someday"), "Done");
+    }
 }
