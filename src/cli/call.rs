@@ -1,4 +1,7 @@
-//! One invocation: its verb, options and operands, and the things that they name.
+//! One invocation: finding its verb, parsing its options and operands, and opening what they name.
+//!
+//! All that can be typed comes from the verb table. A mistake is a usage error that says where help
+//! is.
 
 use std::ffi::OsString;
 use std::io::{self, Write};
@@ -25,93 +28,136 @@ use crate::view::View;
 
 pub struct Call {
     pub verb: &'static Verb,
+    /// Each option's name and value, in the order given. A flag's value is empty.
     options: Vec<(&'static str, String)>,
     pub operands: Vec<String>,
 }
 
-/// The binary and the place in it of the verb that these arguments ask for, and the arguments
-/// without it. `None` when `robot-army` is given nothing to do.
-pub fn find_verb(
-    own: &'static Binary,
-    arguments: &[OsString],
-) -> Result<Option<(&'static Binary, usize, Vec<OsString>)>> {
+/// The verb that a command line asks for.
+pub struct Found {
+    pub binary: &'static Binary,
+    /// The verb's place among the binary's verbs.
+    pub index: usize,
+    /// The arguments without the verb's name.
+    pub rest: Vec<OsString>,
+}
+
+/// Finds the verb that these arguments ask of the binary `own`. `robot-army` knows every verb, and
+/// another binary only its own, of which the first is its default. `None` means that `robot-army`
+/// should show its overview.
+pub fn find_verb(own: &'static Binary, arguments: &[OsString]) -> Result<Option<Found>> {
     let is_front = own.name == BINARIES[0].name;
-    let word = |at: usize| arguments.get(at).and_then(|word| word.to_str()).unwrap_or_default();
+    let at = verb_position(own, arguments);
+    let binaries = if is_front { BINARIES } else { std::slice::from_ref(own) };
+    for binary in binaries {
+        for (index, verb) in binary.verbs.iter().enumerate() {
+            let mut length = words_of_name(verb.name, arguments, at);
+            if length.is_none()
+                && !is_front
+                && let Some(short) = short_name(binary, verb)
+            {
+                length = words_of_name(short, arguments, at);
+            }
+            if let Some(length) = length {
+                let rest = [&arguments[..at], &arguments[at + length..]].concat();
+                return Ok(Some(Found { binary, index, rest }));
+            }
+        }
+    }
+    let default = Found { binary: own, index: 0, rest: arguments.to_vec() };
+    if !is_front {
+        return Ok(Some(default));
+    }
+    let has = |option: &str| arguments.iter().any(|word| word == option);
+    let asks_for_help = has("--help") || has("-h");
+    let unknown = word(arguments, at);
+    if unknown.is_empty() {
+        let implies_default = has("--once") || has("--dry-run");
+        return Ok(if implies_default && !asks_for_help { Some(default) } else { None });
+    }
+    let second_words: Vec<&str> = Verb::offered()
+        .filter_map(|verb| verb.name.strip_prefix(unknown)?.strip_prefix(' '))
+        .collect();
+    if second_words.is_empty() {
+        let nearest = nearest(unknown, Verb::offered().map(|verb| verb.name)).unwrap_or_default();
+        return Err(misuse!(
+            "there is no verb \"{unknown}\"; the nearest is {nearest}, and `robot-army help` lists \
+             them"
+        ));
+    }
+    if asks_for_help {
+        return Ok(None);
+    }
+    Err(misuse!("{unknown} needs one of: {}", second_words.join(", ")))
+}
+
+/// One argument. It is empty past the end, and where it is not UTF-8.
+fn word(arguments: &[OsString], at: usize) -> &str {
+    arguments.get(at).and_then(|word| word.to_str()).unwrap_or_default()
+}
+
+/// Where the verb would stand: after any options, and their values, that come first.
+fn verb_position(own: &Binary, arguments: &[OsString]) -> usize {
     let takes_value = |word: &str| {
         let mut options = COMMON.iter().chain(own.verbs[0].options);
-        options
-            .any(|option| !option.value.is_empty() && word.strip_prefix("--") == Some(option.name))
+        options.any(|option| option.takes_value() && word.strip_prefix("--") == Some(option.name))
     };
     let mut at = 0;
-    while word(at).starts_with('-') && word(at) != "--" {
-        at += if takes_value(word(at)) { 2 } else { 1 };
-    }
-    for binary in if is_front { BINARIES } else { std::slice::from_ref(own) } {
-        for (index, verb) in binary.verbs.iter().enumerate() {
-            let name: Vec<&str> = verb.name.split(' ').collect();
-            // `ra-report runs` needs no `report`.
-            let short = &name[usize::from(
-                binary.name.strip_prefix("ra-") == Some(name[0]) && name.len() > 1 && !is_front,
-            )..];
-            if let Some(name) = [&name[..], short]
-                .into_iter()
-                .find(|name| name.iter().zip(at..).all(|(part, at)| *part == word(at)))
-            {
-                return Ok(Some((
-                    binary,
-                    index,
-                    [&arguments[..at], &arguments[at + name.len()..]].concat(),
-                )));
-            }
+    loop {
+        let word = word(arguments, at);
+        if !word.starts_with('-') || word == "--" {
+            return at;
         }
+        at += if takes_value(word) { 2 } else { 1 };
     }
-    let asks_for_help = arguments.iter().any(|word| word == "--help" || word == "-h");
-    match word(at) {
-        "" if is_front
-            && (asks_for_help
-                || !arguments.iter().any(|word| word == "--once" || word == "--dry-run")) =>
-        {
-            Ok(None)
-        }
-        unknown if is_front && !unknown.is_empty() => {
-            let group: Vec<&str> = Verb::offered()
-                .filter_map(|verb| verb.name.strip_prefix(unknown)?.strip_prefix(' '))
-                .collect();
-            match (&group[..], nearest(unknown, Verb::offered().map(|verb| verb.name))) {
-                ([], nearest) => Err(misuse!(
-                    "there is no verb \"{unknown}\"; the nearest is {}, and `robot-army help` \
-                     lists them",
-                    nearest.unwrap_or_default()
-                )),
-                _ if asks_for_help => Ok(None),
-                _ => Err(misuse!("{unknown} needs one of: {}", group.join(", "))),
-            }
-        }
-        _ => Ok(Some((own, 0, arguments.to_vec()))),
+}
+
+/// How many words the name has, if the arguments spell it from `at` on.
+fn words_of_name(name: &str, arguments: &[OsString], at: usize) -> Option<usize> {
+    let parts: Vec<&str> = name.split(' ').collect();
+    let is_spelt = parts.iter().zip(at..).all(|(part, at)| *part == word(arguments, at));
+    is_spelt.then_some(parts.len())
+}
+
+/// A verb's name without a first word that the binary's name says: `ra-report runs` needs no
+/// `report`.
+fn short_name(binary: &Binary, verb: &Verb) -> Option<&'static str> {
+    let (first, rest) = verb.name.split_once(' ')?;
+    (binary.name.strip_prefix("ra-") == Some(first)).then_some(rest)
+}
+
+/// What is wrong with the number of operands, if anything is.
+fn operand_problem(verb: &Verb, given: &[String]) -> Option<String> {
+    let names: Vec<&str> = verb.operands.split_whitespace().collect();
+    if let Some(next) = names.get(given.len()) {
+        let is_required = !next.starts_with('[');
+        return is_required.then(|| format!("{} needs {next}", verb.name));
     }
+    if verb.operands.contains("...") {
+        return None;
+    }
+    let extra = given.get(names.len())?;
+    Some(format!("{} does not take \"{extra}\"", verb.name))
 }
 
 impl Call {
     pub fn parse(verb: &'static Verb, arguments: Vec<OsString>) -> Result<Call> {
-        let mut call = Call { verb, options: Vec::new(), operands: Vec::new() };
         let wrong = |what: String| misuse!("{what}; see `robot-army {} --help`", verb.name);
-        let hint = if verb.operands.contains("TEXT") {
-            " (put -- before text that begins with a dash)"
-        } else {
-            ""
-        };
-        call.read(lexopt::Parser::from_args(arguments))
-            .map_err(|error| wrong(format!("{error}{hint}")))?;
-        let names: Vec<&str> = verb.operands.split_whitespace().collect();
-        let most = if verb.operands.contains("...") { usize::MAX } else { names.len() };
-        match (
-            names.get(call.operands.len()).filter(|name| !name.starts_with('[')),
-            call.operands.get(most),
-        ) {
-            _ if call.has(HELP) || call.has(VERSION) => Ok(call),
-            (Some(missing), _) => Err(wrong(format!("{} needs {missing}", verb.name))),
-            (_, Some(extra)) => Err(wrong(format!("{} does not take \"{extra}\"", verb.name))),
-            (None, None) => Ok(call),
+        let mut call = Call { verb, options: Vec::new(), operands: Vec::new() };
+        if let Err(error) = call.read(lexopt::Parser::from_args(arguments)) {
+            let hint = if verb.operands.contains("TEXT") {
+                " (put -- before text that begins with a dash)"
+            } else {
+                ""
+            };
+            return Err(wrong(format!("{error}{hint}")));
+        }
+        if call.has(HELP) || call.has(VERSION) {
+            return Ok(call);
+        }
+        match operand_problem(verb, &call.operands) {
+            Some(problem) => Err(wrong(problem)),
+            None => Ok(call),
         }
     }
 
@@ -125,7 +171,7 @@ impl Call {
                 Arg::Long(name) => name,
                 Arg::Short('h') => HELP.name,
                 Arg::Short('y') => YES.name,
-                Arg::Short(_) => "",
+                Arg::Short(_) => return Err(argument.unexpected()),
             };
             let option = COMMON
                 .iter()
@@ -133,12 +179,13 @@ impl Call {
                 .find(|option| option.name == name)
                 .ok_or_else(|| argument.unexpected())?;
             let value =
-                if option.value.is_empty() { String::new() } else { parser.value()?.string()? };
+                if option.takes_value() { parser.value()?.string()? } else { String::new() };
             self.options.push((option.name, value));
         }
         Ok(())
     }
 
+    /// An option's value. Where it is given twice, the last counts.
     pub fn value(&self, option: Opt) -> Option<&str> {
         self.options.iter().rfind(|(name, _)| *name == option.name).map(|(_, value)| value.as_str())
     }
@@ -147,17 +194,18 @@ impl Call {
         self.value(option).is_some()
     }
 
+    /// An option's value through `read`. `expected` tells the user what it should have been.
     fn read_value<T>(
         &self,
         option: Opt,
         expected: &str,
         read: impl Fn(&str) -> Option<T>,
     ) -> Result<Option<T>> {
-        let read = |value| {
-            read(value)
-                .ok_or_else(|| misuse!("--{} takes {expected}, not \"{value}\"", option.name))
-        };
-        self.value(option).map(read).transpose()
+        let Some(text) = self.value(option) else { return Ok(None) };
+        match read(text) {
+            Some(value) => Ok(Some(value)),
+            None => Err(misuse!("--{} takes {expected}, not \"{text}\"", option.name)),
+        }
     }
 
     pub fn number<T: FromStr>(&self, option: Opt) -> Result<Option<T>> {
@@ -178,15 +226,17 @@ impl Call {
 
     /// The level that the command line asks for, if it asks for one.
     pub fn level(&self) -> Result<Option<Level>> {
-        match (
-            self.has(DRY_RUN) && self.verb.options.contains(&DRY_RUN),
-            self.choice(EFFECT_LEVEL)?,
-        ) {
-            (true, None | Some(Level::Plan)) => Ok(Some(Level::Plan)),
-            (true, Some(level)) => {
+        let named = self.choice(EFFECT_LEVEL)?;
+        // A verb may have a `--dry-run` of its own, which says nothing of the level.
+        let is_dry_run = self.has(DRY_RUN) && self.verb.options.contains(&DRY_RUN);
+        if !is_dry_run {
+            return Ok(named);
+        }
+        match named {
+            None | Some(Level::Plan) => Ok(Some(Level::Plan)),
+            Some(level) => {
                 Err(misuse!("--dry-run means --effect-level plan, so it cannot go with {level}"))
             }
-            (false, level) => Ok(level),
         }
     }
 
@@ -198,13 +248,10 @@ impl Call {
         Config::load(self.config_file()?, &ports::choices())
     }
 
-    /// For an operator's verb.
+    /// Opens the state for an operator's verb, on behalf of whichever component started us.
     pub fn open(&self) -> Result<Ctx> {
-        self.open_as(
-            env::var(Component::VARIABLE)
-                .and_then(|name| Component::named(&name))
-                .unwrap_or(Component::Cli),
-        )
+        let parent = env::var(Component::VARIABLE).and_then(|name| Component::named(&name));
+        self.open_as(parent.unwrap_or(Component::Cli))
     }
 
     pub fn open_as(&self, component: Component) -> Result<Ctx> {
@@ -228,18 +275,17 @@ impl Call {
             output::note(&format!("{text} yes"));
             return Ok(());
         }
-        let hint = question
-            .must_type
-            .as_ref()
-            .map_or("[y/N]".into(), |word| format!("Type {word} to go on:"));
-        let is_yes = |line: &str| {
-            question
-                .must_type
-                .as_ref()
-                .map_or(matches!(line.to_lowercase().as_str(), "y" | "yes"), |word| line == word)
+        let hint = match &question.must_type {
+            Some(word) => format!("Type {word} to go on:"),
+            None => "[y/N]".into(),
+        };
+        let is_yes = |line: &str| match &question.must_type {
+            Some(word) => line == word,
+            None => matches!(line.to_lowercase().as_str(), "y" | "yes"),
         };
         let answer = terminal::read_answer(|| write!(io::stderr(), "{text} {hint} "))?;
         if !matches!(answer, Answer::Line(_)) {
+            // No Enter has ended the question's line.
             output::note("");
         }
         match answer {
@@ -254,5 +300,43 @@ impl Call {
                 "there was no answer, so nothing was done; --yes gives one"
             )),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The verb that a command line finds, and what is left of its arguments.
+    fn find(line: &str) -> Option<String> {
+        let mut words = line.split(' ');
+        let binary = Binary::named(words.next().unwrap()).unwrap();
+        let arguments: Vec<OsString> = words.map(OsString::from).collect();
+        let found = find_verb(binary, &arguments).unwrap()?;
+        Some(format!("{} {:?}", found.binary.verbs[found.index].name, found.rest))
+    }
+
+    #[test]
+    fn a_verb_is_found_after_options_and_by_its_short_name() {
+        assert_eq!(
+            find("robot-army --config log status").unwrap(),
+            r#"status ["--config", "log"]"#
+        );
+        assert_eq!(find("ra-report runs").unwrap(), "report runs []");
+        assert_eq!(find("robot-army --once").unwrap(), r#"run ["--once"]"#);
+        assert_eq!(find("robot-army"), None);
+        assert_eq!(find("robot-army --once --help"), None);
+    }
+
+    #[test]
+    fn operands_are_counted_against_the_usage() {
+        let problem = |operands, count| {
+            let verb = Verb { name: "say", operands, options: &[], summary: "" };
+            operand_problem(&verb, &vec!["x".to_owned(); count])
+        };
+        assert_eq!(problem("ID [TEXT]", 0).unwrap(), "say needs ID");
+        assert_eq!(problem("ID [TEXT]", 1), None);
+        assert_eq!(problem("ID [TEXT]", 3).unwrap(), "say does not take \"x\"");
+        assert_eq!(problem("ID TEXT...", 9), None);
     }
 }

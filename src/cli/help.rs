@@ -1,4 +1,4 @@
-//! Help, from the verb table.
+//! Writes the help, from the verb table.
 
 use serde_json::json;
 
@@ -31,16 +31,14 @@ pub fn version() -> Reply {
 pub fn overview() -> Reply {
     let mut text =
         format!("{}.\n\nUsage: robot-army VERB [OPTION...]\n", env!("CARGO_PKG_DESCRIPTION"));
+    // The verbs are aligned together, and then shared out under their binaries.
     let mut lines =
         table::align(Verb::offered().map(|verb| vec![verb.usage(), verb.summary.into()]))
             .into_iter();
     for binary in BINARIES.iter().filter(|binary| binary.offered().next().is_some()) {
         let own = lines.by_ref().take(binary.offered().count()).collect();
-        text += &format!(
-            "\n{}\n{}",
-            paint(&format!("{} ({})", binary.about, binary.name), Style::Bold),
-            indented(own)
-        );
+        let heading = paint(&format!("{} ({})", binary.about, binary.name), Style::Bold);
+        text += &format!("\n{heading}\n{}", indented(own));
     }
     reply(format!(
         "{text}\nEvery verb takes:\n{}\nID is an item's number or REPO#REF. New here? Run \

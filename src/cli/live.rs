@@ -1,4 +1,5 @@
-//! Lines that are redrawn in place on a terminal, and printed as they change anywhere else.
+//! Shows progress: lines that are redrawn in place on a terminal, and printed as they change
+//! anywhere else.
 
 use std::io::{self, IsTerminal, Write};
 use std::time::{Duration, Instant};
@@ -13,6 +14,12 @@ use crate::model::text;
 use crate::ops::Ctx;
 use crate::ops::build::go::Watcher;
 use crate::sys::terminal::Size;
+
+const CLEAR_REST_OF_LINE: &str = "\x1b[K";
+const CLEAR_BELOW: &str = "\x1b[J";
+
+/// The least time between two updates of a run's lines.
+const UPDATE_INTERVAL: Duration = Duration::from_millis(100);
 
 /// The last lines of a terminal. It changes no mode, so there is nothing to put back.
 #[derive(Default)]
@@ -31,9 +38,11 @@ impl Region {
     ) -> io::Result<()> {
         let width = usize::from(size.columns).saturating_sub(1);
         let room = usize::from(size.rows).saturating_sub(2).max(1);
-        let mut shown: Vec<String> =
-            lines.iter().take(room).map(|line| table::fit(&text::clean(line), width)).collect();
-        shown.extend((lines.len() > room).then(|| format!("… and {} more", lines.len() - room)));
+        let fit = |line: &String| table::fit(&text::clean(line), width);
+        let mut shown: Vec<String> = lines.iter().take(room).map(fit).collect();
+        if lines.len() > room {
+            shown.push(format!("… and {} more", lines.len() - room));
+        }
         if shown == self.drawn && above.is_empty() {
             return Ok(());
         }
@@ -44,12 +53,13 @@ impl Region {
         };
         let body: String = above
             .iter()
-            .map(|line| table::fit(&text::clean(line), width))
+            .map(fit)
             .chain(shown.iter().cloned())
-            .map(|line| line + "\x1b[K\n")
+            .map(|line| format!("{line}{CLEAR_REST_OF_LINE}\n"))
             .collect();
         self.drawn = shown;
-        write!(out, "\r{up}{body}\x1b[J").and_then(|()| out.flush())
+        write!(out, "\r{up}{body}{CLEAR_BELOW}")?;
+        out.flush()
     }
 }
 
@@ -59,12 +69,50 @@ pub struct RunLines {
     region: Region,
     /// How far the events have been printed.
     read: u64,
-    last: Option<Instant>,
+    last_update: Option<Instant>,
 }
 
 impl RunLines {
     pub fn new(is_detached: bool) -> RunLines {
-        RunLines { is_detached, region: Region::default(), read: 0, last: None }
+        RunLines { is_detached, region: Region::default(), read: 0, last_update: None }
+    }
+
+    /// Prints a line for each change of phase since the last call. A phase can begin and end
+    /// between two updates, so these come from the run's events.
+    fn print_phase_changes(&mut self, ctx: &Ctx, run_id: &str) -> Result<()> {
+        for event in ctx.view().events(run_id, &mut self.read)? {
+            if !event["from"].is_string() || !event["to"].is_string() {
+                continue;
+            }
+            let first_line = |name: &str| {
+                let value = event[name].as_str().unwrap_or_default();
+                value.lines().next().unwrap_or_default()
+            };
+            let line = format!(
+                "{:10} {:10} {}",
+                first_line("ticket"),
+                first_line("to"),
+                first_line("detail")
+            );
+            output::note(line.trim_end());
+        }
+        Ok(())
+    }
+
+    /// Draws each item's phase, with those that are being worked on first.
+    fn redraw(&mut self, ctx: &Ctx, run_id: &str, size: Size) -> Result<()> {
+        let run = ctx.view().run(run_id)?.unwrap_or_default();
+        let mut tickets: Vec<_> = run.tickets.into_iter().collect();
+        tickets.sort_by_key(|(_, ticket)| {
+            let phase = ticket.phase.unwrap_or_default();
+            let is_active = (Phase::Designing..=Phase::Merging).contains(&phase);
+            (!is_active, ticket.item_id)
+        });
+        let rows = tickets.into_iter().map(|(name, ticket)| {
+            let phase = ticket.phase.unwrap_or_default();
+            vec![name, phase.to_string(), ticket.detail.unwrap_or_default()]
+        });
+        Ok(self.region.draw(&mut io::stderr(), size, &[], &table::align(rows))?)
     }
 }
 
@@ -75,61 +123,21 @@ impl Watcher for RunLines {
 
     fn begun(&mut self, run_id: &str) -> Result<()> {
         if self.is_detached {
-            Reply::new(json!({"run_id": run_id, "detached": true}), String::new())?.print(true)
-        } else {
-            Ok(())
+            let document = json!({"run_id": run_id, "detached": true});
+            Reply::new(document, String::new())?.print(true)?;
         }
+        Ok(())
     }
 
     fn glance(&mut self, ctx: &Ctx, run_id: &str, is_last: bool) -> Result<()> {
-        if self.is_detached
-            || (!is_last
-                && self.last.is_some_and(|last| last.elapsed() < Duration::from_millis(100)))
-        {
+        let is_too_soon = self.last_update.is_some_and(|last| last.elapsed() < UPDATE_INTERVAL);
+        if self.is_detached || (is_too_soon && !is_last) {
             return Ok(());
         }
-        self.last = Some(Instant::now());
-        let Some(size) = Size::of(io::stderr()).filter(|_| io::stderr().is_terminal()) else {
-            // Phases can be shorter than a glance, so a log of them comes from the events.
-            for event in ctx
-                .view()
-                .events(run_id, &mut self.read)?
-                .iter()
-                .filter(|event| event["from"].is_string())
-            {
-                let word = |name: &str| {
-                    event[name]
-                        .as_str()
-                        .unwrap_or_default()
-                        .lines()
-                        .next()
-                        .unwrap_or_default()
-                        .to_owned()
-                };
-                if event["to"].is_string() {
-                    output::note(
-                        format!("{:10} {:10} {}", word("ticket"), word("to"), word("detail"))
-                            .trim_end(),
-                    );
-                }
-            }
-            return Ok(());
-        };
-        let mut tickets: Vec<_> =
-            ctx.view().run(run_id)?.unwrap_or_default().tickets.into_iter().collect();
-        tickets.sort_by_key(|(_, ticket)| {
-            (
-                !(Phase::Designing..=Phase::Merging).contains(&ticket.phase.unwrap_or_default()),
-                ticket.item_id,
-            )
-        });
-        let lines = table::align(tickets.into_iter().map(|(name, ticket)| {
-            vec![
-                name,
-                ticket.phase.unwrap_or_default().to_string(),
-                ticket.detail.unwrap_or_default(),
-            ]
-        }));
-        Ok(self.region.draw(&mut io::stderr(), size, &[], &lines)?)
+        self.last_update = Some(Instant::now());
+        match Size::of(io::stderr()) {
+            Some(size) if io::stderr().is_terminal() => self.redraw(ctx, run_id, size),
+            _ => self.print_phase_changes(ctx, run_id),
+        }
     }
 }

@@ -61,7 +61,7 @@ fn main(name: &str, handlers: &[Handler]) -> ExitCode {
 
 fn run(name: &str, handlers: &[Handler], arguments: Vec<OsString>) -> Result<Reply> {
     let own = Binary::named(name)?;
-    let Some((binary, index, rest)) = call::find_verb(own, &arguments)? else {
+    let Some(call::Found { binary, index, rest }) = call::find_verb(own, &arguments)? else {
         return Ok(if arguments.iter().any(|word| word == "--version") {
             help::version()
         } else {

@@ -1,4 +1,4 @@
-//! Results to stdout, and all else to stderr.
+//! Prints results to stdout, and all else to stderr, so that a script can read stdout as it is.
 
 use std::io::{self, ErrorKind, Write};
 
@@ -13,8 +13,10 @@ use crate::ops::Ctx;
 /// A verb's answer, in both of its forms.
 #[derive(Default)]
 pub struct Reply {
+    /// What `--json` prints.
     pub document: Option<Value>,
     pub text: String,
+    /// The exit code.
     pub code: u8,
 }
 
@@ -23,14 +25,12 @@ impl Reply {
         Ok(Reply { document: Some(serde_json::to_value(document)?), text, code: 0 })
     }
 
-    /// What an operation has reported.
+    /// What an operation has reported. Its warnings and errors are printed at once.
     pub fn of(ctx: &Ctx) -> Result<Reply> {
         let report = ctx.report.take();
-        report
-            .warnings
-            .iter()
-            .chain(&report.errors)
-            .for_each(|line| note(&format!("robot-army: {line}")));
+        for line in report.warnings.iter().chain(&report.errors) {
+            note(&format!("robot-army: {line}"));
+        }
         let text = report.changes.iter().map(|line| text::clean(line) + "\n").collect();
         let failure = if report.was_refused { super::REFUSED } else { super::FAILED };
         Ok(Reply {
@@ -39,20 +39,22 @@ impl Reply {
         })
     }
 
+    /// The same reply, with the exit code of a failed check if `has_failed`.
     pub fn failing_check(self, has_failed: bool) -> Reply {
         Reply { code: if has_failed { super::CHECK_FAILED } else { self.code }, ..self }
     }
 
     pub fn print(&self, as_json: bool) -> Result<()> {
-        let text = if as_json {
-            &self.document.iter().map(|document| format!("{document}\n")).collect()
-        } else {
-            &self.text
+        let text = match &self.document {
+            Some(document) if as_json => &format!("{document}\n"),
+            None if as_json => "",
+            _ => &self.text,
         };
-        Stdout
-            .write_all(text.as_bytes())
-            .and_then(|()| Stdout.flush())
-            .context("cannot write the result")
+        let write = || {
+            Stdout.write_all(text.as_bytes())?;
+            Stdout.flush()
+        };
+        write().context("cannot write the result")
     }
 }
 
@@ -76,6 +78,7 @@ impl Write for Stdout {
     }
 }
 
+/// Prints a line to stderr.
 pub fn note(line: &str) {
     // When stderr itself fails there is nowhere left to say so.
     let _ = writeln!(io::stderr(), "{}", text::clean(line));

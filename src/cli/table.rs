@@ -8,6 +8,10 @@ use crate::model::text;
 use crate::sys::env;
 use crate::sys::terminal::Size;
 
+/// The spaces between two columns.
+const GAP: usize = 2;
+
+/// Each is its number in a terminal's escape sequence.
 #[derive(Clone, Copy)]
 pub enum Style {
     Bold = 1,
@@ -17,6 +21,7 @@ pub enum Style {
     Yellow = 33,
 }
 
+/// The text in a style, if stdout is a terminal and `NO_COLOR` is unset.
 pub fn paint(text: &str, style: Style) -> String {
     let has_colour = io::stdout().is_terminal() && env::var("NO_COLOR").is_none();
     if has_colour { format!("\x1b[{}m{text}\x1b[0m", style as u8) } else { text.into() }
@@ -32,12 +37,17 @@ pub fn fit(text: &str, columns: usize) -> String {
     if text.width() <= columns {
         return text.into();
     }
+    let mut cut = String::new();
     let mut used = 0;
-    let fits = |c: &char| {
+    for c in text.chars() {
         used += c.width().unwrap_or(0);
-        used < columns
-    };
-    text.chars().take_while(fits).chain(['…']).collect()
+        // The last column is for the ellipsis.
+        if used >= columns {
+            break;
+        }
+        cut.push(c);
+    }
+    cut + "…"
 }
 
 /// One line for each row, in aligned columns.
@@ -47,15 +57,18 @@ pub fn align(rows: impl IntoIterator<Item = Vec<String>>) -> Vec<String> {
     let widest = |column: usize| {
         rows.iter().filter_map(|row| row.get(column)).map(|cell| cell.width()).max().unwrap_or(0)
     };
-    let widths: Vec<usize> =
-        (0..rows.iter().map(Vec::len).max().unwrap_or(0)).map(widest).collect();
-    let line = |row: &Vec<String>| {
-        row.iter()
-            .zip(&widths)
-            .map(|(cell, width)| format!("{cell}{}", " ".repeat(width - cell.width() + 2)))
-            .collect::<String>()
-    };
-    rows.iter().map(|row| line(row).trim_end().to_owned()).collect()
+    let columns = rows.iter().map(Vec::len).max().unwrap_or(0);
+    let widths: Vec<usize> = (0..columns).map(widest).collect();
+    rows.iter().map(|row| padded(row, &widths)).collect()
+}
+
+fn padded(row: &[String], widths: &[usize]) -> String {
+    let mut line = String::new();
+    for (cell, width) in row.iter().zip(widths) {
+        line += cell;
+        line += &" ".repeat(width - cell.width() + GAP);
+    }
+    line.trim_end().into()
 }
 
 /// Rows under a heading for each column, or `otherwise` if there are none.
@@ -64,9 +77,8 @@ pub fn table(
     rows: impl IntoIterator<Item = Vec<String>>,
     otherwise: &str,
 ) -> String {
-    let lines = align(
-        [headings.iter().map(|heading| heading.to_uppercase()).collect()].into_iter().chain(rows),
-    );
+    let headings = headings.iter().map(|heading| heading.to_uppercase()).collect();
+    let lines = align(std::iter::once(headings).chain(rows));
     match &lines[..] {
         [heading, rows @ ..] if !rows.is_empty() => {
             format!("{}\n{}\n", paint(heading, Style::Dim), rows.join("\n"))
@@ -80,21 +92,36 @@ pub fn table(
 pub fn fields<'a>(pairs: impl IntoIterator<Item = (&'a str, Option<String>)>) -> String {
     let pairs: Vec<(&str, String)> =
         pairs.into_iter().filter_map(|(name, value)| Some((name, text::clean(&value?)))).collect();
-    let width = pairs.iter().map(|(name, _)| name.width()).max().unwrap_or(0) + 2;
+    let width = pairs.iter().map(|(name, _)| name.width()).max().unwrap_or(0) + GAP;
     let indent = format!("\n{}", " ".repeat(width));
-    pairs
-        .iter()
-        .map(|(name, value)| {
-            format!(
-                "{}{}\n",
-                paint(&format!("{name:width$}"), Style::Dim),
-                value.trim_end().replace('\n', &indent)
-            )
-        })
-        .collect()
+    let mut lines = String::new();
+    for (name, value) in pairs {
+        let name = paint(&format!("{name:width$}"), Style::Dim);
+        let value = value.trim_end().replace('\n', &indent);
+        lines += &format!("{name}{value}\n");
+    }
+    lines
 }
 
 /// A cell for something that may not be known.
 pub fn or_dash(value: Option<impl ToString>) -> String {
     value.map_or("-".into(), |value| value.to_string())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn text_is_cut_by_columns_and_not_by_characters() {
+        assert_eq!(fit("abcd", 4), "abcd");
+        assert_eq!(fit("abcde", 4), "abc…");
+        assert_eq!(fit("修理する", 4), "修…");
+    }
+
+    #[test]
+    fn columns_line_up_whatever_the_cells_hold() {
+        let rows = [vec!["修理".into(), "a\nb".into()], vec!["x\x1b".into(), "c".into()], vec![]];
+        assert_eq!(align(rows), ["修理  a b", "x     c", ""]);
+    }
 }

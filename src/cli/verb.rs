@@ -1,4 +1,6 @@
-//! The shape of the verb table.
+//! The types of the verb table, and the macro that declares it.
+//!
+//! The table is the one source for the parser, the help, the manual and the completions.
 
 use anyhow::{Context, Result};
 
@@ -16,6 +18,7 @@ pub struct Opt {
     pub help: &'static str,
 }
 
+/// An option that takes no value.
 pub const fn flag(name: &'static str, help: &'static str) -> Opt {
     Opt { name, value: "", help }
 }
@@ -51,6 +54,10 @@ pub struct Binary {
 }
 
 impl Opt {
+    pub fn takes_value(&self) -> bool {
+        !self.value.is_empty()
+    }
+
     pub fn usage(&self) -> String {
         format!("--{} {}", self.name, self.value).trim_end().into()
     }
@@ -75,6 +82,7 @@ impl Binary {
             .with_context(|| format!("{name} is not in the verb table"))
     }
 
+    /// Those of its verbs that are meant for people.
     pub fn offered(&self) -> impl Iterator<Item = &'static Verb> + use<> {
         self.verbs.iter().filter(|verb| !verb.summary.is_empty())
     }
