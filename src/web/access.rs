@@ -1,6 +1,10 @@
-//! Who may ask: the address, the Host, the Origin and the secret.
+//! Decides who may use the page, which can start agents.
+//!
+//! A request must come from a private address and name this machine in `Host`. A POST must not come
+//! from another site. On any address but loopback, a request must also carry the secret.
 
 use std::net::IpAddr;
+use std::path::Path;
 
 use anyhow::Result;
 
@@ -35,7 +39,45 @@ fn is_same(given: &str, secret: &str) -> bool {
         && given.bytes().zip(secret.bytes()).fold(0, |difference, (a, b)| difference | (a ^ b)) == 0
 }
 
+/// The secret that was `stored` in the file. One that is missing or weak is replaced there.
+fn secret_from(stored: Option<String>, file: &Path) -> Result<String> {
+    let is_strong =
+        |secret: &str| secret.len() >= 32 && secret.chars().all(|c| c.is_ascii_alphanumeric());
+    if let Some(stored) = stored
+        && is_strong(stored.trim())
+    {
+        files::keep_private(file)?;
+        return Ok(stored.trim().into());
+    }
+    let secret = random::hex()? + &random::hex()?;
+    files::replace(file, &secret)?;
+    Ok(secret)
+}
+
+/// Whether the browser says that another site caused this request.
+fn is_from_another_site(request: &Request, host: &str) -> bool {
+    let own_origin = format!("http://{host}");
+    let has_other_origin = request.header("Origin").is_some_and(|origin| origin != own_origin);
+    let is_cross_site = request
+        .header("Sec-Fetch-Site")
+        .is_some_and(|site| !matches!(site, "same-origin" | "none"));
+    has_other_origin || is_cross_site
+}
+
+/// Whether the secret is in the request's cookie, or in its `key` field.
+fn carries(request: &Request, secret: &str) -> bool {
+    let header = request.header("Cookie").unwrap_or_default();
+    let mut cookies = header.split(';').filter_map(|cookie| cookie.trim().split_once('='));
+    cookies.any(|(name, key)| name == COOKIE && is_same(key, secret))
+        || has_key_field(request, secret)
+}
+
+fn has_key_field(request: &Request, secret: &str) -> bool {
+    request.field("key").is_some_and(|key| is_same(key, secret))
+}
+
 impl Access {
+    /// The rules for a page that listens on this address. A public address is refused.
     pub fn on(address: IpAddr, state: &StateDir) -> Result<Access> {
         if !is_private(address) && !address.is_unspecified() {
             refuse!(
@@ -45,40 +87,26 @@ impl Access {
             );
         }
         let file = state.0.join("web-secret");
-        let secret = match files::read_text(&file)?.map(|text| text.trim().to_owned()) {
-            _ if address.is_loopback() => None,
-            Some(secret)
-                if secret.len() >= 32 && secret.chars().all(|c| c.is_ascii_alphanumeric()) =>
-            {
-                Some(files::keep_private(&file).map(|()| secret)?)
-            }
-            _ => {
-                let secret = random::hex()? + &random::hex()?;
-                files::replace(&file, &secret)?;
-                Some(secret)
-            }
-        };
+        let stored = files::read_text(&file)?;
+        let secret = if address.is_loopback() { None } else { Some(secret_from(stored, &file)?) };
         Ok(Access { address, secret })
     }
 
     /// A name that someone else's DNS could point here is never ours.
     fn is_own_host(&self, host: &str) -> bool {
-        let name = host
-            .rsplit_once(':')
-            .filter(|(_, port)| port.parse::<u16>().is_ok())
-            .map_or(host, |(name, _)| name);
-        match name.trim_matches(['[', ']']).parse::<IpAddr>() {
-            Ok(ip) => {
-                ip.is_loopback()
-                    || ip == self.address
-                    || (self.address.is_unspecified() && is_private(ip))
-            }
-            Err(_) => {
-                name.eq_ignore_ascii_case("localhost")
-                    || (self.secret.is_some()
-                        && name.trim_end_matches(".local").eq_ignore_ascii_case(&env::host_name()))
-            }
+        let name = match host.rsplit_once(':') {
+            Some((name, port)) if port.parse::<u16>().is_ok() => name,
+            _ => host,
+        };
+        if let Ok(ip) = name.trim_matches(['[', ']']).parse::<IpAddr>() {
+            let listens_everywhere = self.address.is_unspecified();
+            return ip.is_loopback()
+                || ip == self.address
+                || (listens_everywhere && is_private(ip));
         }
+        let names_this_machine =
+            name.trim_end_matches(".local").eq_ignore_ascii_case(&env::host_name());
+        name.eq_ignore_ascii_case("localhost") || (names_this_machine && self.secret.is_some())
     }
 
     /// Why this request is refused, if it is.
@@ -86,25 +114,11 @@ impl Access {
         let Some(host) = request.header("Host").filter(|host| self.is_own_host(host)) else {
             return Some("That is not this page's host name.");
         };
-        let is_foreign =
-            request.header("Origin").is_some_and(|origin| origin != format!("http://{host}"))
-                || request
-                    .header("Sec-Fetch-Site")
-                    .is_some_and(|site| !matches!(site, "same-origin" | "none"));
-        let cookies = request
-            .header("Cookie")
-            .unwrap_or_default()
-            .split(';')
-            .filter_map(|cookie| cookie.trim().split_once('='));
-        let mut keys = cookies
-            .filter(|(name, _)| *name == COOKIE)
-            .map(|(_, key)| key)
-            .chain(request.field("key"));
         if !request.peer.is_some_and(|peer| is_private(peer.ip())) {
             Some("This page answers private addresses only.")
-        } else if request.method == "POST" && is_foreign {
+        } else if request.method == "POST" && is_from_another_site(request, host) {
             Some("Another site may not act here.")
-        } else if self.secret.as_ref().is_some_and(|secret| !keys.any(|key| is_same(key, secret))) {
+        } else if self.secret.as_ref().is_some_and(|secret| !carries(request, secret)) {
             Some("Open the link that `robot-army serve` printed.")
         } else {
             None
@@ -113,15 +127,43 @@ impl Access {
 
     /// Turns the printed link into a cookie, and takes the secret out of the address bar.
     pub fn welcome(&self, request: &Request) -> Option<Response> {
-        let secret = self
-            .secret
-            .as_ref()
-            .filter(|secret| request.field("key").is_some_and(|key| is_same(key, secret)))?;
+        let secret = self.secret.as_ref()?;
+        if !has_key_field(request, secret) {
+            return None;
+        }
         let mut response = Response::see_other("/".into());
         response.headers.push((
             "Set-Cookie",
             format!("{COOKIE}={secret}; Path=/; HttpOnly; SameSite=Lax; Max-Age=31536000"),
         ));
         Some(response)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn private_addresses_include_overlay_networks() {
+        for address in ["127.0.0.1", "10.1.2.3", "100.64.0.1", "::ffff:192.168.0.2", "fd00::1"] {
+            assert!(is_private(address.parse().unwrap()), "{address}");
+        }
+        for address in ["203.0.113.1", "100.128.0.1", "::ffff:203.0.113.1", "2001:db8::1"] {
+            assert!(!is_private(address.parse().unwrap()), "{address}");
+        }
+    }
+
+    #[test]
+    fn a_host_is_ours_only_if_no_one_else_could_point_it_here() {
+        let on = |address: &str| Access { address: address.parse().unwrap(), secret: None };
+        for host in ["localhost:8420", "LOCALHOST", "127.0.0.1:1", "[::1]:8420"] {
+            assert!(on("127.0.0.1").is_own_host(host), "{host}");
+        }
+        for host in ["example.test", "localhost.example.test:8420", "10.1.2.3", ""] {
+            assert!(!on("127.0.0.1").is_own_host(host), "{host}");
+        }
+        assert!(on("0.0.0.0").is_own_host("10.1.2.3:8420"));
+        assert!(!on("0.0.0.0").is_own_host("203.0.113.1"));
     }
 }

@@ -10,6 +10,7 @@ macro_rules! html {
     };
 }
 
+/// What can stand in a template, and the markup that it becomes.
 pub trait Render {
     fn render(&self) -> String;
 }
@@ -22,11 +23,13 @@ impl Render for Html {
 
 impl Render for str {
     fn render(&self) -> String {
-        let entities =
-            [('&', "&amp;"), ('<', "&lt;"), ('>', "&gt;"), ('"', "&quot;"), ('\'', "&#39;")];
-        entities
-            .iter()
-            .fold(crate::model::text::clean(self), |text, (c, entity)| text.replace(*c, entity))
+        // The ampersand goes first, since every entity holds one.
+        crate::model::text::clean(self)
+            .replace('&', "&amp;")
+            .replace('<', "&lt;")
+            .replace('>', "&gt;")
+            .replace('"', "&quot;")
+            .replace('\'', "&#39;")
     }
 }
 
@@ -63,4 +66,16 @@ impl FromIterator<Html> for Html {
 /// Each of the things as HTML, one after another.
 pub fn each<T>(things: impl IntoIterator<Item = T>, show: impl FnMut(T) -> Html) -> Html {
     things.into_iter().map(show).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn text_is_escaped_once_and_markup_never() {
+        let inner = html!("<b>{}</b>", "<i a='1' b=\"2\">&amp;\x1b");
+        assert_eq!(
+            html!("<p>{}{}</p>", inner, None::<String>).0,
+            "<p><b>&lt;i a=&#39;1&#39; b=&quot;2&quot;&gt;&amp;amp;</b></p>"
+        );
+    }
 }

@@ -1,6 +1,7 @@
-//! Listening, and making up for what tiny_http lacks: it has no timeouts, it can strand a
-//! connection behind stalled ones, and dropping a request allocates whatever body it claims to
-//! have.
+//! Listens, reads each request, and sends the answer that `routes` gives.
+//!
+//! Much of this makes up for what tiny_http lacks: it has no timeouts, it can strand a connection
+//! behind stalled ones, and dropping a request allocates whatever body it claims to have.
 
 use std::collections::HashMap;
 use std::io::Read;
@@ -24,9 +25,11 @@ use crate::sys::{env, sockets};
 const LARGEST_BODY: usize = 64 << 10;
 /// A request that claims more than this is leaked, since dropping it could abort us.
 const LARGEST_DROPPED: usize = 64 << 20;
+/// After this many leaked requests the server starts itself afresh.
 const MOST_LEAKS: usize = 100;
 /// How long a connection may go on sending.
 const LIFETIME: Duration = Duration::from_secs(30);
+/// How often the open connections are looked over.
 const SWEEP: Duration = Duration::from_millis(500);
 
 const HEADERS: [(&str, &str); 4] = [
@@ -40,6 +43,7 @@ const HEADERS: [(&str, &str); 4] = [
     ("Cache-Control", "no-store"),
 ];
 
+/// What the threads that answer requests share.
 pub(super) struct Site {
     pub access: Access,
     pub config_file: PathBuf,
@@ -55,9 +59,9 @@ pub fn serve(
     include_simulated: bool,
     announce: impl FnOnce(&str) -> Result<()>,
 ) -> Result<()> {
-    let ip: IpAddr = if bind == "localhost" { "127.0.0.1" } else { bind }
-        .parse()
-        .map_err(|_| misuse!("\"{bind}\" is not an IP address; try 127.0.0.1"))?;
+    let numeric = if bind == "localhost" { "127.0.0.1" } else { bind };
+    let ip: IpAddr =
+        numeric.parse().map_err(|_| misuse!("\"{bind}\" is not an IP address; try 127.0.0.1"))?;
     let access = Access::on(ip, &ctx.config.state)?;
     let listener = TcpListener::bind((ip, port)).with_context(|| {
         format!("cannot listen on {ip} port {port}; choose another with --bind or --port")
@@ -67,12 +71,7 @@ pub fn serve(
     let record =
         Record::new("web.start").target(address).with(json!({"bind": ip, "port": address.port()}));
     ctx.log.event(record)?;
-    let host = if ip.is_unspecified() {
-        format!("{}:{}", env::host_name(), address.port())
-    } else {
-        address.to_string()
-    };
-    let key = access.secret.as_ref().map_or(String::new(), |secret| format!("?key={secret}"));
+    let link = link_to(address, &access);
     let site = Arc::new(Site {
         access,
         config_file: ctx.config.file.clone(),
@@ -81,48 +80,69 @@ pub fn serve(
     });
     let server =
         tiny_http::Server::from_listener(listener, None).map_err(|error| anyhow!(error))?;
-    announce(&format!("http://{host}/{key}"))?;
-    let mut born = HashMap::new();
+    announce(&link)?;
+    let why = answer_requests(&server, address, &site)?;
+    // One failed accept ends tiny_http's listening for good. A new image frees every descriptor.
+    ctx.log.error(Record::new("web.restart"), &why)?;
+    let mut fresh = std::process::Command::new(env::sibling("ra-web")?);
+    fresh.args(std::env::args_os().skip(1));
+    Err(fresh.exec().into())
+}
+
+fn link_to(address: SocketAddr, access: &Access) -> String {
+    let host = if address.ip().is_unspecified() {
+        format!("{}:{}", env::host_name(), address.port())
+    } else {
+        address.to_string()
+    };
+    match &access.secret {
+        Some(secret) => format!("http://{host}/?key={secret}"),
+        None => format!("http://{host}/"),
+    }
+}
+
+/// Answers each request on a thread of its own until the server must restart, and gives the reason.
+fn answer_requests(
+    server: &tiny_http::Server,
+    address: SocketAddr,
+    site: &Arc<Site>,
+) -> Result<anyhow::Error> {
+    let mut first_seen = HashMap::new();
     let mut swept = Instant::now();
-    let why = loop {
+    loop {
         match server.recv_timeout(SWEEP) {
             Ok(Some(raw)) => {
                 let site = site.clone();
                 std::thread::Builder::new().spawn(move || answer(&site, raw))?;
             }
             Ok(None) => {}
-            Err(error) => break anyhow!(error),
+            Err(error) => return Ok(anyhow!(error)),
         }
         if site.leaks.load(Relaxed) >= MOST_LEAKS {
-            break anyhow!("{MOST_LEAKS} requests claimed huge bodies");
+            return Ok(anyhow!("{MOST_LEAKS} requests claimed huge bodies"));
         }
         if swept.elapsed() >= SWEEP {
             swept = Instant::now();
-            if let Err(error) = sweep(address, &mut born) {
-                break error;
+            if let Err(error) = sweep(address, &mut first_seen) {
+                return Ok(error);
             }
         }
-    };
-    // One failed accept ends tiny_http's listening for good. A new image frees every descriptor.
-    ctx.log.error(Record::new("web.restart"), &why)?;
-    Err(std::process::Command::new(env::sibling("ra-web")?)
-        .args(std::env::args_os().skip(1))
-        .exec()
-        .into())
+    }
 }
 
 /// Stops reading from old connections, and frees any new one that is stranded in tiny_http's queue.
-fn sweep(address: SocketAddr, born: &mut HashMap<SocketAddr, Instant>) -> Result<()> {
-    let before = std::mem::take(born);
+fn sweep(address: SocketAddr, first_seen: &mut HashMap<SocketAddr, Instant>) -> Result<()> {
+    let before = std::mem::take(first_seen);
     for peer in sockets::peers(address.port())? {
-        let since =
-            *born.entry(peer).or_insert(before.get(&peer).copied().unwrap_or_else(Instant::now));
+        let since = before.get(&peer).copied().unwrap_or_else(Instant::now);
+        first_seen.insert(peer, since);
         if since.elapsed() > LIFETIME {
             sockets::shut(peer, Shutdown::Read)?;
         }
     }
     // The thread that is started for a connection takes from the queue once that has closed.
-    for _ in born.keys().filter(|peer| !before.contains_key(peer)) {
+    let new_connections = first_seen.keys().filter(|peer| !before.contains_key(peer)).count();
+    for _ in 0..new_connections {
         TcpStream::connect_timeout(&address, SWEEP)?;
     }
     Ok(())
@@ -154,21 +174,31 @@ fn read(raw: &mut tiny_http::Request) -> Request {
         peer: raw.remote_addr().copied(),
         unreadable: None,
     };
-    let length = request
-        .header("Content-Length")
-        .map_or(Some(0), |length| length.trim().parse::<usize>().ok());
-    if request.header("Transfer-Encoding").is_some() {
-        request.unreadable = Some((411, "Send the body with a Content-Length."));
-    } else if length.is_none_or(|length| length > LARGEST_BODY) {
-        request.unreadable = Some((413, "A body may hold 64 KiB at most."));
-    } else if request.method == "POST" {
-        form.clear();
-        if raw.as_reader().take(length.unwrap_or(0) as u64).read_to_end(&mut form).ok() != length {
-            request.unreadable = Some((400, "The body was cut short."));
+    match body_length(&request) {
+        Err(problem) => request.unreadable = Some(problem),
+        Ok(length) if request.method == "POST" => {
+            form.clear();
+            let read = raw.as_reader().take(length as u64).read_to_end(&mut form);
+            if read.ok() != Some(length) {
+                request.unreadable = Some((400, "The body was cut short."));
+            }
         }
+        Ok(_) => {}
     }
     request.fields = form_urlencoded::parse(&form).into_owned().collect();
     request
+}
+
+/// The length that a request claims for its body, or the status and the words that refuse it.
+fn body_length(request: &Request) -> Result<usize, (u16, &'static str)> {
+    if request.header("Transfer-Encoding").is_some() {
+        return Err((411, "Send the body with a Content-Length."));
+    }
+    let Some(claimed) = request.header("Content-Length") else { return Ok(0) };
+    match claimed.trim().parse() {
+        Ok(length) if length <= LARGEST_BODY => Ok(length),
+        _ => Err((413, "A body may hold 64 KiB at most.")),
+    }
 }
 
 fn send(
@@ -180,12 +210,11 @@ fn send(
     let mut reply = tiny_http::Response::from_data(response.body)
         .with_status_code(response.status)
         .with_chunked_threshold(usize::MAX);
-    for (name, value) in
-        response.headers.iter().map(|(name, value)| (*name, value.as_str())).chain(HEADERS)
-    {
-        tiny_http::Header::from_bytes(name, value)
-            .into_iter()
-            .for_each(|header| reply.add_header(header));
+    let own_headers = response.headers.iter().map(|(name, value)| (*name, value.as_str()));
+    for (name, value) in own_headers.chain(HEADERS) {
+        if let Ok(header) = tiny_http::Header::from_bytes(name, value) {
+            reply.add_header(header);
+        }
     }
     if raw.body_length().unwrap_or(0) <= LARGEST_DROPPED {
         return raw.respond(reply);
@@ -193,5 +222,8 @@ fn send(
     site.leaks.fetch_add(1, Relaxed);
     // Upgrading is the one way to answer without dropping the body's reader.
     std::mem::forget(raw.upgrade("close", reply));
-    request.peer.map_or(Ok(()), |peer| sockets::shut(peer, Shutdown::Both).map(drop))
+    if let Some(peer) = request.peer {
+        sockets::shut(peer, Shutdown::Both)?;
+    }
+    Ok(())
 }
