@@ -138,7 +138,7 @@ impl<'a> Sieve<'a> {
     }
 }
 
-/// Whether the line holds the number as a JSON value, quoted or not, and not as part of a longer one.
+/// Whether the line holds the number as a whole JSON value, quoted or not.
 fn holds_whole_value(line: &[u8], number: &Finder) -> bool {
     number.find_iter(line).any(|start| {
         let before = line[..start].last();

@@ -198,7 +198,7 @@ fn extend_line(begun: &mut Vec<u8>, bytes: &[u8]) {
     begun.extend(&bytes[..bytes.len().min(room)]);
 }
 
-/// Gives each line from `offset` on, or `None` for one that is too long, and moves `offset` past it.
+/// Gives each line from `offset` on, or `None` for one that is too long. `offset` moves past it.
 fn lines_forward(
     path: &Path,
     offset: &mut u64,

@@ -72,7 +72,7 @@ pub struct AgentSpec {
 }
 
 impl Config {
-    /// The file that `--config` names, else the one that `$ROBOT_ARMY_CONFIG` names, else the usual one.
+    /// The file that `--config` names, else `$ROBOT_ARMY_CONFIG`, else the usual one.
     pub fn locate(named: Option<PathBuf>) -> std::io::Result<PathBuf> {
         let from_variable = || env::var("ROBOT_ARMY_CONFIG").map(PathBuf::from);
         let usual = || env::folder("XDG_CONFIG_HOME", ".config").join("robot-army/config.toml");

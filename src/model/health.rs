@@ -1,7 +1,7 @@
 //! Judges whether the passes are being run, from the heartbeat and the locks.
 //!
-//! They are run either by `robot-army run`, which holds a lock and puts its pid in the heartbeat, or
-//! by timers, which do neither.
+//! They are run either by `robot-army run`, which holds a lock and puts its pid in the heartbeat,
+//! or by timers, which do neither.
 
 use std::time::Duration;
 
