@@ -107,6 +107,7 @@ impl Ctx {
 
     pub fn view(&self) -> View<'_> {
         View {
+            ports: &self.ports,
             config: &self.config,
             store: &self.store,
             include_simulated: self.store.level.is_simulated(),

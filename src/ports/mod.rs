@@ -18,14 +18,13 @@ macro_rules! kinds {
 
 pub mod agent;
 pub mod credential;
-pub mod environment;
 pub mod git;
 pub mod github;
 pub mod host;
 mod http;
 pub mod kitty;
 mod notify;
-pub mod sandbox;
+pub mod spawn;
 pub mod speckit;
 pub mod systemd;
 pub mod trello;
@@ -36,10 +35,8 @@ use std::rc::Rc;
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use self::environment::Environment;
 use self::git::Git;
 use self::github::GitHub;
-use self::host::Launch;
 pub use self::http::Rejection;
 use crate::audit::{Log, Record};
 use crate::config::{Choices, Config};
@@ -101,28 +98,6 @@ impl Ports {
     /// How far the agent is told to take its work.
     pub fn delivery(&self, wanted: Delivery) -> Delivery {
         if self.level == Level::Live { wanted } else { Delivery::Local }
-    }
-
-    /// Cuts a launch down to what this level allows.
-    pub fn confine(&self, launch: &mut Launch, repo: &Repo) -> Result<()> {
-        match self.level {
-            Level::Live => {}
-            Level::NoRemote => {
-                self.withhold_github(&mut launch.environment);
-                launch.environment.forbid_pushing(&self.git(repo).remote_urls()?);
-            }
-            Level::Local | Level::Plan => launch.rehearse(),
-        }
-        Ok(())
-    }
-
-    /// Takes away our GitHub token, under whatever name, and the `gh` login.
-    pub fn withhold_github(&self, environment: &mut Environment) {
-        let settings = self.config.github.as_ref();
-        environment.remove_github(
-            settings.map(|github| github.token_env.as_str()),
-            &self.config.state.0.join("no-gh-login"),
-        );
     }
 
     pub fn git(&self, repo: &Repo) -> Git {

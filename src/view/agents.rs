@@ -14,8 +14,6 @@ use crate::model::item::{HoldReason, Item, State};
 use crate::model::level::Level;
 use crate::model::queue::Hold;
 use crate::model::time::Time;
-use crate::ports::agent;
-use crate::ports::environment::Environment;
 use crate::store::anomalies::AnomalyKind;
 use crate::sys::lock::Lock;
 
@@ -105,8 +103,7 @@ impl View<'_> {
         let sessions = self.sessions_by_agent()?;
         let view = |spec: AgentSpec| {
             let suspension = roster.suspended.get(&spec.name);
-            let missing =
-                agent::locate(&spec, &Environment::for_agent(self.config, "", &spec)).err();
+            let missing = self.ports.spawner().locate_agent(None, &spec).err();
             AgentView {
                 health: if suspension.is_some() {
                     "suspended"

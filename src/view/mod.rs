@@ -27,6 +27,7 @@ use crate::model::item::Item;
 use crate::model::level::Level;
 use crate::model::names::Named;
 use crate::model::repo;
+use crate::ports::Ports;
 use crate::store::Store;
 use crate::store::anomalies::Anomaly;
 use crate::sys::files;
@@ -35,6 +36,7 @@ use crate::sys::files;
 pub struct View<'a> {
     pub config: &'a Config,
     pub store: &'a Store,
+    pub ports: &'a Ports,
     pub include_simulated: bool,
 }
 

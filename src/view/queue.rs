@@ -164,11 +164,7 @@ impl View<'_> {
     }
 
     fn started_by_hand(&self) -> Result<usize> {
-        let live = agent::NAMES
-            .iter()
-            .map(|name| agent::named(name)?.live_sessions())
-            .collect::<Result<Vec<_>>>()?
-            .concat();
+        let live = agent::live_sessions()?;
         let ours = if live.is_empty() { Vec::new() } else { self.store.open_sessions()? };
         Ok(live
             .into_iter()

@@ -11,8 +11,7 @@ use crate::model::item::Item;
 use crate::model::session::SessionState;
 use crate::model::text;
 use crate::model::time::Time;
-use crate::ports::agent::AgentState;
-use crate::ports::agent::{self, Agent};
+use crate::ports::agent::{self, AgentState};
 use crate::ports::host;
 use crate::store::sessions::Session;
 use crate::sys::files;
@@ -34,10 +33,6 @@ pub struct SessionView {
     pub started_at: Time,
     pub ended_at: Option<Time>,
 }
-
-/// Words of the dialogs in which agents ask leave.
-const CHOICES: [&str; 6] =
-    ["1. yes", "allow once", "enter to confirm", "(y/n)", "[y/n]", "no, exit"];
 
 /// What a live session's agent is doing.
 pub struct Activity {
@@ -86,12 +81,6 @@ impl View<'_> {
         })
     }
 
-    fn agent_of(&self, item: &Item, session: &Session) -> Result<&'static dyn Agent> {
-        // An agent that has left the config is known only by its silence.
-        agent::named(&self.config.agent(&session.agent, self.config.of(&item.repo_key)).kind)
-            .or_else(|_| agent::named("command"))
-    }
-
     pub fn activity(&self, item: &Item, session: &Session) -> Result<Activity> {
         let [_, output] = self.config.state.session(&session.id).output();
         let last_output_at = files::optional(output.metadata().and_then(|meta| meta.modified()))?
@@ -99,7 +88,8 @@ impl View<'_> {
         let said = match session.process {
             _ if session.mode == Mode::Unattended => Some(AgentState::Working),
             Some(process) => {
-                self.agent_of(item, session)?.report(process, &session.conversation)?
+                let spec = self.config.agent(&session.agent, self.config.of(&item.repo_key));
+                agent::kind_of(&spec).report(process, &session.conversation)?
             }
             None => None,
         };
@@ -112,9 +102,7 @@ impl View<'_> {
 
     /// Whether the screen offers a choice about trusting the folder, which only a person may make.
     pub fn is_at_trust_question(&self, item: &Item, session: &Session) -> Result<bool> {
-        let screen = self.screen(session, 20)?.join(" ").to_lowercase();
-        let is_asking = screen.contains("trust")
-            && ["no, exit", "no, quit"].iter().any(|choice| screen.contains(choice));
+        let is_asking = agent::is_trust_question(&self.screen(session, 20)?.join(" "));
         Ok(is_asking && self.activity(item, session)?.said.is_none())
     }
 
@@ -123,10 +111,7 @@ impl View<'_> {
         let activity = self.activity(item, session)?;
         let is_asking = match activity.said {
             Some(state) => state == AgentState::Asking,
-            None => {
-                let screen = self.screen(session, 12)?.join(" ").to_lowercase();
-                CHOICES.iter().any(|choice| screen.contains(choice))
-            }
+            None => agent::is_dialog(&self.screen(session, 12)?.join(" ")),
         };
         Ok(activity.is_waiting && !is_asking && self.has_live_wrapper(session)?)
     }

@@ -1,35 +1,26 @@
 //! One headless call of an agent: its slot, its environment, its sandbox, and the records of it.
 
 use std::io::Write;
-use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::path::Path;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use serde_json::json;
 
 use super::{breaker, runs};
 use crate::audit::Record;
 use crate::config::AgentSpec;
-use crate::config::values::{Action, Step};
 use crate::model::build::Role;
-use crate::model::build::blame::Cause;
 use crate::model::build::cycle::{AgentCall, CallState};
 use crate::model::build::verdict::Verdict;
 use crate::model::item::{Checkout, Item};
-use crate::model::names::Named;
 use crate::model::repo::Repo;
 use crate::model::time::Time;
 use crate::model::{naming, text};
 use crate::ops::Ctx;
-use crate::ports::agent::headless::{self, CallResult, Failure, ToolCall};
-use crate::ports::agent::{self, Request};
-use crate::ports::environment::Environment;
-use crate::ports::sandbox::Sandbox;
-use crate::store::sessions::Session;
-use crate::sys::job::Job;
+use crate::ports::agent::headless::{CallResult, ToolCall};
+use crate::ports::spawn::{Output, Workplace};
 use crate::sys::lock::Lock;
-use crate::sys::process::ProcessSet;
 use crate::sys::{files, random, wait};
 
 /// Where, and on whose behalf, agents are called.
@@ -40,7 +31,6 @@ pub struct Stage<'a> {
     pub checkout: &'a Checkout,
     pub cycle_id: Option<i64>,
     pub session_id: &'a str,
-    pub sandbox: &'a Sandbox,
     pub show: &'a dyn Fn(&str),
 }
 
@@ -49,38 +39,15 @@ pub struct Called {
     pub record: AgentCall,
 }
 
-/// Marks all that one call or gate starts, so that none of it outlives that.
-const MARK: &str = "RA_CALL";
-
 impl Stage<'_> {
-    /// Runs something that an agent wrote or drives: without our GitHub token, and in the sandbox.
-    pub fn confined<T>(
-        &self,
-        mut environment: Environment,
-        program: &Path,
-        run: impl FnOnce(Command) -> Result<T>,
-    ) -> Result<T> {
-        let mark = random::hex()?;
-        self.ctx.ports.withhold_github(&mut environment);
-        environment.set(Session::MARK, self.session_id);
-        environment.set(MARK, &mark);
-        let link = |step: &Step| {
-            if let Action::Link(path) = &step.action {
-                Some(self.repo.path.join(path))
-            } else {
-                None
-            }
-        };
-        let linked: Vec<PathBuf> =
-            self.ctx.config.post_create(&self.repo.key).iter().filter_map(link).collect();
-        let result = run(environment.give(self.sandbox.command(
-            program,
-            &self.checkout.path,
-            &self.repo.path,
-            &linked,
-        )?));
-        ProcessSet { mark: Some(format!("{MARK}={mark}")), ..ProcessSet::default() }.end()?;
-        result
+    pub fn place(&self) -> Workplace<'_> {
+        let item_id = (self.item.id != 0).then_some(self.item.id);
+        Workplace {
+            repo: self.repo,
+            item_id,
+            reference: &self.item.reference,
+            checkout: self.checkout,
+        }
     }
 
     /// An agent that turns out to be of no use is suspended here.
@@ -101,7 +68,7 @@ impl Stage<'_> {
         };
         record.id = ctx.store.save_call(&record)?;
         (self.show)(&format!("{role}: {name}"));
-        runs::lease(ctx, self.item, &spec, true, self.sandbox.is_there())?;
+        runs::lease(ctx, self.item, &spec, true, ctx.ports.spawner().is_sandboxed())?;
         let result = ctx.log.act(
             Record::new("build.call").with(json!({"role": role, "agent": name})),
             |detail| {
@@ -120,7 +87,7 @@ impl Stage<'_> {
                 (CallState::Failed, Some(failure.cause.to_string()))
             });
         ctx.store.save_call(&record)?;
-        runs::lease(ctx, self.item, &spec, false, self.sandbox.is_there())?;
+        runs::lease(ctx, self.item, &spec, false, ctx.ports.spawner().is_sandboxed())?;
         runs::transcribe(ctx, self.item, &self.checkout.path, &record, prompt, &result)?;
         if let Some(failure) = &result.failure {
             (self.show)(&format!("{name} failed ({}): {}", failure.cause, failure.message));
@@ -173,74 +140,33 @@ impl Stage<'_> {
     }
 
     fn run(&self, role: Role, spec: &AgentSpec, prompt: &str) -> Result<CallResult> {
-        let config = &self.ctx.config;
-        let kind = agent::named(&spec.kind)?;
-        let settings = config.of(&self.repo.key);
-        let folder = config.state.session(self.session_id);
-        let conversation = random::uuid()?;
-        let prompt_file = folder.0.join(format!("{role}-{}.md", &conversation[..8]));
-        files::replace(&prompt_file, prompt)?;
-        let mut environment = Environment::for_item(config, self.item, self.checkout);
-        environment.add(&spec.section.env);
-        environment.set("RA_PROMPT_FILE", &prompt_file);
-        environment.set("RA_ROLE", role.name());
-        let program = match agent::locate(spec, &environment) {
-            Ok(program) => program,
-            Err(message) => {
-                return Ok(CallResult {
-                    failure: Some(Failure {
-                        cause: Cause::MissingBinary,
-                        message,
-                        resets_at: None,
-                    }),
-                    ..CallResult::default()
-                });
-            }
-        };
-        let name = format!("ra-{}", self.item);
-        let permission_mode = settings.worker.permission_mode;
         let worktree = &self.checkout.path;
-        let request = Request {
-            spec,
-            conversation: &conversation,
-            is_resumed: false,
-            name: &name,
-            permission_mode,
-            prompt,
-            prompt_file: &prompt_file,
-            worktree,
-        };
-        let invocation = kind.headless(&request, matches!(role, Role::Review | Role::Design))?;
+        let folder = self.ctx.config.state.session(self.session_id);
         let mut tool_calls = files::open_appending(&folder.tool_calls())?;
-        let input = if invocation.reads_prompt { kind.escaped(prompt) } else { String::new() };
-        self.confined(environment, &program, |mut command| {
-            command.args(&spec.arguments).args(&invocation.arguments);
-            let job = Job {
-                input: input.as_bytes(),
-                idle_timeout: *settings.build.idle_timeout_seconds,
-                ..Job::new(command, *settings.build.timeout_seconds)
+        let mut show = |shown: Output| {
+            let line = match shown {
+                Output::ToolCall(ToolCall::Edit(path)) => format!(
+                    "edit {}",
+                    Path::new(&path).strip_prefix(worktree).unwrap_or(Path::new(&path)).display()
+                ),
+                Output::ToolCall(ToolCall::Tool(call)) => call,
+                Output::Line(line) => {
+                    (self.show)(line);
+                    return Ok(());
+                }
             };
-            let mut show = |shown: Result<ToolCall, &str>| {
-                let line = match shown {
-                    Ok(ToolCall::Edit(path)) => format!(
-                        "edit {}",
-                        Path::new(&path)
-                            .strip_prefix(worktree)
-                            .unwrap_or(Path::new(&path))
-                            .display()
-                    ),
-                    Ok(ToolCall::Tool(call)) => call,
-                    Err(line) => {
-                        (self.show)(line);
-                        return Ok(());
-                    }
-                };
-                let line = text::one_line(text::head(&self.ctx.log.scrub(&line), 300));
-                (self.show)(&line);
-                writeln!(tool_calls, "{line}")
-            };
-            headless::run(kind, job, &mut show).with_context(|| format!("cannot run {}", spec.name))
-        })
+            let line = text::one_line(text::head(&self.ctx.log.scrub(&line), 300));
+            (self.show)(&line);
+            writeln!(tool_calls, "{line}")
+        };
+        self.ctx.ports.spawner().call_agent(
+            self.place(),
+            self.session_id,
+            role,
+            spec,
+            prompt,
+            &mut show,
+        )
     }
 }
 
@@ -273,7 +199,6 @@ pub fn review_at_base(
         checkout: &checkout,
         cycle_id: None,
         session_id: &name,
-        sandbox: &Sandbox::find(),
         show: &|_| {},
     };
     let verdict = stage.first_verdict(prompt, read);

@@ -1,7 +1,5 @@
 //! The gates: what the diff may touch, then the user's commands on exactly what is committed.
 
-use std::path::Path;
-
 use anyhow::Result;
 use serde_json::json;
 
@@ -13,8 +11,7 @@ use crate::model::build::change::Change;
 use crate::model::build::{Complaint, Phase, Profile, ReviewPolicy};
 use crate::model::text;
 use crate::ops::source;
-use crate::ports::environment::Environment;
-use crate::sys::job::Job;
+use crate::ports::spawn::Finished;
 
 const OUTPUT_KEPT: usize = 6000;
 
@@ -123,15 +120,14 @@ impl Pipeline<'_> {
 
     fn run_gate(&self, gate: &str) -> Result<Option<Complaint>> {
         (self.show)(&format!("gate: {gate}"));
-        let environment = Environment::for_item(&self.ctx.config, &self.item, &self.checkout);
         let (end, output) = self.ctx.log.act(
             Record::new("build.gate").item(self.item.id).with(json!({"gate": gate})),
             |detail| {
-                let (end, output) =
-                    self.stage().confined(environment, Path::new("/bin/sh"), |mut shell| {
-                        shell.args(["-c", "--", gate]);
-                        Ok(Job::new(shell, *self.settings.build.gate_timeout_seconds).tail()?)
-                    })?;
+                let Finished { end, output } = self.ctx.ports.spawner().run_gate(
+                    self.stage().place(),
+                    Some(&self.session_id),
+                    gate,
+                )?;
                 *detail = json!({"passed": end.is_success(), "end": end.to_string()});
                 Ok((end, output))
             },

@@ -61,7 +61,7 @@ pub fn release(ctx: &Ctx, item: &Item) -> Result<()> {
 pub(super) fn before_call(
     pipeline: &Pipeline,
 ) -> Result<Vec<(String, Option<std::time::SystemTime>)>> {
-    if pipeline.sandbox.is_there() {
+    if pipeline.ctx.ports.spawner().is_sandboxed() {
         return Ok(Vec::new());
     }
     let clone = &pipeline.repo.path;

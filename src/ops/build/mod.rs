@@ -38,7 +38,6 @@ use crate::model::queue::Hold;
 use crate::model::repo::Repo;
 use crate::model::time::Time;
 use crate::ports::git::Git;
-use crate::ports::sandbox::Sandbox;
 use crate::store::sessions::Session;
 use crate::sys::{env, files, process};
 
@@ -57,7 +56,6 @@ struct Pipeline<'a> {
     git: Git,
     prompts: TaskPrompts,
     session_id: String,
-    sandbox: Sandbox,
     show: &'a dyn Fn(&str),
 }
 
@@ -95,7 +93,6 @@ impl<'a> Pipeline<'a> {
             attempt: item.build.attempt.clone().unwrap_or_default(),
             prompts: serde_json::from_slice(&prompts)?,
             session_id: session.id,
-            sandbox: Sandbox::find(),
             repo,
             item,
             checkout,
@@ -255,7 +252,6 @@ impl<'a> Pipeline<'a> {
             checkout: &self.checkout,
             cycle_id: Some(self.attempt.cycle_id).filter(|id| *id != 0),
             session_id: &self.session_id,
-            sandbox: &self.sandbox,
             show: self.show,
         }
     }

@@ -12,7 +12,7 @@ use crate::model::item::Item;
 use crate::model::text;
 use crate::model::time::Time;
 use crate::ops::Ctx;
-use crate::ops::session::MAIL;
+use crate::ports::spawn::INBOX_SIGNAL;
 use crate::store::sessions::Session;
 use crate::sys::{files, random, wait};
 
@@ -104,6 +104,6 @@ pub(in crate::ops) fn leave_message(
         random::hex()?
     ));
     files::replace(&file, message.trim_end_matches('\n'))?;
-    session.wrapper.iter().try_for_each(|wrapper| wrapper.signal(MAIL))?;
+    session.wrapper.iter().try_for_each(|wrapper| wrapper.signal(INBOX_SIGNAL))?;
     Ok(file)
 }

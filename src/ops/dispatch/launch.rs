@@ -9,7 +9,6 @@ use crate::audit::Record;
 use crate::model::build::role_prompts::TaskPrompts;
 use crate::model::build::{Mode, Role, RunMembership};
 use crate::model::item::{Checkout, Item};
-use crate::model::names::Named;
 use crate::model::repo::Repo;
 use crate::model::session::SessionState;
 use crate::model::task::Task;
@@ -17,12 +16,12 @@ use crate::model::time::Time;
 use crate::ops::Ctx;
 use crate::ops::build::runs;
 use crate::ops::reconcile::sessions;
-use crate::ports::agent::{self, Request};
-use crate::ports::environment::Environment;
-use crate::ports::host::{self, Launch};
+use crate::ports::agent;
+use crate::ports::host;
 use crate::ports::kitty;
+use crate::ports::spawn::{Launch, Workplace};
 use crate::store::sessions::Session;
-use crate::sys::{env, files, random, wait};
+use crate::sys::{files, random, wait};
 
 const CONTINUE: &str = "# Continue\n\nYour last session on this task ended. The worktree is as \
                         you left it: see what has been done there, and go on from that point.\n";
@@ -76,18 +75,18 @@ pub fn launch(
         &checkout.path,
         prompt::delivery(repo, mode),
     )?;
-    let mut launch = match mode {
-        Mode::Interactive => interactive(ctx, item, checkout, &session, prompts.prompt)?,
-        Mode::Unattended => unattended(ctx, repo, item, &session, &prompts)?,
+    let place = Workplace { repo, item_id: Some(item.id), reference: &item.reference, checkout };
+    let launch = match mode {
+        Mode::Interactive => interactive(ctx, item, place, &session, prompts.prompt)?,
+        Mode::Unattended => unattended(ctx, place, item, &session, &prompts)?,
     };
-    ctx.ports.confine(&mut launch, repo)?;
     ctx.store.write(|| {
         ctx.store.update_item(item.id, |item| item.attempts = session.attempt)?;
         ctx.store.add_session(&session)
     })?;
     let detail = json!({
         "host": session.host,
-        "program": launch.argv[0],
+        "program": launch.program(),
         "agent": session.agent,
         "resumed_from": resumed.map(|earlier| earlier.id),
     });
@@ -114,7 +113,7 @@ fn open_window(ctx: &Ctx, session_id: &str) -> Result<()> {
 fn interactive(
     ctx: &Ctx,
     item: &Item,
-    checkout: &Checkout,
+    place: Workplace,
     session: &Session,
     prompts: String,
 ) -> Result<Launch> {
@@ -137,35 +136,13 @@ fn interactive(
         .flatten()
         .collect::<Vec<_>>()
         .join("\n");
-    let prompt_file = ctx.config.state.session(&session.id).prompt();
-    files::replace(&prompt_file, &prompt)?;
-    let mut environment = Environment::for_item(&ctx.config, item, checkout);
-    environment.add(&spec.section.env);
-    environment.set("RA_PROMPT_FILE", &prompt_file);
-    environment.set("RA_ROLE", role.name());
-    let invocation = kind.interactive(&Request {
-        spec: &spec,
-        conversation: &session.conversation,
-        is_resumed,
-        name: &format!("ra-{item}"),
-        permission_mode: settings.worker.permission_mode,
-        prompt: &prompt,
-        prompt_file: &prompt_file,
-        worktree: &checkout.path,
-    })?;
-    let program = agent::locate(&spec, &environment).map_err(|why| anyhow!(why))?;
-    let argv = [vec![program.display().to_string()], spec.arguments, invocation.arguments].concat();
-    Ok(Launch {
-        input: invocation.reads_prompt.then_some(prompt_file),
-        folder: checkout.path.clone(),
-        ..to_run(ctx, session, argv, environment)
-    })
+    ctx.ports.spawner().interactive_launch(place, session, role, &prompt)
 }
 
 /// The session runs the pipeline, in the item's run or else in one of its own.
 fn unattended(
     ctx: &Ctx,
-    repo: &Repo,
+    place: Workplace,
     item: &Item,
     session: &Session,
     prompts: &TaskPrompts,
@@ -180,38 +157,11 @@ fn unattended(
         .flatten()
         .is_none_or(|run| run.done)
     {
-        let run = RunMembership { id: runs::create(ctx, &repo.path)?, ..RunMembership::default() };
+        let run =
+            RunMembership { id: runs::create(ctx, &place.repo.path)?, ..RunMembership::default() };
         ctx.store.update_item(item.id, |item| item.build.run = Some(run))?;
     }
-    let program = env::sibling("ra-build")?.display().to_string();
-    let config = ctx.config.file.display().to_string();
-    let argv = [
-        &program,
-        "pipeline",
-        &item.id.to_string(),
-        "--effect-level",
-        item.level.name(),
-        "--config",
-        &config,
-    ]
-    .map(String::from);
-    Ok(to_run(ctx, session, argv.into(), Environment::for_repo(&ctx.config, &item.repo_key)))
-}
-
-fn to_run(ctx: &Ctx, session: &Session, argv: Vec<String>, mut environment: Environment) -> Launch {
-    environment.set(Session::MARK, &session.id);
-    let mut secrets = ctx.log.secrets.borrow().clone();
-    environment.variables().iter().for_each(|(name, value)| secrets.add_variable(name, value));
-    Launch {
-        session_id: session.id.clone(),
-        level: ctx.store.level,
-        state: ctx.config.state.clone(),
-        argv,
-        input: None,
-        folder: "/".into(),
-        environment,
-        secrets,
-    }
+    ctx.ports.spawner().pipeline_launch(place, session)
 }
 
 fn confirm(ctx: &Ctx, session: &Session, started: Result<()>) -> Result<()> {

@@ -23,8 +23,7 @@ use crate::audit::Record;
 use crate::model::build::{Mode, Role};
 use crate::model::item::{HoldReason, Item, State};
 use crate::model::queue::{Hold, Place};
-use crate::ports::environment::Environment;
-use crate::ports::{agent, host};
+use crate::ports::host;
 
 /// Unless `wait`, it returns as soon as the items are claimed.
 pub fn dispatch(ctx: &Ctx, wait: bool) -> Result<()> {
@@ -66,7 +65,7 @@ fn missing_program(ctx: &Ctx, item: &Item, mode: Mode) -> Result<Option<String>>
     };
     let lack = |name: &String| {
         let spec = ctx.config.agent(name, settings);
-        agent::locate(&spec, &Environment::for_agent(&ctx.config, &item.repo_key, &spec)).err()
+        ctx.ports.spawner().locate_agent(Some(&item.repo_key), &spec).err()
     };
     Ok(names
         .iter()

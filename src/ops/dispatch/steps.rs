@@ -13,25 +13,19 @@ use crate::model::item::{Checkout, Item};
 use crate::model::repo::Repo;
 use crate::model::text;
 use crate::ops::Ctx;
-use crate::ports::environment::Environment;
+use crate::ports::spawn::{Finished, Workplace};
 use crate::sys::files;
-use crate::sys::job::{self, Job};
-use crate::sys::process::ProcessSet;
 
-const MARK: &str = "RA_PREPARING";
 const OUTPUT_KEPT: usize = 1500;
 
 /// Says whether there were any.
 pub fn run(ctx: &Ctx, repo: &Repo, item: &Item, checkout: &Checkout) -> Result<bool> {
     let steps = ctx.config.post_create(&repo.key);
+    let place = Workplace { repo, item_id: Some(item.id), reference: &item.reference, checkout };
     let start = Instant::now();
     if item.killed_preparations > 0 {
         // What the killed one started would race with this.
-        ProcessSet {
-            mark: Some(format!("{MARK}={}", checkout.path.display())),
-            ..ProcessSet::default()
-        }
-        .end()?;
+        ctx.ports.spawner().end_stray_steps(&checkout.path)?;
     }
     for (number, step) in (1..).zip(steps) {
         let left = ctx.config.daemon.dispatching_max_age_seconds.saturating_sub(start.elapsed());
@@ -45,7 +39,7 @@ pub fn run(ctx: &Ctx, repo: &Repo, item: &Item, checkout: &Checkout) -> Result<b
         let record =
             Record::new("hook.step").item(item.id).with(json!({"step": number, kind: what}));
         let done = ctx.log.act(record, |_| match &step.action {
-            Action::Run(line) => run_line(ctx, item, checkout, line, timeout),
+            Action::Run(line) => run_line(ctx, place, line, timeout),
             Action::Link(path) => bring(repo, checkout, path, |from, to| symlink(from, to)),
             Action::Copy(path) => bring(repo, checkout, path, files::copy),
         });
@@ -56,17 +50,8 @@ pub fn run(ctx: &Ctx, repo: &Repo, item: &Item, checkout: &Checkout) -> Result<b
     Ok(!steps.is_empty())
 }
 
-fn run_line(
-    ctx: &Ctx,
-    item: &Item,
-    checkout: &Checkout,
-    line: &str,
-    timeout: Duration,
-) -> Result<()> {
-    let mut environment = Environment::for_item(&ctx.config, item, checkout);
-    environment.set(MARK, &checkout.path);
-    let (end, output) =
-        Job::new(environment.give(job::shell(line, &checkout.path)), timeout).tail()?;
+fn run_line(ctx: &Ctx, place: Workplace, line: &str, timeout: Duration) -> Result<()> {
+    let Finished { end, output } = ctx.ports.spawner().run_step(place, line, timeout)?;
     ensure!(
         end.is_success(),
         "it {end}\n{}",

@@ -9,10 +9,8 @@ mod recorder;
 mod relay;
 mod typist;
 
-use std::fs::File;
-use std::io::{self, IsTerminal};
+use std::io::{self};
 use std::path::Path;
-use std::process::Command;
 
 use anyhow::{Context, Result};
 
@@ -20,22 +18,18 @@ use self::relay::Relay;
 use crate::audit::{Component, Log};
 use crate::model::session::{Exit, SessionState};
 use crate::model::time::Time;
-use crate::ports::host::Launch;
+use crate::ports::spawn::{INBOX_SIGNAL, Launch};
 use crate::store::Store;
 use crate::store::sessions::Session;
-use crate::sys::files::At;
+use crate::sys::files;
 use crate::sys::lock::Lock;
 use crate::sys::process::{self, Process, ProcessSet};
 use crate::sys::signals::{STOPS, Signal, Signals};
 use crate::sys::terminal::{Pty, Size};
-use crate::sys::{env, files};
-
-/// Tells a wrapper that its inbox has something new.
-pub const MAIL: Signal = Signal::SIGUSR1;
 
 pub fn supervise(launch_file: &Path) -> Result<()> {
     let signals =
-        Signals::catch(&[&STOPS[..], &[Signal::SIGCHLD, Signal::SIGWINCH, MAIL]].concat())?;
+        Signals::catch(&[&STOPS[..], &[Signal::SIGCHLD, Signal::SIGWINCH, INBOX_SIGNAL]].concat())?;
     let launch = Launch::take(launch_file)?;
     let Some(_lock) = Lock::try_take(&launch.state.session_lock(&launch.session_id))? else {
         return Ok(());
@@ -74,19 +68,9 @@ fn run_agent(launch: &Launch, me: Process, signals: &Signals) -> Result<Option<R
         return Ok(None);
     }
     let pty = Pty::open(Size::of(io::stdout()).unwrap_or(Size::DETACHED))?;
-    let agent = spawn(launch, &pty).with_context(|| format!("cannot start {}", launch.argv[0]))?;
+    let agent =
+        launch.run_on(&pty).with_context(|| format!("cannot start {}", launch.program()))?;
     store.update_session(id, |session| session.process = Some(agent))?;
     drop(store);
     Relay::new(launch, pty, signals)?.run(agent, me).map(Some)
-}
-
-fn spawn(launch: &Launch, pty: &Pty) -> Result<Process> {
-    let mut command = Command::new(&launch.argv[0]);
-    command.args(&launch.argv[1..]).current_dir(&launch.folder);
-    let mut command = launch.environment.give(command);
-    // The agent draws on the host's terminal, not on the dispatcher's.
-    let hosts = env::var("TERM").filter(|term| io::stdout().is_terminal() && term != "dumb");
-    command.env("TERM", hosts.as_deref().unwrap_or("xterm-256color"));
-    let input = launch.input.as_ref().map(|path| File::open(path).at(path)).transpose()?;
-    Ok(Process::of(pty.spawn(command, input)?.id())?)
 }

@@ -8,10 +8,9 @@ use anyhow::Result;
 use memchr::memmem;
 use nix::poll::PollFlags;
 
-use super::MAIL;
 use super::recorder::Recorder;
 use super::typist::Typist;
-use crate::ports::host::Launch;
+use crate::ports::spawn::{INBOX_SIGNAL, Launch};
 use crate::sys::env;
 use crate::sys::process::{self, Process, ProcessSet};
 use crate::sys::signals::{Signal, Signals};
@@ -72,7 +71,8 @@ impl<'a> Relay<'a> {
         {
             size.give(&self.pty.master)?;
         }
-        let patience = self.typist.work(self.signals.take(MAIL), &self.pty, &mut self.keys)?;
+        let patience =
+            self.typist.work(self.signals.take(INBOX_SIGNAL), &self.pty, &mut self.keys)?;
         let wanted = if self.keys.is_empty() {
             PollFlags::POLLIN
         } else {

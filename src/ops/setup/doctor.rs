@@ -7,14 +7,12 @@ use anyhow::{Result, anyhow, bail};
 use serde::Serialize;
 
 use crate::audit::Component;
-use crate::config::{AgentSpec, Config};
+use crate::config::Config;
 use crate::model::build::Mode;
 use crate::model::repo::Repo;
 use crate::model::text;
 use crate::ops::Ctx;
 use crate::ops::reconcile::clones;
-use crate::ports::environment::Environment;
-use crate::ports::sandbox::Sandbox;
 use crate::ports::{agent, host};
 use crate::sys::env;
 use crate::sys::job::Job;
@@ -103,21 +101,11 @@ fn check_programs(ctx: &Ctx) -> Vec<Check> {
             .and_then(env::which)
             .map_or("needs no program".into(), |path| path.display().to_string())),
     };
-    let agent = |spec: &AgentSpec| {
-        let environment = Environment::for_agent(&ctx.config, "", spec);
-        let program =
-            agent::locate(spec, &environment).map_err(|why| anyhow!(why))?.display().to_string();
-        // Running a command of the user's own could start its work.
-        if spec.kind == "command" { Ok(program) } else { version(&program, "--version") }
-    };
     let hosts = hosts.into_iter().map(|name| check(format!("host {name}"), host(name)));
     hosts
-        .chain(
-            ctx.config
-                .all_agents()
-                .iter()
-                .map(|spec| check(format!("agent {}", spec.name), agent(spec))),
-        )
+        .chain(ctx.config.all_agents().iter().map(|spec| {
+            check(format!("agent {}", spec.name), ctx.ports.spawner().agent_version(spec))
+        }))
         .collect()
 }
 
@@ -145,7 +133,7 @@ fn check_repos(ctx: &Ctx, repos: &[Repo]) -> Vec<Check> {
             "it is unattended, and nothing tests the work; set gates under [build]".into(),
         ));
     }
-    if repos.iter().any(|repo| is_unattended(&repo)) && !Sandbox::find().is_there() {
+    if repos.iter().any(|repo| is_unattended(&repo)) && !ctx.ports.spawner().is_sandboxed() {
         checks.push(warning(
             "bubblewrap",
             "it is missing or may not run, so agents can write to your checkouts; install \

@@ -19,10 +19,7 @@ pub fn init(file: &Path, author: Option<String>) -> Result<Option<String>> {
     } else {
         github::ask_gh(&["config", "get", "user", "--host", "github.com"])?
     };
-    let agent = agent::NAMES
-        .iter()
-        .find(|name| **name != "command" && env::which(name).is_some())
-        .unwrap_or(&"claude");
+    let agent = agent::first_installed();
     let host = if env::which("tmux").is_some() { "tmux" } else { "background" };
     files::replace(file, example::short(author.as_deref(), agent, host))?;
     Ok(author)

@@ -1,4 +1,5 @@
-//! Claude Code.
+//! Claude Code. It takes our id for a conversation, and keeps a registry of its live sessions that
+//! says what each is doing.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -6,9 +7,11 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde_json::Value;
 
-use super::AgentState;
-use super::headless::{Failure, CallResult};
-use super::{Agent, Invocation, Request, each_entry, reported};
+use super::headless::{CallResult, ErrorWords, ExitCode, Failure};
+use super::transcript::{each_entry, elements_of, text_of, token_count};
+use super::{
+    Access, Agent, AgentState, DialogWords, Invocation, ParentMarks, Request, SettingsFiles,
+};
 use crate::model::build::blame::Cause;
 use crate::model::build::cycle::{Tokens, Usage};
 use crate::model::names::Named;
@@ -18,157 +21,261 @@ use crate::sys::{env, files};
 
 pub struct Claude;
 
-fn home() -> PathBuf {
-    env::folder("CLAUDE_CONFIG_DIR", ".claude")
-}
-
-/// An entry of its registry, if that is whole and its process is alive: a killed one leaves its
-/// entry.
-fn registered(file: &Path) -> Option<(Process, Value)> {
-    let process = Process::of(files::name(file).strip_suffix(".json")?.parse().ok()?)
-        .ok()
-        .filter(|process| process.is_alive())?;
-    let entry: Value = serde_json::from_slice(&std::fs::read(file).ok()?).ok()?;
-    let start = entry["procStart"].as_u64().or_else(|| entry["procStart"].as_str()?.parse().ok());
-    start.is_none_or(|start| start == process.start).then_some((process, entry))
-}
-
-fn registry() -> Result<impl Iterator<Item = (Process, Value)>> {
-    Ok(files::list(&home().join("sessions"))?.into_iter().filter_map(|file| registered(&file)))
-}
-
-fn tokens(usage: &Value) -> Tokens {
-    let count = |name: &str| reported(&usage[name]);
-    Tokens {
-        input: count("input_tokens"),
-        cache_write: count("cache_creation_input_tokens"),
-        cache_read: count("cache_read_input_tokens"),
-        output: count("output_tokens"),
-    }
-}
-
 impl Agent for Claude {
-    fn interactive(&self, request: &Request) -> Result<Invocation> {
-        let conversation = if request.is_resumed { "--resume" } else { "--session-id" };
-        let invocation = Invocation { reads_prompt: true, ..Invocation::default() };
-        let arguments = [
-            conversation,
-            request.conversation,
-            "--name",
-            request.name,
-            "--permission-mode",
-            request.permission_mode.name(),
-        ];
-        Ok(invocation.with(arguments).with_model("--model", request))
+    fn program(&self) -> Option<&'static str> {
+        Some("claude")
     }
 
-    fn headless(&self, request: &Request, only_reads: bool) -> Result<Invocation> {
-        let invocation =
-            self.interactive(request)?.with(["-p", "--output-format", "stream-json", "--verbose"]);
-        Ok(if only_reads {
-            invocation.with(["--disallowedTools=Edit,Write,NotebookEdit"])
-        } else {
-            invocation
-        })
+    fn settings_files(&self) -> SettingsFiles {
+        let includes = |path: &str| {
+            path.strip_prefix(".claude/settings")
+                .is_some_and(|rest| rest.ends_with(".json") && !rest.contains('/'))
+        };
+        SettingsFiles { roots: &[".claude", ".mcp.json"], includes }
+    }
+
+    fn parent_marks(&self) -> ParentMarks {
+        ParentMarks {
+            names: &[
+                "CLAUDECODE",
+                "AI_AGENT",
+                "CLAUDE_PID",
+                "CLAUDE_EFFORT",
+                "CLAUDE_CODE_ENTRYPOINT",
+                "CLAUDE_CODE_EXECPATH",
+            ],
+            prefixes: &["CLAUDE_CODE_CHILD_", "CLAUDE_CODE_SESSION_", "CLAUDE_CODE_MESSAGING_"],
+        }
+    }
+
+    fn exit_codes(&self) -> &'static [ExitCode] {
+        ExitCode::COMMON
+    }
+
+    fn error_words(&self) -> &'static [ErrorWords] {
+        ErrorWords::COMMON
+    }
+
+    fn dialog_words(&self) -> DialogWords {
+        DialogWords {
+            choices: &["1. yes", "enter to confirm", "no, exit"],
+            trust_refusals: &["no, exit"],
+        }
+    }
+
+    fn interactive(&self, request: &Request) -> Result<Invocation> {
+        let conversation_flag = if request.is_resumed { "--resume" } else { "--session-id" };
+        let mut invocation = Invocation::reading_prompt();
+        invocation.add(&[conversation_flag, request.conversation]);
+        invocation.add(&["--name", request.name]);
+        invocation.add(&["--permission-mode", request.permission_mode.name()]);
+        invocation.add_model("--model", request);
+        Ok(invocation)
+    }
+
+    fn headless(&self, request: &Request, access: Access) -> Result<Invocation> {
+        let mut invocation = self.interactive(request)?;
+        invocation.add(&["-p", "--output-format", "stream-json", "--verbose"]);
+        if access == Access::ReadOnly {
+            invocation.add(&["--disallowedTools=Edit,Write,NotebookEdit"]);
+        }
+        Ok(invocation)
     }
 
     fn read_event(&self, event: &Value, result: &mut CallResult) {
-        let limit = &event["rate_limit_info"];
-        match event["type"].as_str().unwrap_or_default() {
+        match text_of(&event["type"]) {
             "system" => {
-                result.usage.model =
-                    event["model"].as_str().map(String::from).or(result.usage.model.take())
-            }
-            "rate_limit_event" if limit["status"] == "rejected" => {
-                let resets_at =
-                    limit["resetsAt"].as_i64().map(|seconds| Time(seconds.saturating_mul(1000)));
-                result.failure = Some(Failure {
-                    cause: Cause::UsageLimit,
-                    message: "its usage limit is reached".into(),
-                    resets_at,
-                });
-            }
-            "assistant" => {
-                event["error"].as_str().into_iter().for_each(|error| result.fail(error));
-                for block in event["message"]["content"]
-                    .as_array()
-                    .into_iter()
-                    .flatten()
-                    .filter(|block| block["type"] == "tool_use")
-                {
-                    result.tool(block["name"].as_str().unwrap_or_default(), &block["input"]);
+                if let Some(model) = event["model"].as_str() {
+                    result.usage.model = Some(model.into());
                 }
             }
-            "result" => {
-                result.usage.tokens = tokens(&event["usage"]);
-                result.usage.cost_usd =
-                    event["total_cost_usd"].as_f64().filter(|cost| (0.0..1e9).contains(cost));
-                result.was_denied = event["permission_denials"]
-                    .as_array()
-                    .is_some_and(|denials| !denials.is_empty());
-                let text = event["result"].as_str().unwrap_or_default();
-                // Its subtype says success even when it has failed.
-                if event["is_error"] == true {
-                    result.fail(text)
-                } else {
-                    result.answer = text.into()
-                }
-            }
+            "rate_limit_event" => read_rate_limit(&event["rate_limit_info"], result),
+            "assistant" => read_message(event, result),
+            "result" => read_result(event, result),
             _ => {}
         }
     }
 
-    fn usage(&self, conversation: &str, _: &Path) -> Result<Usage> {
-        // One message can span several lines, each with its usage so far.
-        let mut usage = Usage::default();
-        let mut messages = HashMap::new();
-        for project in files::list(&home().join("projects"))? {
-            let subagents = files::list(&project.join(conversation).join("subagents"))?;
-            for transcript in
-                subagents.into_iter().chain([project.join(format!("{conversation}.jsonl"))])
-            {
-                each_entry(&transcript, &["\"usage\"", "totalCostUSD"], |entry| {
-                    let message = &entry["message"];
-                    usage.cost_usd = entry["totalCostUSD"].as_f64().or(usage.cost_usd);
-                    if let Some(id) = message["id"].as_str().filter(|_| {
-                        entry["type"] == "assistant" && message["model"] != "<synthetic>"
-                    }) {
-                        messages.insert(id.to_owned(), tokens(&message["usage"]));
-                        usage.model = message["model"].as_str().map(String::from);
-                    }
-                })?;
-            }
-        }
-        Ok(Usage { tokens: messages.into_values().fold(Tokens::default(), Tokens::plus), ..usage })
+    fn trusts(&self, clone: &Path) -> Result<Option<bool>> {
+        let folder = env::var("CLAUDE_CONFIG_DIR").map_or_else(env::home, PathBuf::from);
+        let content = files::read(&folder.join(".claude.json"))?.unwrap_or_default();
+        let settings: Value = serde_json::from_slice(&content).unwrap_or_default();
+        let project = &settings["projects"][clone.to_string_lossy().as_ref()];
+        Ok(Some(project["hasTrustDialogAccepted"] == true))
     }
 
     fn report(&self, agent: Process, conversation: &str) -> Result<Option<AgentState>> {
-        let entry = match registered(&home().join(format!("sessions/{}.json", agent.pid))) {
-            None => registry()?.find(|(_, entry)| entry["sessionId"] == conversation),
-            own => own,
-        };
-        Ok(entry.and_then(|(_, entry)| {
-            Some(match entry["status"].as_str()? {
-                "idle" => AgentState::Idle,
-                "waiting" => AgentState::Asking,
-                _ => AgentState::Working,
-            })
-        }))
+        if let Some(session) = LiveSession::read(&registry().join(format!("{}.json", agent.pid))) {
+            return Ok(session.state());
+        }
+        // Behind a wrapper script, it is not the process that we started.
+        let session = LiveSession::all()?.find(|live| live.entry["sessionId"] == conversation);
+        Ok(session.and_then(|session| session.state()))
     }
 
     fn live_sessions(&self) -> Result<Vec<Process>> {
-        Ok(registry()?.map(|(process, _)| process).collect())
+        Ok(LiveSession::all()?.map(|session| session.process).collect())
     }
 
-    fn trusts(&self, clone: &Path) -> Result<Option<bool>> {
-        let file = env::var("CLAUDE_CONFIG_DIR")
-            .map_or_else(env::home, PathBuf::from)
-            .join(".claude.json");
-        let settings: Value =
-            serde_json::from_slice(&files::read(&file)?.unwrap_or_default()).unwrap_or_default();
-        Ok(Some(
-            settings["projects"][clone.to_string_lossy().as_ref()]["hasTrustDialogAccepted"]
-                == true,
-        ))
+    fn usage(&self, conversation: &str, _: &Path) -> Result<Usage> {
+        let mut usage = Usage::default();
+        // One message can span several lines, each with its usage so far.
+        let mut by_message = HashMap::new();
+        for transcript in transcripts_of(conversation)? {
+            each_entry(&transcript, &["\"usage\"", "totalCostUSD"], |entry| {
+                usage.cost_usd = entry["totalCostUSD"].as_f64().or(usage.cost_usd);
+                let message = &entry["message"];
+                let is_models = entry["type"] == "assistant" && message["model"] != "<synthetic>";
+                if is_models && let Some(id) = message["id"].as_str() {
+                    by_message.insert(id.to_owned(), tokens(&message["usage"]));
+                    usage.model = message["model"].as_str().map(String::from);
+                }
+            })?;
+        }
+        usage.tokens = by_message.into_values().fold(Tokens::default(), Tokens::plus);
+        Ok(usage)
+    }
+}
+
+fn read_rate_limit(limit: &Value, result: &mut CallResult) {
+    if limit["status"] != "rejected" {
+        return;
+    }
+    result.failure = Some(Failure {
+        cause: Cause::UsageLimit,
+        message: "its usage limit is reached".into(),
+        resets_at: limit["resetsAt"].as_i64().map(|seconds| Time(seconds.saturating_mul(1000))),
+    });
+}
+
+fn read_message(event: &Value, result: &mut CallResult) {
+    if let Some(error) = event["error"].as_str() {
+        result.add_error(&Claude, error);
+    }
+    for block in elements_of(&event["message"]["content"]) {
+        if block["type"] == "tool_use" {
+            result.add_tool_call(text_of(&block["name"]), &block["input"]);
+        }
+    }
+}
+
+fn read_result(event: &Value, result: &mut CallResult) {
+    result.usage.tokens = tokens(&event["usage"]);
+    result.usage.cost_usd =
+        event["total_cost_usd"].as_f64().filter(|cost| (0.0..1e9).contains(cost));
+    result.was_denied = !elements_of(&event["permission_denials"]).is_empty();
+    let text = text_of(&event["result"]);
+    // Its subtype says success even when it has failed.
+    if event["is_error"] == true {
+        result.add_error(&Claude, text);
+    } else {
+        result.answer = text.into();
+    }
+}
+
+fn tokens(usage: &Value) -> Tokens {
+    Tokens {
+        input: token_count(&usage["input_tokens"]),
+        cache_write: token_count(&usage["cache_creation_input_tokens"]),
+        cache_read: token_count(&usage["cache_read_input_tokens"]),
+        output: token_count(&usage["output_tokens"]),
+    }
+}
+
+fn home() -> PathBuf {
+    env::folder("CLAUDE_CONFIG_DIR", ".claude")
+}
+
+/// Where a conversation may be recorded. Its own transcript comes after those of its subagents, so
+/// that its model is the last one read.
+fn transcripts_of(conversation: &str) -> Result<Vec<PathBuf>> {
+    let mut transcripts = Vec::new();
+    for project in files::list(&home().join("projects"))? {
+        transcripts.extend(files::list(&project.join(conversation).join("subagents"))?);
+        transcripts.push(project.join(format!("{conversation}.jsonl")));
+    }
+    Ok(transcripts)
+}
+
+/// The folder in which each session keeps a `<pid>.json`.
+fn registry() -> PathBuf {
+    home().join("sessions")
+}
+
+struct LiveSession {
+    process: Process,
+    entry: Value,
+}
+
+impl LiveSession {
+    fn all() -> Result<impl Iterator<Item = LiveSession>> {
+        Ok(files::list(&registry())?.into_iter().filter_map(|file| LiveSession::read(&file)))
+    }
+
+    /// `None` unless the entry is whole and its process is alive: a killed one leaves its entry.
+    fn read(file: &Path) -> Option<LiveSession> {
+        let pid = files::name(file).strip_suffix(".json")?.parse().ok()?;
+        let process = Process::of(pid).ok()?;
+        if !process.is_alive() {
+            return None;
+        }
+        let entry: Value = serde_json::from_slice(&std::fs::read(file).ok()?).ok()?;
+        let start = &entry["procStart"];
+        let start = start.as_u64().or_else(|| start.as_str()?.parse().ok());
+        let is_same_process = start.is_none_or(|start| start == process.start);
+        is_same_process.then_some(LiveSession { process, entry })
+    }
+
+    fn state(&self) -> Option<AgentState> {
+        Some(match self.entry["status"].as_str()? {
+            "idle" => AgentState::Idle,
+            "waiting" => AgentState::Asking,
+            _ => AgentState::Working,
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::ports::agent::headless::ToolCall;
+    use crate::ports::agent::headless::testing::replay;
+
+    #[test]
+    fn its_events_give_the_answer_the_usage_and_the_tool_calls() {
+        let events = r#"{"type":"system","model":"opus"}
+{"type":"system","subtype":"hook"}
+{"type":"assistant","message":{"content":[{"type":"text","text":"401"},{"type":"tool_use","name":"Edit","input":{"file_path":"a.rs"}}]}}
+{"type":"result","is_error":false,"result":"ok","total_cost_usd":0.25,"permission_denials":[{}],"usage":{"input_tokens":9,"cache_creation_input_tokens":1,"cache_read_input_tokens":2,"output_tokens":3}}"#;
+        let call = replay(&Claude, events, 0);
+        assert_eq!(call.cause(), None);
+        assert_eq!(call.result.answer, "ok");
+        assert_eq!(call.tool_calls, [ToolCall::Edit("a.rs".into())]);
+        assert_eq!(call.token_counts(), [Some(9), Some(1), Some(2), Some(3)]);
+        assert_eq!(call.result.usage.model.as_deref(), Some("opus"));
+        assert_eq!(call.result.usage.cost_usd, Some(0.25));
+        assert!(call.result.was_denied);
+    }
+
+    #[test]
+    fn an_error_is_a_failure_even_when_it_exits_0() {
+        let event = r#"{"type":"result","is_error":true,"result":"Please run /login"}"#;
+        assert_eq!(replay(&Claude, event, 0).cause(), Some(Cause::Login));
+        let event = r#"{"type":"result","is_error":true,"result":"API Error: Overloaded"}"#;
+        assert_eq!(replay(&Claude, event, 1).cause(), Some(Cause::Server));
+    }
+
+    #[test]
+    fn a_rejected_rate_limit_keeps_its_cause_and_its_time() {
+        let events = r#"{"type":"rate_limit_event","rate_limit_info":{"status":"rejected","resetsAt":1800000000}}
+{"type":"result","is_error":true,"result":"Come back later"}"#;
+        let expected = Failure {
+            cause: Cause::UsageLimit,
+            message: "Come back later".into(),
+            resets_at: Some(Time(1_800_000_000_000)),
+        };
+        assert_eq!(replay(&Claude, events, 1).result.failure, Some(expected));
+        let allowed = r#"{"type":"rate_limit_event","rate_limit_info":{"status":"allowed"}}"#;
+        assert_eq!(replay(&Claude, allowed, 0).cause(), None);
     }
 }

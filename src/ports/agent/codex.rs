@@ -1,4 +1,4 @@
-//! Codex.
+//! Codex. It picks its own id for a conversation, so we find one by the worktree that it began in.
 
 use std::fs::File;
 use std::io::{BufRead, BufReader};
@@ -7,137 +7,213 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use serde_json::Value;
 
-use super::headless::CallResult;
-use super::{Agent, Invocation, Request, each_entry, reported};
+use super::headless::{CallResult, ErrorWords, ExitCode};
+use super::transcript::{each_entry, elements_of, text_of, token_count};
+use super::{Access, Agent, DialogWords, Invocation, ParentMarks, Request, SettingsFiles};
 use crate::model::build::cycle::{Tokens, Usage};
 use crate::sys::{env, files};
 
 pub struct Codex;
 
+impl Agent for Codex {
+    fn program(&self) -> Option<&'static str> {
+        Some("codex")
+    }
+
+    fn settings_files(&self) -> SettingsFiles {
+        SettingsFiles { roots: &[".codex"], includes: |path| path.starts_with(".codex/") }
+    }
+
+    fn parent_marks(&self) -> ParentMarks {
+        ParentMarks { names: &["CODEX_THREAD_ID"], prefixes: &["CODEX_SANDBOX"] }
+    }
+
+    fn exit_codes(&self) -> &'static [ExitCode] {
+        ExitCode::COMMON
+    }
+
+    fn error_words(&self) -> &'static [ErrorWords] {
+        ErrorWords::COMMON
+    }
+
+    fn dialog_words(&self) -> DialogWords {
+        DialogWords { choices: &["1. yes", "enter to confirm"], trust_refusals: &["no, quit"] }
+    }
+
+    fn interactive(&self, request: &Request) -> Result<Invocation> {
+        let mut invocation = Invocation::default();
+        invocation.add(&["--no-daemon"]);
+        invocation.add_model("-m", request);
+        add_git_folders(&mut invocation, request.worktree)?;
+        if request.is_resumed {
+            let thread = newest_thread(&threads(), &request.worktree.canonicalize()?)?.context(
+                "Codex has no conversation in that worktree; `robot-army restart` begins one",
+            )?;
+            invocation.add(&["resume", &thread.id]);
+        }
+        let pointer = request.pointer_if_too_long(request.prompt);
+        invocation.add(&["--", pointer.as_deref().unwrap_or(request.prompt)]);
+        Ok(invocation)
+    }
+
+    fn headless(&self, request: &Request, access: Access) -> Result<Invocation> {
+        let sandbox = match access {
+            Access::ReadOnly => "read-only",
+            Access::Write => "workspace-write",
+        };
+        let mut invocation = Invocation::reading_prompt();
+        invocation.add(&["exec", "--json", "--sandbox", sandbox]);
+        invocation.add_model("-m", request);
+        if access == Access::Write {
+            add_git_folders(&mut invocation, request.worktree)?;
+        }
+        invocation.add(&["-"]);
+        Ok(invocation)
+    }
+
+    fn read_event(&self, event: &Value, result: &mut CallResult) {
+        let item = &event["item"];
+        match (text_of(&event["type"]), text_of(&item["type"])) {
+            ("item.completed", "agent_message") => result.answer = text_of(&item["text"]).into(),
+            ("item.started", "command_execution") => result.add_tool_call("shell", item),
+            ("item.completed", "file_change") => {
+                for change in elements_of(&item["changes"]) {
+                    result.add_tool_call("edit", change);
+                }
+            }
+            ("turn.completed", _) => result.usage.tokens = tokens(&event["usage"]),
+            ("turn.failed", _) => result.add_error(self, text_of(&event["error"]["message"])),
+            _ => {}
+        }
+    }
+
+    fn trusts(&self, clone: &Path) -> Result<Option<bool>> {
+        let content = files::read_text(&home().join("config.toml"))?.unwrap_or_default();
+        let settings: toml::Table = content.parse().unwrap_or_default();
+        Ok(Some(trust_level(&settings, clone) == Some("trusted")))
+    }
+
+    fn usage(&self, _: &str, worktree: &Path) -> Result<Usage> {
+        let mut usage = Usage::default();
+        // The worktree may have been removed since.
+        let worktree = worktree.canonicalize().unwrap_or(worktree.into());
+        let Some(thread) = newest_thread(&threads(), &worktree)? else {
+            return Ok(usage);
+        };
+        each_entry(&thread.transcript, &["token_count", "turn_context"], |entry| {
+            let payload = &entry["payload"];
+            if let Some(model) = payload["model"].as_str() {
+                usage.model = Some(model.into());
+            }
+            let so_far = &payload["info"]["total_token_usage"];
+            if so_far.is_object() {
+                usage.tokens = tokens(so_far);
+            }
+        })?;
+        Ok(usage)
+    }
+}
+
 fn home() -> PathBuf {
     env::folder("CODEX_HOME", ".codex")
 }
 
-/// The newest thread that began in this worktree, and its transcript. Codex picks its own ids.
-fn thread_in(folder: &Path, worktree: &Path) -> Result<Option<(String, PathBuf)>> {
+/// The folder of all transcripts. The names in it sort by date.
+fn threads() -> PathBuf {
+    home().join("sessions")
+}
+
+fn trust_level<'a>(settings: &'a toml::Table, clone: &Path) -> Option<&'a str> {
+    settings.get("projects")?.get(clone.to_str()?)?.get("trust_level")?.as_str()
+}
+
+/// A conversation, as Codex calls it.
+struct Thread {
+    id: String,
+    transcript: PathBuf,
+}
+
+/// The newest thread under `folder` that began in this worktree.
+fn newest_thread(folder: &Path, worktree: &Path) -> Result<Option<Thread>> {
     for path in files::list(folder)?.into_iter().rev() {
         if path.is_dir() {
-            if let Some(thread) = thread_in(&path, worktree)? {
+            if let Some(thread) = newest_thread(&path, worktree)? {
                 return Ok(Some(thread));
             }
         } else if files::name(&path).ends_with(".jsonl") {
-            let first = BufReader::new(File::open(&path)?)
-                .split(b'\n')
-                .next()
-                .transpose()?
-                .unwrap_or_default();
-            let about =
-                serde_json::from_slice::<Value>(&first).unwrap_or_default()["payload"].take();
-            if let Some(id) = about["id"]
-                .as_str()
-                .filter(|_| about["cwd"].as_str().map(Path::new) == Some(worktree))
-            {
-                return Ok(Some((id.into(), path)));
+            let about = &first_entry(&path)?["payload"];
+            let began_here = about["cwd"].as_str().map(Path::new) == Some(worktree);
+            if began_here && let Some(id) = about["id"].as_str() {
+                return Ok(Some(Thread { id: id.into(), transcript: path }));
             }
         }
     }
     Ok(None)
 }
 
-/// Its sandbox can commit in a linked worktree only if it may write both of git's folders.
-fn with_git_folders(invocation: Invocation, worktree: &Path) -> Result<Invocation> {
+/// Null if the first line is not JSON.
+fn first_entry(transcript: &Path) -> Result<Value> {
+    let mut line = Vec::new();
+    BufReader::new(File::open(transcript)?).read_until(b'\n', &mut line)?;
+    Ok(serde_json::from_slice(&line).unwrap_or_default())
+}
+
+/// Its sandbox can commit in a linked worktree only if it may write both of git's folders: the
+/// worktree's own, `.git/worktrees/NAME`, and the clone's `.git` above that.
+fn add_git_folders(invocation: &mut Invocation, worktree: &Path) -> Result<()> {
     let link = files::read_text(&worktree.join(".git"))?.unwrap_or_default();
-    let own = link.strip_prefix("gitdir: ").map(|path| worktree.join(path.trim_end()));
-    let folders = own.iter().flat_map(|own| own.ancestors().step_by(2).take(2));
-    Ok(folders.fold(invocation, |invocation, folder| {
-        invocation.with([&format!("--add-dir={}", folder.display())])
-    }))
+    let Some(path) = link.strip_prefix("gitdir: ") else { return Ok(()) };
+    let own = worktree.join(path.trim_end());
+    invocation.add(&[&format!("--add-dir={}", own.display())]);
+    if let Some(common) = own.ancestors().nth(2) {
+        invocation.add(&[&format!("--add-dir={}", common.display())]);
+    }
+    Ok(())
 }
 
 /// Its input count includes what was cached.
 fn tokens(usage: &Value) -> Tokens {
-    let cache_read = reported(&usage["cached_input_tokens"]);
-    let input = reported(&usage["input_tokens"]).map(|all| (all - cache_read.unwrap_or(0)).max(0));
-    Tokens { input, cache_write: None, cache_read, output: reported(&usage["output_tokens"]) }
+    let cache_read = token_count(&usage["cached_input_tokens"]);
+    let all_input = token_count(&usage["input_tokens"]);
+    Tokens {
+        input: all_input.map(|all| (all - cache_read.unwrap_or(0)).max(0)),
+        cache_write: None,
+        cache_read,
+        output: token_count(&usage["output_tokens"]),
+    }
 }
 
-impl Agent for Codex {
-    fn interactive(&self, request: &Request) -> Result<Invocation> {
-        let start = Invocation::default().with(["--no-daemon"]).with_model("-m", request);
-        let mut invocation = with_git_folders(start, request.worktree)?;
-        if request.is_resumed {
-            let thread = thread_in(&home().join("sessions"), &request.worktree.canonicalize()?)?;
-            invocation = invocation.with([
-                "resume",
-                &thread
-                    .context(
-                        "Codex has no conversation in that worktree; `robot-army restart` begins \
-                         one",
-                    )?
-                    .0,
-            ]);
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::build::blame::Cause;
+    use crate::ports::agent::headless::ToolCall;
+    use crate::ports::agent::headless::testing::replay;
+
+    #[test]
+    fn its_last_message_is_the_answer_and_cached_input_counts_once() {
+        let events = r#"{"type":"item.completed","item":{"type":"agent_message","text":"Looking"}}
+{"type":"item.started","item":{"type":"command_execution","command":"ls"}}
+{"type":"item.completed","item":{"type":"command_execution","command":"ls"}}
+{"type":"item.completed","item":{"type":"file_change","changes":[{"path":"a"}]}}
+{"type":"item.completed","item":{"type":"agent_message","text":"ok"}}
+{"type":"turn.completed","usage":{"input_tokens":9,"cached_input_tokens":4,"output_tokens":3}}"#;
+        let call = replay(&Codex, events, 0);
+        assert_eq!(call.result.answer, "ok");
+        assert_eq!(call.tool_calls, [ToolCall::Tool("shell ls".into()), ToolCall::Edit("a".into())]);
+        assert_eq!(call.token_counts(), [Some(5), None, Some(4), Some(3)]);
+    }
+
+    #[test]
+    fn a_failed_turn_is_classed_by_its_message() {
+        for (message, cause) in [
+            ("unexpected status 401 Unauthorized", Cause::Login),
+            ("You've hit your usage limit.", Cause::UsageLimit),
+            ("stream disconnected before completion", Cause::Server),
+            ("context window exceeded", Cause::AgentFailed),
+        ] {
+            let event = format!(r#"{{"type":"turn.failed","error":{{"message":"{message}"}}}}"#);
+            assert_eq!(replay(&Codex, &event, 1).cause(), Some(cause), "{message}");
         }
-        Ok(invocation.with([
-            "--",
-            request.pointer_if_longer(request.prompt).as_deref().unwrap_or(request.prompt),
-        ]))
-    }
-
-    fn headless(&self, request: &Request, only_reads: bool) -> Result<Invocation> {
-        let sandbox = if only_reads { "read-only" } else { "workspace-write" };
-        let start = Invocation { reads_prompt: true, ..Invocation::default() }
-            .with(["exec", "--json", "--sandbox", sandbox])
-            .with_model("-m", request);
-        Ok(if only_reads { start } else { with_git_folders(start, request.worktree)? }.with(["-"]))
-    }
-
-    fn read_event(&self, event: &Value, result: &mut CallResult) {
-        let item = &event["item"];
-        match (
-            event["type"].as_str().unwrap_or_default(),
-            item["type"].as_str().unwrap_or_default(),
-        ) {
-            ("item.completed", "agent_message") => {
-                result.answer = item["text"].as_str().unwrap_or_default().into()
-            }
-            ("item.started", "command_execution") => result.tool("shell", item),
-            ("item.completed", "file_change") => item["changes"]
-                .as_array()
-                .into_iter()
-                .flatten()
-                .for_each(|change| result.tool("edit", change)),
-            ("turn.completed", _) => result.usage.tokens = tokens(&event["usage"]),
-            ("turn.failed", _) => {
-                result.fail(event["error"]["message"].as_str().unwrap_or_default())
-            }
-            _ => {}
-        }
-    }
-
-    fn usage(&self, _: &str, worktree: &Path) -> Result<Usage> {
-        let mut usage = Usage::default();
-        if let Some((_, transcript)) = thread_in(
-            &home().join("sessions"),
-            &worktree.canonicalize().unwrap_or(worktree.into()),
-        )? {
-            each_entry(&transcript, &["token_count", "turn_context"], |entry| {
-                let (payload, so_far) =
-                    (&entry["payload"], &entry["payload"]["info"]["total_token_usage"]);
-                usage.model = payload["model"].as_str().map(String::from).or(usage.model.take());
-                if so_far.is_object() {
-                    usage.tokens = tokens(so_far);
-                }
-            })?;
-        }
-        Ok(usage)
-    }
-
-    fn trusts(&self, clone: &Path) -> Result<Option<bool>> {
-        let settings: toml::Table = files::read_text(&home().join("config.toml"))?
-            .unwrap_or_default()
-            .parse()
-            .unwrap_or_default();
-        let level = || settings.get("projects")?.get(clone.to_str()?)?.get("trust_level")?.as_str();
-        Ok(Some(level() == Some("trusted")))
     }
 }

@@ -1,18 +1,44 @@
-//! Any program: it finds all that it needs in its `RA_*` variables.
+//! Any program of the user's own. It finds all that it needs in its `RA_*` variables.
 
 use anyhow::Result;
 
-use super::{Agent, Invocation, Request};
+use super::headless::{ErrorWords, ExitCode};
+use super::{Access, Agent, DialogWords, Invocation, ParentMarks, Request, SettingsFiles};
 
 pub struct Command;
 
 impl Agent for Command {
+    fn program(&self) -> Option<&'static str> {
+        None
+    }
+
+    fn settings_files(&self) -> SettingsFiles {
+        SettingsFiles { roots: &[], includes: |_| false }
+    }
+
+    fn parent_marks(&self) -> ParentMarks {
+        ParentMarks { names: &[], prefixes: &[] }
+    }
+
+    fn exit_codes(&self) -> &'static [ExitCode] {
+        &[ExitCode::TEMPORARY_FAILURE]
+    }
+
+    /// It has no events, so its own errors cannot be told from what a model wrote.
+    fn error_words(&self) -> &'static [ErrorWords] {
+        &[]
+    }
+
+    fn dialog_words(&self) -> DialogWords {
+        DialogWords { choices: &["(y/n)", "[y/n]"], trust_refusals: &[] }
+    }
+
     fn interactive(&self, _: &Request) -> Result<Invocation> {
         Ok(Invocation::default())
     }
 
-    fn headless(&self, request: &Request, _: bool) -> Result<Invocation> {
-        self.interactive(request)
+    fn headless(&self, _: &Request, _: Access) -> Result<Invocation> {
+        Ok(Invocation::default())
     }
 
     fn has_events(&self) -> bool {
@@ -21,5 +47,27 @@ impl Agent for Command {
 
     fn remembers(&self) -> bool {
         false
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::build::blame::Cause;
+    use crate::ports::agent::headless::testing::replay;
+
+    #[test]
+    fn its_output_is_its_answer_even_when_that_is_json() {
+        let call = replay(&Command, "Done.\n{\"verdict\":\"ship\"}", 0);
+        assert_eq!(call.result.answer, "Done.\n{\"verdict\":\"ship\"}");
+        assert_eq!(call.lines, ["Done.", "{\"verdict\":\"ship\"}"]);
+        assert_eq!(call.cause(), None);
+    }
+
+    #[test]
+    fn only_a_temporary_failure_is_not_its_own_fault() {
+        assert_eq!(replay(&Command, "", 75).cause(), Some(Cause::Unavailable));
+        assert_eq!(replay(&Command, "", 41).cause(), Some(Cause::AgentFailed));
+        assert_eq!(replay(&Command, "401 Unauthorized", 145).cause(), Some(Cause::AgentFailed));
     }
 }

@@ -1,13 +1,14 @@
-//! Gemini CLI. Onboarding is the user's consent to `--skip-trust`.
+//! Gemini CLI. Onboarding a repository is the user's consent to `--skip-trust`.
 
 use std::collections::HashMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use serde_json::Value;
 
-use super::headless::CallResult;
-use super::{Agent, Invocation, Request, each_entry, reported};
+use super::headless::{CallResult, ErrorWords, ExitCode};
+use super::transcript::{each_entry, text_of, token_count};
+use super::{Access, Agent, DialogWords, Invocation, ParentMarks, Request, SettingsFiles};
 use crate::model::build::cycle::{Tokens, Usage, add_known};
 use crate::model::prompt::escape_mentions;
 use crate::model::text;
@@ -15,99 +16,174 @@ use crate::sys::{env, files};
 
 pub struct Gemini;
 
-fn start(request: &Request) -> Invocation {
-    let conversation = if request.is_resumed { "--resume" } else { "--session-id" };
-    Invocation::default()
-        .with(["--skip-trust", conversation, request.conversation])
-        .with_model("-m", request)
-}
-
 impl Agent for Gemini {
-    /// Gemini also attaches the file that an `@` inside a word names.
-    fn escaped(&self, prompt: &str) -> String {
-        escape_mentions(prompt, |_| false)
+    fn program(&self) -> Option<&'static str> {
+        Some("gemini")
     }
 
-    /// In a terminal it may submit a resumed session's prompt before it has loaded the history.
-    fn remembers(&self) -> bool {
-        false
+    fn settings_files(&self) -> SettingsFiles {
+        SettingsFiles { roots: &[".gemini"], includes: |path| path == ".gemini/settings.json" }
     }
 
-    fn headless(&self, request: &Request, only_reads: bool) -> Result<Invocation> {
-        let mode = if only_reads { "plan" } else { "yolo" };
-        Ok(Invocation {
-            reads_prompt: true,
-            ..start(request).with(["--approval-mode", mode, "-o", "stream-json"])
-        })
+    fn parent_marks(&self) -> ParentMarks {
+        ParentMarks { names: &["GEMINI_CLI"], prefixes: &[] }
     }
 
-    fn usage(&self, conversation: &str, _: &Path) -> Result<Usage> {
-        let (mut model, mut messages) = (None, HashMap::new());
-        let ending = format!("-{}.jsonl", text::head(conversation, 8));
-        for project in files::list(&env::home().join(".gemini/tmp"))? {
-            for transcript in files::list(&project.join("chats"))?
-                .iter()
-                .filter(|path| files::name(path).ends_with(&ending))
-            {
-                each_entry(transcript, &["\"tokens\""], |entry| {
-                    let count = |name: &str| reported(&entry["tokens"][name]);
-                    if let Some((id, all)) = entry["id"].as_str().zip(count("input")) {
-                        let input = Some((all - count("cached").unwrap_or(0)).max(0));
-                        let output = add_known(count("output"), count("thoughts"));
-                        messages.insert(
-                            id.to_owned(),
-                            Tokens {
-                                input,
-                                cache_write: None,
-                                cache_read: count("cached"),
-                                output,
-                            },
-                        );
-                        model = entry["model"].as_str().map(String::from);
-                    }
-                })?;
-            }
+    fn exit_codes(&self) -> &'static [ExitCode] {
+        ExitCode::COMMON
+    }
+
+    fn error_words(&self) -> &'static [ErrorWords] {
+        ErrorWords::COMMON
+    }
+
+    fn dialog_words(&self) -> DialogWords {
+        DialogWords { choices: &["allow once"], trust_refusals: &[] }
+    }
+
+    fn interactive(&self, request: &Request) -> Result<Invocation> {
+        let mut invocation = shared_arguments(request);
+        let mut prompt = self.escaped(request.prompt);
+        if let Some(pointer) = request.pointer_if_too_long(&prompt)
+            && let Some(folder) = request.prompt_file.parent()
+        {
+            invocation.add(&[&format!("--include-directories={}", folder.display())]);
+            prompt = pointer;
         }
-        Ok(Usage {
-            model,
-            tokens: messages.into_values().fold(Tokens::default(), Tokens::plus),
-            cost_usd: None,
-        })
+        invocation.add(&[&format!("--prompt-interactive={prompt}")]);
+        Ok(invocation)
+    }
+
+    fn headless(&self, request: &Request, access: Access) -> Result<Invocation> {
+        let mode = match access {
+            Access::ReadOnly => "plan",
+            Access::Write => "yolo",
+        };
+        let mut invocation = shared_arguments(request);
+        invocation.add(&["--approval-mode", mode, "-o", "stream-json"]);
+        invocation.reads_prompt = true;
+        Ok(invocation)
     }
 
     fn read_event(&self, event: &Value, result: &mut CallResult) {
-        match event["type"].as_str().unwrap_or_default() {
+        match text_of(&event["type"]) {
             "init" => result.usage.model = event["model"].as_str().map(String::from),
             "message" if event["role"] == "assistant" => {
-                result.answer += event["content"].as_str().unwrap_or_default()
+                result.answer += text_of(&event["content"]);
             }
-            "tool_use" => {
-                result.tool(event["tool_name"].as_str().unwrap_or_default(), &event["parameters"])
-            }
+            "tool_use" => result.add_tool_call(text_of(&event["tool_name"]), &event["parameters"]),
             "result" => {
-                let count = |name: &str| reported(&event["stats"][name]);
-                result.usage.tokens = Tokens {
-                    input: count("input"),
-                    cache_write: None,
-                    cache_read: count("cached"),
-                    output: count("output_tokens"),
-                };
+                result.usage.tokens = tokens_of_call(&event["stats"]);
                 if event["status"] == "error" {
-                    result.fail(event["error"]["message"].as_str().unwrap_or_default());
+                    result.add_error(self, text_of(&event["error"]["message"]));
                 }
             }
             _ => {}
         }
     }
 
-    fn interactive(&self, request: &Request) -> Result<Invocation> {
-        let prompt = self.escaped(request.prompt);
-        Ok(match (request.pointer_if_longer(&prompt), request.prompt_file.parent()) {
-            (Some(pointer), Some(folder)) => start(request).with([
-                &format!("--include-directories={}", folder.display()),
-                &format!("--prompt-interactive={pointer}"),
-            ]),
-            _ => start(request).with([&format!("--prompt-interactive={prompt}")]),
-        })
+    /// Gemini also attaches the file that an `@` inside a word names.
+    fn escaped(&self, prompt: &str) -> String {
+        escape_mentions(prompt, |_| false)
+    }
+
+    fn usage(&self, conversation: &str, _: &Path) -> Result<Usage> {
+        let mut usage = Usage::default();
+        // A message can be written more than once, and its last entry counts.
+        let mut by_message = HashMap::new();
+        for transcript in transcripts_of(conversation)? {
+            each_entry(&transcript, &["\"tokens\""], |entry| {
+                if let Some(id) = entry["id"].as_str()
+                    && let Some(tokens) = tokens_of_message(&entry["tokens"])
+                {
+                    by_message.insert(id.to_owned(), tokens);
+                    usage.model = entry["model"].as_str().map(String::from);
+                }
+            })?;
+        }
+        usage.tokens = by_message.into_values().fold(Tokens::default(), Tokens::plus);
+        Ok(usage)
+    }
+
+    /// In a terminal it may submit a resumed session's prompt before it has loaded the history.
+    fn remembers(&self) -> bool {
+        false
+    }
+}
+
+fn shared_arguments(request: &Request) -> Invocation {
+    let conversation_flag = if request.is_resumed { "--resume" } else { "--session-id" };
+    let mut invocation = Invocation::default();
+    invocation.add(&["--skip-trust", conversation_flag, request.conversation]);
+    invocation.add_model("-m", request);
+    invocation
+}
+
+/// A transcript's name ends with the start of its conversation's id.
+fn transcripts_of(conversation: &str) -> Result<Vec<PathBuf>> {
+    let ending = format!("-{}.jsonl", text::head(conversation, 8));
+    let mut transcripts = Vec::new();
+    for project in files::list(&env::home().join(".gemini/tmp"))? {
+        let chats = files::list(&project.join("chats"))?;
+        transcripts.extend(chats.into_iter().filter(|path| files::name(path).ends_with(&ending)));
+    }
+    Ok(transcripts)
+}
+
+fn tokens_of_call(stats: &Value) -> Tokens {
+    Tokens {
+        input: token_count(&stats["input"]),
+        cache_write: None,
+        cache_read: token_count(&stats["cached"]),
+        output: token_count(&stats["output_tokens"]),
+    }
+}
+
+/// In a transcript, the input includes what was cached, and the output leaves out the thoughts.
+fn tokens_of_message(counts: &Value) -> Option<Tokens> {
+    let all_input = token_count(&counts["input"])?;
+    let cache_read = token_count(&counts["cached"]);
+    Some(Tokens {
+        input: Some((all_input - cache_read.unwrap_or(0)).max(0)),
+        cache_write: None,
+        cache_read,
+        output: add_known(token_count(&counts["output"]), token_count(&counts["thoughts"])),
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::build::blame::Cause;
+    use crate::ports::agent::headless::ToolCall;
+    use crate::ports::agent::headless::testing::replay;
+
+    #[test]
+    fn its_answer_comes_in_pieces_and_leaves_out_the_prompt() {
+        let events = r#"{"type":"init","model":"pro"}
+{"type":"message","role":"user","content":"Do it"}
+{"type":"message","role":"assistant","content":"o"}
+{"type":"tool_use","tool_name":"write_file","parameters":{"file_path":"a"}}
+{"type":"message","role":"assistant","content":"k"}
+{"type":"result","status":"success","stats":{"input":5,"cached":4,"output_tokens":3}}"#;
+        let call = replay(&Gemini, events, 0);
+        assert_eq!(call.result.answer, "ok");
+        assert_eq!(call.result.usage.model.as_deref(), Some("pro"));
+        assert_eq!(call.tool_calls, [ToolCall::Edit("a".into())]);
+        assert_eq!(call.token_counts(), [Some(5), None, Some(4), Some(3)]);
+    }
+
+    #[test]
+    fn its_exit_code_tells_of_a_bad_login_when_its_words_do_not() {
+        let failing = |message: &str, code| {
+            let event =
+                format!(r#"{{"type":"result","status":"error","error":{{"message":"{message}"}}}}"#);
+            replay(&Gemini, &event, code).cause()
+        };
+        assert_eq!(replay(&Gemini, "", 41).cause(), Some(Cause::Login));
+        assert_eq!(failing("Something went wrong", 145), Some(Cause::Login));
+        assert_eq!(failing("Something went wrong", 41), Some(Cause::AgentFailed));
+        assert_eq!(failing("Quota exceeded", 145), Some(Cause::UsageLimit));
+        assert_eq!(failing("fetch failed", 1), Some(Cause::Server));
     }
 }

@@ -1,43 +1,31 @@
 //! Coding agents: how each kind is started, and what it tells us of itself.
+//!
+//! All that we know of a kind is in its own module, behind [`Agent`]. What guards the user has no
+//! default there, so a new kind does not compile until it has named its settings files, its
+//! variables, its failures and its dialogs. Nothing here starts an agent; `ports::spawn` does.
 
 kinds!(Agent: claude::Claude, codex::Codex, gemini::Gemini, command::Command);
 
+mod facts;
 pub mod headless;
+mod invocation;
+mod transcript;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::Result;
 use serde_json::Value;
 
-use self::headless::CallResult;
-use super::environment::Environment;
+pub use self::facts::{
+    DialogWords, ParentMarks, SettingsFiles, is_dialog, is_settings_file, is_trust_question,
+    marks_a_parent, settings_roots,
+};
+use self::headless::{CallResult, ErrorWords, ExitCode};
+pub use self::invocation::{Access, Invocation, Request};
 use crate::config::AgentSpec;
-use crate::config::values::PermissionMode;
 use crate::model::build::cycle::Usage;
-use crate::sys::files;
+use crate::sys::env;
 use crate::sys::process::Process;
-
-/// Linux takes 128 KiB in one argument.
-const LONGEST_ARGUMENT: usize = 120_000;
-
-pub struct Request<'a> {
-    pub spec: &'a AgentSpec,
-    /// Our id for the conversation.
-    pub conversation: &'a str,
-    pub is_resumed: bool,
-    pub name: &'a str,
-    pub permission_mode: PermissionMode,
-    pub prompt: &'a str,
-    pub prompt_file: &'a Path,
-    pub worktree: &'a Path,
-}
-
-#[derive(Default)]
-pub struct Invocation {
-    pub arguments: Vec<String>,
-    /// The prompt goes to its stdin.
-    pub reads_prompt: bool,
-}
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum AgentState {
@@ -48,31 +36,50 @@ pub enum AgentState {
 }
 
 pub trait Agent {
+    /// The usual name of its program, which answers `--version`. `None` if the program is the
+    /// user's own, and so must never be run just to ask it something.
+    fn program(&self) -> Option<&'static str>;
+
+    /// The committed files from which it runs code. The user must approve each change to them.
+    fn settings_files(&self) -> SettingsFiles;
+
+    /// The variables that it sets for its children. No program that we start inherits them.
+    fn parent_marks(&self) -> ParentMarks;
+
+    /// The exit codes that say why a headless call failed.
+    fn exit_codes(&self) -> &'static [ExitCode];
+
+    /// The words that say why, in an error that it reports. The first entry that matches counts.
+    fn error_words(&self) -> &'static [ErrorWords];
+
+    /// The words on its screen when it waits for a choice. We type nothing while they show.
+    fn dialog_words(&self) -> DialogWords;
+
     /// Its arguments for a session in a terminal.
     fn interactive(&self, request: &Request) -> Result<Invocation>;
 
     /// Its arguments for one call with nobody there.
-    fn headless(&self, request: &Request, only_reads: bool) -> Result<Invocation>;
+    fn headless(&self, request: &Request, access: Access) -> Result<Invocation>;
 
     /// Whether it prints an event a line when headless. If not, its output is its answer.
     fn has_events(&self) -> bool {
         true
     }
 
-    /// Takes in one event. Those that it does not know are ignored.
-    fn read_event(&self, _event: &Value, _heard: &mut CallResult) {}
+    /// Adds one event to the result. Those that it does not know are ignored.
+    fn read_event(&self, _event: &Value, _result: &mut CallResult) {}
 
     /// The prompt as it must be given on stdin.
     fn escaped(&self, prompt: &str) -> String {
         prompt.into()
     }
 
-    /// Whether the user has told it to trust this clone, if it asks.
+    /// Whether the user has told it to trust this clone. `None` if it never asks.
     fn trusts(&self, _clone: &Path) -> Result<Option<bool>> {
         Ok(None)
     }
 
-    /// What it says that it is doing, if it says.
+    /// What it says that it is doing. `None` if it does not say.
     fn report(&self, _agent: Process, _conversation: &str) -> Result<Option<AgentState>> {
         Ok(None)
     }
@@ -94,57 +101,26 @@ pub trait Agent {
     }
 }
 
-/// The agent's program, as the environment that it will run in finds it.
-pub fn locate(spec: &AgentSpec, environment: &Environment) -> Result<PathBuf, String> {
-    let missing = || {
-        format!(
-            "the agent's program, {}, is not on the dispatcher's PATH; install it, or give its \
-             whole path in the config",
-            spec.program
-        )
-    };
-    environment.which(&spec.program).ok_or_else(missing)
+fn all_kinds() -> impl Iterator<Item = &'static dyn Agent> {
+    NAMES.iter().filter_map(|name| named(name).ok())
 }
 
-impl Invocation {
-    fn with<const N: usize>(mut self, arguments: [&str; N]) -> Invocation {
-        self.arguments.extend(arguments.map(String::from));
-        self
-    }
-
-    fn with_model(self, flag: &str, request: &Request) -> Invocation {
-        request.spec.model.iter().fold(self, |invocation, model| invocation.with([flag, model]))
-    }
+/// An agent that has left the config counts as a plain command, of which we know nothing.
+pub fn kind_of(spec: &AgentSpec) -> &'static dyn Agent {
+    named(&spec.kind).unwrap_or(&command::Command)
 }
 
-impl Request<'_> {
-    /// A short prompt that names the file, for one that is too long to be an argument.
-    fn pointer_if_longer(&self, prompt: &str) -> Option<String> {
-        (prompt.len() > LONGEST_ARGUMENT).then(|| {
-            format!(
-                "Your instructions are in the file {}. Read all of it, then follow them.",
-                self.prompt_file.display()
-            )
-        })
+/// The live sessions of every kind on this machine, whoever started them.
+pub fn live_sessions() -> Result<Vec<Process>> {
+    let mut sessions = Vec::new();
+    for kind in all_kinds() {
+        sessions.extend(kind.live_sessions()?);
     }
+    Ok(sessions)
 }
 
-/// A count of tokens, if it is one that could be true.
-fn reported(count: &Value) -> Option<i64> {
-    count.as_i64().filter(|count| (0..1 << 40).contains(count))
-}
-
-/// Visits each line of a transcript that holds one of these words. The agent may be writing the
-/// last.
-fn each_entry(transcript: &Path, words: &[&str], mut visit: impl FnMut(&Value)) -> Result<()> {
-    let Some(file) = files::optional(std::fs::File::open(transcript))? else {
-        return Ok(());
-    };
-    for line in std::io::BufRead::split(std::io::BufReader::new(file), b'\n') {
-        let line = line?;
-        if words.iter().any(|word| memchr::memmem::find(&line, word.as_bytes()).is_some()) {
-            serde_json::from_slice(&line).iter().for_each(&mut visit);
-        }
-    }
-    Ok(())
+/// The name of the first kind whose program is on the `PATH`, or of the first kind if none is.
+pub fn first_installed() -> &'static str {
+    let is_installed = |kind: &dyn Agent| kind.program().and_then(env::which).is_some();
+    NAMES.iter().find(|name| named(name).is_ok_and(is_installed)).unwrap_or(&NAMES[0])
 }

@@ -8,26 +8,12 @@ use anyhow::{Result, ensure};
 
 use super::Git;
 use crate::model::repo::Fingerprint;
+use crate::ports::agent;
 use crate::sys::files;
 
 pub struct RemoteUrl {
     pub url: String,
     pub for_pushing: bool,
-}
-
-/// Where agents look for a repository's settings, from which they run code.
-const SETTINGS_ROOTS: [&str; 4] = [".claude", ".mcp.json", ".codex", ".gemini"];
-
-/// Whether an agent reads its settings from this path. A root that is listed itself is a file, or a
-/// link that leads to the settings.
-fn is_agent_setting(path: &str) -> bool {
-    let is_claudes = path
-        .strip_prefix(".claude/settings")
-        .is_some_and(|rest| rest.ends_with(".json") && !rest.contains('/'));
-    is_claudes
-        || SETTINGS_ROOTS.contains(&path)
-        || path.starts_with(".codex/")
-        || path == ".gemini/settings.json"
 }
 
 /// Whether a reflog, as `%H %gs` and newest first, shows a commit made on the branch since it was
@@ -144,9 +130,9 @@ impl Git {
     /// The agents' settings files in this commit, each with its object.
     pub fn fingerprint(&self, commit: &str) -> Result<Fingerprint> {
         Ok(self
-            .files_in(commit, &SETTINGS_ROOTS)?
+            .files_in(commit, &agent::settings_roots())?
             .into_iter()
-            .filter(|(path, _)| is_agent_setting(path))
+            .filter(|(path, _)| agent::is_settings_file(path))
             .collect())
     }
 

@@ -8,17 +8,11 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
-use serde::{Deserialize, Serialize};
+use anyhow::{Result, ensure};
 
-use super::environment::Environment;
 use super::systemd;
-use crate::config::state_dir::StateDir;
-use crate::config::values;
-use crate::model::level::Level;
-use crate::model::secrets::Secrets;
 use crate::model::session::HostAddress;
-use crate::sys::{env, files};
+use crate::sys::env;
 
 const TIMEOUT: Duration = Duration::from_secs(15);
 const LONGEST_SOCKET_PATH: usize = 107;
@@ -49,20 +43,6 @@ pub trait Host {
     fn attach(&self, address: &HostAddress) -> Option<Vec<String>>;
 }
 
-/// What `ra-session` is to run. It holds secrets, so it travels in an owner-only file outside
-/// `state_dir`, which the wrapper removes as it reads it.
-#[derive(Serialize, Deserialize)]
-pub struct Launch {
-    pub session_id: String,
-    pub level: Level,
-    pub state: StateDir,
-    pub argv: Vec<String>,
-    pub input: Option<PathBuf>,
-    pub folder: PathBuf,
-    pub environment: Environment,
-    pub secrets: Secrets,
-}
-
 fn socket(address: &HostAddress, name: &str) -> Result<PathBuf> {
     let path = address.socket_dir.join(name);
     ensure!(
@@ -71,32 +51,6 @@ fn socket(address: &HostAddress, name: &str) -> Result<PathBuf> {
         path.display()
     );
     Ok(path)
-}
-
-impl Launch {
-    pub fn start(&self, host: &dyn Host, address: &HostAddress) -> Result<()> {
-        let stand_in = values::runtime_folder();
-        if address.socket_dir.starts_with(&stand_in) {
-            files::make_own_folder(&stand_in)?;
-        }
-        files::make_own_folder(&address.socket_dir)?;
-        files::replace(&address.launch_file(), serde_json::to_vec(self)?)?;
-        host.start(address, &env::sibling("ra-session")?, &address.launch_file())
-    }
-
-    pub fn take(file: &Path) -> Result<Launch> {
-        let content = files::read(file)?.with_context(|| {
-            format!("{} is gone; ra-dispatch starts sessions, not people", file.display())
-        })?;
-        files::remove(file)?;
-        Ok(serde_json::from_slice(&content)?)
-    }
-
-    /// Runs nothing in the agent's place, so that all around the agent is still rehearsed.
-    pub(super) fn rehearse(&mut self) {
-        (self.argv, self.input, self.folder) =
-            (["/bin/sh", "-c", ""].map(String::from).into(), None, "/".into());
-    }
 }
 
 /// What is wrong with this host here, if anything.

@@ -1,0 +1,181 @@
+//! Finds an agent's program and starts it, in a terminal or headless. The agent's adapter gives the
+//! arguments; the environment and the confinement are the same for every kind.
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow};
+
+use super::environment::Environment;
+use super::{Launch, Output, Spawner, Workplace};
+use crate::config::AgentSpec;
+use crate::model::build::Role;
+use crate::model::build::blame::Cause;
+use crate::model::names::Named;
+use crate::model::text;
+use crate::ports::agent::headless::{CallResult, Failure, Reader};
+use crate::ports::agent::{self, Access, Agent, Request};
+use crate::store::sessions::Session;
+use crate::sys::job::Job;
+use crate::sys::{files, random};
+
+const VERSION_TIMEOUT: Duration = Duration::from_secs(20);
+
+impl Spawner<'_> {
+    /// The agent's program, as the environment that it would run in finds it, or else advice for
+    /// the user. Without a repository, the general settings count.
+    pub fn locate_agent(
+        &self,
+        repo_key: Option<&str>,
+        spec: &AgentSpec,
+    ) -> Result<PathBuf, String> {
+        let settings = repo_key.map_or(&self.config.usual, |key| self.config.of(key));
+        let mut environment = Environment::for_repo(self.config, settings);
+        environment.add(&spec.section.env);
+        locate(spec, &environment)
+    }
+
+    /// The first line of its `--version`. A command of the user's own could start its work if it
+    /// were run, so for that this gives its path.
+    pub fn agent_version(&self, spec: &AgentSpec) -> Result<String> {
+        let program = self.locate_agent(None, spec).map_err(|advice| anyhow!(advice))?;
+        let path = program.display().to_string();
+        if agent::kind_of(spec).program().is_none() {
+            return Ok(path);
+        }
+        let mut command = Command::new(program);
+        command.arg("--version");
+        let output = Job::new(command, VERSION_TIMEOUT).output()?.checked(&path)?;
+        Ok(text::one_line(output.text().lines().next().unwrap_or_default()))
+    }
+
+    /// Writes the session's prompt file, and gives the launch of its agent in a terminal.
+    pub fn interactive_launch(
+        &self,
+        place: Workplace,
+        session: &Session,
+        role: Role,
+        prompt: &str,
+    ) -> Result<Launch> {
+        let settings = self.config.of(&place.repo.key);
+        let spec = self.config.agent(&session.agent, settings);
+        let kind = agent::named(&spec.kind)?;
+        let prompt_file = self.config.state.session(&session.id).prompt();
+        files::replace(&prompt_file, prompt)?;
+        let environment = self.agent_environment(place, &spec, role, &prompt_file);
+        let invocation = kind.interactive(&Request {
+            spec: &spec,
+            conversation: &session.conversation,
+            is_resumed: session.conversation != session.id,
+            name: &conversation_name(place),
+            permission_mode: settings.worker.permission_mode,
+            prompt,
+            prompt_file: &prompt_file,
+            worktree: &place.checkout.path,
+        })?;
+        let program = locate(&spec, &environment).map_err(|advice| anyhow!(advice))?;
+
+        let mut argv = vec![program.display().to_string()];
+        argv.extend(spec.arguments);
+        argv.extend(invocation.arguments);
+        let mut launch = self.new_launch(session, argv, environment);
+        launch.input = invocation.reads_prompt.then_some(prompt_file);
+        launch.folder = place.checkout.path.clone();
+        self.limit_to_level(launch, place.repo)
+    }
+
+    /// Runs an agent to its end, confined and with nobody there, in a new conversation. A failure
+    /// of the agent, even a missing program, is in the result; an error is a failure of ours.
+    pub fn call_agent(
+        &self,
+        place: Workplace,
+        session_id: &str,
+        role: Role,
+        spec: &AgentSpec,
+        prompt: &str,
+        show: &mut dyn FnMut(Output) -> io::Result<()>,
+    ) -> Result<CallResult> {
+        let kind = agent::named(&spec.kind)?;
+        let settings = self.config.of(&place.repo.key);
+        let conversation = random::uuid()?;
+        let folder = self.config.state.session(session_id);
+        let prompt_file = folder.0.join(format!("{role}-{}.md", &conversation[..8]));
+        files::replace(&prompt_file, prompt)?;
+        let environment = self.agent_environment(place, spec, role, &prompt_file);
+        let program = match locate(spec, &environment) {
+            Ok(program) => program,
+            Err(advice) => return Ok(missing_program(advice)),
+        };
+        let request = Request {
+            spec,
+            conversation: &conversation,
+            is_resumed: false,
+            name: &conversation_name(place),
+            permission_mode: settings.worker.permission_mode,
+            prompt,
+            prompt_file: &prompt_file,
+            worktree: &place.checkout.path,
+        };
+        let invocation = kind.headless(&request, access_of(role))?;
+        let input = if invocation.reads_prompt { kind.escaped(prompt) } else { String::new() };
+
+        self.run_confined(place, Some(session_id), environment, &program, |mut command| {
+            command.args(&spec.arguments).args(&invocation.arguments);
+            let job = Job {
+                input: input.as_bytes(),
+                idle_timeout: *settings.build.idle_timeout_seconds,
+                ..Job::new(command, *settings.build.timeout_seconds)
+            };
+            run_headless(kind, job, show).with_context(|| format!("cannot run {}", spec.name))
+        })
+    }
+
+    fn agent_environment(
+        &self,
+        place: Workplace,
+        spec: &AgentSpec,
+        role: Role,
+        prompt_file: &Path,
+    ) -> Environment {
+        let mut environment = Environment::for_workplace(self.config, place);
+        environment.add(&spec.section.env);
+        environment.set("RA_PROMPT_FILE", prompt_file);
+        environment.set("RA_ROLE", role.name());
+        environment
+    }
+}
+
+fn locate(spec: &AgentSpec, environment: &Environment) -> Result<PathBuf, String> {
+    environment.which(&spec.program).ok_or_else(|| {
+        format!(
+            "the agent's program, {}, is not on the dispatcher's PATH; install it, or give its \
+             whole path in the config",
+            spec.program
+        )
+    })
+}
+
+fn conversation_name(place: Workplace) -> String {
+    format!("ra-{}#{}", place.repo.key, place.reference)
+}
+
+fn access_of(role: Role) -> Access {
+    if matches!(role, Role::Review | Role::Design) { Access::ReadOnly } else { Access::Write }
+}
+
+fn missing_program(advice: String) -> CallResult {
+    let failure = Failure { cause: Cause::MissingBinary, message: advice, resets_at: None };
+    CallResult { failure: Some(failure), ..CallResult::default() }
+}
+
+fn run_headless(
+    kind: &dyn Agent,
+    job: Job,
+    show: &mut dyn FnMut(Output) -> io::Result<()>,
+) -> io::Result<CallResult> {
+    let mut reader = Reader::new(kind, show);
+    let end = job.stream(&mut |stream, bytes| reader.read(stream, bytes))?;
+    reader.finish(end)
+}

@@ -1,0 +1,54 @@
+//! Starts other people's programs: agents, gates and `post_create` steps. No other module does, so
+//! what they inherit and what they may touch is decided here alone.
+//!
+//! | program           | GitHub token                 | sandbox | started by               |
+//! |-------------------|------------------------------|---------|--------------------------|
+//! | step              | kept                         | no      | `run_step`               |
+//! | gate              | withheld                     | yes     | `run_gate`               |
+//! | headless agent    | withheld                     | yes     | `call_agent`             |
+//! | interactive agent | as the effect level allows   | no      | `interactive_launch`     |
+//! | our own pipeline  | as the effect level allows   | no      | `pipeline_launch`        |
+
+mod agents;
+mod confine;
+mod environment;
+mod launch;
+mod sandbox;
+mod shell;
+
+pub use self::launch::{INBOX_SIGNAL, Launch};
+use super::Ports;
+pub use super::agent::headless::Output;
+use crate::config::Config;
+use crate::model::item::{Checkout, ItemId};
+use crate::model::repo::Repo;
+use crate::sys::job::End;
+
+/// The worktree in which a program runs, and the work that it runs for.
+#[derive(Clone, Copy)]
+pub struct Workplace<'a> {
+    pub repo: &'a Repo,
+    /// `None` for a review that is of no one item.
+    pub item_id: Option<ItemId>,
+    pub reference: &'a str,
+    pub checkout: &'a Checkout,
+}
+
+/// A step or a gate that has run.
+pub struct Finished {
+    pub end: End,
+    /// The end of all that it printed, with any secrets still in it.
+    pub output: String,
+}
+
+#[derive(Clone, Copy)]
+pub struct Spawner<'a> {
+    ports: &'a Ports,
+    config: &'a Config,
+}
+
+impl Ports {
+    pub fn spawner(&self) -> Spawner<'_> {
+        Spawner { ports: self, config: &self.config }
+    }
+}
