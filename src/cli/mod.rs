@@ -1,4 +1,7 @@
 //! The command line. Each binary's `main` is one of the functions that the verb table declares.
+//!
+//! A binary links only its own verbs, and hands any other to the sibling that has it. Every verb ends
+//! in one `Reply`, and `exit_code` is the only place where an error becomes an exit code.
 
 mod call;
 mod commands;
@@ -27,29 +30,24 @@ use crate::model::fault::{Fault, Kind};
 use crate::sys::env;
 
 const FAILED: u8 = 1;
+const USAGE: u8 = 2;
 const REFUSED: u8 = 3;
 const CHECK_FAILED: u8 = 4;
 
 fn exit_code(error: &anyhow::Error) -> u8 {
     match Fault::of(error).map(|fault| fault.kind) {
         None | Some(Kind::Interrupted | Kind::Failed) => FAILED,
-        Some(Kind::Usage) => 2,
+        Some(Kind::Usage) => USAGE,
         Some(Kind::Refused) => REFUSED,
         Some(Kind::Unanswered) => CHECK_FAILED,
     }
 }
 
+/// Runs the binary called `name`. `handlers` are in the order of its verbs.
 fn main(name: &str, handlers: &[Handler]) -> ExitCode {
     let arguments: Vec<OsString> = std::env::args_os().skip(1).collect();
     let as_json = arguments.iter().take_while(|word| *word != "--").any(|word| word == "--json");
-    let reply = run(name, handlers, arguments).unwrap_or_else(|error| {
-        let code = exit_code(&error);
-        let cause = Fault::of(&error).map(|fault| fault.cause);
-        let message = output::complain(&crate::store::with_advice(error));
-        // Where the answer is a stream of records, a document among them would be taken for one.
-        let document = (name != "ra-log").then(|| json!({"error": message, "cause": cause}));
-        Reply { code, document, text: String::new() }
-    });
+    let reply = run(name, handlers, arguments).unwrap_or_else(|error| report_error(name, error));
     match reply.print(as_json) {
         Ok(()) => ExitCode::from(reply.code),
         Err(error) => {
@@ -59,14 +57,22 @@ fn main(name: &str, handlers: &[Handler]) -> ExitCode {
     }
 }
 
+/// Prints an error on stderr, and gives the reply that goes with it.
+fn report_error(name: &str, error: anyhow::Error) -> Reply {
+    let code = exit_code(&error);
+    let cause = Fault::of(&error).map(|fault| fault.cause);
+    let message = output::complain(&crate::store::with_advice(error));
+    // Where the answer is a stream of records, a document among them would be taken for one.
+    let prints_records = name == "ra-log";
+    let document = (!prints_records).then(|| json!({"error": message, "cause": cause}));
+    Reply { code, document, text: String::new() }
+}
+
 fn run(name: &str, handlers: &[Handler], arguments: Vec<OsString>) -> Result<Reply> {
     let own = Binary::named(name)?;
     let Some(call::Found { binary, index, rest }) = call::find_verb(own, &arguments)? else {
-        return Ok(if arguments.iter().any(|word| word == "--version") {
-            help::version()
-        } else {
-            help::overview()
-        });
+        let wants_version = arguments.iter().any(|word| word == "--version");
+        return Ok(if wants_version { help::version() } else { help::overview() });
     };
     if binary.name != own.name {
         let error = Command::new(env::sibling(binary.name)?).args(arguments).exec();

@@ -23,17 +23,17 @@ verbs! {
     }
     ra_status "ra-status" "Seeing" {
         "status" "" [status::ALL, status::STATE, status::REPO, status::FLEET] "Show what needs you, what runs and what waits" => status::status;
-        "show" "ID" [] "Show one item, with its sessions and pull requests" => status::show;
-        "agents" "" [] "Show each agent's health and load" => build::agents;
-        "cards" "" [] "List the Trello cards, and what became of each" => status::cards;
-        "repos" "" [] "List the onboarded repositories" => status::repos;
+        "show" "ID" [] "Show one item, with its sessions and pull requests" => show::show;
+        "agents" "" [] "Show each agent's health and load" => lists::agents;
+        "cards" "" [] "List the Trello cards, and what became of each" => lists::cards;
+        "repos" "" [] "List the onboarded repositories" => lists::repos;
         "why" "[ID]" [] "Say why an item is not running, and what changes that" => waiting::why;
         "watch" "[ID]" [watch::EVENTS] "Follow what is at work until it ends, then sum it up" => watch::watch;
-        "output" "ID" [waiting::ATTEMPT] "Print a session's output as plain text" => waiting::output;
+        "output" "ID" [show::ATTEMPT] "Print a session's output as plain text" => show::output;
         "capacity" "" [] "Show the slots, and who has them" => waiting::capacity;
         "holds" "" [] "Show all that is paused, held or kept" => waiting::holds;
         "health" "" [waiting::NOTIFY] "Say whether the passes are being run" => waiting::health;
-        "anomalies" "" [status::ACKNOWLEDGE, status::ACKNOWLEDGED_TOO] "List what is wrong and needs a person" => status::anomalies;
+        "anomalies" "" [lists::ACKNOWLEDGE, lists::ACKNOWLEDGED_TOO] "List what is wrong and needs a person" => lists::anomalies;
     }
     ra_log "ra-log" "The audit log" {
         "log" "" [log::SINCE, log::UNTIL, log::ITEM, log::ACTION, log::OUTCOME, log::COMPONENT, log::LIMIT, log::UNPAIRED, log::FOLLOW, log::DIR]
@@ -59,16 +59,16 @@ verbs! {
         "attach" "ID" [] "Join an item's terminal" => control::attach;
     }
     ra_build "ra-build" "Building unattended" {
-        "go" "" [build::REPO, build::ITEMS, build::EPIC, build::MAX_CYCLES, build::FOR, build::RACE, build::DETACH, EFFECT_LEVEL]
-            "Build, gate, review and deliver what is queued" => build::go;
-        "sweep" "TEMPLATE TARGET..." [build::REPO] "Queue an item for each target, put in place of {target}" => build::sweep;
+        "go" "" [go::REPO, go::ITEMS, go::EPIC, go::MAX_CYCLES, go::FOR, go::RACE, go::DETACH, EFFECT_LEVEL]
+            "Build, gate, review and deliver what is queued" => go::go;
+        "sweep" "TEMPLATE TARGET..." [go::REPO] "Queue an item for each target, put in place of {target}" => build::sweep;
         "review" "REPO PR" [build::IF_NEW, EFFECT_LEVEL] "Post an agent's review of a pull request" => build::review;
         "pipeline" "ID" [EFFECT_LEVEL] "" => build::pipeline;
         "lane" "ID N" [EFFECT_LEVEL] "" => build::lane;
     }
     ra_report "ra-report" "Reports" {
         "report runs" "[N]" [report::DETAIL] "List recent cycles, with their outcomes" => report::runs;
-        "report story" "ID" [] "Sum up an item's whole life" => report::story;
+        "report story" "ID" [] "Sum up an item's whole life" => report::history;
         "report cost" "" [report::BY] "Show the spend, and the budgets left" => report::cost;
         "report roles" "ID" [] "Show who designed, built and reviewed an item" => report::roles;
         "report eval" "[N]" [] "Score the last cycles, and show the trend" => report::eval;

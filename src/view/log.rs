@@ -1,4 +1,5 @@
-//! The audit log, a page at a time.
+//! The audit log, a page at a time. Records are passed on as they were stored, with any keys that
+//! this release does not know.
 
 use anyhow::Result;
 use serde::Serialize;
@@ -14,34 +15,47 @@ use crate::model::time::MINUTE;
 pub struct LogPage {
     /// Newest first, as stored.
     pub records: Vec<Value>,
-    /// Asks for the page of older records, if there may be one.
+    /// The cursor that asks for the page of older records, if there may be one.
     pub before: Option<String>,
 }
 
+/// A position as it is written in a link.
+fn to_cursor(position: Position) -> String {
+    format!("{}.{}", position.day, position.offset)
+}
+
+fn from_cursor(cursor: &str) -> Result<Position> {
+    if let Some((day, offset)) = cursor.split_once('.')
+        && let Ok(offset) = offset.parse()
+    {
+        return Ok(Position { day: day.into(), offset });
+    }
+    Err(misuse!("\"{cursor}\" is no place in the log"))
+}
+
+/// Whether a record only announces an action, whose outcome is a record of its own.
+pub fn is_intent(record: &Value) -> bool {
+    record["kind"] == "intent"
+}
+
 impl View<'_> {
+    /// The newest `size` matching records, or those before an earlier page's cursor.
     pub fn log_page(&self, filter: &Filter, before: Option<&str>, size: usize) -> Result<LogPage> {
-        let position = |text: &str| {
-            text.split_once('.').and_then(|(day, offset)| {
-                Some(Position { day: day.into(), offset: offset.parse().ok()? })
-            })
+        let start = match before {
+            Some(cursor) => Some(from_cursor(cursor)?),
+            None => None,
         };
-        let before = before
-            .map(|text| position(text).ok_or_else(|| misuse!("\"{text}\" is no place in the log")))
-            .transpose()?;
+        let folder = self.config.state.logs();
         let mut records = Vec::new();
-        let end = Reader::new(&self.config.state.logs(), filter).backward(
-            before.as_ref(),
-            &mut |entry| {
-                records.extend(serde_json::from_str::<Value>(entry.line));
-                records.len() < size
-            },
-        )?;
-        Ok(LogPage {
-            before: end
-                .filter(|_| records.len() == size)
-                .map(|end| format!("{}.{}", end.day, end.offset)),
-            records,
-        })
+        let end = Reader::new(&folder, filter).backward(start.as_ref(), &mut |entry| {
+            if let Ok(record) = serde_json::from_str(entry.line) {
+                records.push(record);
+            }
+            records.len() < size
+        })?;
+        let is_full = records.len() == size;
+        let before = if is_full { end.map(to_cursor) } else { None };
+        Ok(LogPage { records, before })
     }
 
     /// The item's latest records, without the intents that their outcomes repeat.
@@ -52,12 +66,9 @@ impl View<'_> {
             include_simulated: true,
             ..Filter::default()
         };
-        Ok(self
-            .log_page(&filter, None, size)?
-            .records
-            .into_iter()
-            .filter(|record| record["kind"] != "intent")
-            .collect())
+        let mut records = self.log_page(&filter, None, size)?.records;
+        records.retain(|record| !is_intent(record));
+        Ok(records)
     }
 
     /// Intents that have no outcome, newest first.

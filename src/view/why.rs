@@ -1,4 +1,5 @@
-//! Why an item is not running, and the command that changes that.
+//! Why an item is not running, and the command that changes that. Every state and every hold has
+//! an answer here, and each command can be pasted into a shell as it is.
 
 use serde::Serialize;
 
@@ -16,7 +17,8 @@ pub struct Why {
     pub command: Option<String>,
 }
 
-fn freeing(hold: Hold, item: &ItemView) -> String {
+/// The verb, with its arguments, that lifts a hold or shows more about it.
+fn verb_for_hold(hold: Hold, item: &ItemView) -> String {
     let id = item.id;
     let repo = text::command_line(&[&item.repo_key]);
     match hold {
@@ -37,43 +39,51 @@ fn freeing(hold: Hold, item: &ItemView) -> String {
 
 impl ItemView {
     pub fn why(&self) -> Why {
-        let id = self.id;
-        let reason = text::one_line(self.reason.as_deref().unwrap_or("no reason was recorded"));
-        let (predicate, command) = match (self.state, self.hold) {
-            (_, Some(hold)) => {
-                (format!("is waiting ({hold}): {reason}"), Some(freeing(hold, self)))
-            }
-            (State::Ready, None) => ("starts at the next dispatch".into(), Some("run".into())),
-            (State::Discovered, _) => {
-                (format!("is not eligible: {reason}"), Some("poll --all".into()))
-            }
-            (State::Dispatching, _) => {
-                ("is being prepared".into(), Some(format!("log --item {id}")))
-            }
-            (State::Active, _) if self.is_waiting() => {
-                ("is running, and waiting for you".into(), Some(format!("attach {id}")))
-            }
-            (State::Active, _) => ("is running".into(), None),
-            (State::AwaitingReview, _) if self.has_news => {
-                (format!("is awaiting review, and {reason}"), Some(format!("resume {id}")))
-            }
-            (State::AwaitingReview, _) => {
-                (format!("needs you to review its work: {reason}"), Some(format!("resume {id}")))
-            }
-            (State::Interrupted, _) => {
-                (format!("was interrupted: {reason}"), Some(format!("resume {id}")))
-            }
-            (State::Failed, _) => (format!("has failed: {reason}"), Some(format!("retry {id}"))),
-            (State::Done, _) => (format!("is done: {reason}"), None),
-            (State::Abandoned, _) => ("was abandoned".into(), Some(format!("reset {id}"))),
-        };
-        let sentence = format!("{} {predicate}.", self.name());
         Why {
-            id,
+            id: self.id,
             state: self.state,
             hold: self.hold,
-            sentence,
-            command: command.map(|verb| format!("robot-army {verb}")),
+            sentence: format!("{} {}.", self.name(), self.situation()),
+            command: self.next_verb().map(|verb| format!("robot-army {verb}")),
+        }
+    }
+
+    /// The rest of a sentence that begins with the item's name.
+    fn situation(&self) -> String {
+        let reason = text::one_line(self.reason.as_deref().unwrap_or("no reason was recorded"));
+        if let Some(hold) = self.hold {
+            return format!("is waiting ({hold}): {reason}");
+        }
+        match self.state {
+            State::Ready => "starts at the next dispatch".into(),
+            State::Discovered => format!("is not eligible: {reason}"),
+            State::Dispatching => "is being prepared".into(),
+            State::Active if self.is_waiting() => "is running, and waiting for you".into(),
+            State::Active => "is running".into(),
+            State::AwaitingReview if self.has_news => format!("is awaiting review, and {reason}"),
+            State::AwaitingReview => format!("needs you to review its work: {reason}"),
+            State::Interrupted => format!("was interrupted: {reason}"),
+            State::Failed => format!("has failed: {reason}"),
+            State::Done => format!("is done: {reason}"),
+            State::Abandoned => "was abandoned".into(),
+        }
+    }
+
+    /// The verb to run next, with its arguments. `None` if there is nothing for a person to do.
+    fn next_verb(&self) -> Option<String> {
+        if let Some(hold) = self.hold {
+            return Some(verb_for_hold(hold, self));
+        }
+        let id = self.id;
+        match self.state {
+            State::Ready => Some("run".into()),
+            State::Discovered => Some("poll --all".into()),
+            State::Dispatching => Some(format!("log --item {id}")),
+            State::Active if self.is_waiting() => Some(format!("attach {id}")),
+            State::Active | State::Done => None,
+            State::AwaitingReview | State::Interrupted => Some(format!("resume {id}")),
+            State::Failed => Some(format!("retry {id}")),
+            State::Abandoned => Some(format!("reset {id}")),
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Steering.
+//! The verbs that steer an item or the queue. Whether one is allowed is for `ops` to say.
 
 use std::os::unix::process::CommandExt;
 use std::process::Command;
@@ -6,54 +6,48 @@ use std::process::Command;
 use anyhow::{Context, Result};
 use serde_json::json;
 
+use super::{on_item, operate};
 use crate::cli::call::Call;
 use crate::cli::output::Reply;
 use crate::cli::verb::{JSON, Opt, flag};
-use crate::model::item::Item;
 use crate::model::repo;
-use crate::ops::Ctx;
 use crate::ops::control::{again, steer, stop, talk};
 use crate::ops::dispatch::start::Start;
-
-pub fn attach(call: &Call) -> Result<Reply> {
-    let words = call.open().and_then(|ctx| talk::attach_command(&ctx, &call.item(&ctx)?))?;
-    if call.has(JSON) {
-        return Reply::new(json!({"command": words}), String::new());
-    }
-    // Our server is never the user's own, so attaching from inside theirs is safe.
-    Err(Command::new(&words[0]).args(&words[1..]).env_remove("TMUX").exec())
-        .with_context(|| format!("cannot start {}", words[0]))
-}
 
 pub const FORCE: Opt = flag("force", "Start it whatever the caps, the pause and the holds say");
 pub const TAKE_OVER: Opt = flag("force", "Take it from the machine that has claimed it");
 pub const OVER_SESSION: Opt = flag("force", "End its session first if that is live");
 
-/// Does something to the item that the call names.
-pub fn on_item(call: &Call, act: impl FnOnce(&Ctx, &Item) -> Result<()>) -> Result<Reply> {
-    on_all(call, |ctx| act(ctx, &call.item(ctx)?))
-}
-
-pub fn on_all(call: &Call, act: impl FnOnce(&Ctx) -> Result<()>) -> Result<Reply> {
+/// Becomes the program that joins the item's terminal, so it returns only if that cannot start.
+pub fn attach(call: &Call) -> Result<Reply> {
     let ctx = call.open()?;
-    act(&ctx)?;
-    Reply::of(&ctx)
+    let words = talk::attach_command(&ctx, &call.item(&ctx)?)?;
+    // `exec` runs no destructors, so the database is closed first.
+    drop(ctx);
+    if call.has(JSON) {
+        return Reply::new(json!({"command": words}), String::new());
+    }
+    let program = &words[0];
+    // Our server is never the user's own, so attaching from inside theirs is safe.
+    let error = Command::new(program).args(&words[1..]).env_remove("TMUX").exec();
+    Err(error).with_context(|| format!("cannot start {program}"))
 }
 
 pub fn pause(call: &Call) -> Result<Reply> {
-    on_all(call, |ctx| steer::pause(ctx, "the operator asked for it"))
+    operate(call, |ctx| steer::pause(ctx, "the operator asked for it"))
 }
 
 pub fn unpause(call: &Call) -> Result<Reply> {
-    on_all(call, steer::unpause)
+    operate(call, steer::unpause)
 }
 
 fn set_hold(call: &Call, held: bool) -> Result<Reply> {
-    match &call.operands[0] {
-        key if repo::is_key(key) && !key.contains('#') => {
-            on_all(call, |ctx| steer::hold_repo(ctx, key, held))
-        }
-        _ => on_item(call, |ctx, item| steer::hold_item(ctx, item, held)),
+    let target = &call.operands[0];
+    let names_repo = repo::is_key(target) && !target.contains('#');
+    if names_repo {
+        operate(call, |ctx| steer::hold_repo(ctx, target, held))
+    } else {
+        on_item(call, |ctx, item| steer::hold_item(ctx, item, held))
     }
 }
 
@@ -104,11 +98,9 @@ pub fn reset(call: &Call) -> Result<Reply> {
 }
 
 pub fn say(call: &Call) -> Result<Reply> {
-    let message = match call.operands[1..].join(" ") {
-        dash if dash == "-" => {
-            std::io::read_to_string(std::io::stdin()).context("cannot read the message")?
-        }
-        message => message,
-    };
+    let mut message = call.operands[1..].join(" ");
+    if message == "-" {
+        message = std::io::read_to_string(std::io::stdin()).context("cannot read the message")?;
+    }
     on_item(call, |ctx, item| talk::say(ctx, item, &message))
 }

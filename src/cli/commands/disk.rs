@@ -1,12 +1,12 @@
-//! Giving the disk back.
+//! The verbs that list, remove and restore worktrees, and expire old files. What is safe to remove
+//! is for `ops` to say.
 
 use std::path::Path;
 
 use anyhow::Result;
 use serde_json::json;
 
-use super::control::{on_all, on_item};
-use super::passes;
+use super::{on_item, operate, run_pass};
 use crate::cli::call::Call;
 use crate::cli::output::Reply;
 use crate::cli::table::{self, or_dash};
@@ -19,19 +19,22 @@ pub const FORCE: Opt =
 pub const KEEP_DAYS: Opt = option("keep-days", "N", "Keep the last N days, not the last 30");
 pub const ONLY_TELL: Opt = flag("dry-run", "Only say what would go");
 
+const USUAL_KEEP_DAYS: u32 = 30;
+
 pub fn cleanup(call: &Call) -> Result<Reply> {
     if call.operands.is_empty() {
-        passes::pass(call, cleanup::cleanup)
+        run_pass(call, cleanup::cleanup)
     } else {
         on_item(call, cleanup::cleanup_item)
     }
 }
 
 fn size(bytes: u64) -> String {
-    let (unit, scale) = [("GB", 1e9), ("MB", 1e6)]
-        .into_iter()
-        .find(|(_, scale)| bytes as f64 >= *scale)
-        .unwrap_or(("kB", 1e3));
+    let (unit, scale) = match bytes {
+        1_000_000_000.. => ("GB", 1e9),
+        1_000_000.. => ("MB", 1e6),
+        _ => ("kB", 1e3),
+    };
     format!("{:.1} {unit}", bytes as f64 / scale)
 }
 
@@ -54,15 +57,20 @@ pub fn remove(call: &Call) -> Result<Reply> {
     let target = &call.operands[0];
     let force = call.has(FORCE);
     let confirm = |question: &_| call.confirm(question);
-    if target.parse::<i64>().is_ok() || (target.contains('#') && !Path::new(target).exists()) {
+    let is_number = target.parse::<i64>().is_ok();
+    // A path may hold a `#` too.
+    let names_item = is_number || (target.contains('#') && !Path::new(target).exists());
+    if names_item {
         on_item(call, |ctx, item| remove::remove_item(ctx, item, force, &confirm))
     } else {
-        on_all(call, |ctx| remove::remove_path(ctx, &std::path::absolute(target)?, force, &confirm))
+        operate(call, |ctx| {
+            remove::remove_path(ctx, &std::path::absolute(target)?, force, &confirm)
+        })
     }
 }
 
 pub fn prune(call: &Call) -> Result<Reply> {
-    on_all(call, remove::prune)
+    operate(call, remove::prune)
 }
 
 pub fn restore(call: &Call) -> Result<Reply> {
@@ -70,10 +78,10 @@ pub fn restore(call: &Call) -> Result<Reply> {
 }
 
 pub fn gc(call: &Call) -> Result<Reply> {
-    let days: u32 = call.number(KEEP_DAYS)?.unwrap_or(30);
-    on_all(call, |ctx| expire::gc(ctx, DAY * days, call.has(ONLY_TELL)))
+    let days = call.number(KEEP_DAYS)?.unwrap_or(USUAL_KEEP_DAYS);
+    operate(call, |ctx| expire::gc(ctx, DAY * days, call.has(ONLY_TELL)))
 }
 
 pub fn purge_simulated(call: &Call) -> Result<Reply> {
-    on_all(call, |ctx| expire::purge_simulated(ctx, &|question| call.confirm(question)))
+    operate(call, |ctx| expire::purge_simulated(ctx, &|question| call.confirm(question)))
 }

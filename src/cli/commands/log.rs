@@ -1,4 +1,5 @@
-//! Reading the audit log.
+//! `log`: prints the audit log's records, oldest first. They are written out as they are read, so a
+//! log of any size takes little memory. With `--json` each is the very line that was stored.
 
 use std::io::{BufWriter, Write};
 use std::path::PathBuf;
@@ -12,6 +13,7 @@ use crate::audit::reader::Reader;
 use crate::cli::call::Call;
 use crate::cli::output::{self, Reply, Stdout};
 use crate::cli::verb::{INCLUDE_SIMULATED, JSON, Opt, flag, option};
+use crate::model::item::ItemId;
 use crate::model::text;
 use crate::model::time::Time;
 
@@ -28,45 +30,84 @@ pub const DIR: Opt = option("dir", "DIR", "Read this folder of logs, with no con
 
 /// How many earlier records `--follow` begins with, unless it is told.
 const RECENT: usize = 10;
-const GLANCE: Duration = Duration::from_millis(200);
+const POLL_INTERVAL: Duration = Duration::from_millis(200);
 
 pub fn log(call: &Call) -> Result<Reply> {
-    let (filter, follows) = (filter(call)?, call.has(FOLLOW));
+    let filter = filter(call)?;
+    let follows = call.has(FOLLOW);
     if follows && (call.has(UNPAIRED) || call.has(UNTIL)) {
         return Err(misuse!("--follow has no end, so it goes with neither --unpaired nor --until"));
     }
-    let limit = call.number(LIMIT)?.or((follows && !call.has(SINCE)).then_some(RECENT));
-    let (folder, as_json) = (folder(call)?, call.has(JSON));
+    let usual_limit = (follows && !call.has(SINCE)).then_some(RECENT);
+    let limit = call.number(LIMIT)?.or(usual_limit);
+    let folder = folder(call)?;
     let mut reader = Reader::new(&folder, &filter);
-    let mut out = BufWriter::with_capacity(64 << 10, Stdout);
-    let print = |out: &mut dyn Write, entry: &Entry| {
-        anyhow::Ok(if as_json {
-            writeln!(out, "{}", entry.line)
+    let mut printer =
+        Printer { out: BufWriter::with_capacity(64 << 10, Stdout), as_json: call.has(JSON) };
+    if follows {
+        follow(&mut reader, &mut printer, limit)?;
+    } else if call.has(UNPAIRED) {
+        reader.unpaired(limit.unwrap_or(usize::MAX), &mut |entry| printer.print(entry))?;
+    } else {
+        print_newest(&mut reader, &mut printer, limit)?;
+    }
+    printer.flush(&mut reader)?;
+    Ok(Reply::default())
+}
+
+struct Printer {
+    out: BufWriter<Stdout>,
+    as_json: bool,
+}
+
+impl Printer {
+    fn print(&mut self, entry: &Entry) -> Result<()> {
+        if self.as_json {
+            writeln!(self.out, "{}", entry.line)?;
         } else {
-            writeln!(out, "{}", line(entry))
-        }?)
-    };
-    let mut position = if call.has(UNPAIRED) { None } else { Some(reader.start(limit)?) };
-    let mut left = limit.unwrap_or(usize::MAX);
-    loop {
-        match &mut position {
-            None => reader.unpaired(left, &mut |entry| print(&mut out, entry))?,
-            Some(position) => reader.forward(position, follows, &mut |entry| {
-                // More may have been written since the start was found.
-                let is_wanted = left > 0 || (follows && limit != Some(0));
-                left = left.saturating_sub(1);
-                if is_wanted { print(&mut out, entry) } else { Ok(()) }
-            })?,
+            writeln!(self.out, "{}", line(entry))?;
         }
-        out.flush()?;
-        if let damaged @ 1.. = std::mem::take(&mut reader.damaged) {
+        Ok(())
+    }
+
+    /// Also says how many lines the reader has skipped since the last flush.
+    fn flush(&mut self, reader: &mut Reader) -> Result<()> {
+        self.out.flush()?;
+        let damaged = std::mem::take(&mut reader.damaged);
+        if damaged > 0 {
             output::note(&format!("robot-army: skipped {damaged} unreadable line(s)"));
         }
-        if !follows {
-            return Ok(Reply::default());
+        Ok(())
+    }
+}
+
+fn print_newest(reader: &mut Reader, printer: &mut Printer, limit: Option<usize>) -> Result<()> {
+    let mut position = reader.start(limit)?;
+    // More may have been written since the start was found, so the limit is counted again.
+    let mut left = limit.unwrap_or(usize::MAX);
+    let is_growing = false;
+    reader.forward(&mut position, is_growing, &mut |entry| {
+        if left > 0 {
+            left -= 1;
+            printer.print(entry)?;
         }
-        left = usize::MAX;
-        std::thread::sleep(GLANCE);
+        Ok(())
+    })
+}
+
+/// Prints the newest `limit` records, and then each new one. It returns only with an error.
+fn follow(reader: &mut Reader, printer: &mut Printer, limit: Option<usize>) -> Result<()> {
+    let mut position = reader.start(limit)?;
+    let is_growing = true;
+    // With a limit of 0, what the first read finds is old, and is passed over.
+    let mut prints = limit != Some(0);
+    loop {
+        reader.forward(&mut position, is_growing, &mut |entry| {
+            if prints { printer.print(entry) } else { Ok(()) }
+        })?;
+        printer.flush(reader)?;
+        prints = true;
+        std::thread::sleep(POLL_INTERVAL);
     }
 }
 
@@ -83,15 +124,10 @@ fn folder(call: &Call) -> Result<PathBuf> {
 }
 
 fn filter(call: &Call) -> Result<Filter> {
-    let item = |id: &str| match id.parse() {
-        Ok(number) => Ok(number),
-        Err(_) if call.has(DIR) => Err(misuse!("with --dir, --item takes an item's number")),
-        Err(_) => call.open().and_then(|ctx| Ok(call.view(&ctx).find(id)?.id)),
-    };
     Ok(Filter {
         since: call.duration(SINCE)?.map(|ago| Time::now() - ago),
         until: call.duration(UNTIL)?.map(|ago| Time::now() - ago),
-        item: call.value(ITEM).map(item).transpose()?,
+        item: item_id(call)?,
         action: call.value(ACTION).map(String::from),
         outcome: call.value(OUTCOME).map(String::from),
         component: call.choice::<Component>(COMPONENT)?.map(|component| component.to_string()),
@@ -99,24 +135,34 @@ fn filter(call: &Call) -> Result<Filter> {
     })
 }
 
+/// The item that `--item` names. A number needs no database, so it may be one that is gone.
+fn item_id(call: &Call) -> Result<Option<ItemId>> {
+    let Some(name) = call.value(ITEM) else { return Ok(None) };
+    if let Ok(id) = name.parse() {
+        return Ok(Some(id));
+    }
+    if call.has(DIR) {
+        return Err(misuse!("with --dir, --item takes an item's number"));
+    }
+    let ctx = call.open()?;
+    Ok(Some(call.view(&ctx).find(name)?.id))
+}
+
 fn line(entry: &Entry) -> String {
-    let id = entry.entity_id.as_str().map_or_else(|| entry.entity_id.to_string(), String::from);
-    let parts = [
-        entry.is_simulated().then(|| "[simulated]".into()),
-        entry.entity_type.as_ref().map(|kind| format!("{kind}:{id}")),
-        entry.target.clone(),
-        entry
-            .detail
-            .as_object()
-            .filter(|detail| !detail.is_empty())
-            .map(|_| entry.detail.to_string()),
-    ];
-    let rest = parts.into_iter().flatten().collect::<Vec<_>>().join(" ");
-    text::one_line(&format!(
-        "{} {} {} [{}] {rest}",
-        entry.ts.local(),
-        entry.component,
-        entry.action,
-        entry.outcome
-    ))
+    let mut parts = Vec::new();
+    if entry.is_simulated() {
+        parts.push("[simulated]".to_owned());
+    }
+    if let Some(kind) = &entry.entity_type {
+        let id = entry.entity_id.as_str().map_or_else(|| entry.entity_id.to_string(), String::from);
+        parts.push(format!("{kind}:{id}"));
+    }
+    if let Some(target) = &entry.target {
+        parts.push(target.clone());
+    }
+    if entry.detail.as_object().is_some_and(|detail| !detail.is_empty()) {
+        parts.push(entry.detail.to_string());
+    }
+    let Entry { ts, component, action, outcome, .. } = entry;
+    text::one_line(&format!("{} {component} {action} [{outcome}] {}", ts.local(), parts.join(" ")))
 }

@@ -1,4 +1,5 @@
-//! The passes, and what runs them.
+//! The passes, `run`, which keeps them on their schedules, and the hidden verbs that they start as
+//! processes of their own.
 
 use std::cell::Cell;
 use std::io::{self, Write};
@@ -7,11 +8,11 @@ use std::path::Path;
 use anyhow::Result;
 use serde_json::json;
 
-use crate::audit::Component;
+use super::{operate, run_pass};
 use crate::cli::call::Call;
 use crate::cli::output::{self, Reply};
 use crate::cli::verb::{JSON, Opt, flag};
-use crate::ops::{self, Ctx, front};
+use crate::ops::{self, front};
 
 pub const ONCE: Opt = flag("once", "Run each pass once, in order, and wait for it");
 pub const ALL: Opt = flag("all", "Read every repository, changed or not");
@@ -20,52 +21,58 @@ pub const NO_WAIT: Opt =
     flag("no-wait", "Return once the items are claimed, not once they have started");
 
 pub fn run(call: &Call) -> Result<Reply> {
-    let (level, config) = (call.level()?, call.config()?);
-    let level = level.unwrap_or(config.daemon.effect_level);
+    let asked_level = call.level()?;
+    let config = call.config()?;
+    let level = asked_level.unwrap_or(config.daemon.effect_level);
     if call.has(ONCE) {
         let (code, passes) = front::once(&config, level, call.has(JSON))?;
         return Ok(Reply { code, ..Reply::new(passes, String::new())? });
     }
-    front::run(&config, level, &|error| drop(output::complain(error)))?;
+    front::run(&config, level, &|error| {
+        output::complain(error);
+    })?;
     Reply::new(
         json!({"stopped": true}),
         "Stopped. Sessions go on, and the next run adopts them.\n".into(),
     )
 }
 
-pub fn pass(call: &Call, work: impl FnOnce(&Ctx) -> Result<()>) -> Result<Reply> {
-    let ctx = call.open_as(Component::Daemon)?;
-    work(&ctx)?;
-    Reply::of(&ctx)
-}
-
 pub fn poll(call: &Call) -> Result<Reply> {
-    pass(call, |ctx| ops::poll::poll(ctx, call.has(ALL)))
+    run_pass(call, |ctx| ops::poll::poll(ctx, call.has(ALL)))
 }
 
 pub fn dispatch(call: &Call) -> Result<Reply> {
-    pass(call, |ctx| ops::dispatch::dispatch(ctx, !call.has(NO_WAIT)))
+    run_pass(call, |ctx| ops::dispatch::dispatch(ctx, !call.has(NO_WAIT)))
 }
 
 pub fn reconcile(call: &Call) -> Result<Reply> {
-    pass(call, |ctx| ops::reconcile::reconcile(ctx, !call.has(NO_OUTBOX)))
+    run_pass(call, |ctx| ops::reconcile::reconcile(ctx, !call.has(NO_OUTBOX)))
 }
 
 pub fn drain(call: &Call) -> Result<Reply> {
-    super::control::on_all(call, ops::reconcile::drain)
+    operate(call, ops::reconcile::drain)
 }
 
+/// Prepares one claimed item. One line break on stdout tells the dispatcher that it need wait no
+/// longer, and is sent however the work ends.
 pub fn prepare(call: &Call) -> Result<Reply> {
     let is_released = Cell::new(false);
-    // The dispatcher may have gone, and that must not stop the work.
-    let release = || drop((!is_released.replace(true)).then(|| io::stdout().write_all(b"\n")));
-    let reply = pass(call, |ctx| ops::dispatch::start::prepare(ctx, call.item(ctx)?.id, &release));
+    let release = || {
+        if !is_released.get() {
+            is_released.set(true);
+            // The dispatcher may have gone, and that must not stop the work.
+            let _ = io::stdout().write_all(b"\n");
+        }
+    };
+    let reply =
+        run_pass(call, |ctx| ops::dispatch::start::prepare(ctx, call.item(ctx)?.id, &release));
     release();
     reply
 }
 
 pub fn supervise(call: &Call) -> Result<Reply> {
-    ops::session::supervise(Path::new(&call.operands[0])).map(|()| Reply::default())
+    ops::session::supervise(Path::new(&call.operands[0]))?;
+    Ok(Reply::default())
 }
 
 pub fn prompt(call: &Call) -> Result<Reply> {
@@ -79,9 +86,9 @@ pub fn prompt(call: &Call) -> Result<Reply> {
 }
 
 pub fn rescan(call: &Call) -> Result<Reply> {
-    super::control::on_all(call, ops::poll::rescan)
+    operate(call, ops::poll::rescan)
 }
 
 pub fn sync_records(call: &Call) -> Result<Reply> {
-    pass(call, ops::fleet::records::sync)
+    run_pass(call, ops::fleet::records::sync)
 }

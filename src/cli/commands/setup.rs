@@ -1,4 +1,5 @@
-//! Setting up.
+//! The verbs that set the toolkit up, check it and explain it. Onboarding and offboarding are never
+//! rehearsed: they act at the live level, whatever the config says.
 
 use std::path::Path;
 
@@ -27,16 +28,15 @@ pub const OVERWRITE: Opt = flag("force", "Replace the file if it exists");
 pub const INSTALL: Opt = flag("install", "Write them where systemd looks for your units");
 
 pub fn help(call: &Call) -> Result<Reply> {
-    match call.operands.join(" ") {
-        name if name.is_empty()
-            || Verb::offered().any(|verb| verb.name.starts_with(&format!("{name} "))) =>
-        {
-            Ok(help::overview())
-        }
-        name => Verb::offered()
-            .find(|verb| verb.name == name)
-            .map(help::of_verb)
-            .ok_or_else(|| misuse!("there is no verb \"{name}\"; `robot-army help` lists them")),
+    let name = call.operands.join(" ");
+    // Such as `report`, which is only the first word of several verbs.
+    let is_group = Verb::offered().any(|verb| verb.name.starts_with(&format!("{name} ")));
+    if name.is_empty() || is_group {
+        return Ok(help::overview());
+    }
+    match Verb::offered().find(|verb| verb.name == name) {
+        Some(verb) => Ok(help::of_verb(verb)),
+        None => Err(misuse!("there is no verb \"{name}\"; `robot-army help` lists them")),
     }
 }
 
@@ -74,21 +74,21 @@ pub fn offboard(call: &Call) -> Result<Reply> {
 
 pub fn doctor(call: &Call) -> Result<Reply> {
     let checks = doctor::doctor(call.config());
-    let line = |check: &doctor::Check| {
-        let style = match check.verdict {
-            Verdict::Ok => Style::Green,
-            Verdict::Warning => Style::Yellow,
-            Verdict::Failed => Style::Red,
-        };
-        format!(
-            "{} {}\n",
-            paint(&format!("{:8}", check.verdict), style),
-            text::clean(&format!("{}: {}", check.name, check.detail))
-        )
-    };
     let has_failed = checks.iter().any(|check| check.verdict == Verdict::Failed);
-    Ok(Reply::new(json!({"ok": !has_failed, "checks": checks}), checks.iter().map(line).collect())?
-        .failing_check(has_failed))
+    let text = checks.iter().map(check_line).collect();
+    let reply = Reply::new(json!({"ok": !has_failed, "checks": checks}), text)?;
+    Ok(reply.failing_check(has_failed))
+}
+
+fn check_line(check: &doctor::Check) -> String {
+    let style = match check.verdict {
+        Verdict::Ok => Style::Green,
+        Verdict::Warning => Style::Yellow,
+        Verdict::Failed => Style::Red,
+    };
+    let verdict = paint(&format!("{:8}", check.verdict), style);
+    let finding = text::clean(&format!("{}: {}", check.name, check.detail));
+    format!("{verdict} {finding}\n")
 }
 
 pub fn example_config(call: &Call) -> Result<Reply> {
@@ -122,13 +122,17 @@ pub fn units(call: &Call) -> Result<Reply> {
 }
 
 pub fn completions(call: &Call) -> Result<Reply> {
-    let usual = env::var("SHELL")
-        .and_then(|path| Shell::named(path.rsplit('/').next()?))
-        .unwrap_or_default();
-    let shell = call
-        .operand(0)
-        .map_or(Some(usual), Shell::named)
-        .ok_or_else(|| misuse!("\"{}\" is not one of {}", call.operands[0], Shell::choices()))?;
+    let shell = match call.operand(0) {
+        Some(name) => Shell::named(name)
+            .ok_or_else(|| misuse!("\"{name}\" is not one of {}", Shell::choices()))?,
+        None => login_shell().unwrap_or_default(),
+    };
     let script = completions::script(shell);
     Reply::new(json!({"shell": shell, "script": script}), script.clone())
+}
+
+/// `None` unless `$SHELL` is one that we have completions for.
+fn login_shell() -> Option<Shell> {
+    let path = env::var("SHELL")?;
+    Shell::named(path.rsplit('/').next()?)
 }

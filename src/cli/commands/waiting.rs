@@ -1,50 +1,50 @@
-//! What waits and why, and whether all is well.
-
-use std::io::{BufWriter, Write};
+//! The verbs that say what waits and why, and whether the passes are being run.
 
 use anyhow::Result;
 use serde_json::json;
 
 use crate::cli::call::Call;
-use crate::cli::output::{Reply, Stdout};
+use crate::cli::output::Reply;
 use crate::cli::table::{self, or_dash};
-use crate::cli::verb::{JSON, Opt, flag, option};
+use crate::cli::verb::{Opt, flag};
 use crate::model::item::State;
 use crate::model::text;
 use crate::ops::notices;
+use crate::view::item::ItemView;
 use crate::view::status::Selection;
 use crate::view::why::Why;
 
 pub const NOTIFY: Opt = flag("notify", "Send a notification unless all is well");
-pub const ATTEMPT: Opt = option("attempt", "N", "That attempt's session, not the last");
 
 pub fn why(call: &Call) -> Result<Reply> {
     let ctx = call.open()?;
     let view = call.view(&ctx);
-    let words = |why: &Why| {
-        format!(
-            "{}\n{}",
-            text::one_line(&why.sentence),
-            why.command.as_ref().map_or(String::new(), |command| format!("  {command}\n"))
-        )
-    };
     if !call.operands.is_empty() {
         let why = view.detail(call.item(&ctx)?.id)?.item.why();
-        return Reply::new(&why, words(&why));
+        return Reply::new(&why, why_lines(&why));
     }
     let items = view.status(&Selection::default())?.items;
-    let idle = items.iter().filter(|item| {
-        !item.state.is_finished() && (item.state != State::Active || item.is_waiting())
-    });
-    let whys: Vec<Why> = idle.map(|item| item.why()).collect();
-    Reply::new(
-        json!({"items": whys}),
-        if whys.is_empty() {
-            "Nothing is waiting.\n".into()
-        } else {
-            whys.iter().map(words).collect()
-        },
-    )
+    let whys: Vec<Why> = items.iter().filter(|item| is_idle(item)).map(ItemView::why).collect();
+    let text = if whys.is_empty() {
+        "Nothing is waiting.\n".into()
+    } else {
+        whys.iter().map(why_lines).collect()
+    };
+    Reply::new(json!({"items": whys}), text)
+}
+
+/// Whether the item is unfinished, and no agent is at work on it.
+fn is_idle(item: &ItemView) -> bool {
+    let is_at_work = item.state == State::Active && !item.is_waiting();
+    !item.state.is_finished() && !is_at_work
+}
+
+fn why_lines(why: &Why) -> String {
+    let sentence = text::one_line(&why.sentence);
+    match &why.command {
+        Some(command) => format!("{sentence}\n  {command}\n"),
+        None => format!("{sentence}\n"),
+    }
 }
 
 pub fn capacity(call: &Call) -> Result<Reply> {
@@ -56,11 +56,10 @@ pub fn capacity(call: &Call) -> Result<Reply> {
         capacity.ours,
         capacity.others
     );
-    let review = format!(
-        "{}{}",
-        capacity.awaiting_review,
-        capacity.review_cap.map_or(String::new(), |cap| format!(" of {cap}"))
-    );
+    let review = match capacity.review_cap {
+        Some(cap) => format!("{} of {cap}", capacity.awaiting_review),
+        None => capacity.awaiting_review.to_string(),
+    };
     let rows = capacity.repos.iter().map(|repo| {
         vec![
             repo.repo_key.clone(),
@@ -68,37 +67,31 @@ pub fn capacity(call: &Call) -> Result<Reply> {
             repo.queued.to_string(),
         ]
     });
-    let text = table::fields([("sessions", Some(sessions)), ("awaiting review", Some(review))])
-        + &table::table(
-            &["repository", "running", "queued"],
-            rows,
-            "Nothing is running or queued.",
-        );
-    Reply::new(capacity, text)
+    let totals = table::fields([("sessions", Some(sessions)), ("awaiting review", Some(review))]);
+    let repos =
+        table::table(&["repository", "running", "queued"], rows, "Nothing is running or queued.");
+    Reply::new(capacity, totals + &repos)
 }
 
 pub fn holds(call: &Call) -> Result<Reply> {
     let holds = call.view(&call.open()?).holds()?;
-    let pause = holds.pause.iter().map(|pause| {
-        vec![
-            "everything".into(),
-            "paused".into(),
-            format!("{}, since {}", pause.reason, pause.since.local()),
-        ]
-    });
-    let repos = holds.repos.iter().map(|key| vec![key.clone(), "repo_held".into()]);
-    let items = holds.items.iter().map(|item| {
-        let hold = item
-            .hold
-            .map_or(if item.held { "held" } else { "kept" }.into(), |hold| hold.to_string());
-        vec![
-            format!("{} {}", item.id, item.name()),
-            hold,
-            or_dash(item.hold.and(item.reason.as_ref())),
-        ]
-    });
-    let text =
-        table::table(&["what", "hold", "why"], pause.chain(repos).chain(items), "Nothing is held.");
+    let mut rows = Vec::new();
+    if let Some(pause) = &holds.pause {
+        let why = format!("{}, since {}", pause.reason, pause.since.local());
+        rows.push(vec!["everything".into(), "paused".into(), why]);
+    }
+    for key in &holds.repos {
+        rows.push(vec![key.clone(), "repo_held".into()]);
+    }
+    for item in &holds.items {
+        let (hold, why) = match item.hold {
+            Some(hold) => (hold.to_string(), item.reason.as_ref()),
+            None if item.held => ("held".into(), None),
+            None => ("kept".into(), None),
+        };
+        rows.push(vec![format!("{} {}", item.id, item.name()), hold, or_dash(why)]);
+    }
+    let text = table::table(&["what", "hold", "why"], rows, "Nothing is held.");
     Reply::new(holds, text)
 }
 
@@ -107,41 +100,9 @@ pub fn health(call: &Call) -> Result<Reply> {
     let health = call.view(&ctx).health()?;
     if call.has(NOTIFY) && !health.healthy {
         notices::notify_health(&ctx, &health)?;
+        // This prints any warning about the notification. The answer is still the verdict.
         Reply::of(&ctx)?;
     }
-    Ok(Reply::new(&health, format!("{}: {}\n", health.verdict, health.reason))?
-        .failing_check(!health.healthy))
-}
-
-pub fn output(call: &Call) -> Result<Reply> {
-    let attempt = call.number::<u32>(ATTEMPT)?;
-    let ctx = call.open()?;
-    let item = call.item(&ctx)?;
-    let Some(session) = ctx
-        .store
-        .sessions_of(item.id)?
-        .into_iter()
-        .rfind(|session| attempt.is_none_or(|wanted| session.attempt == wanted))
-    else {
-        refuse!(
-            NoSession,
-            "{item} has had no such session; `robot-army show {}` lists them",
-            item.id
-        );
-    };
-    if call.has(JSON) {
-        let mut text = Vec::new();
-        ctx.view().write_output(&session, &mut text)?;
-        return Reply::new(
-            json!({
-                "session_id": session.id,
-                "attempt": session.attempt,
-                "output": String::from_utf8(text)?,
-            }),
-            String::new(),
-        );
-    }
-    let mut out = BufWriter::new(Stdout);
-    ctx.view().write_output(&session, &mut out)?;
-    Ok(out.flush().map(|()| Reply::default())?)
+    let reply = Reply::new(&health, format!("{}: {}\n", health.verdict, health.reason))?;
+    Ok(reply.failing_check(!health.healthy))
 }

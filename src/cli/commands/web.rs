@@ -1,4 +1,5 @@
-//! Serving the web page.
+//! `serve`: runs the web page until it is stopped. Its only output is the link, which is printed as
+//! soon as the page can be reached.
 
 use anyhow::Result;
 use serde_json::json;

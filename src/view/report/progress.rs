@@ -1,10 +1,12 @@
-//! Whether it is getting better.
+//! Whether the work is getting better: the last days' metrics, the cycles' scores, and the parts of
+//! the score that stay at zero. Days begin at local midnight.
 
 use anyhow::Result;
 use serde::Serialize;
 
 use super::money::By;
-use crate::model::metrics::{DAYS, Day, Metrics};
+use crate::model::build::cycle::Cycle;
+use crate::model::metrics::{DAYS, Metrics};
 use crate::model::score::{self, Eval, Signal};
 use crate::model::time::{HOUR, Time};
 use crate::view::View;
@@ -12,6 +14,7 @@ use crate::view::View;
 /// How far back a streak is looked for, beyond its own length.
 const LOOKBACK: usize = 100;
 
+/// One day of the charts.
 #[derive(Serialize)]
 pub struct Daily {
     pub day: String,
@@ -20,58 +23,61 @@ pub struct Daily {
     pub mean_score: Option<f64>,
 }
 
-/// When each day of the window begins, and when the last ends. A local day is not always 24 hours.
+/// When each day of the window begins, and when the last ends.
 fn midnights() -> Vec<Time> {
-    let tomorrow = (Time::now().local_midnight() + 36 * HOUR).local_midnight();
-    let mut midnights: Vec<Time> =
-        std::iter::successors(Some(tomorrow), |later| Some((*later - 12 * HOUR).local_midnight()))
-            .take(DAYS + 1)
-            .collect();
+    // A local day is not always 24 hours, so each step goes to about noon and rounds down.
+    let mut midnight = (Time::now().local_midnight() + 36 * HOUR).local_midnight();
+    let mut midnights = vec![midnight];
+    for _ in 0..DAYS {
+        midnight = (midnight - 12 * HOUR).local_midnight();
+        midnights.push(midnight);
+    }
     midnights.reverse();
     midnights
 }
 
 impl View<'_> {
     pub fn metrics(&self) -> Result<Metrics> {
-        Ok(Metrics::of(
-            midnights()
-                .windows(2)
-                .map(|day| self.store.day(day[0], day[1]))
-                .collect::<Result<_>>()?,
-        ))
+        let mut days = Vec::new();
+        for bounds in midnights().windows(2) {
+            days.push(self.store.day(bounds[0], bounds[1])?);
+        }
+        Ok(Metrics::of(days))
     }
 
+    /// The scores of the last `count` cycles that have ended.
     pub fn eval(&self, count: usize) -> Result<Eval> {
-        Ok(Eval::of(&self.store.last_cycles(self.include_simulated, count, true)?))
+        Ok(Eval::of(&self.ended_cycles(count)?))
     }
 
+    /// The parts of the score that have been zero for at least the last `streak` cycles.
     pub fn signals(&self, streak: usize) -> Result<Vec<Signal>> {
-        Ok(score::signals(
-            &self.store.last_cycles(
-                self.include_simulated,
-                streak.saturating_add(LOOKBACK),
-                true,
-            )?,
-            streak,
-        ))
+        let cycles = self.ended_cycles(streak.saturating_add(LOOKBACK))?;
+        Ok(score::signals(&cycles, streak))
     }
 
+    fn ended_cycles(&self, count: usize) -> Result<Vec<Cycle>> {
+        let only_ended = true;
+        self.store.last_cycles(self.include_simulated, count, only_ended)
+    }
+
+    /// Each day of the window, oldest first.
     pub fn daily(&self) -> Result<Vec<Daily>> {
         let midnights = midnights();
         let spend = self.spend_by(By::Day, midnights[0])?;
         let mut cycles = self.store.cycles_since(midnights[0])?;
         cycles.retain(|cycle| self.shows(cycle.level));
-        let daily = |(day, bounds): (Day, &[Time])| {
-            let own =
-                cycles.iter().filter(|cycle| (bounds[0]..bounds[1]).contains(&cycle.started_at));
-            let mean_score = score::mean(own.filter_map(score::score).map(f64::from));
-            Daily {
+        let mut daily = Vec::new();
+        for (day, bounds) in self.metrics()?.days.into_iter().zip(midnights.windows(2)) {
+            let hours = bounds[0]..bounds[1];
+            let started = cycles.iter().filter(|cycle| hours.contains(&cycle.started_at));
+            daily.push(Daily {
                 cost_usd: spend.get(&day.day).and_then(|spend| spend.cost_usd),
                 delivered: day.delivered,
-                mean_score,
+                mean_score: score::mean(started.filter_map(score::score).map(f64::from)),
                 day: day.day,
-            }
-        };
-        Ok(self.metrics()?.days.into_iter().zip(midnights.windows(2)).map(daily).collect())
+            });
+        }
+        Ok(daily)
     }
 }

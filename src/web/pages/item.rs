@@ -32,7 +32,7 @@ pub fn item(scene: &Scene, id: ItemId) -> Result<Page> {
     let detail = scene.view.detail(id)?;
     let output = output(scene, id, OUTPUT_LINES)?;
     let timeline = scene.view.timeline(&scene.view.store.item(id)?, TIMELINE_RECORDS)?;
-    let story = scene.view.story(&scene.view.store.item(id)?)?;
+    let story = scene.view.item_history(&scene.view.store.item(id)?)?;
     let item = &detail.item;
     let takes_typing = item.actions().contains(&Action::Say);
     let attempts = if detail.sessions.is_empty() {

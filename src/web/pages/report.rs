@@ -8,7 +8,7 @@ use super::{Page, Scene};
 use crate::model::text::percent;
 use crate::model::time::span;
 use crate::ops::history;
-use crate::view::report::cycles::{CycleView, Story};
+use crate::view::report::cycles::{CycleView, ItemHistory, Terminus};
 use crate::view::report::dollars;
 use crate::view::report::money::By;
 use crate::view::report::progress::Daily;
@@ -79,7 +79,7 @@ pub fn report(scene: &Scene) -> Result<Page> {
     let sync = scene.view.shared_sync()?;
     let eval = scene.view.eval(14)?;
     let signals = scene.view.signals(history::USUAL_STREAK)?;
-    let runs = scene.view.runs(10)?;
+    let runs = scene.view.recent_cycles(10)?;
     let cost = scene.view.cost(By::Repo)?;
     let tiles = each(metrics.readings(), |(name, value, reading)| {
         let tone = reading.met.map_or("plain", |met| if met { "good" } else { "warn" });
@@ -193,8 +193,8 @@ fn cycle(view: &CycleView, with_name: bool) -> Html {
         })
     });
     let tone = match view.terminus {
-        Some("walked_full") => "good",
-        Some("escalated") => "bad",
+        Some(Terminus::Completed) => "good",
+        Some(Terminus::Escalated) => "bad",
         _ => "plain",
     };
     html!(
@@ -208,12 +208,12 @@ fn cycle(view: &CycleView, with_name: bool) -> Html {
     )
 }
 
-pub(super) fn cycles(story: &Story) -> Option<Html> {
-    (!story.history.is_empty()).then(|| {
+pub(super) fn cycles(story: &ItemHistory) -> Option<Html> {
+    (!story.cycles.is_empty()).then(|| {
         html!(
             r#"<h2>Cycles <span class="count">{}</span></h2><ol class="rows">{}</ol>"#,
             story.spend.cost_usd.map(|_| story.spend.words()),
-            each(story.history.iter().rev(), |view| cycle(view, false))
+            each(story.cycles.iter().rev(), |view| cycle(view, false))
         )
     })
 }

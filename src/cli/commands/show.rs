@@ -1,0 +1,92 @@
+//! The verbs that show one item: its facts and sessions, and what a session printed.
+
+use std::io::{BufWriter, Write};
+
+use anyhow::Result;
+use serde_json::json;
+
+use super::joined;
+use crate::cli::call::Call;
+use crate::cli::output::{Reply, Stdout};
+use crate::cli::table::{self, or_dash};
+use crate::cli::verb::{JSON, Opt, option};
+use crate::model::text;
+use crate::view::session::SessionView;
+
+pub const ATTEMPT: Opt = option("attempt", "N", "That attempt's session, not the last");
+
+pub fn show(call: &Call) -> Result<Reply> {
+    let ctx = call.open()?;
+    let detail = call.view(&ctx).detail(call.item(&ctx)?.id)?;
+    let item = &detail.item;
+    let simulated = if item.simulated { " [simulated]" } else { "" };
+    let cleanup = item
+        .cleanup_state
+        .map(|state| format!("{state}: {}", or_dash(item.cleanup_reason.as_ref())));
+    let pulls = item
+        .pull_requests
+        .iter()
+        .map(|pull| format!("#{} {} {}", pull.number, pull.state, pull.url));
+    let text = table::fields([
+        ("item", Some(format!("{} {}{simulated}", item.id, item.name()))),
+        ("title", Some(text::one_line(&item.title))),
+        ("url", item.url.clone()),
+        ("state", Some(format!("{}, since {}", item.state_label(), item.changed_at.local()))),
+        ("why", item.reason.clone()),
+        ("screen", joined(item.screen.clone(), "\n")),
+        ("spec-kit", item.speckit_phase.map(String::from)),
+        ("branch", item.branch.clone()),
+        ("from", item.base_commit.clone()),
+        ("worktree", item.worktree_path.as_ref().map(|path| path.display().to_string())),
+        ("cleanup", cleanup),
+        ("pulls", joined(pulls, "\n")),
+        ("sessions", joined(detail.sessions.iter().map(session_lines), "\n")),
+    ]);
+    Reply::new(detail, text)
+}
+
+fn session_lines(session: &SessionView) -> String {
+    let SessionView { attempt, state, agent, started_at, .. } = session;
+    let ending = match (session.exit_code, session.signal) {
+        (Some(code), _) => format!(", exit {code}"),
+        (None, Some(signal)) => format!(", signal {signal}"),
+        (None, None) => String::new(),
+    };
+    let mut lines = format!("{attempt}. {state}{ending}: {agent}, from {}", started_at.local());
+    if let Some(command) = &session.attach {
+        lines += &format!("\n   {command}");
+    }
+    lines
+}
+
+pub fn output(call: &Call) -> Result<Reply> {
+    let attempt = call.number::<u32>(ATTEMPT)?;
+    let ctx = call.open()?;
+    let item = call.item(&ctx)?;
+    let sessions = ctx.store.sessions_of(item.id)?;
+    let wanted = match attempt {
+        Some(attempt) => sessions.iter().rfind(|session| session.attempt == attempt),
+        None => sessions.last(),
+    };
+    let Some(session) = wanted else {
+        refuse!(
+            NoSession,
+            "{item} has had no such session; `robot-army show {}` lists them",
+            item.id
+        );
+    };
+    if call.has(JSON) {
+        let mut output = Vec::new();
+        ctx.view().write_output(session, &mut output)?;
+        let document = json!({
+            "session_id": session.id,
+            "attempt": session.attempt,
+            "output": String::from_utf8(output)?,
+        });
+        return Reply::new(document, String::new());
+    }
+    let mut out = BufWriter::new(Stdout);
+    ctx.view().write_output(session, &mut out)?;
+    out.flush()?;
+    Ok(Reply::default())
+}
