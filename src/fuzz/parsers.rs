@@ -11,8 +11,8 @@ use crate::model::dependencies::named_in;
 use crate::model::repo::{Origin, Repo, is_key};
 use crate::model::text;
 use crate::model::time::{Time, brief, parse_duration};
+use crate::ports::agent;
 use crate::ports::agent::headless::CallResult;
-use crate::ports::agent::{self};
 
 fn as_text(input: &[u8]) -> String {
     String::from_utf8_lossy(input).into()
@@ -115,17 +115,17 @@ fn agent_streams() {
         let events: Vec<Value> = stream.lines().flat_map(serde_json::from_str).collect();
         for name in agent::NAMES {
             let agent = agent::named(name).unwrap();
-            let mut heard = CallResult::default();
+            let mut result = CallResult::default();
             for event in &events {
-                let had_failed = heard.failure.is_some();
-                agent.read_event(event, &mut heard);
-                assert!(heard.failure.is_some() || !had_failed, "a failure is never forgotten");
+                let had_failed = result.failure.is_some();
+                agent.read_event(event, &mut result);
+                assert!(result.failure.is_some() || !had_failed, "a failure is never forgotten");
             }
-            let tokens = heard.usage.tokens;
+            let tokens = result.usage.tokens;
             let counts = [tokens.input, tokens.cache_write, tokens.cache_read, tokens.output];
             assert!(counts.iter().flatten().all(|count| (0..1 << 40).contains(count)));
-            assert!(heard.usage.cost_usd.is_none_or(|cost| (0.0..1e9).contains(&cost)));
-            if let Some(failure) = heard.failure {
+            assert!(result.usage.cost_usd.is_none_or(|cost| (0.0..1e9).contains(&cost)));
+            if let Some(failure) = result.failure {
                 assert_eq!(text::one_line(text::head(&failure.message, 500)), failure.message);
             }
         }
@@ -190,7 +190,8 @@ fn log_lines() {
         let sifted = Sieve::new(&everything).sift(line);
         let Sifted::Match(entry) = sifted else {
             let is_blank = as_text(line).trim_start_matches('\u{feff}').trim_ascii().is_empty();
-            return assert!(is_blank || matches!(sifted, Sifted::Damaged), "damage is reported");
+            assert!(is_blank || matches!(sifted, Sifted::Damaged), "damage is reported");
+            return;
         };
         let finds =
             |filter: &Filter, line| matches!(Sieve::new(filter).sift(line), Sifted::Match(_));
@@ -201,7 +202,7 @@ fn log_lines() {
 
         // The search of the bytes loses no record that a writer could have written.
         let Ok(record) = serde_json::from_str::<Value>(entry.line) else { return };
-        let word = |word: &str| Some(word.to_owned()).filter(|word| is_id(word));
+        let word = |word: &str| is_id(word).then(|| word.to_owned());
         let ids = [&record["entity_id"], &record["detail"]["item_id"]];
         let own = Filter {
             since: Some(entry.ts),
@@ -240,8 +241,8 @@ fn dependencies_and_cards() {
             ..Repo::default()
         });
         let named = |text: &str| Resolution::of(text, &[&shop, &cart], "/home/me").candidates;
-        let outbox = body.to_lowercase().replace('\\', "");
-        assert!(named(&body).iter().all(|key| outbox.contains(&key["acme/".len()..])));
+        let plain = body.to_lowercase().replace('\\', "");
+        assert!(named(&body).iter().all(|key| plain.contains(&key["acme/".len()..])));
         assert!(named(&format!("robot-army: acme/shop\n{body}")).contains(&shop.key));
         if let Some(link) = read_link_comment(&body) {
             assert_eq!(read_link_comment(&link_comment(&link.2)), Some(link));

@@ -9,7 +9,7 @@ mod recorder;
 mod relay;
 mod typist;
 
-use std::io::{self};
+use std::io;
 use std::path::Path;
 
 use anyhow::{Context, Result};
@@ -20,57 +20,79 @@ use crate::model::session::{Exit, SessionState};
 use crate::model::time::Time;
 use crate::ports::spawn::{INBOX_SIGNAL, Launch};
 use crate::store::Store;
-use crate::store::sessions::Session;
 use crate::sys::files;
 use crate::sys::lock::Lock;
 use crate::sys::process::{self, Process, ProcessSet};
 use crate::sys::signals::{STOPS, Signal, Signals};
 use crate::sys::terminal::{Pty, Size};
 
+enum AgentEnd {
+    Exited(i32),
+    /// The signal that killed the agent, or that told the wrapper to stop.
+    Signalled(i32),
+}
+
+/// A wrapper's whole work. If another wrapper has the session, or it has been given up, this starts
+/// nothing and records nothing.
 pub fn supervise(launch_file: &Path) -> Result<()> {
-    let signals =
-        Signals::catch(&[&STOPS[..], &[Signal::SIGCHLD, Signal::SIGWINCH, INBOX_SIGNAL]].concat())?;
+    let mut caught = STOPS.to_vec();
+    caught.extend([Signal::SIGCHLD, Signal::SIGWINCH, INBOX_SIGNAL]);
+    let signals = Signals::catch(&caught)?;
     let launch = Launch::take(launch_file)?;
     let Some(_lock) = Lock::try_take(&launch.state.session_lock(&launch.session_id))? else {
         return Ok(());
     };
     process::adopt_orphans()?;
-    let me = Process::of(std::process::id())?;
+    let wrapper = Process::of(std::process::id())?;
+
     let mut exit =
         Exit { version: Exit::VERSION, session_id: launch.session_id.clone(), ..Exit::default() };
-    match run_agent(&launch, me, &signals) {
+    match run_agent(&launch, wrapper, &signals) {
         Ok(None) => return Ok(()),
-        Ok(Some(Ok(code))) => exit.exit_code = Some(code),
-        Ok(Some(Err(signal))) => exit.signal = Some(signal),
+        Ok(Some(AgentEnd::Exited(code))) => exit.exit_code = Some(code),
+        Ok(Some(AgentEnd::Signalled(signal))) => exit.signal = Some(signal),
         Err(error) => exit.error = Some(launch.secrets.scrub(&format!("{error:#}"))),
     }
-    ProcessSet { spared: Some(me), ..ProcessSet::default() }.end()?;
+    end_descendants(wrapper)?;
     exit.ended_at = Time::now();
-    Ok(files::replace_durably(&launch.state.exit(&launch.session_id), serde_json::to_vec(&exit)?)?)
+    files::replace_durably(&launch.state.exit(&launch.session_id), serde_json::to_vec(&exit)?)?;
+    Ok(())
 }
 
-/// The agent's exit code or signal, or `None` if this attempt is not ours to start.
-fn run_agent(launch: &Launch, me: Process, signals: &Signals) -> Result<Option<Result<i32, i32>>> {
-    let store =
-        Store::open(&launch.state, Log::new(launch.state.logs(), Component::Daemon), launch.level)?;
-    let id = &launch.session_id;
-    let claim = |session: &mut Session| session.wrapper = Some(me);
-    if store
-        .move_session(
-            id,
-            SessionState::Starting,
-            SessionState::Running,
-            "its wrapper has claimed it",
-            claim,
-        )?
-        .is_none()
-    {
+/// How the agent ended, or `None` if this attempt is not ours to start.
+fn run_agent(launch: &Launch, wrapper: Process, signals: &Signals) -> Result<Option<AgentEnd>> {
+    let log = Log::new(launch.state.logs(), Component::Daemon);
+    let store = Store::open(&launch.state, log, launch.level)?;
+    if !claim(&store, &launch.session_id, wrapper)? {
         return Ok(None);
     }
     let pty = Pty::open(Size::of(io::stdout()).unwrap_or(Size::DETACHED))?;
     let agent =
         launch.run_on(&pty).with_context(|| format!("cannot start {}", launch.program()))?;
-    store.update_session(id, |session| session.process = Some(agent))?;
+    store.update_session(&launch.session_id, |session| session.process = Some(agent))?;
     drop(store);
-    Relay::new(launch, pty, signals)?.run(agent, me).map(Some)
+
+    let mut relay = Relay::new(launch, pty, signals)?;
+    let end = relay.run_until_end(agent)?;
+    end_descendants(wrapper)?;
+    relay.finish()?;
+    Ok(Some(end))
+}
+
+/// Whether the session was still starting, and so is now this wrapper's.
+fn claim(store: &Store, session_id: &str, wrapper: Process) -> Result<bool> {
+    let claimed = store.move_session(
+        session_id,
+        SessionState::Starting,
+        SessionState::Running,
+        "its wrapper has claimed it",
+        |session| session.wrapper = Some(wrapper),
+    )?;
+    Ok(claimed.is_some())
+}
+
+/// The wrapper adopts orphans, so this reaches all that the agent started.
+fn end_descendants(wrapper: Process) -> Result<()> {
+    ProcessSet { spared: Some(wrapper), ..ProcessSet::default() }.end()?;
+    Ok(())
 }

@@ -1,4 +1,5 @@
-//! Keeping the newest 50 MB of a session's output, without its secrets.
+//! Keeps the newest 50 MB of a session's output, without its secrets. A full disk must not end the
+//! agent, so a failure to write only leaves a marked gap.
 
 use std::fs::{self, File};
 use std::io::{self, Write};
@@ -7,11 +8,12 @@ use std::path::PathBuf;
 use crate::model::secrets::Secrets;
 use crate::sys::files;
 
-const HALF: usize = 25_000_000;
+const LARGEST_FILE: usize = 25_000_000;
 
 pub struct Recorder {
-    /// The older half, then the newer.
-    paths: [PathBuf; 2],
+    older_path: PathBuf,
+    newer_path: PathBuf,
+    /// The newer file.
     file: File,
     written: usize,
     secrets: Secrets,
@@ -22,10 +24,11 @@ pub struct Recorder {
 }
 
 impl Recorder {
-    pub fn open(paths: [PathBuf; 2], secrets: Secrets) -> io::Result<Recorder> {
+    pub fn open([older_path, newer_path]: [PathBuf; 2], secrets: Secrets) -> io::Result<Recorder> {
         Ok(Recorder {
-            file: files::open_appending(&paths[1])?,
-            paths,
+            file: files::open_appending(&newer_path)?,
+            older_path,
+            newer_path,
             written: 0,
             secrets,
             held: Vec::new(),
@@ -39,24 +42,30 @@ impl Recorder {
         self.keep(&safe);
     }
 
+    /// Writes what was held back, which can no longer become a secret.
     pub fn finish(mut self) {
         let rest = std::mem::take(&mut self.held);
         self.keep(&rest);
     }
 
-    /// A full disk must not end the agent, so it only leaves a marked gap.
     fn keep(&mut self, bytes: &[u8]) {
-        let note = self
-            .gap
-            .as_ref()
-            .map_or(String::new(), |error| format!("\r\n[output was lost here: {error}]\r\n"));
-        self.gap = self.append(note.as_bytes()).and_then(|()| self.append(bytes)).err();
+        if let Err(error) = self.append_after_gap(bytes) {
+            self.gap = Some(error);
+        }
+    }
+
+    fn append_after_gap(&mut self, bytes: &[u8]) -> io::Result<()> {
+        if let Some(error) = self.gap.take() {
+            self.append(format!("\r\n[output was lost here: {error}]\r\n").as_bytes())?;
+        }
+        self.append(bytes)
     }
 
     fn append(&mut self, bytes: &[u8]) -> io::Result<()> {
-        if self.written + bytes.len() > HALF {
-            fs::rename(&self.paths[1], &self.paths[0])?;
-            (self.file, self.written) = (files::open_appending(&self.paths[1])?, 0);
+        if self.written + bytes.len() > LARGEST_FILE {
+            fs::rename(&self.newer_path, &self.older_path)?;
+            self.file = files::open_appending(&self.newer_path)?;
+            self.written = 0;
         }
         self.written += bytes.len();
         self.file.write_all(bytes)

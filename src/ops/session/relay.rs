@@ -1,28 +1,41 @@
-//! Passing bytes between the agent's terminal and the host's. It sleeps until something happens.
+//! Passes bytes between the agent's terminal and the host's, and sleeps until something happens.
+//! The agent goes on, and its output is still recorded, when the host's terminal has gone.
 
 use std::fs::File;
 use std::io::{self, ErrorKind, IsTerminal, Read, Write};
 use std::os::fd::AsFd;
+use std::time::Duration;
 
 use anyhow::Result;
 use memchr::memmem;
 use nix::poll::PollFlags;
 
+use super::AgentEnd;
 use super::recorder::Recorder;
 use super::typist::Typist;
 use crate::ports::spawn::{INBOX_SIGNAL, Launch};
 use crate::sys::env;
-use crate::sys::process::{self, Process, ProcessSet};
+use crate::sys::process::{self, Process};
 use crate::sys::signals::{Signal, Signals};
 use crate::sys::terminal::{self, Pty, RawKeys, Size};
+
+/// Some agents ask their terminal where the cursor is, and wait for the answer.
+const WHERE_IS_THE_CURSOR: &[u8] = b"\x1b[6n";
+const CURSOR_AT_TOP_LEFT: &[u8] = b"\x1b[1;1R";
+
+struct HostTerminal {
+    keyboard: File,
+    /// Puts the terminal back as it was when this is dropped.
+    _raw_keys: RawKeys,
+}
 
 pub struct Relay<'a> {
     pty: Pty,
     signals: &'a Signals,
-    /// The host's terminal, while there is one.
-    host: Option<(File, RawKeys)>,
-    /// Nothing would answer the agent's questions about its terminal.
-    is_headless: bool,
+    host: Option<HostTerminal>,
+    /// We answer the agent's questions about its terminal, since nothing else would. tmux does,
+    /// and so does the terminal of a person who has typed.
+    answers_for_terminal: bool,
     recorder: Recorder,
     typist: Typist,
     /// Keys that the agent has not taken yet.
@@ -33,7 +46,7 @@ impl<'a> Relay<'a> {
     pub fn new(launch: &Launch, pty: Pty, signals: &'a Signals) -> Result<Relay<'a>> {
         let folder = launch.state.session(&launch.session_id);
         let host = if io::stdin().is_terminal() {
-            Some((terminal::keyboard()?, RawKeys::begin()?))
+            Some(HostTerminal { keyboard: terminal::keyboard()?, _raw_keys: RawKeys::begin()? })
         } else {
             None
         };
@@ -41,28 +54,33 @@ impl<'a> Relay<'a> {
             pty,
             signals,
             host,
-            is_headless: env::var("TMUX").is_none(),
+            answers_for_terminal: env::var("TMUX").is_none(),
             recorder: Recorder::open(folder.output(), launch.secrets.clone())?,
             typist: Typist::new(folder.inbox()),
             keys: Vec::new(),
         })
     }
 
-    /// Runs until the agent has ended, and gives its exit code or the signal that ended it.
-    pub fn run(mut self, agent: Process, me: Process) -> Result<Result<i32, i32>> {
-        let ending = loop {
-            if let Some(ending) = process::reap(agent) {
-                break ending;
+    /// Relays until the agent has ended, or we are told to stop.
+    pub fn run_until_end(&mut self, agent: Process) -> Result<AgentEnd> {
+        loop {
+            match process::reap(agent) {
+                Some(Ok(code)) => return Ok(AgentEnd::Exited(code)),
+                Some(Err(signal)) => return Ok(AgentEnd::Signalled(signal)),
+                None => {}
             }
             if let Some(signal) = self.signals.take_stop() {
-                break Err(signal as i32);
+                return Ok(AgentEnd::Signalled(signal as i32));
             }
             self.step()?;
-        };
-        ProcessSet { spared: Some(me), ..ProcessSet::default() }.end()?;
+        }
+    }
+
+    /// Passes on and records the last of the output. Nothing may still be writing it.
+    pub fn finish(mut self) -> Result<()> {
         while self.pass_output()? {}
         self.recorder.finish();
-        Ok(ending)
+        Ok(())
     }
 
     fn step(&mut self) -> Result<()> {
@@ -71,34 +89,47 @@ impl<'a> Relay<'a> {
         {
             size.give(&self.pty.master)?;
         }
-        let patience =
-            self.typist.work(self.signals.take(INBOX_SIGNAL), &self.pty, &mut self.keys)?;
-        let wanted = if self.keys.is_empty() {
-            PollFlags::POLLIN
-        } else {
-            PollFlags::POLLIN | PollFlags::POLLOUT
-        };
-        let mut watched = vec![(self.pty.master.as_fd(), wanted)];
-        watched
-            .extend(self.host.as_ref().map(|(keyboard, _)| (keyboard.as_fd(), PollFlags::POLLIN)));
-        let ready = self.signals.sleep(&watched, patience)?;
-        if let Some((keyboard, _)) = self.host.as_mut().filter(|_| ready[1]) {
-            let mut typed = [0; 4096];
-            match keyboard.read(&mut typed) {
-                Ok(count @ 1..) => {
-                    self.keys.extend(&typed[..count]);
-                    self.is_headless = false;
-                }
-                _ => self.host = None,
-            }
+        let has_new_message = self.signals.take(INBOX_SIGNAL);
+        let longest_sleep = self.typist.advance(has_new_message, &self.pty, &mut self.keys)?;
+        let has_typed = self.sleep(longest_sleep)?;
+        if has_typed {
+            self.read_keyboard();
         }
         self.pass_output()?;
-        let taken = if self.keys.is_empty() {
-            0
-        } else {
-            unless_blocked((&self.pty.master).write(&self.keys))?
-        };
-        self.keys.drain(..taken);
+        self.pass_keys()
+    }
+
+    /// Sleeps until there is something to do. Says whether the host's keyboard can be read.
+    fn sleep(&self, limit: Option<Duration>) -> Result<bool> {
+        let mut wanted = PollFlags::POLLIN;
+        if !self.keys.is_empty() {
+            wanted |= PollFlags::POLLOUT;
+        }
+        let mut watched = vec![(self.pty.master.as_fd(), wanted)];
+        if let Some(host) = &self.host {
+            watched.push((host.keyboard.as_fd(), PollFlags::POLLIN));
+        }
+        let ready = self.signals.sleep(&watched, limit)?;
+        Ok(self.host.is_some() && ready[1])
+    }
+
+    fn read_keyboard(&mut self) {
+        let Some(host) = &mut self.host else { return };
+        let mut typed = [0; 4096];
+        match host.keyboard.read(&mut typed) {
+            Ok(0) | Err(_) => self.host = None,
+            Ok(count) => {
+                self.keys.extend(&typed[..count]);
+                self.answers_for_terminal = false;
+            }
+        }
+    }
+
+    fn pass_keys(&mut self) -> Result<()> {
+        if !self.keys.is_empty() {
+            let taken = unless_blocked((&self.pty.master).write(&self.keys))?;
+            self.keys.drain(..taken);
+        }
         Ok(())
     }
 
@@ -111,19 +142,24 @@ impl<'a> Relay<'a> {
             return Ok(false);
         }
         self.recorder.record(output);
-        self.typist.hear(output);
-        if self.is_headless && memmem::find(output, b"\x1b[6n").is_some() {
-            self.keys.extend(b"\x1b[1;1R");
+        self.typist.note_output(output);
+        if self.answers_for_terminal && memmem::find(output, WHERE_IS_THE_CURSOR).is_some() {
+            self.keys.extend(CURSOR_AT_TOP_LEFT);
         }
-        if self.host.is_some()
-            && io::stdout().write_all(output).and_then(|()| io::stdout().flush()).is_err()
-        {
+        if self.host.is_some() && show_on_host(output).is_err() {
             self.host = None;
         }
         Ok(true)
     }
 }
 
+fn show_on_host(output: &[u8]) -> io::Result<()> {
+    let mut screen = io::stdout();
+    screen.write_all(output)?;
+    screen.flush()
+}
+
+/// A read or write that would have had to wait has moved no bytes.
 fn unless_blocked(result: io::Result<usize>) -> io::Result<usize> {
     match result {
         Err(error) if error.kind() == ErrorKind::WouldBlock => Ok(0),

@@ -14,7 +14,7 @@ use super::systemd;
 use crate::model::session::HostAddress;
 use crate::sys::env;
 
-const TIMEOUT: Duration = Duration::from_secs(15);
+const START_TIMEOUT: Duration = Duration::from_secs(15);
 const LONGEST_SOCKET_PATH: usize = 107;
 
 /// All that a host, which may outlive many sessions, inherits from the dispatcher that starts it.
@@ -33,17 +33,29 @@ const INHERITED: [&str; 11] = [
 ];
 
 pub trait Host {
-    /// The program that it needs.
+    /// The program that it needs, if any.
     fn program(&self) -> Option<&'static str>;
 
-    /// Starts `wrapper file`, and returns without waiting for it.
-    fn start(&self, address: &HostAddress, wrapper: &Path, file: &Path) -> Result<()>;
+    /// Starts `wrapper launch_file`, and returns without waiting for it.
+    fn start(&self, address: &HostAddress, wrapper: &Path, launch_file: &Path) -> Result<()>;
 
     /// The command that attaches a terminal, if one can be attached.
     fn attach(&self, address: &HostAddress) -> Option<Vec<String>>;
 }
 
-fn socket(address: &HostAddress, name: &str) -> Result<PathBuf> {
+/// What is wrong with this host here, if anything.
+pub fn lack(name: &str) -> Result<Option<String>> {
+    let Some(program) = named(name)?.program() else { return Ok(None) };
+    if env::which(program).is_some() {
+        return Ok(None);
+    }
+    Ok(Some(format!(
+        "{program} is not on the dispatcher's PATH; install it, or set host = \"background\""
+    )))
+}
+
+/// The path for a new socket, if the kernel would take it.
+fn socket_path(address: &HostAddress, name: &str) -> Result<PathBuf> {
     let path = address.socket_dir.join(name);
     ensure!(
         path.as_os_str().len() <= LONGEST_SOCKET_PATH,
@@ -53,21 +65,14 @@ fn socket(address: &HostAddress, name: &str) -> Result<PathBuf> {
     Ok(path)
 }
 
-/// What is wrong with this host here, if anything.
-pub fn lack(name: &str) -> Result<Option<String>> {
-    let missing = named(name)?.program().filter(|program| env::which(program).is_none());
-    Ok(missing.map(|program| {
-        format!(
-            "{program} is not on the dispatcher's PATH; install it, or set host = \"background\""
-        )
-    }))
-}
-
-/// A host's command, with none of the dispatcher's secrets.
-fn bare(program: &Path) -> Command {
+/// A command that outlives the dispatcher's unit, and has none of the dispatcher's secrets.
+fn host_command(program: &Path) -> Command {
     let mut command = systemd::independent(program);
-    command
-        .env_clear()
-        .envs(INHERITED.iter().filter_map(|name| Some((name, std::env::var_os(name)?))));
+    command.env_clear();
+    for name in INHERITED {
+        if let Some(value) = std::env::var_os(name) {
+            command.env(name, value);
+        }
+    }
     command
 }

@@ -5,58 +5,51 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::{Host, HostAddress, TIMEOUT, bare, socket};
-use crate::sys::job::Job;
+use super::{Host, HostAddress, START_TIMEOUT, host_command, socket_path};
+use crate::sys::job::{Job, Output};
 use crate::sys::terminal::Size;
 
 pub struct Tmux;
 
 const SOCKET: &str = "tmux";
-
-/// A server whose last session has just ended turns away the client that was connecting.
-const TRIES: usize = 5;
+const RETRIES: usize = 4;
 
 impl Host for Tmux {
     fn program(&self) -> Option<&'static str> {
         Some("tmux")
     }
 
-    fn start(&self, address: &HostAddress, wrapper: &Path, file: &Path) -> Result<()> {
-        let Size { rows, columns } = Size::DETACHED;
-        for tried in 1.. {
-            let mut command = bare(Path::new("tmux"));
-            command.args(["-u", "-f", "/dev/null", "-S"]).arg(socket(address, SOCKET)?);
-            command.args([
-                "new-session",
-                "-d",
-                "-s",
-                &address.name,
-                "-x",
-                &columns.to_string(),
-                "-y",
-                &rows.to_string(),
-                "--",
-            ]);
-            command.args([wrapper, file]);
-            let output = Job::new(command, TIMEOUT).output()?;
-            if tried == TRIES
-                || !["server exited", "lost server"]
-                    .iter()
-                    .any(|words| output.stderr.contains(words))
-            {
-                output.checked("tmux")?;
+    fn start(&self, address: &HostAddress, wrapper: &Path, launch_file: &Path) -> Result<()> {
+        let mut output = new_session(address, wrapper, launch_file)?;
+        for _ in 0..RETRIES {
+            if !met_closing_server(&output) {
                 break;
             }
+            output = new_session(address, wrapper, launch_file)?;
         }
+        output.checked("tmux")?;
         Ok(())
     }
 
     fn attach(&self, address: &HostAddress) -> Option<Vec<String>> {
         let socket = address.socket_dir.join(SOCKET);
-        Some(
-            ["tmux", "-S", &socket.to_string_lossy(), "attach", "-t", &format!("={}", address.name)]
-                .map(String::from)
-                .into(),
-        )
+        let exact_name = format!("={}", address.name);
+        let words = ["tmux", "-S", &socket.to_string_lossy(), "attach", "-t", &exact_name];
+        Some(words.map(String::from).into())
     }
+}
+
+fn new_session(address: &HostAddress, wrapper: &Path, launch_file: &Path) -> Result<Output> {
+    let Size { rows, columns } = Size::DETACHED;
+    let mut command = host_command(Path::new("tmux"));
+    command.args(["-u", "-f", "/dev/null", "-S"]).arg(socket_path(address, SOCKET)?);
+    command.args(["new-session", "-d", "-s", &address.name]);
+    command.args(["-x", &columns.to_string(), "-y", &rows.to_string()]);
+    command.arg("--").args([wrapper, launch_file]);
+    Ok(Job::new(command, START_TIMEOUT).output()?)
+}
+
+/// A server whose last session has just ended turns away the client that was connecting.
+fn met_closing_server(output: &Output) -> bool {
+    ["server exited", "lost server"].iter().any(|words| output.stderr.contains(words))
 }
