@@ -1,5 +1,5 @@
-//! POSTs. Each is logged before anything can refuse it. A slow one runs as a child, which finishes
-//! whatever becomes of the browser or of us.
+//! The actions that a POST asks for. Each is logged before anything can refuse it.
+//! A slow one runs as a child, which finishes whatever becomes of the browser or of us.
 
 use std::io::Write;
 use std::process::{Child, Command, Stdio};
@@ -8,8 +8,8 @@ use std::time::Duration;
 use anyhow::{Result, bail};
 use serde_json::{Value, json};
 
-use super::routes::{Declined, NOT_FOUND};
-use super::{Request, Response, pages};
+use super::pages::Tab;
+use super::{Answer, HttpError, NOT_FOUND, Request, Response};
 use crate::audit::{Component, Record};
 use crate::model::item::ItemId;
 use crate::model::names::Named;
@@ -18,12 +18,11 @@ use crate::ops::control::steer;
 use crate::sys::{env, process, wait};
 use crate::view::actions::Action;
 
-/// A guard speaks well within this, so its reason can still be the answer.
-const PATIENCE: Duration = Duration::from_secs(2);
+/// How long a child is waited for. A guard refuses well within this, so its reason can still be the
+/// answer.
+const CHILD_WAIT: Duration = Duration::from_secs(2);
 
-/// What is left to do once the answer has been sent.
-pub type Afterwards = Box<dyn FnOnce()>;
-
+#[derive(Clone, Copy)]
 enum Route {
     Item(ItemId, Action),
     Pause,
@@ -43,10 +42,11 @@ impl Route {
     }
 }
 
-fn record(route: Option<&Route>, suffix: &str) -> Record {
+/// A record whose action is the route's name and then `suffix`.
+fn record(route: Option<Route>, suffix: &str) -> Record {
     let named = |name: &str| Record::new(format!("web.{name}{suffix}"));
     match route {
-        Some(Route::Item(id, action)) => named(action.name()).item(*id),
+        Some(Route::Item(id, action)) => named(action.name()).item(id),
         Some(Route::Pause) => named("dispatch.pause"),
         Some(Route::Unpause) => named("dispatch.unpause"),
         Some(Route::Poll) => named("poll"),
@@ -54,71 +54,89 @@ fn record(route: Option<&Route>, suffix: &str) -> Record {
     }
 }
 
-pub fn act(
-    ctx: &Ctx,
-    request: &Request,
-    declined: Option<Declined>,
-) -> Result<(Response, Option<Afterwards>)> {
+/// Logs a POST, and then does it, unless `refusal` already says why not.
+pub fn act(ctx: &Ctx, request: &Request, refusal: Option<HttpError>) -> Result<Answer> {
     let route = Route::of(&request.path);
-    let intent = record(route.as_ref(), "")
+    let intent = record(route, "")
         .target(&request.path)
         .with(json!({"from": request.peer.map(|peer| peer.ip())}));
-    let running = ctx.log.act(intent, |detail| {
-        declined.map_or(Ok(()), Err)?;
-        let Some(mut child) = begin(ctx, route.as_ref().ok_or(NOT_FOUND)?, request)? else {
+    let still_running = ctx.log.act(intent, |detail| {
+        if let Some(refusal) = refusal {
+            return Err(refusal.into());
+        }
+        let route = route.ok_or(NOT_FOUND)?;
+        let Some(mut child) = begin(ctx, route, request)? else { return Ok(None) };
+        let has_ended = wait::until(CHILD_WAIT, || child.try_wait())?.is_some();
+        if has_ended {
+            finish(child)?;
             return Ok(None);
-        };
-        if wait::until(PATIENCE, || child.try_wait())?.is_some() {
-            return finish(child).map(|()| None);
         }
         detail["still_running"] = json!(child.id());
         Ok(Some(child))
     })?;
-    let log = ctx.log.clone();
-    let result = record(route.as_ref(), ".result");
-    // The child has logged its own outcome, so nothing is lost if this record cannot be written.
-    let afterwards = running
-        .map(|child| Box::new(move || drop(log.result(result, &finish(child)))) as Afterwards);
-    Ok((Response::see_other(back(request, route.as_ref())), afterwards))
+    let mut answer = Answer::from(Response::see_other(return_path(request, route)));
+    if let Some(child) = still_running {
+        let log = ctx.log.clone();
+        answer.afterwards = Some(Box::new(move || {
+            let result = finish(child);
+            // The child has logged its own outcome, so nothing is lost if this cannot be written.
+            let _ = log.result(record(route, ".result"), &result);
+        }));
+    }
+    Ok(answer)
 }
 
-/// The list that the button was on, else the item's page.
-fn back(request: &Request, route: Option<&Route>) -> String {
-    let came_from = request.header("Referer").and_then(|url| url.splitn(4, '/').nth(3));
-    let list =
-        pages::TABS.iter().map(|tab| tab.name).chain([""]).find(|name| Some(*name) == came_from);
-    match (list, route) {
+/// Where the browser goes next: the list that the button was on, else the item's page.
+fn return_path(request: &Request, route: Option<Route>) -> String {
+    match (referring_list(request), route) {
+        (Some(list), _) => format!("/{list}"),
         (None, Some(Route::Item(id, _))) => format!("/item/{id}"),
-        (list, _) => format!("/{}", list.unwrap_or_default()),
+        (None, _) => "/".into(),
     }
 }
 
-/// Does a quick action, or starts a slow one.
-fn begin(ctx: &Ctx, route: &Route, request: &Request) -> Result<Option<Child>> {
-    let (item, action) = match route {
-        Route::Pause => return steer::pause(ctx, "the operator asked for it").map(|()| None),
-        Route::Unpause => return steer::unpause(ctx).map(|()| None),
+/// The name of the tab that the request came from, which is empty for the front page. It is our own
+/// text and never the header's, so it is safe in a `Location`.
+fn referring_list(request: &Request) -> Option<&'static str> {
+    let path = request.header("Referer")?.splitn(4, '/').nth(3)?;
+    if path.is_empty() { Some("") } else { Tab::named(path).map(|tab| tab.name) }
+}
+
+/// Does a quick action, or starts a slow one and gives its process.
+fn begin(ctx: &Ctx, route: Route, request: &Request) -> Result<Option<Child>> {
+    match route {
+        Route::Pause => steer::pause(ctx, "the operator asked for it")?,
+        Route::Unpause => steer::unpause(ctx)?,
         Route::Poll => return start(ctx, &["poll", "--all"], "").map(Some),
-        Route::Item(id, action) => (ctx.store.item(*id)?, *action),
-    };
+        Route::Item(id, action) => return begin_on_item(ctx, id, action, request),
+    }
+    Ok(None)
+}
+
+fn begin_on_item(
+    ctx: &Ctx,
+    id: ItemId,
+    action: Action,
+    request: &Request,
+) -> Result<Option<Child>> {
+    let item = ctx.store.item(id)?;
     match action {
         Action::Hold | Action::Unhold => steer::hold_item(ctx, &item, action == Action::Hold)?,
         Action::Keep => steer::keep(ctx, &item)?,
         Action::Unkeep => steer::unkeep(ctx, &item)?,
         Action::Abandon => steer::abandon(ctx, &item)?,
         Action::Say => {
-            return start(
-                ctx,
-                &["say", &item.id.to_string(), "-"],
-                request.field("text").unwrap_or_default(),
-            )
-            .map(Some);
+            let message = request.field("text").unwrap_or_default();
+            return start(ctx, &["say", &id.to_string(), "-"], message).map(Some);
         }
-        _ => return start(ctx, &[action.name(), &item.id.to_string()], "").map(Some),
+        Action::Retry | Action::Resume | Action::Restart | Action::Cancel | Action::Reset => {
+            return start(ctx, &[action.name(), &id.to_string()], "").map(Some);
+        }
     }
     Ok(None)
 }
 
+/// Starts `robot-army` with these arguments, and gives it `input` on its stdin.
 fn start(ctx: &Ctx, words: &[&str], input: &str) -> Result<Child> {
     let mut command = Command::new(env::sibling("robot-army")?);
     command
@@ -131,20 +149,24 @@ fn start(ctx: &Ctx, words: &[&str], input: &str) -> Result<Child> {
         .stdout(Stdio::piped())
         .stderr(Stdio::null())
         .spawn()?;
-    child.stdin.take().map(|mut stdin| stdin.write_all(input.as_bytes())).transpose()?;
+    if let Some(mut stdin) = child.stdin.take() {
+        stdin.write_all(input.as_bytes())?;
+    }
     Ok(child)
 }
 
+/// Waits for a child, and makes its failure or refusal our own.
 fn finish(child: Child) -> Result<()> {
     let output = child.wait_with_output()?;
-    let answer: Value = serde_json::from_slice(&output.stdout).unwrap_or_default();
-    let reason = answer["error"]
-        .as_str()
-        .or(answer["errors"][0].as_str())
-        .map_or(output.status.to_string(), String::from);
-    match output.status.code() {
-        Some(0) => Ok(()),
-        Some(2 | 3) => refuse!(ChildRefused, "{reason}"),
-        _ => bail!(reason),
+    if output.status.success() {
+        return Ok(());
     }
+    let answer: Value = serde_json::from_slice(&output.stdout).unwrap_or_default();
+    let said = answer["error"].as_str().or(answer["errors"][0].as_str());
+    let reason = said.map_or(output.status.to_string(), String::from);
+    // These are the exit codes of bad usage and of a refusal.
+    if matches!(output.status.code(), Some(2 | 3)) {
+        refuse!(ChildRefused, "{reason}");
+    }
+    bail!(reason)
 }

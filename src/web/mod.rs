@@ -1,5 +1,8 @@
 //! The web page: routes, pages and one stylesheet. It shows what `view` gives, and acts through
 //! `ops`.
+//!
+//! A GET changes nothing, every POST is logged, and outside text reaches a page only through `html!`,
+//! which escapes it. The pages need no script.
 
 #[macro_use]
 mod html;
@@ -21,10 +24,19 @@ struct Request {
     headers: Vec<(String, String)>,
     peer: Option<std::net::SocketAddr>,
     /// Why its body was not read.
-    unreadable: Option<(u16, &'static str)>,
+    unreadable: Option<HttpError>,
 }
 
 impl Request {
+    fn is_post(&self) -> bool {
+        self.method == "POST"
+    }
+
+    /// Whether it asks for a page's data rather than the page.
+    fn wants_json(&self) -> bool {
+        self.path.ends_with(".json")
+    }
+
     fn header(&self, name: &str) -> Option<&str> {
         self.headers
             .iter()
@@ -32,7 +44,7 @@ impl Request {
             .map(|(_, value)| value.as_str())
     }
 
-    /// A field that is left empty says nothing.
+    /// A field that is left empty counts as absent.
     fn field(&self, name: &str) -> Option<&str> {
         self.fields
             .iter()
@@ -57,7 +69,54 @@ impl Response {
         }
     }
 
+    fn plain(status: u16, text: &str) -> Response {
+        Response::new(status, "text/plain", format!("{text}\n"))
+    }
+
+    fn json(status: u16, document: &serde_json::Value) -> Response {
+        Response::new(status, "application/json", document.to_string())
+    }
+
     fn see_other(place: String) -> Response {
         Response { status: 303, headers: vec![("Location", place)], body: String::new() }
     }
 }
+
+/// A response, and what is left to do once it has been sent.
+struct Answer {
+    response: Response,
+    afterwards: Option<Box<dyn FnOnce()>>,
+}
+
+impl From<Response> for Answer {
+    fn from(response: Response) -> Answer {
+        Answer { response, afterwards: None }
+    }
+}
+
+/// A request that is refused for what it is, whatever the state of the items.
+#[derive(Clone, Copy, Debug)]
+struct HttpError {
+    status: u16,
+    reason: &'static str,
+}
+
+const NOT_FOUND: HttpError = HttpError::new(404, "There is no such page.");
+
+impl HttpError {
+    const fn new(status: u16, reason: &'static str) -> HttpError {
+        HttpError { status, reason }
+    }
+
+    fn response(self) -> Response {
+        Response::plain(self.status, self.reason)
+    }
+}
+
+impl std::fmt::Display for HttpError {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str(self.reason)
+    }
+}
+
+impl std::error::Error for HttpError {}

@@ -17,7 +17,7 @@ use anyhow::{Context, Result, anyhow};
 use serde_json::json;
 
 use super::access::Access;
-use super::{Request, Response, routes};
+use super::{Answer, HttpError, Request, Response, routes};
 use crate::audit::Record;
 use crate::ops::Ctx;
 use crate::sys::{env, sockets};
@@ -150,7 +150,7 @@ fn sweep(address: SocketAddr, first_seen: &mut HashMap<SocketAddr, Instant>) -> 
 
 fn answer(site: &Site, mut raw: tiny_http::Request) {
     let request = read(&mut raw);
-    let (response, afterwards) = routes::answer(site, &request);
+    let Answer { response, afterwards } = routes::answer(site, &request);
     // An error here means that the client has gone, and there is no one to tell.
     let _ = send(site, raw, &request, response);
     if let Some(afterwards) = afterwards {
@@ -176,11 +176,11 @@ fn read(raw: &mut tiny_http::Request) -> Request {
     };
     match body_length(&request) {
         Err(problem) => request.unreadable = Some(problem),
-        Ok(length) if request.method == "POST" => {
+        Ok(length) if request.is_post() => {
             form.clear();
             let read = raw.as_reader().take(length as u64).read_to_end(&mut form);
             if read.ok() != Some(length) {
-                request.unreadable = Some((400, "The body was cut short."));
+                request.unreadable = Some(HttpError::new(400, "The body was cut short."));
             }
         }
         Ok(_) => {}
@@ -189,15 +189,15 @@ fn read(raw: &mut tiny_http::Request) -> Request {
     request
 }
 
-/// The length that a request claims for its body, or the status and the words that refuse it.
-fn body_length(request: &Request) -> Result<usize, (u16, &'static str)> {
+/// The length that a request claims for its body, or why it is refused.
+fn body_length(request: &Request) -> Result<usize, HttpError> {
     if request.header("Transfer-Encoding").is_some() {
-        return Err((411, "Send the body with a Content-Length."));
+        return Err(HttpError::new(411, "Send the body with a Content-Length."));
     }
     let Some(claimed) = request.header("Content-Length") else { return Ok(0) };
     match claimed.trim().parse() {
         Ok(length) if length <= LARGEST_BODY => Ok(length),
-        _ => Err((413, "A body may hold 64 KiB at most.")),
+        _ => Err(HttpError::new(413, "A body may hold 64 KiB at most.")),
     }
 }
 

@@ -1,71 +1,77 @@
 //! One item: what it is doing, what can be done to it, and how it got here.
+//!
+//! A GET of a destructive action's path only asks; the POST from that page does it.
 
 use anyhow::Result;
 use serde_json::json;
 
-use super::parts::{self, actions, button, chip, empty, facts, prose};
-use super::{Page, Scene};
+use super::entries::{action_buttons, label};
+use super::parts::{self, ButtonStyle, Tone, button, chip, code, empty, facts, prose, rows};
+use super::records::ItemLinks;
+use super::{Page, PageContext, Reload, cycles};
 use crate::model::item::ItemId;
 use crate::model::names::Named;
 use crate::model::session::SessionState;
 use crate::view::actions::Action;
 use crate::view::item::ItemView;
 use crate::view::session::SessionView;
-use crate::web::Response;
-use crate::web::html::{Html, each};
-use crate::web::routes::NOT_FOUND;
+use crate::web::html::Html;
+use crate::web::{NOT_FOUND, Response};
 
 const OUTPUT_LINES: usize = 60;
 const LIVE_LINES: usize = 14;
 const TIMELINE_RECORDS: usize = 80;
 
-fn output(scene: &Scene, id: ItemId, lines: usize) -> Result<Vec<String>> {
-    scene
-        .view
-        .store
-        .sessions_of(id)?
-        .last()
-        .map_or(Ok(Vec::new()), |session| scene.view.screen(session, lines))
+/// The last lines that the item's last session printed.
+fn output(context: &PageContext, id: ItemId, lines: usize) -> Result<Vec<String>> {
+    match context.view.store.sessions_of(id)?.last() {
+        Some(session) => context.view.screen(session, lines),
+        None => Ok(Vec::new()),
+    }
 }
 
-pub fn item(scene: &Scene, id: ItemId) -> Result<Page> {
-    let detail = scene.view.detail(id)?;
-    let output = output(scene, id, OUTPUT_LINES)?;
-    let timeline = scene.view.timeline(&scene.view.store.item(id)?, TIMELINE_RECORDS)?;
-    let story = scene.view.item_history(&scene.view.store.item(id)?)?;
+pub fn item(context: &PageContext, id: ItemId) -> Result<Page> {
+    let view = &context.view;
+    let detail = view.detail(id)?;
+    let output = output(context, id, OUTPUT_LINES)?;
+    let stored = view.store.item(id)?;
+    let timeline = view.timeline(&stored, TIMELINE_RECORDS)?;
+    let history = view.item_history(&stored)?;
+
     let item = &detail.item;
-    let takes_typing = item.actions().contains(&Action::Say);
-    let attempts = if detail.sessions.is_empty() {
-        empty("No agent has started.")
+    let takes_messages = item.actions().contains(&Action::Say);
+    let state = if takes_messages {
+        conversation(id)
     } else {
-        html!(r#"<ol class="rows">{}</ol>"#, each(detail.sessions.iter().rev(), attempt))
+        html!(r#"{}<p class="detail">{}</p>"#, context.summary(item), prose(&item.why().sentence))
     };
+    let other_actions = item.actions().into_iter().filter(|action| *action != Action::Say);
+    let end_of_output = parts::screen(&output).map(|screen| {
+        // The conversation shows the screen already.
+        let open = (!takes_messages).then_some(" open");
+        html!("<details{}><summary>The end of its output</summary>{}</details>", open, screen)
+    });
     let body = html!(
         r#"<h1>{}</h1>{}{}{}{}<h2>Attempts</h2>{}{}<h2>Timeline</h2>{}
         <p class="more"><a href="/log?item={}">Every record</a></p>"#,
         item.title,
-        if takes_typing {
-            conversation(id)
-        } else {
-            html!(r#"{}<p class="detail">{}</p>"#, scene.summary(item), prose(&item.why().sentence))
-        },
-        actions(id, item.actions().into_iter().filter(|action| *action != Action::Say)),
-        particulars(scene, item),
-        super::report::cycles(&story),
-        attempts,
-        parts::screen(&output).map(|screen| html!(
-            "<details{}><summary>The end of its output</summary>{}</details>",
-            (!takes_typing).then_some(" open"),
-            screen
-        )),
-        scene.records(&timeline, false),
+        state,
+        action_buttons(id, other_actions),
+        item_facts(context, item),
+        cycles::of_item(&history),
+        rows(detail.sessions.iter().rev().map(attempt), "No agent has started."),
+        end_of_output,
+        context.records(&timeline, ItemLinks::Hidden),
         id
     );
+
     let mut document = json!(detail);
-    (document["timeline"], document["output"], document["actions"]) =
-        (json!(timeline), json!(output), json!(item.actions()));
-    document["story"] = json!(story);
-    Ok(Page { takes_typing, ..Page::new(item.name(), body, document)? })
+    document["timeline"] = json!(timeline);
+    document["output"] = json!(output);
+    document["actions"] = json!(item.actions());
+    document["story"] = json!(history);
+    let reload = if takes_messages { Reload::Never } else { Reload::Regularly };
+    Ok(Page { reload, ..Page::new(item.name(), body, document)? })
 }
 
 /// The frame reloads by itself, so the page around it, and what is being typed there, need not.
@@ -80,27 +86,22 @@ fn conversation(id: ItemId) -> Html {
     )
 }
 
-pub fn live(scene: &Scene, id: ItemId) -> Result<Response> {
-    let item = ItemView { url: None, pull_requests: Vec::new(), ..scene.view.detail(id)?.item };
-    let screen = parts::screen(&output(scene, id, LIVE_LINES)?)
+/// What the frame of `conversation` shows.
+pub fn live(context: &PageContext, id: ItemId) -> Result<Response> {
+    // It has no links, since they would open inside the frame.
+    let item = ItemView { url: None, pull_requests: Vec::new(), ..context.view.detail(id)?.item };
+    let screen = parts::screen(&output(context, id, LIVE_LINES)?)
         .unwrap_or_else(|| empty("It has printed nothing yet."));
-    Ok(scene.shell(
-        200,
-        &item.name(),
-        html!(r#"<div class="live">{}{}</div>"#, scene.summary(&item), screen),
-        true,
-    ))
+    let body = html!(r#"<div class="live">{}{}</div>"#, context.summary(&item), screen);
+    Ok(context.html_response(200, &item.name(), body, Reload::Regularly))
 }
 
-fn particulars(scene: &Scene, item: &ItemView) -> Html {
-    let code = |text: &str| html!("<code>{}</code>", text);
+fn item_facts(context: &PageContext, item: &ItemView) -> Html {
+    let has_pulls = !item.pull_requests.is_empty();
+    let pulls = has_pulls.then(|| html!(r#"<span class="meta">{}</span>"#, context.pulls(item)));
     facts([
-        ("Source", item.url.as_deref().map(|url| scene.link(Some(url), &item.name()))),
-        (
-            "Pull requests",
-            (!item.pull_requests.is_empty())
-                .then(|| html!(r#"<span class="meta">{}</span>"#, scene.pulls(item))),
-        ),
+        ("Source", item.url.as_deref().map(|url| context.link(Some(url), &item.name()))),
+        ("Pull requests", pulls),
         ("Branch", item.branch.as_deref().map(code)),
         ("Worktree", item.worktree_path.as_ref().map(|path| code(&path.display().to_string()))),
         ("Cleanup", item.cleanup_reason.as_deref().map(prose)),
@@ -109,9 +110,9 @@ fn particulars(scene: &Scene, item: &ItemView) -> Html {
 
 fn attempt(session: &SessionView) -> Html {
     let tone = match session.state {
-        SessionState::ExitedError => "bad",
-        SessionState::Lost => "warn",
-        _ => "good",
+        SessionState::ExitedError => Tone::Bad,
+        SessionState::Lost => Tone::Warn,
+        _ => Tone::Good,
     };
     html!(
         r#"<li><p class="meta"><b>{}</b>{}<span>{}</span>{}<span>{}</span></p>{}</li>"#,
@@ -120,30 +121,28 @@ fn attempt(session: &SessionView) -> Html {
         session.agent,
         session.exit_code.map(|code| html!("<span>exit {}</span>", code.to_string())),
         session.started_at.local(),
-        session.attach.as_ref().map(|command| html!("<code>{}</code>", command))
+        session.attach.as_deref().map(code)
     )
 }
 
-pub fn confirmation(scene: &Scene, id: ItemId, verb: &str) -> Result<Page> {
-    let (action, warning) = Action::named(verb)
-        .and_then(|action| Some((action, action.warning()?)))
-        .ok_or(NOT_FOUND)?;
-    let item = scene.view.detail(id)?.item;
+/// Asks before a destructive action. No other action has such a page.
+pub fn confirmation(context: &PageContext, id: ItemId, verb: &str) -> Result<Page> {
+    let action = Action::named(verb).ok_or(NOT_FOUND)?;
+    let warning = action.warning().ok_or(NOT_FOUND)?;
+    let item = context.view.detail(id)?.item;
     if !item.actions().contains(&action) {
         refuse!(WrongState, "{} is {}, which does not allow {action}", item.name(), item.state);
     }
     let body = html!(
         r#"<h1>{} {}?</h1><p class="detail">{}</p><p class="notice warn">{}</p>
         <div class="actions">{}<a class="button" href="/item/{}">Go back</a></div>"#,
-        parts::label(action),
+        label(action),
         item.name(),
         item.title,
         warning,
-        button(&format!("/item/{id}/{action}"), &format!("Yes, {action} it"), "danger primary"),
+        button(&format!("/item/{id}/{action}"), &format!("Yes, {action} it"), ButtonStyle::Danger),
         id
     );
-    Ok(Page {
-        takes_typing: true,
-        ..Page::new(parts::label(action), body, json!({"action": action, "warning": warning}))?
-    })
+    let document = json!({"action": action, "warning": warning});
+    Ok(Page { reload: Reload::Never, ..Page::new(label(action), body, document)? })
 }

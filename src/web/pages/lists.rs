@@ -1,215 +1,206 @@
-//! The pages that list items, anomalies and repositories.
+//! The pages that list items, anomalies, repositories and Trello cards. Items keep the order that
+//! `view` gives them.
 
 use anyhow::Result;
 use serde_json::json;
 
-use super::parts::{ago, button, chip, empty, facts, prose};
-use super::{Page, Scene};
-use crate::model::card::CardState;
+use super::parts::{ButtonStyle, Tone, ago, boxes, button, chip, code, facts, prose};
+use super::{Page, PageContext};
+use crate::model::card::{Card, CardState};
 use crate::model::item::State;
+use crate::store::anomalies::Anomaly;
 use crate::view::item::ItemView;
+use crate::view::repos::RepoView;
 use crate::view::status::{Finished, Group, Selection, Status};
 use crate::web::html::{Html, each};
 
-/// How much of each kind the front page shows.
-const GLANCE: usize = 20;
-const NEXT_UP: usize = 3;
+const NOTHING_RUNS: &str = "No agent is at work.";
+const NOTHING_QUEUED: &str = "Nothing is queued. Label an issue, or commit a Todo row.";
 
-fn open_items(scene: &Scene) -> Result<Vec<ItemView>> {
-    Ok(scene.view.status(&Selection { finished: Finished::None, ..Selection::default() })?.items)
+/// A group of items on the front page.
+struct Preview {
+    group: Group,
+    most_shown: usize,
+    /// The tab that has the rest.
+    tab: &'static str,
+    if_empty: &'static str,
+}
+
+const PREVIEWS: [Preview; 3] = [
+    Preview {
+        group: Group::NeedsYou,
+        most_shown: 20,
+        tab: "interrupted",
+        if_empty: "Nothing needs you.",
+    },
+    Preview { group: Group::Running, most_shown: 20, tab: "active", if_empty: NOTHING_RUNS },
+    Preview { group: Group::Queued, most_shown: 3, tab: "queue", if_empty: NOTHING_QUEUED },
+];
+
+fn unfinished(context: &PageContext) -> Result<Status> {
+    context.view.status(&Selection { finished: Finished::None, ..Selection::default() })
+}
+
+fn matching(items: &[ItemView], is_wanted: impl Fn(&ItemView) -> bool) -> Vec<&ItemView> {
+    items.iter().filter(|item| is_wanted(item)).collect()
 }
 
 fn heading(title: &str, count: usize) -> Html {
     html!(r#"<h2>{} <span class="count">{}</span></h2>"#, title, count)
 }
 
-fn section(scene: &Scene, title: &str, items: &[&ItemView], otherwise: &str) -> Html {
-    html!(
-        "{}{}",
-        heading(title, items.len()),
-        if items.is_empty() { empty(otherwise) } else { scene.cards(items.iter().copied()) }
-    )
+fn section(context: &PageContext, title: &str, items: &[&ItemView], otherwise: &str) -> Html {
+    let entries = items.iter().map(|item| context.item_entry(item));
+    html!("{}{}", heading(title, items.len()), boxes(entries, otherwise))
 }
 
-fn those(items: &[ItemView], is_wanted: impl Fn(&ItemView) -> bool) -> Vec<&ItemView> {
-    items.iter().filter(|item| is_wanted(item)).collect()
-}
-
-pub fn home(scene: &Scene) -> Result<Page> {
-    let items = open_items(scene)?;
-    let anomalies = scene.view.anomalies(false)?;
-    let part = |group: Group, most: usize, page: &str, otherwise: &str| {
-        let all = those(&items, |item| item.group() == group);
-        let more = (all.len() > most).then(|| {
-            html!(r#"<p class="more"><a href="/{}">{} more</a></p>"#, page, all.len() - most)
-        });
-        let body = if all.is_empty() {
-            empty(otherwise)
-        } else {
-            scene.cards(all.iter().copied().take(most))
-        };
-        html!("{}{}{}", heading(&group.to_string(), all.len()), body, more)
-    };
-    let trouble = (!anomalies.is_empty()).then(|| {
+pub fn home(context: &PageContext) -> Result<Page> {
+    let items = unfinished(context)?.items;
+    let anomalies = context.view.anomalies(false)?;
+    let notice = (!anomalies.is_empty()).then(|| {
         html!(
             r#"<p class="notice warn"><a href="/anomalies">Anomalies to look at: {}</a></p>"#,
             anomalies.len()
         )
     });
-    let body = html!(
-        r#"<h1 class="unseen">Now</h1>{}{}{}{}"#,
-        trouble,
-        part(Group::NeedsYou, GLANCE, "interrupted", "Nothing needs you."),
-        part(Group::Running, GLANCE, "active", "No agent is at work."),
-        part(
-            Group::Queued,
-            NEXT_UP,
-            "queue",
-            "Nothing is queued. Label an issue, or commit a Todo row."
-        )
-    );
-    let needing = those(&items, |item| item.group() == Group::NeedsYou).len();
-    Page::new(
-        if needing > 0 { format!("({needing}) Now") } else { "Now".into() },
-        body,
-        json!({"items": items, "anomalies": anomalies}),
-    )
+    let previews = each(&PREVIEWS, |preview| preview.of(context, &items));
+    let body = html!(r#"<h1 class="unseen">Now</h1>{}{}"#, notice, previews);
+    let needing = matching(&items, |item| item.group() == Group::NeedsYou).len();
+    let title = if needing > 0 { format!("({needing}) Now") } else { "Now".into() };
+    Page::new(title, body, json!({"items": items, "anomalies": anomalies}))
 }
 
-pub fn active(scene: &Scene) -> Result<Page> {
-    let mut items = open_items(scene)?;
+impl Preview {
+    fn of(&self, context: &PageContext, items: &[ItemView]) -> Html {
+        let members = matching(items, |item| item.group() == self.group);
+        let entries = members.iter().take(self.most_shown).map(|item| context.item_entry(item));
+        let left_out = members.len().saturating_sub(self.most_shown);
+        let more = (left_out > 0)
+            .then(|| html!(r#"<p class="more"><a href="/{}">{} more</a></p>"#, self.tab, left_out));
+        let heading = heading(&self.group.to_string(), members.len());
+        html!("{}{}{}", heading, boxes(entries, self.if_empty), more)
+    }
+}
+
+pub fn active(context: &PageContext) -> Result<Page> {
+    let mut items = unfinished(context)?.items;
     items.retain(|item| matches!(item.state, State::Active | State::Dispatching));
-    items.extend(scene.view.lingering()?);
-    let capacity = scene.view.capacity()?;
+    items.extend(context.view.lingering()?);
+    let capacity = context.view.capacity()?;
     let slots =
         html!(r#"<p class="meta">{} of {} slots are free</p>"#, capacity.free, capacity.cap);
     let body = html!(
         r#"<h1 class="unseen">Active</h1>{}{}"#,
-        section(scene, "Sessions", &those(&items, |_| true), "No agent is at work."),
+        section(context, "Sessions", &Vec::from_iter(&items), NOTHING_RUNS),
         slots
     );
     Page::new("Active", body, json!({"items": items, "capacity": capacity}))
 }
 
-pub fn queue(scene: &Scene) -> Result<Page> {
-    let Status { items, notices, .. } =
-        scene.view.status(&Selection { finished: Finished::None, ..Selection::default() })?;
-    let ready = those(&items, |item| item.state == State::Ready);
-    let refused = those(&items, |item| item.state == State::Discovered);
+pub fn queue(context: &PageContext) -> Result<Page> {
+    let Status { items, notices, .. } = unfinished(context)?;
+    let ready = matching(&items, |item| item.state == State::Ready);
+    let not_eligible = matching(&items, |item| item.state == State::Discovered);
     let body = html!(
         r#"<h1 class="unseen">Queue</h1>{}{}<div class="actions">{}</div>{}"#,
         each(&notices, |notice| html!(r#"<p class="notice warn">{}</p>"#, notice)),
-        section(
-            scene,
-            "Queued, in order",
-            &ready,
-            "Nothing is queued. Label an issue, or commit a Todo row."
-        ),
-        button("/poll", "Look for work now", ""),
-        (!refused.is_empty()).then(|| section(scene, "Not eligible", &refused, ""))
+        section(context, "Queued, in order", &ready, NOTHING_QUEUED),
+        button("/poll", "Look for work now", ButtonStyle::Plain),
+        (!not_eligible.is_empty()).then(|| section(context, "Not eligible", &not_eligible, ""))
     );
-    Page::new("Queue", body, json!({"items": ready, "not_eligible": refused}))
+    Page::new("Queue", body, json!({"items": ready, "not_eligible": not_eligible}))
 }
 
-pub fn stopped(scene: &Scene) -> Result<Page> {
-    let items = open_items(scene)?;
-    let parts = [
+pub fn stopped(context: &PageContext) -> Result<Page> {
+    let items = unfinished(context)?.items;
+    let sections = [
         (State::Interrupted, "Interrupted"),
         (State::Failed, "Failed"),
         (State::AwaitingReview, "Awaiting review"),
     ];
-    let body = each(parts, |(state, title)| {
-        section(scene, title, &those(&items, |item| item.state == state), "None.")
+    let body = each(sections, |(state, title)| {
+        section(context, title, &matching(&items, |item| item.state == state), "None.")
     });
     Page::new(
         "Stopped",
         html!(r#"<h1 class="unseen">Stopped</h1>{}"#, body),
-        json!({"items": those(&items, |item| item.state.is_stopped())}),
+        json!({"items": matching(&items, |item| item.state.is_stopped())}),
     )
 }
 
-/// A page of cards that are not items.
-pub(super) fn listing(title: &str, cards: Vec<Html>, otherwise: &str) -> Html {
-    let count = cards.len();
-    let body = if cards.is_empty() {
-        empty(otherwise)
-    } else {
-        html!(r#"<ol class="cards">{}</ol>"#, cards.into_iter().collect::<Html>())
-    };
-    html!(r#"<h1 class="unseen">{}</h1>{}{}"#, title, heading(title, count), body)
+/// The body of a page that is one list of things other than items.
+fn listing(title: &str, entries: Vec<Html>, otherwise: &str) -> Html {
+    let heading = heading(title, entries.len());
+    html!(r#"<h1 class="unseen">{}</h1>{}{}"#, title, heading, boxes(entries, otherwise))
 }
 
-pub fn anomalies(scene: &Scene) -> Result<Page> {
-    let anomalies = scene.view.anomalies(false)?;
-    let cards = anomalies.iter().map(|anomaly| {
-        html!(
-            r#"<li class="card warn"><div><span class="title">{}</span>
+pub fn anomalies(context: &PageContext) -> Result<Page> {
+    let anomalies = context.view.anomalies(false)?;
+    let entries = anomalies.iter().map(anomaly_entry).collect();
+    let body = listing("Anomalies", entries, "Nothing is amiss.");
+    Page::new("Anomalies", body, json!({"anomalies": anomalies}))
+}
+
+fn anomaly_entry(anomaly: &Anomaly) -> Html {
+    html!(
+        r#"<li class="card warn"><div><span class="title">{}</span>
             <p class="meta">{}<span>#{}</span>{}</p><p class="detail">{}</p></div></li>"#,
-            anomaly.entity_id,
-            chip("warn", &anomaly.kind.to_string()),
-            anomaly.id,
-            ago(anomaly.raised_at),
-            prose(&anomaly.detail)
-        )
-    });
-    Page::new(
-        "Anomalies",
-        listing("Anomalies", cards.collect(), "Nothing is amiss."),
-        json!({"anomalies": anomalies}),
+        anomaly.entity_id,
+        chip(Tone::Warn, &anomaly.kind.to_string()),
+        anomaly.id,
+        ago(anomaly.raised_at),
+        prose(&anomaly.detail)
     )
 }
 
-pub fn repos(scene: &Scene) -> Result<Page> {
-    let repos = scene.view.repos()?;
-    let cards = repos.iter().map(|repo| {
-        let code = |text: &str| html!("<code>{}</code>", text);
-        let facts = facts([
-            ("Clone", Some(code(&repo.path.display().to_string()))),
-            ("Base", Some(code(&repo.base_ref))),
-            ("Agent", Some(html!("{}, {}", repo.agent, repo.mode.to_string()))),
-            ("Backlog", repo.backlog.as_deref().map(code)),
-            ("Spec Kit", repo.speckit.detected.then(|| html!("{}", repo.speckit.word()))),
-        ]);
-        html!(
-            r#"<li class="card plain"><div><span class="title">{} {}</span>{}</div></li>"#,
-            repo.repo_key,
-            repo.held.then(|| chip("warn", "held")),
-            facts
-        )
-    });
-    Page::new(
-        "Repositories",
-        listing("Repositories", cards.collect(), "None yet. `robot-army onboard` adds one."),
-        json!({"repos": repos}),
+pub fn repos(context: &PageContext) -> Result<Page> {
+    let repos = context.view.repos()?;
+    let entries = repos.iter().map(repo_entry).collect();
+    let body = listing("Repositories", entries, "None yet. `robot-army onboard` adds one.");
+    Page::new("Repositories", body, json!({"repos": repos}))
+}
+
+fn repo_entry(repo: &RepoView) -> Html {
+    let facts = facts([
+        ("Clone", Some(code(&repo.path.display().to_string()))),
+        ("Base", Some(code(&repo.base_ref))),
+        ("Agent", Some(html!("{}, {}", repo.agent, repo.mode.to_string()))),
+        ("Backlog", repo.backlog.as_deref().map(code)),
+        ("Spec Kit", repo.speckit.detected.then(|| html!("{}", repo.speckit.word()))),
+    ]);
+    html!(
+        r#"<li class="card plain"><div><span class="title">{} {}</span>{}</div></li>"#,
+        repo.repo_key,
+        repo.held.then(|| chip(Tone::Warn, "held")),
+        facts
     )
 }
 
-pub fn cards(scene: &Scene) -> Result<Page> {
-    let cards = scene.view.cards()?;
-    let shown = cards.iter().rev().map(|card| {
-        let tone = if matches!(card.state, CardState::NeedsInfo | CardState::Creating) {
-            "warn"
-        } else {
-            "plain"
-        };
-        let issue =
-            card.repo_key.as_ref().zip(card.issue_number).map(|(key, number)| {
-                scene.link(card.issue_url.as_deref(), &format!("{key}#{number}"))
-            });
-        html!(
-            r#"<li class="card {}"><div><span class="title">{}</span><p class="meta">{}{}{}</p>
+/// The Trello cards, newest first.
+pub fn cards(context: &PageContext) -> Result<Page> {
+    let cards = context.view.cards()?;
+    let entries = cards.iter().rev().map(|card| card_entry(context, card)).collect();
+    let body = listing("Cards", entries, "No Trello card has the label.");
+    Page::new("Cards", body, json!({"cards": cards}))
+}
+
+fn card_entry(context: &PageContext, card: &Card) -> Html {
+    let is_unsettled = matches!(card.state, CardState::NeedsInfo | CardState::Creating);
+    let tone = if is_unsettled { Tone::Warn } else { Tone::Plain };
+    let issue = match (&card.repo_key, card.issue_number) {
+        (Some(key), Some(number)) => {
+            Some(context.link(card.issue_url.as_deref(), &format!("{key}#{number}")))
+        }
+        _ => None,
+    };
+    html!(
+        r#"<li class="card {}"><div><span class="title">{}</span><p class="meta">{}{}{}</p>
             <p class="reason">{}</p></div></li>"#,
-            tone,
-            scene.link(Some(&card.url), &card.title),
-            chip(tone, &card.state.to_string()),
-            issue,
-            ago(card.seen_at),
-            card.reason.as_deref().map(prose)
-        )
-    });
-    Page::new(
-        "Cards",
-        listing("Cards", shown.collect(), "No Trello card has the label."),
-        json!({"cards": cards}),
+        tone,
+        context.link(Some(&card.url), &card.title),
+        chip(tone, &card.state.to_string()),
+        issue,
+        ago(card.seen_at),
+        card.reason.as_deref().map(prose)
     )
 }

@@ -1,18 +1,21 @@
-//! The audit log, newest first.
+//! The audit log, newest first, under a form of filters. The filters live in the query, so a link to
+//! older records keeps them.
 
 use anyhow::Result;
-use serde_json::Value;
 
-use super::parts::{chip, empty};
-use super::{Page, Scene};
+use super::records::ItemLinks;
+use super::{Page, PageContext, Reload};
 use crate::audit::filter::Filter;
+use crate::model::item::ItemId;
 use crate::model::time::{Time, parse_duration};
+use crate::web::Request;
 use crate::web::html::{Html, each};
 
-const PAGE: usize = 50;
+const USUAL_PAGE: usize = 50;
 const LARGEST_PAGE: usize = 1000;
 
-const FILTERS: [(&str, &str); 6] = [
+/// Each text field's name, and an example of what it takes.
+const TEXT_FIELDS: [(&str, &str); 6] = [
     ("item", "12"),
     ("action", "github"),
     ("outcome", "error"),
@@ -21,133 +24,105 @@ const FILTERS: [(&str, &str); 6] = [
     ("until", "10m"),
 ];
 
-pub fn log(scene: &Scene) -> Result<Page> {
-    let field = |name: &str| scene.request.field(name);
-    let ago = |name: &str| {
-        field(name)
-            .map(|text| {
-                parse_duration(text)
-                    .ok_or_else(|| misuse!("{name} takes a duration such as 30s, 10m, 2h or 1d"))
-            })
-            .transpose()
-    };
-    let filter = Filter {
-        since: ago("since")?.map(|ago| Time::now() - ago),
-        until: ago("until")?.map(|ago| Time::now() - ago),
-        item: field("item")
-            .map(|id| id.parse().or_else(|_| scene.view.find(id).map(|item| item.id)))
-            .transpose()?,
-        action: field("action").map(String::from),
-        outcome: field("outcome").map(String::from),
-        component: field("component").map(String::from),
-        include_simulated: scene.view.include_simulated,
-    };
-    let size = field("limit").map_or(Some(PAGE), |size| {
-        size.parse().ok().filter(|size| (1..=LARGEST_PAGE).contains(size))
-    });
-    let size = size.ok_or_else(|| misuse!("limit takes a number from 1 to {LARGEST_PAGE}"))?;
-    let page = if field("unpaired").is_some() {
-        scene.view.unpaired(&filter, size)?
+/// Each checkbox's name and label.
+const CHECKBOXES: [(&str, &str); 2] =
+    [("unpaired", "unpaired"), ("include_simulated", "simulated")];
+
+pub fn log(context: &PageContext) -> Result<Page> {
+    let request = context.request;
+    let filter = filter(context)?;
+    let size = page_size(request)?;
+    let page = if request.field("unpaired").is_some() {
+        context.view.unpaired(&filter, size)?
     } else {
-        scene.view.log_page(&filter, field("before"), size)?
+        context.view.log_page(&filter, request.field("before"), size)?
     };
-    let input = |(name, example)| {
+    let body = html!(
+        r#"<h1 class="unseen">Log</h1>{}{}{}"#,
+        filter_form(request),
+        context.records(&page.records, ItemLinks::Shown),
+        page.before.as_ref().map(|cursor| older_link(request, cursor))
+    );
+    Ok(Page { reload: Reload::Never, ..Page::new("Log", body, page)? })
+}
+
+fn filter(context: &PageContext) -> Result<Filter> {
+    let request = context.request;
+    Ok(Filter {
+        since: time_ago(request, "since")?,
+        until: time_ago(request, "until")?,
+        item: item_id(context)?,
+        action: request.field("action").map(String::from),
+        outcome: request.field("outcome").map(String::from),
+        component: request.field("component").map(String::from),
+        include_simulated: context.view.include_simulated,
+    })
+}
+
+/// The moment that lies as far back as the field says, if it is filled in.
+fn time_ago(request: &Request, name: &str) -> Result<Option<Time>> {
+    let Some(text) = request.field(name) else { return Ok(None) };
+    match parse_duration(text) {
+        Some(ago) => Ok(Some(Time::now() - ago)),
+        None => Err(misuse!("{name} takes a duration such as 30s, 10m, 2h or 1d")),
+    }
+}
+
+/// A number is not looked up, so it may be that of an item that is gone.
+fn item_id(context: &PageContext) -> Result<Option<ItemId>> {
+    let Some(name) = context.request.field("item") else { return Ok(None) };
+    match name.parse() {
+        Ok(id) => Ok(Some(id)),
+        Err(_) => Ok(Some(context.view.find(name)?.id)),
+    }
+}
+
+fn page_size(request: &Request) -> Result<usize> {
+    let Some(limit) = request.field("limit") else { return Ok(USUAL_PAGE) };
+    match limit.parse() {
+        Ok(size @ 1..=LARGEST_PAGE) => Ok(size),
+        _ => Err(misuse!("limit takes a number from 1 to {LARGEST_PAGE}")),
+    }
+}
+
+/// The fields that are filled in, but for the place in the log.
+fn chosen_filters(request: &Request) -> Vec<&(String, String)> {
+    request.fields.iter().filter(|(name, value)| name != "before" && !value.is_empty()).collect()
+}
+
+fn filter_form(request: &Request) -> Html {
+    let text_fields = each(TEXT_FIELDS, |(name, example)| {
         html!(
             r#"<label>{0}
             <input name="{0}" value="{1}" placeholder="{2}" autocapitalize="off"></label>"#,
             name,
-            field(name),
+            request.field(name),
             example
         )
-    };
-    let tick = |(name, label)| {
+    });
+    let checkboxes = each(CHECKBOXES, |(name, label)| {
         html!(
             r#"<label class="tick"><input type="checkbox" name="{}"{}>{}</label>"#,
             name,
-            field(name).map(|_| " checked"),
+            request.field(name).map(|_| " checked"),
             label
         )
-    };
-    let kept = || {
-        scene.request.fields.iter().filter(|(name, value)| name != "before" && !value.is_empty())
-    };
-    let older = page.before.as_ref().map(|before| {
-        let query = form_urlencoded::Serializer::new(String::new())
-            .extend_pairs(kept())
-            .append_pair("before", before)
-            .finish();
-        html!(r#"<p class="more"><a rel="next" href="/log?{}">Older records</a></p>"#, query)
     });
-    let body = html!(
-        r#"<h1 class="unseen">Log</h1><details{}><summary>Filters</summary>
+    let is_filtered = !chosen_filters(request).is_empty();
+    html!(
+        r#"<details{}><summary>Filters</summary>
         <form class="filters" action="/log">{}{}
-        <button class="primary">Show</button></form></details>{}{}"#,
-        kept().next().map(|_| " open"),
-        each(FILTERS, input),
-        each([("unpaired", "unpaired"), ("include_simulated", "simulated")], tick),
-        scene.records(&page.records, true),
-        older
-    );
-    Ok(Page { takes_typing: true, ..Page::new("Log", body, page)? })
+        <button class="primary">Show</button></form></details>"#,
+        is_filtered.then_some(" open"),
+        text_fields,
+        checkboxes
+    )
 }
 
-impl Scene<'_> {
-    pub(super) fn records(&self, records: &[Value], with_items: bool) -> Html {
-        if records.is_empty() {
-            empty("No records.")
-        } else {
-            html!(
-                r#"<ol class="rows">{}</ol>"#,
-                each(records, |record| self.record(record, with_items))
-            )
-        }
-    }
-
-    fn record(&self, record: &Value, with_item: bool) -> Html {
-        let text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), String::from);
-        let item = if record["entity_type"] == "work_item" {
-            &record["entity_id"]
-        } else {
-            &record["detail"]["item_id"]
-        };
-        let entity = [
-            ("target", &record["target"]),
-            (
-                "of",
-                if record["entity_type"] == "work_item" {
-                    &Value::Null
-                } else {
-                    &record["entity_id"]
-                },
-            ),
-        ];
-        let detail = record["detail"]
-            .as_object()
-            .into_iter()
-            .flatten()
-            .map(|(name, value)| (name.as_str(), value))
-            .filter(|(name, _)| *name != "item_id");
-        let fields = entity.into_iter().chain(detail).filter(|(_, value)| !value.is_null());
-        let marks = [
-            (record["outcome"] == "error", "bad", "error"),
-            (record["kind"] == "intent", "plain", "intent"),
-            (record["simulated"] == true, "plain", "simulated"),
-        ];
-        html!(
-            r#"<li><p class="meta"><b>{}</b>{}{}<span>{}</span></p><p class="fields">{}</p></li>"#,
-            text(&record["action"]),
-            each(marks.into_iter().filter(|(is_so, ..)| *is_so), |(_, tone, word)| chip(
-                tone, word
-            )),
-            item.as_i64()
-                .filter(|_| with_item)
-                .map(|id| html!(r#"<a href="/item/{0}">item {0}</a>"#, id)),
-            record["ts"].as_str().and_then(Time::parse).map(Time::local),
-            each(fields, |(name, value)| html!(
-                "<span><i>{}</i> {}</span> ",
-                name,
-                self.link(value.as_str(), &text(value))
-            ))
-        )
-    }
+fn older_link(request: &Request, cursor: &str) -> Html {
+    let query = form_urlencoded::Serializer::new(String::new())
+        .extend_pairs(chosen_filters(request))
+        .append_pair("before", cursor)
+        .finish();
+    html!(r#"<p class="more"><a rel="next" href="/log?{}">Older records</a></p>"#, query)
 }

@@ -1,0 +1,112 @@
+//! An item as an entry of a list, and the parts of that which its own page shows too. The buttons
+//! are those that `ItemView::actions` allows; no page decides that for itself.
+
+use super::PageContext;
+use super::parts::{ButtonStyle, Tone, ago, button, chip, prose, screen};
+use crate::model::item::{ItemId, PullState, State};
+use crate::model::names::Named;
+use crate::view::actions::Action;
+use crate::view::item::ItemView;
+use crate::web::html::{Html, each};
+
+/// The action's verb, with a capital.
+pub fn label(action: Action) -> String {
+    let (first, rest) = action.name().split_at(1);
+    first.to_uppercase() + rest
+}
+
+pub fn action_buttons(id: ItemId, actions: impl IntoIterator<Item = Action>) -> Html {
+    let buttons = each(actions.into_iter().enumerate(), |(index, action)| {
+        let is_primary = index == 0 && matches!(action, Action::Resume | Action::Retry);
+        let style = if is_primary { ButtonStyle::Primary } else { ButtonStyle::Plain };
+        action_button(id, action, style)
+    });
+    html!(r#"<div class="actions">{}</div>"#, buttons)
+}
+
+/// A destructive action is a link to the page that confirms it, and `say` one to its form.
+fn action_button(id: ItemId, action: Action, style: ButtonStyle) -> Html {
+    let path = format!("/item/{id}/{action}");
+    if action.warning().is_some() {
+        html!(r#"<a class="button danger" href="{}">{}…</a>"#, path, label(action))
+    } else if action == Action::Say {
+        html!(r#"<a class="button primary" href="/item/{}#say">Reply</a>"#, id)
+    } else {
+        button(&path, &label(action), style)
+    }
+}
+
+/// In a list, an item shows only its likeliest actions; its own page has them all.
+fn is_likely(action: Action, item: &ItemView) -> bool {
+    match action {
+        Action::Say => item.is_waiting(),
+        Action::Resume => item.state != State::Failed,
+        Action::Retry | Action::Hold | Action::Unhold | Action::Unkeep => true,
+        Action::Restart | Action::Keep | Action::Cancel | Action::Reset | Action::Abandon => false,
+    }
+}
+
+fn tone(item: &ItemView) -> Tone {
+    match item.state {
+        State::Failed => Tone::Bad,
+        State::Interrupted => Tone::Warn,
+        State::Active if item.is_waiting() => Tone::Warn,
+        State::AwaitingReview => Tone::Info,
+        State::Active | State::Dispatching | State::Done => Tone::Good,
+        State::Discovered | State::Ready | State::Abandoned => Tone::Plain,
+    }
+}
+
+impl PageContext<'_> {
+    pub(super) fn pulls(&self, item: &ItemView) -> Html {
+        each(&item.pull_requests, |pull| {
+            let state = (pull.state != PullState::Open).then(|| format!(" {}", pull.state));
+            html!(
+                "<span>{}{}</span>",
+                self.link(Some(&pull.url), &format!("PR #{}", pull.number)),
+                state
+            )
+        })
+    }
+
+    /// One line with the item's state, name, pull requests and age.
+    pub(super) fn summary(&self, item: &ItemView) -> Html {
+        let marks = [
+            item.simulated.then_some("simulated"),
+            item.kept.then_some("kept"),
+            item.speckit_phase,
+        ];
+        html!(
+            r#"<p class="meta">{}{}<span>{}</span>{}{}</p>"#,
+            chip(tone(item), &item.state_label()),
+            each(marks.into_iter().flatten(), |mark| chip(Tone::Plain, mark)),
+            self.link(item.url.as_deref(), &item.name()),
+            self.pulls(item),
+            ago(item.changed_at)
+        )
+    }
+
+    pub(super) fn item_entry(&self, item: &ItemView) -> Html {
+        let needs_reason = item.has_news
+            || item.hold.is_some()
+            || matches!(item.state, State::Failed | State::Interrupted | State::Discovered);
+        let reason = match &item.reason {
+            Some(reason) if needs_reason => {
+                Some(html!(r#"<p class="reason">{}</p>"#, prose(reason)))
+            }
+            _ => None,
+        };
+        let actions = item.actions().into_iter().filter(|action| is_likely(*action, item));
+        html!(
+            r#"<li class="card {}">
+                <div><a class="title" href="/item/{}">{}</a>{}{}{}</div>{}</li>"#,
+            tone(item),
+            item.id,
+            item.title,
+            self.summary(item),
+            reason,
+            screen(&item.screen),
+            action_buttons(item.id, actions)
+        )
+    }
+}
