@@ -1,7 +1,7 @@
 //! The command line. Each binary's `main` is one of the functions that the verb table declares.
 //!
-//! A binary links only its own verbs, and hands any other to the sibling that has it. Every verb ends
-//! in one `Reply`, and `exit_code` is the only place where an error becomes an exit code.
+//! A binary links only its own verbs, and hands any other to the sibling that has it. Every verb
+//! ends in one `Reply`, and `exit_code` is the only place where an error becomes an exit code.
 
 mod call;
 mod commands;

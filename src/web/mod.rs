@@ -1,8 +1,8 @@
 //! The web page: routes, pages and one stylesheet. It shows what `view` gives, and acts through
 //! `ops`.
 //!
-//! A GET changes nothing, every POST is logged, and outside text reaches a page only through `html!`,
-//! which escapes it. The pages need no script.
+//! A GET changes nothing, every POST is logged, and outside text reaches a page only through
+//! `html!`, which escapes it. The pages need no script.
 
 #[macro_use]
 mod html;

@@ -1,6 +1,7 @@
 //! Cycles: the recent ones, one item's whole life, and who played which role.
 //!
-//! A cycle may have run on another machine and come here by a sync, so it need not have an item here.
+//! A cycle may have run on another machine and come here by a sync, so it need not have an item
+//! here.
 
 use std::time::Duration;
 

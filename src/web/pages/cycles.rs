@@ -1,5 +1,5 @@
-//! Cycles as the rows of a list, each with its phases in order along one bar. A phase's name is also
-//! the class that colours it.
+//! Cycles as the rows of a list, each with its phases in order along one bar. A phase's name is
+//! also the class that colours it.
 
 use super::chart::coordinate;
 use super::parts::{Tone, chip, rows};

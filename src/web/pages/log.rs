@@ -1,5 +1,5 @@
-//! The audit log, newest first, under a form of filters. The filters live in the query, so a link to
-//! older records keeps them.
+//! The audit log, newest first, under a form of filters. The filters live in the query, so a link
+//! to older records keeps them.
 
 use anyhow::Result;
 

@@ -1,5 +1,5 @@
-//! The pages. Each is a function from a `PageContext` to a `Page`, which holds both its HTML and the
-//! same facts as JSON. `frame` turns that into a response.
+//! The pages. Each is a function from a `PageContext` to a `Page`, which holds both its HTML and
+//! the same facts as JSON. `frame` turns that into a response.
 
 mod chart;
 mod cycles;

@@ -1,5 +1,5 @@
-//! Audit records as the rows of a list. Any release may have written them, so no key is required, and
-//! a detail that we do not know is shown like any other.
+//! Audit records as the rows of a list. Any release may have written them, so no key is required,
+//! and a detail that we do not know is shown like any other.
 
 use serde_json::Value;
 

@@ -1,6 +1,6 @@
 //! What `watch` shows while it waits. On a terminal, tool calls scroll by above a table that is
-//! redrawn in place. Anywhere else, an item gets a line when its stage changes. Either way each tool
-//! call is printed once.
+//! redrawn in place. Anywhere else, an item gets a line when its stage changes. Either way each
+//! tool call is printed once.
 
 use std::collections::HashMap;
 use std::io::{self, IsTerminal, Write};
