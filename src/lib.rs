@@ -10,6 +10,7 @@ mod config;
 mod fuzz;
 mod ops;
 mod ports;
+mod schedule;
 mod store;
 #[allow(unsafe_code)]
 mod sys;

@@ -9,7 +9,7 @@ use memchr::memmem::Finder;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::model::item::ItemId;
+use crate::model::id::ItemId;
 use crate::model::time::Time;
 
 #[derive(Clone, Default)]
@@ -62,7 +62,7 @@ impl Entry<'_> {
         } else {
             &self.detail["item_id"]
         };
-        id.as_i64().or_else(|| id.as_str()?.parse().ok())
+        id.as_i64().map(ItemId).or_else(|| id.as_str()?.parse().ok())
     }
 }
 

@@ -21,7 +21,7 @@ use record::{Outcome, RecordKind};
 use serde_json::{Value, json};
 
 use crate::model::fault::{Fault, Kind};
-use crate::model::item::ItemId;
+use crate::model::id::ItemId;
 use crate::model::secrets::Secrets;
 use crate::model::time::Time;
 use crate::sys::{files, random};

@@ -7,7 +7,7 @@ use std::fmt::Display;
 use serde_json::{Map, Value, json};
 
 use super::Log;
-use crate::model::item::ItemId;
+use crate::model::id::{ItemId, SessionId};
 use crate::model::secrets::{REDACTED, is_secret_name};
 use crate::model::text;
 use crate::model::time::Time;
@@ -43,7 +43,11 @@ impl Record {
     }
 
     pub fn item(self, id: ItemId) -> Record {
-        self.entity("work_item", id)
+        self.entity("work_item", id.0)
+    }
+
+    pub fn session(self, id: &SessionId) -> Record {
+        self.entity("session", id.as_str())
     }
 
     pub fn repo(self, key: &str) -> Record {

@@ -260,7 +260,7 @@ impl Call {
     }
 
     pub fn view<'a>(&self, ctx: &'a Ctx) -> View<'a> {
-        View { include_simulated: self.has(INCLUDE_SIMULATED), ..ctx.view() }
+        View::of(ctx).including_simulated(self.has(INCLUDE_SIMULATED))
     }
 
     /// The item that the first operand names.

@@ -12,8 +12,9 @@ use super::table;
 use crate::model::build::Phase;
 use crate::model::text;
 use crate::ops::Ctx;
-use crate::ops::build::go::Watcher;
+use crate::ops::drive::go::Watcher;
 use crate::sys::terminal::Size;
+use crate::view::View;
 
 const CLEAR_REST_OF_LINE: &str = "\x1b[K";
 const CLEAR_BELOW: &str = "\x1b[J";
@@ -80,7 +81,7 @@ impl RunLines {
     /// Prints a line for each change of phase since the last call. A phase can begin and end
     /// between two updates, so these come from the run's events.
     fn print_phase_changes(&mut self, ctx: &Ctx, run_id: &str) -> Result<()> {
-        for event in ctx.view().events(run_id, &mut self.read)? {
+        for event in View::of(ctx).events(run_id, &mut self.read)? {
             if !event["from"].is_string() || !event["to"].is_string() {
                 continue;
             }
@@ -101,7 +102,7 @@ impl RunLines {
 
     /// Draws each item's phase, with those that are being worked on first.
     fn redraw(&mut self, ctx: &Ctx, run_id: &str, size: Size) -> Result<()> {
-        let run = ctx.view().run(run_id)?.unwrap_or_default();
+        let run = View::of(ctx).run(run_id)?.unwrap_or_default();
         let mut tickets: Vec<_> = run.tickets.into_iter().collect();
         tickets.sort_by_key(|(_, ticket)| {
             let phase = ticket.phase.unwrap_or_default();
@@ -129,7 +130,7 @@ impl Watcher for RunLines {
         Ok(())
     }
 
-    fn glance(&mut self, ctx: &Ctx, run_id: &str, is_last: bool) -> Result<()> {
+    fn update(&mut self, ctx: &Ctx, run_id: &str, is_last: bool) -> Result<()> {
         let is_too_soon = self.last_update.is_some_and(|last| last.elapsed() < UPDATE_INTERVAL);
         if self.is_detached || (is_too_soon && !is_last) {
             return Ok(());

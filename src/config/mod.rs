@@ -19,6 +19,7 @@ use state_dir::StateDir;
 
 use crate::model::build::Mode;
 use crate::model::build::cycle::Usage;
+use crate::model::health::Pass;
 use crate::model::repo;
 use crate::sys::env;
 
@@ -102,13 +103,22 @@ impl Config {
     pub fn backlog(&self, repo: &repo::Repo) -> Option<&str> {
         match &self.of(&repo.key).repo.backlog {
             Some(path) => Some(path),
-            None if repo.is_on_github() => None,
+            None if repo.has_forge() => None,
             None => Some("BACKLOG.md"),
         }
     }
 
     pub fn post_create(&self, repo_key: &str) -> &[values::Step] {
         self.of(repo_key).repo.post_create.as_ref().unwrap_or(&self.hooks.post_create)
+    }
+
+    /// How often `run`, or a timer, starts the pass.
+    pub fn period_of(&self, pass: Pass) -> std::time::Duration {
+        match pass {
+            Pass::Poll => *self.daemon.poll_seconds,
+            Pass::Dispatch => *self.daemon.tick_seconds,
+            Pass::Reconcile | Pass::Cleanup => *self.daemon.reconcile_seconds,
+        }
     }
 
     /// This machine's name in a fleet.

@@ -3,9 +3,9 @@
 use super::section::{Key, Section, section};
 use super::values::*;
 use crate::model::build::{Deliver, Mode, Profile, ReviewPolicy, Strategy};
+use crate::model::hold::Order;
 use crate::model::level::Level;
 use crate::model::message::NoticeKind;
-use crate::model::queue::Order;
 
 section! {
     /// Where things are kept. A path may begin with ~ or with a $VARIABLE.

@@ -5,7 +5,7 @@
 use std::fmt::Display;
 use std::path::PathBuf;
 
-use crate::model::item::ItemId;
+use crate::model::id::ItemId;
 use crate::model::text;
 use crate::sys::{env, files};
 

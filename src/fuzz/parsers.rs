@@ -8,6 +8,7 @@ use crate::model::backlog::{Backlog, Row, Status, is_id, tags_in};
 use crate::model::build::verdict::{MOST_STORIES, Verdict, smaller_stories};
 use crate::model::card::{Resolution, link_comment, read_link_comment};
 use crate::model::dependencies::named_in;
+use crate::model::id::ItemId;
 use crate::model::repo::{Origin, Repo, is_key};
 use crate::model::text;
 use crate::model::time::{Time, brief, parse_duration};
@@ -197,8 +198,8 @@ fn log_lines() {
             |filter: &Filter, line| matches!(Sieve::new(filter).sift(line), Sifted::Match(_));
         assert_eq!(finds(&Filter::default(), line), !entry.is_simulated());
         assert!(!finds(&Filter { since: Some(Time(entry.ts.0 + 1)), ..everything.clone() }, line));
-        let is_seventh = finds(&Filter { item: Some(7), ..everything.clone() }, line);
-        assert!(!is_seventh || entry.item() == Some(7));
+        let is_seventh = finds(&Filter { item: Some(ItemId(7)), ..everything.clone() }, line);
+        assert!(!is_seventh || entry.item() == Some(ItemId(7)));
 
         // The search of the bytes loses no record that a writer could have written.
         let Ok(record) = serde_json::from_str::<Value>(entry.line) else { return };

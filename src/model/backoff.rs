@@ -15,14 +15,17 @@ pub struct Backoff {
 }
 
 impl Backoff {
-    /// A wait of some seconds that its maker means to end sooner, and that ends by itself if the
-    /// maker dies.
-    pub fn grace(now: Time) -> Backoff {
-        Backoff { failures: 4, failed_at_ms: now.0 }
+    /// The back-off after that many failures in a row, the last of them now.
+    pub fn after_failures(failures: u32, now: Time) -> Backoff {
+        Backoff { failures, failed_at_ms: now.0 }
+    }
+
+    pub fn failed_at(self) -> Time {
+        Time(self.failed_at_ms)
     }
 
     pub fn after_failure(self, now: Time) -> Backoff {
-        Backoff { failures: self.failures.saturating_add(1), failed_at_ms: now.0 }
+        Backoff::after_failures(self.failures.saturating_add(1), now)
     }
 
     pub fn delay(self) -> Duration {
@@ -34,7 +37,7 @@ impl Backoff {
 
     /// A failure in the future means that the clock went back, which must not stall anything.
     pub fn is_over(self, now: Time) -> bool {
-        let failed_at = Time(self.failed_at_ms);
+        let failed_at = self.failed_at();
         now < failed_at || now >= failed_at + self.delay()
     }
 }

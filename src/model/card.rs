@@ -17,7 +17,7 @@ names! {
 #[derive(Clone, Debug, Default, PartialEq, serde::Serialize)]
 pub struct Card {
     #[serde(skip)]
-    pub id: i64,
+    pub id: Option<i64>,
     #[serde(skip)]
     pub level: Level,
     pub card_id: String,
@@ -56,10 +56,22 @@ pub fn read_link_comment(comment: &str) -> Option<(String, u32, String)> {
     Some((format!("{owner}/{name}"), number.parse().ok()?, url.into()))
 }
 
+names! {
+    /// What the repositories that a card names were taken from.
+    Basis {
+        /// Its `robot-army:` lines.
+        Declaration = "declaration",
+        /// All of its text.
+        Scan = "scan",
+        /// Nothing, since no repository is onboarded.
+        Onboarding = "onboarding",
+    }
+}
+
+/// The repositories that a card names.
 pub struct Resolution {
     pub candidates: Vec<String>,
-    /// `declaration`, `scan` or `onboarding`.
-    pub source: &'static str,
+    pub source: Basis,
 }
 
 impl Resolution {
@@ -73,11 +85,11 @@ impl Resolution {
             })
             .collect();
         let source = if repos.is_empty() {
-            "onboarding"
+            Basis::Onboarding
         } else if declared.is_empty() {
-            "scan"
+            Basis::Scan
         } else {
-            "declaration"
+            Basis::Declaration
         };
         let text = if declared.is_empty() { text.clone() } else { declared.join(" ") };
         let named_by = |names: &dyn Fn(&Repo) -> Vec<String>| -> Vec<String> {
@@ -111,8 +123,8 @@ impl Resolution {
     pub fn repo_key(&self) -> Result<&str, String> {
         let problem = match (&self.candidates[..], self.source) {
             ([only], _) => return Ok(only),
-            (_, "onboarding") => "no GitHub repository is onboarded yet".into(),
-            ([], "declaration") => "the repository that it declares is not onboarded".into(),
+            (_, Basis::Onboarding) => "no GitHub repository is onboarded yet".into(),
+            ([], Basis::Declaration) => "the repository that it declares is not onboarded".into(),
             ([], _) => "it names no onboarded repository".into(),
             (several, _) => format!("it names several repositories ({})", several.join(", ")),
         };

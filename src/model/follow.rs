@@ -1,4 +1,5 @@
-//! What an open pull request calls for.
+//! What an open pull request calls for, given its checks and its reviews. Whatever cannot be read
+//! counts as undecided, and never as a pass.
 
 use serde::{Deserialize, Serialize};
 
@@ -19,7 +20,7 @@ names! {
 pub struct Check {
     pub name: String,
     pub state: CheckState,
-    /// The id under which its log is kept, if it is an Actions job.
+    /// The id under which its log is kept, if the forge keeps one.
     pub job: Option<u64>,
     pub summary: String,
 }
@@ -44,7 +45,7 @@ pub struct PullStatus {
     pub base_head: String,
     pub base_has_checks: bool,
     pub is_draft: bool,
-    /// `None` while GitHub works it out.
+    /// `None` while the forge works it out.
     pub is_mergeable: Option<bool>,
     pub checks: Vec<Check>,
     /// Oldest first.
@@ -70,7 +71,7 @@ impl PullStatus {
         reviews_in_force(&self.reviews).filter(|review| review.approves == Some(false))
     }
 
-    /// GitHub lets a pull request's author only comment, and ours are opened with the user's own
+    /// A forge lets a pull request's author only comment, and ours are opened with the user's own
     /// token. So a review of theirs that opens with these words counts as a request.
     pub fn requests_in_words(&self) -> impl Iterator<Item = &Review> {
         let is_request =
@@ -100,7 +101,7 @@ impl PullStatus {
 #[serde(default)]
 pub struct Feedback {
     pub complaint: Complaint,
-    /// The head that it is about, if a newer one makes it moot.
+    /// The head that it is about, if a newer one outdates it.
     pub head: Option<String>,
     /// Git is to rebase first, and the agent is asked only if that fails.
     pub is_rebase: bool,
@@ -119,6 +120,10 @@ pub struct FollowUp {
 }
 
 impl Feedback {
+    pub fn is_outdated_by(&self, head: &str) -> bool {
+        self.head.as_ref().is_some_and(|own| own != head)
+    }
+
     /// As it is put to an agent that pushes its own work.
     pub fn told(&self, nonce: &str) -> String {
         format!(
@@ -134,18 +139,35 @@ impl FollowUp {
         !self.handled.iter().any(|known| known == event)
     }
 
-    pub fn handle(&mut self, events: impl IntoIterator<Item = String>) {
+    /// Only the newest events are remembered.
+    pub fn mark_handled(&mut self, events: impl IntoIterator<Item = String>) {
         self.handled.extend(events);
         self.handled.drain(..self.handled.len().saturating_sub(EVENTS_REMEMBERED));
     }
 
-    /// Counts a rebase, unless the day's are used up.
-    pub fn may_rebase(&mut self, now: Time) -> bool {
-        self.rebases.retain(|at| now.since(*at) < DAY);
-        let may = self.rebases.len() < MOST_REBASES_A_DAY;
-        self.rebases.extend(may.then_some(now));
-        may
+    /// Whether it has been rebased less often in the last day than it may be.
+    pub fn may_rebase(&self, now: Time) -> bool {
+        self.rebases.iter().filter(|at| now.since(**at) < DAY).count() < MOST_REBASES_A_DAY
     }
+
+    pub fn count_rebase(&mut self, now: Time) {
+        self.rebases.retain(|at| now.since(*at) < DAY);
+        self.rebases.push(now);
+    }
+
+    /// Whether its pull request has ever gone back to be fixed or rebased.
+    pub fn has_gone_back(&self) -> bool {
+        self.rounds > 0 || !self.rebases.is_empty()
+    }
+}
+
+/// Whether the checks are green. `None` while there are none, or they are undecided.
+pub fn are_green(checks: &[Check]) -> Option<bool> {
+    if checks.iter().any(|check| check.state == CheckState::Failed) {
+        return Some(false);
+    }
+    let have_passed = checks.iter().all(|check| check.state == CheckState::Passed);
+    (have_passed && !checks.is_empty()).then_some(true)
 }
 
 /// The lines around a log's errors, and its end, without their timestamps.

@@ -2,59 +2,62 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::item::ItemId;
+use super::id::ItemId;
+use super::repo::ForgeName;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Message {
-    Comment {
-        repo_key: String,
-        number: u64,
-        body: String,
-    },
-    OpenPull {
-        repo_key: String,
-        branch: String,
-        head: String,
-        base: String,
-        title: String,
-        body: String,
-    },
-    Review {
-        repo_key: String,
-        number: u64,
-        commit: String,
-        event: String,
-        body: String,
-    },
-    CloseIssue {
-        repo_key: String,
-        number: u64,
-    },
-    CardComment {
-        card_id: String,
-        text: String,
-    },
-    CardMove {
-        card_id: String,
-        list: String,
-    },
-    Notice {
-        channel: Channel,
-        notice: Notice,
-    },
+    Comment { repo_key: String, number: u64, body: String },
+    OpenPull(NewPull),
+    Review(NewReview),
+    CloseIssue { repo_key: String, number: u64 },
+    CardComment { card_id: String, text: String },
+    CardMove { card_id: String, list: String },
+    Notice { channel: Channel, notice: Notice },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct NewPull {
+    pub repo_key: String,
+    pub branch: String,
+    /// The commit that was pushed to the branch.
+    pub head: String,
+    pub base: String,
+    pub title: String,
+    pub body: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct NewReview {
+    pub repo_key: String,
+    pub number: u64,
+    pub commit: String,
+    pub event: ReviewEvent,
+    pub body: String,
+}
+
+names! { ReviewEvent { Comment = "COMMENT", Approve = "APPROVE", RequestChanges = "REQUEST_CHANGES" } }
+
+/// Who a message goes to. Messages for one service are delivered in order.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Service {
+    Forge(ForgeName),
+    Trello,
+    Channel(Channel),
 }
 
 impl Message {
-    pub fn service(&self) -> &'static str {
+    pub fn service(&self) -> Service {
         match self {
-            Message::Comment { .. }
-            | Message::Review { .. }
-            | Message::OpenPull { .. }
-            | Message::CloseIssue { .. } => "GitHub",
-            Message::CardComment { .. } | Message::CardMove { .. } => "Trello",
-            Message::Notice { channel: Channel::Webhook, .. } => "the webhook",
-            Message::Notice { channel: Channel::Pushover, .. } => "Pushover",
+            Message::Comment { repo_key, .. }
+            | Message::CloseIssue { repo_key, .. }
+            | Message::Review(NewReview { repo_key, .. })
+            | Message::OpenPull(NewPull { repo_key, .. }) => {
+                Service::Forge(ForgeName::of(repo_key).unwrap_or_else(ForgeName::usual))
+            }
+            Message::CardComment { .. } | Message::CardMove { .. } => Service::Trello,
+            Message::Notice { channel, .. } => Service::Channel(*channel),
         }
     }
 }

@@ -4,26 +4,32 @@
 pub mod names;
 #[macro_use]
 pub mod fault;
+#[macro_use]
+pub mod source;
 
 pub mod backlog;
 pub mod backoff;
 pub mod build;
 pub mod card;
 pub mod dependencies;
+pub mod fleet;
 pub mod follow;
 pub mod health;
+pub mod hold;
+pub mod id;
 pub mod item;
 pub mod level;
 pub mod message;
 pub mod metrics;
 pub mod naming;
+pub mod notes;
 pub mod prompt;
-pub mod queue;
 pub mod repo;
 pub mod score;
 pub mod secrets;
 pub mod session;
 pub mod speckit;
+pub mod stored;
 pub mod task;
 pub mod text;
 pub mod time;

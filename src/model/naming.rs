@@ -4,6 +4,7 @@
 use std::path::{Path, PathBuf};
 
 use super::item::{Item, Source};
+use super::level::Level;
 use super::repo::owner_and_name;
 
 const LONGEST_SLUG: usize = 40;
@@ -15,18 +16,38 @@ pub fn slug(title: &str) -> String {
         if !slug.is_empty() && slug.len() + 1 + word.len() > LONGEST_SLUG {
             break;
         }
-        slug += if slug.is_empty() { "" } else { "-" };
+        if !slug.is_empty() {
+            slug.push('-');
+        }
         slug += &word[..word.len().min(LONGEST_SLUG)].to_ascii_lowercase();
     }
     slug
 }
 
-fn stem(item: &Item) -> String {
-    let own = match item.source {
-        Source::GitHub => format!("issue-{}", item.reference),
-        Source::Backlog | Source::Made => item.reference.clone(),
-    };
-    if item.level.is_simulated() { format!("rehearsal-{}-{own}", item.level) } else { own }
+/// What an item's worktree and branch are named after.
+#[derive(Clone, Copy)]
+pub struct Stem<'a> {
+    pub level: Level,
+    pub source: Source,
+    pub reference: &'a str,
+}
+
+impl Stem<'_> {
+    pub fn of(item: &Item) -> Stem<'_> {
+        Stem { level: item.level, source: item.source, reference: &item.reference }
+    }
+}
+
+impl std::fmt::Display for Stem<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        if self.level.is_simulated() {
+            write!(f, "rehearsal-{}-", self.level)?;
+        }
+        if self.source.is_issue() {
+            f.write_str("issue-")?;
+        }
+        f.write_str(self.reference)
+    }
 }
 
 /// The folder that holds a repository's worktrees.
@@ -36,19 +57,18 @@ pub fn worktrees_of(root: &Path, repo_key: &str) -> PathBuf {
 }
 
 pub fn worktree(root: &Path, item: &Item) -> PathBuf {
-    worktrees_of(root, &item.repo_key).join(stem(item))
+    worktrees_of(root, &item.repo_key).join(Stem::of(item).to_string())
 }
 
 /// The branch without its slug: what stays the same when the title changes.
-pub fn branch_stem(prefix: &str, item: &Item) -> String {
-    format!("{prefix}/{}", stem(item))
+pub fn branch_stem(prefix: &str, stem: Stem) -> String {
+    format!("{prefix}/{stem}")
 }
 
-pub fn branch(prefix: &str, item: &Item) -> String {
-    match slug(&item.title) {
-        slug if slug.is_empty() => branch_stem(prefix, item),
-        slug => format!("{}-{slug}", branch_stem(prefix, item)),
-    }
+pub fn branch(prefix: &str, stem: Stem, title: &str) -> String {
+    let stem = branch_stem(prefix, stem);
+    let slug = slug(title);
+    if slug.is_empty() { stem } else { format!("{stem}-{slug}") }
 }
 
 /// A path from a repository's root without its `.` and `..`, unless it leads out.
@@ -97,10 +117,14 @@ mod tests {
         let mut random = fastrand::Rng::with_seed(3);
         let alphabet: Vec<char> = "aZ09 .-/@{~修🔥\n\0".chars().collect();
         for _ in 0..2000 {
-            let title = (0..random.usize(..200))
+            let title: String = (0..random.usize(..200))
                 .map(|_| alphabet[random.usize(..alphabet.len())])
                 .collect();
-            let name = branch("army", &Item { title, reference: "7".into(), ..Item::default() });
+            let name = branch(
+                "army",
+                Stem { level: Level::Live, source: Source::Issue, reference: "7" },
+                &title,
+            );
             assert!(
                 is_branch_name(&name) && name.len() <= "army/issue-7-".len() + LONGEST_SLUG,
                 "{name}"

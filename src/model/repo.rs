@@ -8,6 +8,28 @@ use super::time::Time;
 
 pub const LOCAL: &str = "local:";
 
+/// Which of the config's forges a repository is on. The log's actions on a forge begin with it.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ForgeName(String);
+
+impl ForgeName {
+    /// The forge that a bare `owner/name` is on.
+    pub fn usual() -> ForgeName {
+        ForgeName("github".into())
+    }
+
+    /// `None` for a repository that is only a clone on this machine.
+    pub fn of(repo_key: &str) -> Option<ForgeName> {
+        if repo_key.starts_with(LOCAL) { None } else { Some(ForgeName::usual()) }
+    }
+}
+
+impl fmt::Display for ForgeName {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
 /// The committed agent settings of a commit: each path with its git object id.
 pub type Fingerprint = BTreeMap<String, String>;
 
@@ -27,8 +49,12 @@ pub struct Repo {
 }
 
 impl Repo {
-    pub fn is_on_github(&self) -> bool {
-        !self.key.starts_with(LOCAL)
+    pub fn forge(&self) -> Option<ForgeName> {
+        ForgeName::of(&self.key)
+    }
+
+    pub fn has_forge(&self) -> bool {
+        self.forge().is_some()
     }
 
     /// The agent settings that are not as they were approved.
@@ -63,13 +89,13 @@ impl Repo {
 /// Whether the text is `owner/name` or `local:name`.
 pub fn is_key(text: &str) -> bool {
     let is_part = |part: &str| !part.is_empty() && part != "." && part != "..";
-    let on_github = |part: &str| {
+    let is_hosted_part = |part: &str| {
         is_part(part) && part.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
     };
     match (text.strip_prefix(LOCAL), text.split_once('/')) {
         (Some(name), _) => is_part(name) && !name.contains(|c: char| c == '/' || c.is_control()),
         (None, Some((owner, name))) => {
-            on_github(owner) && on_github(name) && !owner.starts_with(['.', '-'])
+            is_hosted_part(owner) && is_hosted_part(name) && !owner.starts_with(['.', '-'])
         }
         (None, None) => false,
     }

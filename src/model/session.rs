@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use super::id::SessionId;
 use super::item::State;
 use super::time::Time;
 
@@ -52,10 +53,11 @@ pub struct Window {
 }
 
 /// What `ra-session` leaves in the spool. Any later release must be able to read it.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(Default))]
 pub struct Exit {
     pub version: u32,
-    pub session_id: String,
+    pub session_id: SessionId,
     pub ended_at: Time,
     pub exit_code: Option<i32>,
     pub signal: Option<i32>,
@@ -65,6 +67,18 @@ pub struct Exit {
 
 impl Exit {
     pub const VERSION: u32 = 1;
+
+    /// An exit of which nothing is known yet.
+    pub fn of(session_id: SessionId) -> Exit {
+        Exit {
+            version: Exit::VERSION,
+            session_id,
+            ended_at: Time::default(),
+            exit_code: None,
+            signal: None,
+            error: None,
+        }
+    }
 
     pub fn session_state(&self) -> SessionState {
         if self.exit_code == Some(0) {

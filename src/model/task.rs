@@ -1,7 +1,11 @@
-//! What a source says about a piece of work, whichever source it is.
+//! A task: what a tracker says of one piece of work, whichever tracker it is.
+//!
+//! Only `Eligibility::Eligible` starts by itself, and only the configured author's words are ever
+//! eligible.
 
 use serde::{Deserialize, Serialize};
 
+use super::item::State;
 use super::time::Time;
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -22,11 +26,11 @@ pub struct Dependency {
     pub repo_key: String,
     pub reference: String,
     pub state: DependencyState,
-    /// One of GitHub's own links, rather than words in the text.
+    /// One of the forge's own links, rather than words in the text.
     pub linked: bool,
 }
 
-/// What a source says of how its work is to be built.
+/// What a tracker says of how its work is to be built.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Tags {
@@ -47,18 +51,30 @@ pub struct Task {
     pub position: Option<i64>,
     pub dependencies: Vec<Dependency>,
     pub tags: Tags,
-    /// `dependencies` includes those that GitHub links.
+    /// `dependencies` includes those that the forge links.
     pub knows_links: bool,
     pub eligibility: Eligibility,
+    /// Something about it that could not be read, and that the user should know of.
+    pub warning: Option<String>,
 }
 
 impl Task {
+    /// A digest of its title and its body.
     pub fn wording(&self) -> String {
         super::text::digest(format!("{}\n{}", self.title, self.body))
     }
 }
 
 impl Eligibility {
+    /// Where an item that has not started belongs.
+    pub fn state(&self) -> State {
+        match self {
+            Eligibility::Eligible | Eligibility::Unlabelled => State::Ready,
+            Eligibility::Ineligible(_) | Eligibility::Tainted(_) => State::Discovered,
+            Eligibility::Finished(_) => State::Done,
+        }
+    }
+
     /// Why it may not start, if it may not.
     pub fn objection(&self) -> Option<&str> {
         match self {
@@ -71,7 +87,7 @@ impl Eligibility {
     }
 }
 
-/// A GitHub issue, as far as trust is concerned.
+/// An issue, as far as trust is concerned.
 #[derive(Default)]
 pub struct Provenance {
     pub open: bool,
@@ -108,5 +124,27 @@ impl Provenance {
         } else {
             Eligibility::Eligible
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_issue_is_eligible_only_if_nobody_else_wrote_any_of_it() {
+        let judged = |author: &str, editor: Option<&str>, label: &str| {
+            let editors = vec![editor.map(String::from)];
+            Provenance { open: true, author: Some(author.into()), editors }.eligibility(
+                &[label.into()],
+                "army",
+                "me",
+            )
+        };
+        assert_eq!(judged("Me", Some("ME"), "Army"), Eligibility::Eligible);
+        assert_eq!(judged("me", Some("me"), "bug"), Eligibility::Unlabelled);
+        assert!(matches!(judged("other", Some("me"), "army"), Eligibility::Ineligible(_)));
+        assert!(matches!(judged("me", Some("other"), "army"), Eligibility::Tainted(_)));
+        assert!(matches!(judged("me", None, "army"), Eligibility::Tainted(_)));
     }
 }

@@ -18,8 +18,8 @@ macro_rules! kinds {
 
 pub mod agent;
 pub mod credential;
+pub mod forge;
 pub mod git;
-pub mod github;
 pub mod host;
 mod http;
 pub mod kitty;
@@ -27,29 +27,30 @@ mod notify;
 pub mod spawn;
 pub mod speckit;
 pub mod systemd;
+pub mod tracker;
 pub mod trello;
 
-use std::cell::OnceCell;
 use std::rc::Rc;
 
 use anyhow::Result;
 use serde_json::{Value, json};
 
 use self::git::Git;
-use self::github::GitHub;
+
 pub use self::http::Rejection;
 use crate::audit::{Log, Record};
 use crate::config::{Choices, Config};
 use crate::model::level::Level;
 use crate::model::prompt::Delivery;
 use crate::model::repo::Repo;
+use crate::store::Store;
 
 /// How far an action reaches.
 #[derive(Clone, Copy)]
 pub enum Reach {
     /// Worktrees and their steps.
     Disk,
-    /// Whatever someone else could see: GitHub, Trello, notifications, a remote, a base branch.
+    /// Whatever someone else could see: a forge, Trello, notifications, a remote, a base branch.
     Outward,
 }
 
@@ -58,7 +59,9 @@ pub struct Ports {
     config: Rc<Config>,
     log: Log,
     level: Level,
-    github: Rc<OnceCell<github::Connection>>,
+    /// Where trackers keep their place.
+    store: Store,
+    connections: forge::Connections,
 }
 
 pub fn choices() -> Choices {
@@ -66,16 +69,23 @@ pub fn choices() -> Choices {
 }
 
 impl Ports {
-    pub fn new(config: Rc<Config>, log: Log, level: Level) -> Ports {
-        Ports { config, log, level, github: Rc::default() }
+    /// At the store's level, and with its log.
+    pub fn new(config: Rc<Config>, store: Store) -> Ports {
+        Ports {
+            config,
+            log: store.log.clone(),
+            level: store.level,
+            store,
+            connections: forge::Connections::default(),
+        }
     }
 
     /// The same connections, at another level or for another item.
-    pub fn with(&self, log: Log, level: Level) -> Ports {
-        Ports { log, level, ..self.clone() }
+    pub fn with(&self, store: Store) -> Ports {
+        Ports { connections: self.connections.clone(), ..Ports::new(self.config.clone(), store) }
     }
 
-    /// Logs an action, and does it if this level reaches that far.
+    /// Logs an action, and does it if this level reaches that far. Gives `None` if it does not.
     pub fn effect<T>(
         &self,
         reach: Reach,
@@ -86,12 +96,12 @@ impl Ports {
             Reach::Disk => self.level.makes_worktrees(),
             Reach::Outward => self.level == Level::Live,
         };
-        self.log.act(record, |detail| match is_allowed {
-            true => work(detail).map(Some),
-            false => {
+        self.log.act(record, |detail| {
+            if !is_allowed {
                 detail["skipped_at"] = json!(self.level);
-                Ok(None)
+                return Ok(None);
             }
+            Ok(Some(work(detail)?))
         })
     }
 
@@ -102,24 +112,5 @@ impl Ports {
 
     pub fn git(&self, repo: &Repo) -> Git {
         Git::new(repo, &self.config.state, self.log.clone())
-    }
-
-    pub fn github(&self) -> Result<GitHub<'_>> {
-        let Some(settings) = &self.config.github else {
-            refuse!(
-                SourceUnreachable,
-                "{} has no [github] section; add one that names your login as author, or give the \
-                 path of a clone",
-                self.config.file.display()
-            );
-        };
-        let connection = match self.github.get() {
-            Some(connection) => connection,
-            None => {
-                let connection = github::Connection::open(settings, &self.config.state, &self.log)?;
-                self.github.get_or_init(|| connection)
-            }
-        };
-        Ok(GitHub { settings, connection, log: &self.log })
     }
 }

@@ -9,6 +9,7 @@ use super::http::{Call, Client, form};
 use super::{Ports, credential};
 use crate::audit::Log;
 use crate::config::schema;
+use crate::model::text;
 
 const PAGE: usize = 1000;
 const MOST_PAGES: usize = 50;
@@ -45,6 +46,17 @@ pub struct BoardCard {
     pub id_labels: Vec<String>,
 }
 
+impl BoardCard {
+    pub fn text(&self) -> String {
+        format!("{}\n{}", self.name, self.desc.as_deref().unwrap_or_default())
+    }
+
+    /// A digest of its text.
+    pub fn wording(&self) -> String {
+        text::digest(self.text())
+    }
+}
+
 /// The ids of the parts of this name, whatever its letter case.
 pub fn ids<'a>(parts: &'a [Part], name: &str) -> Vec<&'a str> {
     let is_named = |part: &&Part| {
@@ -71,8 +83,8 @@ impl Ports {
         let key = secret(&settings.key_file, &settings.key_env)?;
         let token = secret(&settings.token_file, &settings.token_env)?;
         let mut client = Client::new("Trello", *settings.timeout_seconds);
-        (client.retries, client.rate_limit_file) =
-            (*settings.max_retries, Some(self.config.state.rate_limit("trello")));
+        client.retries = *settings.max_retries;
+        client.rate_limit_file = Some(self.config.state.rate_limit("trello"));
         // Trello counts requests over ten seconds.
         client.usual_rest = std::time::Duration::from_secs(10);
         Ok(Trello {
@@ -127,15 +139,10 @@ impl Trello<'_> {
         for _ in 0..MOST_PAGES {
             let before =
                 all.iter().filter_map(|entry| entry["id"].as_str()).min().map(|id| ("before", id));
-            let page: Vec<Value> = self.get(
-                path,
-                &query
-                    .iter()
-                    .copied()
-                    .chain([("limit", limit.as_str())])
-                    .chain(before)
-                    .collect::<Vec<_>>(),
-            )?;
+            let mut query = query.to_vec();
+            query.push(("limit", &limit));
+            query.extend(before);
+            let page: Vec<Value> = self.get(path, &query)?;
             let is_last = page.len() < PAGE;
             all.extend(page);
             if is_last {
@@ -205,8 +212,8 @@ impl Trello<'_> {
             &format!("/cards/{card_id}"),
             &[],
             json!({"idList": list_id, "pos": "top"}),
-        )
-        .map(drop)
+        )?;
+        Ok(())
     }
 }
 

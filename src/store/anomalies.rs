@@ -23,6 +23,7 @@ names! {
         StaleClaim = "stale_claim",
         CheckoutLeak = "checkout_leak",
         Compromised = "compromised",
+        UnreadableRow = "unreadable_row",
     }
 }
 
@@ -47,6 +48,11 @@ impl Store {
         self.select("ORDER BY id", [])
     }
 
+    /// Of every level, oldest first.
+    pub fn anomalies_of(&self, kind: AnomalyKind) -> Result<Vec<Anomaly>> {
+        self.select("WHERE kind = ? ORDER BY id", [kind.name()])
+    }
+
     pub fn anomaly(&self, kind: AnomalyKind, entity_id: &str) -> Result<Option<Anomaly>> {
         self.select_one(
             "WHERE kind = ? AND entity_id = ? AND level = ?",
@@ -59,55 +65,60 @@ impl Store {
         Ok(self.execute("UPDATE anomalies SET acknowledged = 1 WHERE id = ?", [id])? > 0)
     }
 
-    /// Raises, restates or, given no trouble, resolves one anomaly. Says whether anything changed.
+    /// Raises, restates or, given no detail, resolves one anomaly. Says whether anything changed.
     pub fn set_anomaly(
         &self,
         kind: AnomalyKind,
         entity_id: &str,
-        trouble: Option<&str>,
+        detail: Option<&str>,
     ) -> Result<bool> {
-        let trouble = trouble.map(|detail| self.log.scrub(detail));
-        if self.anomaly(kind, entity_id)?.map(|open| open.detail) == trouble {
+        let detail = detail.map(|detail| self.log.scrub(detail));
+        // Most calls change nothing, and must not wait for the write lock.
+        if self.anomaly(kind, entity_id)?.map(|open| open.detail) == detail {
             return Ok(false);
         }
         self.write(|| {
             let open = self.anomaly(kind, entity_id)?;
             let previous = open.as_ref().map(|open| open.detail.clone());
-            let (action, id) = match (open, trouble.clone()) {
-                _ if previous == trouble => return Ok(false),
+            let (action, id) = match (open, detail.clone()) {
                 (None, None) => return Ok(false),
-                (Some(open), None) => ("anomaly.resolved", self.delete(&open).map(|()| open.id)?),
-                (Some(open), Some(detail)) => (
-                    "anomaly.restated",
-                    self.save(&Anomaly { detail, ..open.clone() }).map(|_| open.id)?,
-                ),
                 (None, Some(detail)) => {
-                    let level = self.level;
-                    let entity_id = entity_id.into();
-                    let raised_at = Time::now();
-                    (
-                        "anomaly.raised",
-                        self.save(&Anomaly {
-                            id: 0,
-                            level,
-                            kind,
-                            entity_id,
-                            detail,
-                            acknowledged: false,
-                            raised_at,
-                        })?,
-                    )
+                    ("anomaly.raised", self.add_anomaly(kind, entity_id, detail)?)
+                }
+                (Some(open), None) => {
+                    self.delete(&open)?;
+                    ("anomaly.resolved", open.id)
+                }
+                (Some(open), Some(detail)) if open.detail == detail => return Ok(false),
+                (Some(open), Some(detail)) => {
+                    let id = open.id;
+                    self.save(&Anomaly { detail, ..open })?;
+                    ("anomaly.restated", id)
                 }
             };
-            let reason = trouble.as_deref().unwrap_or("its cause is gone");
-            let detail = json!({
+            let record = Record::new(action).entity("anomaly", id).with(json!({
                 "kind": kind,
                 "anomaly_entity_id": entity_id,
-                "reason": reason,
+                "reason": detail.as_deref().unwrap_or("its cause is gone"),
                 "previous": previous,
-            });
-            self.log.event(Record::new(action).entity("anomaly", id).with(detail))?;
+            }));
+            self.log.event(record)?;
             Ok(true)
         })
+    }
+
+    /// Gives its id.
+    fn add_anomaly(&self, kind: AnomalyKind, entity_id: &str, detail: String) -> Result<i64> {
+        let id = self.next_id::<Anomaly>()?;
+        self.save(&Anomaly {
+            id,
+            level: self.level,
+            kind,
+            entity_id: entity_id.into(),
+            detail,
+            acknowledged: false,
+            raised_at: Time::now(),
+        })?;
+        Ok(id)
     }
 }

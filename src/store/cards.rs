@@ -42,7 +42,8 @@ impl Store {
             };
             let mut card = self.find_card(card_id)?.unwrap_or_else(new);
             change(&mut card);
-            self.save(&card).map(|_| card)
+            self.save(&card)?;
+            Ok(card)
         })
     }
 }

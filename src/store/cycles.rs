@@ -4,9 +4,10 @@ use anyhow::{Context, Result};
 
 use super::Store;
 use crate::model::build::blame::Class;
-use crate::model::build::cycle::{AgentCall, CallState, Cycle, Outcome, Tokens};
+use crate::model::build::cycle::{AgentCall, CallState, Cycle, CycleStart, Outcome, Tokens};
 use crate::model::build::{Profile, Role};
-use crate::model::item::{Item, ItemId};
+use crate::model::id::{CallId, CycleId, ItemId};
+use crate::model::item::Item;
 use crate::model::time::Time;
 
 columns!(named Profile, Outcome, Class, Role, CallState);
@@ -22,31 +23,35 @@ table!(AgentCall in "calls":
 );
 
 impl Store {
-    pub fn add_cycle(&self, cycle: Cycle) -> Result<i64> {
-        self.save(&Cycle { id: 0, level: self.level, ..cycle })
+    pub fn add_cycle(&self, item: &Item, start: CycleStart) -> Result<CycleId> {
+        self.write(|| {
+            let id = CycleId(self.next_id::<Cycle>()?);
+            self.save(&Cycle::begin(id, item, start))?;
+            Ok(id)
+        })
     }
 
-    pub fn find_cycle(&self, id: i64) -> Result<Option<Cycle>> {
-        self.select_one("WHERE id = ?", [id])
+    pub fn find_cycle(&self, id: CycleId) -> Result<Option<Cycle>> {
+        self.select_one("WHERE id = ?", [id.0])
     }
 
-    pub fn update_cycle(&self, id: i64, change: impl FnOnce(&mut Cycle)) -> Result<()> {
+    pub fn update_cycle(&self, id: CycleId, change: impl FnOnce(&mut Cycle)) -> Result<()> {
         self.write(|| {
             let mut cycle =
                 self.find_cycle(id)?.with_context(|| format!("cycle {id} is not in state.db"))?;
             change(&mut cycle);
-            self.save(&cycle).map(drop)
+            self.save(&cycle)
         })
     }
 
     /// Oldest first.
     pub fn cycles_of(&self, item: ItemId) -> Result<Vec<Cycle>> {
-        self.select("WHERE item_id = ? ORDER BY id", [item])
+        self.select("WHERE item_id = ? ORDER BY id", [item.0])
     }
 
     /// Oldest first.
     pub fn calls_of(&self, item: ItemId) -> Result<Vec<AgentCall>> {
-        self.select("WHERE item_id = ? ORDER BY id", [item])
+        self.select("WHERE item_id = ? ORDER BY id", [item.0])
     }
 
     /// Of every level and machine, oldest first.
@@ -59,16 +64,14 @@ impl Store {
         self.select("WHERE started_at >= ? ORDER BY started_at", [since.0])
     }
 
-    /// Notes how the checks of the item's pull request came out, if they have.
-    pub fn note_checks(&self, item: ItemId, is_green: Option<bool>) -> Result<()> {
-        match self
-            .cycles_of(item)?
-            .pop()
-            .filter(|cycle| is_green.is_some() && cycle.is_green != is_green)
+    /// Notes in the item's last cycle how the checks of its pull request came out.
+    pub fn note_checks(&self, item: ItemId, is_green: bool) -> Result<()> {
+        if let Some(cycle) = self.cycles_of(item)?.pop()
+            && cycle.is_green != Some(is_green)
         {
-            Some(cycle) => self.update_cycle(cycle.id, |cycle| cycle.is_green = is_green),
-            None => Ok(()),
+            self.update_cycle(cycle.id, |cycle| cycle.is_green = Some(is_green))?;
         }
+        Ok(())
     }
 
     /// Replaces what we have of another machine's month, as in `2026-08`.
@@ -86,17 +89,23 @@ impl Store {
             [machine, month],
         )?;
         let machine = Some(machine.to_owned());
-        let mut ids = std::collections::HashMap::new();
+        // Their ids mean nothing here.
+        let mut our_ids = std::collections::HashMap::new();
         for cycle in cycles {
-            ids.insert(
-                cycle.id,
-                self.add_cycle(Cycle { item_id: None, machine: machine.clone(), ..cycle })?,
-            );
+            let id = CycleId(self.next_id::<Cycle>()?);
+            our_ids.insert(cycle.id, id);
+            self.save(&Cycle {
+                id,
+                level: self.level,
+                item_id: None,
+                machine: machine.clone(),
+                ..cycle
+            })?;
         }
         for call in calls {
-            let cycle_id = call.cycle_id.and_then(|id| ids.get(&id).copied());
-            self.save_call(&AgentCall {
-                id: 0,
+            let cycle_id = call.cycle_id.and_then(|id| our_ids.get(&id).copied());
+            self.save_call(&mut AgentCall {
+                id: None,
                 cycle_id,
                 item_id: None,
                 machine: machine.clone(),
@@ -110,13 +119,18 @@ impl Store {
     pub fn cycles_named(&self, item: &Item) -> Result<Vec<Cycle>> {
         let rest = "WHERE item_id = ? OR (item_id IS NULL AND repo_key = ? AND reference = ?) \
                     ORDER BY started_at, id";
-        self.select(rest, (item.id, &item.repo_key, &item.reference))
+        self.select(rest, (item.id.0, &item.repo_key, &item.reference))
     }
 
-    /// Gives its id.
-    pub fn save_call(&self, call: &AgentCall) -> Result<i64> {
-        let added = self.save(&AgentCall { level: self.level, ..call.clone() })?;
-        Ok(if call.id == 0 { added } else { call.id })
+    /// A call that is new is given its id.
+    pub fn save_call(&self, call: &mut AgentCall) -> Result<()> {
+        self.write(|| {
+            if call.id.is_none() {
+                call.id = Some(CallId(self.next_id::<AgentCall>()?));
+            }
+            call.level = self.level;
+            self.save(call)
+        })
     }
 
     /// What this machine is known to have spent since then, in one repository or in all. A
@@ -124,15 +138,10 @@ impl Store {
     pub fn spent_since(&self, since: Time, repo_key: Option<&str>) -> Result<f64> {
         let sql = "SELECT total(cost_usd) FROM calls WHERE started_at >= ?1 AND machine IS NULL \
                    AND coalesce(repo_key = ?2, 1)";
-        Ok(self.query(sql, (since.0, repo_key), |row| Ok(row.get::<_, f64>(0)?))?.iter().sum())
+        self.query_value(sql, (since.0, repo_key))
     }
 
     pub fn spent_on(&self, item: ItemId) -> Result<f64> {
-        Ok(self
-            .query("SELECT total(cost_usd) FROM calls WHERE item_id = ?", [item], |row| {
-                Ok(row.get::<_, f64>(0)?)
-            })?
-            .iter()
-            .sum())
+        self.query_value("SELECT total(cost_usd) FROM calls WHERE item_id = ?", [item.0])
     }
 }

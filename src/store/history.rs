@@ -4,6 +4,7 @@ use anyhow::Result;
 
 use super::Store;
 use crate::model::build::cycle::{AgentCall, Cycle};
+use crate::model::id::CycleId;
 use crate::model::metrics::Day;
 use crate::model::time::Time;
 
@@ -66,8 +67,8 @@ impl Store {
             .collect())
     }
 
-    pub fn calls_in(&self, cycle: i64) -> Result<Vec<AgentCall>> {
-        self.select("WHERE cycle_id = ? ORDER BY id", [cycle])
+    pub fn calls_in(&self, cycle: CycleId) -> Result<Vec<AgentCall>> {
+        self.select("WHERE cycle_id = ? ORDER BY id", [cycle.0])
     }
 
     pub fn spend_by(
@@ -94,7 +95,7 @@ impl Store {
 
     pub fn merged_items(&self, simulated: bool) -> Result<usize> {
         let sql = format!("SELECT count(*) FROM cycles WHERE {SHOWN} AND outcome = 'delivered'");
-        Ok(self.query(&sql, [simulated], |row| Ok(row.get::<_, usize>(0)?))?.iter().sum())
+        self.query_value(&sql, [simulated])
     }
 
     /// Over the last `count` cycles.
@@ -118,24 +119,17 @@ impl Store {
                    total(failures), total(unattributed), total(attempts), total(busy_ms) FROM \
                    tallies WHERE quarter >= ? AND quarter < ?";
         let read = |row: &rusqlite::Row| {
-            let sums = (0..8)
-                .map(|column| Ok(row.get::<_, f64>(column)? as i64))
-                .collect::<Result<Vec<_>>>()?;
-            let [cycles, delivered, fixes, stories, failures, unattributed, attempts, busy_ms] =
-                sums[..]
-            else {
-                return Ok(Day::default());
-            };
+            let sum = |column| anyhow::Ok(row.get::<_, f64>(column)? as i64);
             Ok(Day {
                 day: start.local_day(),
-                cycles,
-                delivered,
-                fixes,
-                stories,
-                failures,
-                unattributed,
-                attempts,
-                busy_ms,
+                cycles: sum(0)?,
+                delivered: sum(1)?,
+                fixes: sum(2)?,
+                stories: sum(3)?,
+                failures: sum(4)?,
+                unattributed: sum(5)?,
+                attempts: sum(6)?,
+                busy_ms: sum(7)?,
             })
         };
         Ok(self

@@ -1,29 +1,27 @@
-//! Work items. A state changes only through `move_item`.
+//! Work items. A state changes only through `move_item`, and anything else only through
+//! `change_item`.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
+use rusqlite::Params;
 use serde_json::json;
 
 use super::Store;
+use super::item_row::ItemRow;
 use crate::audit::Record;
-use crate::model::build::Build;
-use crate::model::follow::FollowUp;
-use crate::model::item::{Checkout, Claim, CleanupState, HoldReason, Item, ItemId, Source, State};
+use crate::model::id::ItemId;
+use crate::model::item::change::ItemChange;
+use crate::model::item::{Item, NewItem, State};
 use crate::model::names::Named;
-use crate::model::task::Tags;
 use crate::model::time::Time;
 
-columns!(named State, Source, CleanupState);
-columns!(json Checkout, HoldReason, Tags, Build, FollowUp, Claim);
-table!(Item in "work_items":
-    id level repo_key source reference title url state previous_state reason listed tainted_wording
-    opened_at position dependencies tags text build follow_up claim parked_in held kept vouched
-    setback backoff attempts killed_preparations checkout pull_requests cleanup_state cleanup_reason
-    created_at changed_at
-);
+const ON_DISK: &str = "checkout IS NOT NULL AND cleanup_state IS NOT 'done'";
 
 impl Store {
     pub fn item(&self, id: ItemId) -> Result<Item> {
-        match self.select_one("WHERE id = ?", [id])? {
+        match self.select_item("WHERE id = ?", [id.0])? {
             Some(item) => Ok(item),
             None => refuse!(
                 NoSuchWorkItem,
@@ -33,15 +31,22 @@ impl Store {
     }
 
     pub fn find_item(&self, repo_key: &str, reference: &str) -> Result<Option<Item>> {
-        self.select_one(
+        self.select_item(
             "WHERE repo_key = ? AND reference = ? AND level = ?",
             [repo_key, reference, self.level.name()],
         )
     }
 
+    /// Whether this level has such an item, and it is done.
+    pub fn is_done(&self, repo_key: &str, reference: &str) -> Result<bool> {
+        let sql = "SELECT count(*) FROM work_items \
+                   WHERE repo_key = ? AND reference = ? AND level = ? AND state = 'done'";
+        self.query_value(sql, [repo_key, reference, self.level.name()])
+    }
+
     /// This level's items of that ref, in any repository.
     pub fn items_called(&self, reference: &str) -> Result<Vec<Item>> {
-        self.select(
+        self.select_items(
             "WHERE repo_key IN (SELECT key FROM repos) AND reference = ? AND level = ?",
             [reference, self.level.name()],
         )
@@ -50,7 +55,7 @@ impl Store {
     /// Items of every level that have been in one of these states since `since`.
     pub fn items_since(&self, states: &[State], since: Time) -> Result<Vec<Item>> {
         let states = serde_json::to_string(states)?;
-        let mut items: Vec<Item> = self.select(
+        let mut items = self.select_items(
             "WHERE state IN (SELECT value FROM json_each(?)) AND changed_at >= ?",
             (states, since.0),
         )?;
@@ -58,59 +63,86 @@ impl Store {
         Ok(items)
     }
 
+    /// Items of every level that are in these states.
+    pub fn items_of_every_level(&self, states: &[State]) -> Result<Vec<Item>> {
+        self.items_since(states, Time(0))
+    }
+
     /// This level's items in these states.
     pub fn items(&self, states: &[State]) -> Result<Vec<Item>> {
-        let mut items = self.items_since(states, Time(0))?;
+        let mut items = self.items_of_every_level(states)?;
         items.retain(|item| item.level == self.level);
         Ok(items)
     }
 
     /// Items of every level whose worktree or branch has not been cleaned up.
     pub fn items_on_disk(&self) -> Result<Vec<Item>> {
-        self.select("WHERE checkout IS NOT NULL AND cleanup_state IS NOT 'done' ORDER BY id", [])
+        self.select_items(&format!("WHERE {ON_DISK} ORDER BY id"), [])
     }
 
+    /// The worktree of each item on disk, even one that cannot be read.
+    pub fn claimed_worktrees(&self) -> Result<HashMap<PathBuf, ItemId>> {
+        let sql = format!(
+            "SELECT checkout ->> 'path', id FROM work_items WHERE {ON_DISK} AND \
+             json_valid(checkout) AND checkout ->> 'path' IS NOT NULL"
+        );
+        let claims = self.query(&sql, [], |row| {
+            Ok((PathBuf::from(row.get::<_, String>(0)?), ItemId(row.get(1)?)))
+        })?;
+        Ok(claims.into_iter().collect())
+    }
+
+    /// The repository of each item of this level that holds a slot, even one that cannot be read.
+    /// An item holds one while it is being prepared, and while its session is open whatever its
+    /// state.
+    pub fn slots_in_use(&self) -> Result<Vec<String>> {
+        let sql = "SELECT repo_key FROM work_items WHERE level = ? AND id IN (
+                       SELECT id FROM work_items WHERE state = 'dispatching'
+                       UNION SELECT item_id FROM sessions WHERE ended_at IS NULL)";
+        self.query(sql, [self.level.name()], |row| Ok(row.get(0)?))
+    }
+
+    /// Items of every level that this machine has claimed on their remote.
     pub fn claimed_items(&self) -> Result<Vec<Item>> {
-        self.select("WHERE claim IS NOT NULL ORDER BY id", [])
+        self.select_items("WHERE claim IS NOT NULL ORDER BY id", [])
     }
 
     /// This level's finished items that still have an open pull request.
     pub fn finished_with_open_pull(&self) -> Result<Vec<Item>> {
-        let rest = "INDEXED BY work_items_with_open_pull WHERE instr(pull_requests, \
-                    '\"state\":\"open\"') AND state = 'done' AND level = ?";
-        self.select(rest, [self.level.name()])
+        let rest = r#"INDEXED BY work_items_with_open_pull
+                      WHERE instr(pull_requests, '"state":"open"') AND state = 'done' AND level = ?"#;
+        self.select_items(rest, [self.level.name()])
     }
 
     /// The branches that a repository's other items have or had.
     pub fn branches_in(&self, repo_key: &str, except: ItemId) -> Result<Vec<String>> {
         let sql = "SELECT checkout ->> 'branch' FROM work_items WHERE repo_key = ? AND id != ? \
-                   AND checkout IS NOT NULL";
-        self.query(sql, (repo_key, except), |row| Ok(row.get(0)?))
+                   AND json_valid(checkout) AND checkout ->> 'branch' IS NOT NULL";
+        self.query(sql, (repo_key, except.0), |row| Ok(row.get(0)?))
     }
 
     pub fn delete_item(&self, item: &Item) -> Result<()> {
-        self.delete(item)
+        self.delete(&ItemRow::from(item.clone()))
     }
 
-    pub fn add_item(&self, item: Item) -> Result<Item> {
+    pub fn add_item(&self, new: NewItem) -> Result<Item> {
         self.write(|| {
-            let now = Time::now();
-            let mut item = Item { level: self.level, created_at: now, changed_at: now, ..item };
-            item.id = self.save(&item)?;
+            let id = ItemId(self.next_id::<ItemRow>()?);
+            let item = Item::new(id, self.level, new, Time::now());
+            self.save_item(&item)?;
             self.log_state(&item, None)?;
             Ok(item)
         })
     }
 
-    /// Changes anything but the state, on the row as it is now.
-    pub fn update_item(&self, id: ItemId, change: impl FnOnce(&mut Item)) -> Result<Item> {
+    /// Applies the change to the row as it is now, and gives the result.
+    pub fn change_item(&self, id: ItemId, change: impl ItemChange) -> Result<Item> {
         self.write(|| {
             let before = self.item(id)?;
             let mut item = before.clone();
-            change(&mut item);
-            ensure!(item.state == before.state, "{item} cannot change state without a record");
+            change.apply(&mut item, Time::now());
             if item != before {
-                self.save(&item)?;
+                self.save_item(&item)?;
             }
             Ok(item)
         })
@@ -121,7 +153,7 @@ impl Store {
     pub fn move_item(&self, seen: &Item, to: State, reason: &str) -> Result<Option<Item>> {
         self.write(|| {
             let item = self.item(seen.id)?;
-            if (item.state, item.attempts) != (seen.state, seen.attempts) {
+            if item.state != seen.state || item.attempts != seen.attempts {
                 return Ok(None);
             }
             ensure!(item.state.may_become(to), "{item} cannot go from {} to {to}", item.state);
@@ -132,16 +164,27 @@ impl Store {
                 changed_at: Time::now(),
                 ..item
             };
-            self.save(&item)?;
+            self.save_item(&item)?;
             self.log_state(&item, Some(seen.state))?;
             Ok(Some(item))
         })
     }
 
+    fn select_items(&self, rest: &str, params: impl Params) -> Result<Vec<Item>> {
+        Ok(self.select::<ItemRow>(rest, params)?.into_iter().map(Item::from).collect())
+    }
+
+    fn select_item(&self, rest: &str, params: impl Params) -> Result<Option<Item>> {
+        Ok(self.select_one::<ItemRow>(rest, params)?.map(Item::from))
+    }
+
+    fn save_item(&self, item: &Item) -> Result<()> {
+        self.save(&ItemRow::from(item.clone()))
+    }
+
     fn log_state(&self, item: &Item, from: Option<State>) -> Result<()> {
         let detail = json!({"from": from, "to": item.state, "reason": item.reason});
-        self.at(item.level)
-            .log
-            .event(Record::new("state.work_item").item(item.id).target(item).with(detail))
+        let record = Record::new("state.work_item").item(item.id).target(item).with(detail);
+        self.at(item.level).log.event(record)
     }
 }

@@ -10,6 +10,7 @@ pub mod anomalies;
 mod cards;
 mod cycles;
 pub mod history;
+mod item_row;
 mod items;
 mod notes;
 mod open;
@@ -17,18 +18,24 @@ pub mod outbox;
 mod repos;
 pub mod rescues;
 pub mod sessions;
+mod unreadable;
 
+use std::cell::RefCell;
 use std::rc::Rc;
 
 use anyhow::Result;
 use rusqlite::Connection;
 
+use self::unreadable::Unreadable;
+pub use self::unreadable::unless_unreadable;
 use crate::audit::Log;
 use crate::model::level::Level;
 
 #[derive(Clone)]
 pub struct Store {
     connection: Rc<Connection>,
+    /// Rows that the open transaction could not read.
+    unreported: Rc<RefCell<Vec<Unreadable>>>,
     pub log: Log,
     /// The level of the rows that this handle makes, and of the notes that it keeps.
     pub level: Level,
@@ -67,11 +74,14 @@ impl Store {
             return work();
         }
         self.connection.execute_batch(begin)?;
-        let result =
-            work().and_then(|value| Ok(self.connection.execute_batch("COMMIT").map(|()| value)?));
+        let result = work().and_then(|value| {
+            self.connection.execute_batch("COMMIT")?;
+            Ok(value)
+        });
         if !self.connection.is_autocommit() {
             self.connection.execute_batch("ROLLBACK")?;
         }
+        self.raise_unreported()?;
         result
     }
 }

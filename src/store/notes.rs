@@ -1,4 +1,7 @@
-//! Small facts that passes remember, each under a topic and a key, apart for each level.
+//! Small facts that passes remember. A note is found by its type, and this is the one list of the
+//! names under which they are stored. Those names never change.
+//!
+//! Each effect level has notes of its own, but for those marked `EveryLevel`.
 
 use std::collections::HashMap;
 
@@ -7,53 +10,186 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::Store;
+use super::table::with_unknown_keys;
+use super::unreadable::Unreadable;
+use crate::model::build::blame::{Breaker, Suspension};
+use crate::model::fleet::{Machine, SyncStatus};
+use crate::model::hold::Pause;
+use crate::model::level::Level;
+use crate::model::notes::*;
+
+pub enum Scope {
+    OneLevel,
+    EveryLevel,
+}
+
+pub trait Note: Serialize + DeserializeOwned {
+    const NAME: &str;
+    const SCOPE: Scope;
+}
+
+/// A note of which there is one.
+pub trait SingleNote: Note {}
+
+/// A note of which there is one for each repository, agent or the like.
+pub trait KeyedNote: Note {}
+
+macro_rules! notes {
+    ($($type:ident: $kind:ident $name:literal $scope:ident;)+) => {
+        $(
+            impl Note for $type {
+                const NAME: &str = $name;
+                const SCOPE: Scope = Scope::$scope;
+            }
+            impl $kind for $type {}
+        )+
+
+        /// Whether `json` can be read as the note whose key, without its level, is `key`.
+        fn is_readable(key: &str, json: &str) -> bool {
+            $(if key.starts_with($name) {
+                return serde_json::from_str::<$type>(json).is_ok();
+            })+
+            false
+        }
+    };
+}
+
+notes! {
+    Pause: SingleNote "dispatch/paused" EveryLevel;
+    Breaker: SingleNote "dispatch/breaker" OneLevel;
+    LoggedHold: SingleNote "dispatch/hold" OneLevel;
+    InstallationId: SingleNote "fleet/installation" OneLevel;
+    SyncStatus: SingleNote "fleet/sync" OneLevel;
+    ProbeCursor: SingleNote "probe/*" OneLevel;
+    ProbeDigests: SingleNote "probe/seen" OneLevel;
+    FollowBackoff: SingleNote "reconcile/backoff" OneLevel;
+    TrelloBoardChecked: SingleNote "trello/checked" OneLevel;
+    TrelloBackoff: SingleNote "trello-backoff/" OneLevel;
+
+    // By repository.
+    IssueCursor: KeyedNote "issues/" OneLevel;
+    BacklogCursor: KeyedNote "backlog/" OneLevel;
+    NoProjectBoard: KeyedNote "boardless/" OneLevel;
+    ProjectBoardProblem: KeyedNote "board-trouble/" OneLevel;
+    ProjectBoardBackoff: KeyedNote "board-backoff/" OneLevel;
+    RedBase: KeyedNote "base/" OneLevel;
+    CloneChecked: KeyedNote "clone/" OneLevel;
+    WorktreesChecked: KeyedNote "worktrees/" EveryLevel;
+    LeakedPaths: KeyedNote "leaks/" EveryLevel;
+    // By agent.
+    Suspension: KeyedNote "suspension/" EveryLevel;
+    // By pull request, as in `acme/shop#7`.
+    OthersPullReview: KeyedNote "reviewed/" OneLevel;
+    // By part of the score.
+    SignalRaised: KeyedNote "signal/" OneLevel;
+    // By machine, and by the path of a machine's file.
+    Machine: KeyedNote "fleet-machine/" OneLevel;
+    ReadRecordFile: KeyedNote "fleet-read/" OneLevel;
+}
+
+fn parse<T: Note>(key: &str, json: &str) -> Result<T, Unreadable> {
+    serde_json::from_str(json).map_err(|error| Unreadable::note(key, &error.into()))
+}
 
 impl Store {
-    fn note_key(&self, topic: &str, key: &str) -> String {
-        format!("{}/{topic}/{key}", self.level)
+    pub fn note<T: SingleNote>(&self) -> Result<Option<T>> {
+        self.read_note(&self.name_of::<T>())
     }
 
-    pub fn note<T: DeserializeOwned>(&self, topic: &str, key: &str) -> Result<Option<T>> {
-        let read = |row: &rusqlite::Row| Ok(serde_json::from_str(row.get_ref(0)?.as_str()?)?);
-        Ok(self
-            .query("SELECT value FROM notes WHERE key = ?", [self.note_key(topic, key)], read)?
-            .pop())
-    }
-
-    /// A topic's notes, by key.
-    pub fn notes<T: DeserializeOwned>(&self, topic: &str) -> Result<HashMap<String, T>> {
-        let prefix = self.note_key(topic, "");
-        let read = |row: &rusqlite::Row| {
-            Ok((row.get(0)?, serde_json::from_str(row.get_ref(1)?.as_str()?)?))
-        };
-        let sql = "SELECT substr(key, length(?1) + 1), value FROM notes WHERE key >= ?1 AND key < \
-                   ?1 || char(1114111)";
-        Ok(self.query(sql, [prefix], read)?.into_iter().collect())
-    }
-
-    /// Says whether that changed anything. Writing what is already there does not touch the disk.
-    pub fn set_note(&self, topic: &str, key: &str, value: &impl Serialize) -> Result<bool> {
-        let sql = "INSERT INTO notes VALUES (?1, ?2) ON CONFLICT DO UPDATE SET value = ?2 WHERE \
-                   value != ?2";
-        Ok(self.execute(sql, [self.note_key(topic, key), serde_json::to_string(value)?])? > 0)
+    /// Says whether that changed anything.
+    pub fn set_note<T: SingleNote>(&self, note: &T) -> Result<bool> {
+        self.write_note(&self.name_of::<T>(), note)
     }
 
     /// Says whether there was one.
-    pub fn delete_note(&self, topic: &str, key: &str) -> Result<bool> {
-        Ok(self.execute("DELETE FROM notes WHERE key = ?", [self.note_key(topic, key)])? > 0)
+    pub fn delete_note<T: SingleNote>(&self) -> Result<bool> {
+        self.remove_note(&self.name_of::<T>())
+    }
+
+    pub fn note_on<T: KeyedNote>(&self, key: &str) -> Result<Option<T>> {
+        self.read_note(&(self.name_of::<T>() + key))
+    }
+
+    /// Says whether that changed anything.
+    pub fn set_note_on<T: KeyedNote>(&self, key: &str, note: &T) -> Result<bool> {
+        self.write_note(&(self.name_of::<T>() + key), note)
+    }
+
+    /// Says whether there was one.
+    pub fn delete_note_on<T: KeyedNote>(&self, key: &str) -> Result<bool> {
+        self.remove_note(&(self.name_of::<T>() + key))
+    }
+
+    /// All the notes of one type, by key.
+    pub fn notes<T: KeyedNote>(&self) -> Result<HashMap<String, T>> {
+        let name = self.name_of::<T>();
+        let sql = "SELECT key, value FROM notes WHERE key >= ?1 AND key < ?1 || char(1114111)";
+        let rows = self.query(sql, [&name], |row| {
+            let key = row.get_ref(0)?.as_str()?;
+            let note = parse(key, row.get_ref(1)?.as_str()?);
+            Ok(note.map(|note| (key[name.len()..].to_owned(), note)))
+        })?;
+        Ok(self.readable(rows)?.into_iter().collect())
     }
 
     /// Forgets all that rehearsals have noted, raised or posted.
     pub fn forget_rehearsals(&self) -> Result<()> {
-        let sql = "DELETE FROM notes WHERE key NOT LIKE 'live/%'; DELETE FROM anomalies WHERE \
-                   level != 'live'; DELETE FROM outbox WHERE level != 'live'; DELETE FROM cards \
-                   WHERE level != 'live'";
+        let sql = "DELETE FROM notes WHERE key NOT LIKE 'live/%';
+                   DELETE FROM anomalies WHERE level != 'live';
+                   DELETE FROM outbox WHERE level != 'live';
+                   DELETE FROM cards WHERE level != 'live'";
         self.write(|| Ok(self.connection.execute_batch(sql)?))
     }
 
-    /// Forgets all that any level has noted under this key.
-    pub fn forget(&self, key: &str) -> Result<()> {
-        self.execute("DELETE FROM notes WHERE substr(key, -length(?1)) = ?1", [format!("/{key}")])
-            .map(drop)
+    /// Forgets all that any level has noted on this repository.
+    pub fn forget_notes_on(&self, repo_key: &str) -> Result<()> {
+        let sql = "DELETE FROM notes WHERE substr(key, -length(?1)) = ?1";
+        self.execute(sql, [format!("/{repo_key}")])?;
+        Ok(())
+    }
+
+    pub(super) fn can_read_note(&self, key: &str) -> Result<bool> {
+        let (_level, name) = key.split_once('/').unwrap_or_default();
+        Ok(self.stored_note(key)?.is_none_or(|json| is_readable(name, &json)))
+    }
+
+    fn name_of<T: Note>(&self) -> String {
+        let level = match T::SCOPE {
+            Scope::OneLevel => self.level,
+            Scope::EveryLevel => Level::Live,
+        };
+        format!("{level}/{}", T::NAME)
+    }
+
+    fn stored_note(&self, key: &str) -> Result<Option<String>> {
+        let sql = "SELECT value FROM notes WHERE key = ?";
+        Ok(self.query(sql, [key], |row| Ok(row.get(0)?))?.pop())
+    }
+
+    fn read_note<T: Note>(&self, key: &str) -> Result<Option<T>> {
+        let Some(json) = self.stored_note(key)? else { return Ok(None) };
+        match parse(key, &json) {
+            Ok(note) => Ok(Some(note)),
+            Err(unreadable) => self.refuse_unreadable(unreadable),
+        }
+    }
+
+    /// Writing what is already there does not touch the disk.
+    fn write_note<T: Note>(&self, key: &str, note: &T) -> Result<bool> {
+        self.write(|| {
+            let mut json = serde_json::to_string(note)?;
+            if let Some(stored) = self.stored_note(key)?
+                && let Ok(understood) = parse::<T>(key, &stored)
+            {
+                json = with_unknown_keys(&json, &stored, &serde_json::to_string(&understood)?)?;
+            }
+            let sql = "INSERT INTO notes VALUES (?1, ?2) \
+                       ON CONFLICT DO UPDATE SET value = ?2 WHERE value != ?2";
+            Ok(self.execute(sql, [key, &json])? > 0)
+        })
+    }
+
+    fn remove_note(&self, key: &str) -> Result<bool> {
+        Ok(self.execute("DELETE FROM notes WHERE key = ?", [key])? > 0)
     }
 }

@@ -40,7 +40,8 @@ impl Store {
             anyhow::Ok(connection)
         };
         let connection = open().with_context(|| format!("cannot open {}", path.display()))?;
-        Ok(Store { connection: Rc::new(connection), log, level }.at(level))
+        Ok(Store { connection: Rc::new(connection), unreported: Rc::default(), log, level }
+            .at(level))
     }
 }
 

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::Store;
 use crate::model::backoff::Backoff;
-use crate::model::item::ItemId;
+use crate::model::id::ItemId;
 use crate::model::level::Level;
 use crate::model::message::Message;
 use crate::model::names::Named;
@@ -28,13 +28,15 @@ table!(OutboxEntry in "outbox": id level item_id marker message backoff);
 impl Store {
     /// Call this inside the transaction that makes the change which the message tells of.
     pub fn post(&self, item_id: Option<ItemId>, message: Message) -> Result<()> {
-        self.save_outbox_entry(&OutboxEntry {
-            id: 0,
-            level: self.level,
-            item_id,
-            marker: random::hex()?,
-            message,
-            backoff: Backoff::default(),
+        self.write(|| {
+            self.save(&OutboxEntry {
+                id: self.next_id::<OutboxEntry>()?,
+                level: self.level,
+                item_id,
+                marker: random::hex()?,
+                message,
+                backoff: Backoff::default(),
+            })
         })
     }
 
@@ -44,7 +46,7 @@ impl Store {
     }
 
     pub fn save_outbox_entry(&self, entry: &OutboxEntry) -> Result<()> {
-        self.save(entry).map(drop)
+        self.save(entry)
     }
 
     pub fn delete_outbox_entry(&self, entry: &OutboxEntry) -> Result<()> {

@@ -29,8 +29,13 @@ impl Store {
         }
     }
 
+    /// Whether it is onboarded, and not on hold.
+    pub fn takes_work(&self, key: &str) -> Result<bool> {
+        self.query_value("SELECT count(*) FROM repos WHERE key = ? AND NOT held", [key])
+    }
+
     pub fn save_repo(&self, repo: &Repo) -> Result<()> {
-        self.save(repo).map(drop)
+        self.save(repo)
     }
 
     pub fn delete_repo(&self, repo: &Repo) -> Result<()> {

@@ -5,12 +5,14 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::Store;
-use crate::model::item::{Checkout, ItemId};
+use crate::model::id::ItemId;
+use crate::model::item::Checkout;
 use crate::model::time::Time;
 
 #[derive(Clone, Debug)]
 pub struct Rescue {
-    pub id: i64,
+    /// `None` until it is stored.
+    pub id: Option<i64>,
     pub item_id: Option<ItemId>,
     /// Names both its ref and its folder of ignored files.
     pub name: String,
@@ -39,6 +41,6 @@ impl Store {
     }
 
     pub fn add_rescue(&self, rescue: &Rescue) -> Result<()> {
-        self.save(rescue).map(drop)
+        self.save(rescue)
     }
 }

@@ -5,25 +5,27 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, ensure};
 use serde_json::json;
 
-use super::Store;
+use super::{Store, unless_unreadable};
 use crate::audit::Record;
 use crate::model::build::Mode;
-use crate::model::item::ItemId;
+use crate::model::id::{ItemId, SessionId};
+use crate::model::item::Item;
 use crate::model::session::{HostAddress, SessionState, Window};
 use crate::model::text;
 use crate::model::time::Time;
 use crate::sys::process::{Process, ProcessSet};
 
-#[derive(Clone, Debug, Default, PartialEq)]
+/// One run of `ra-session` on an item: an interactive agent, or a pipeline.
+#[derive(Clone, Debug, PartialEq)]
 pub struct Session {
-    pub id: String,
+    pub id: SessionId,
     pub item_id: ItemId,
     pub attempt: u32,
     pub state: SessionState,
     pub mode: Mode,
     pub agent: String,
     /// The id of the session that began the agent's conversation.
-    pub conversation: String,
+    pub conversation: SessionId,
     pub host: String,
     pub socket_dir: PathBuf,
     pub wrapper: Option<Process>,
@@ -32,7 +34,7 @@ pub struct Session {
     /// Why we are ending it. It is written before anything is signalled.
     pub stop_reason: Option<String>,
     pub window: Option<Window>,
-    /// When its agent was last heard before the user was told that it waits, and a digest of its
+    /// When its agent last printed something before the user was told that it waits, and a digest of its
     /// screen then.
     pub noticed_silence: Option<Time>,
     pub noticed_screen: Option<String>,
@@ -58,6 +60,11 @@ impl Session {
         HostAddress { socket_dir: self.socket_dir.clone(), name }
     }
 
+    pub fn is_unattended(&self) -> bool {
+        self.mode == Mode::Unattended
+    }
+
+    /// As it stands in the environment of each of its processes.
     pub fn mark(&self) -> String {
         format!("{}={}", Session::MARK, self.id)
     }
@@ -77,22 +84,40 @@ impl Store {
         self.select_one("WHERE id = ?", [id])
     }
 
-    pub fn session(&self, id: &str) -> Result<Session> {
+    pub fn session(&self, id: &SessionId) -> Result<Session> {
         self.find_session(id)?.with_context(|| format!("session {id} is not in state.db"))
     }
 
     /// Oldest first.
     pub fn sessions_of(&self, item: ItemId) -> Result<Vec<Session>> {
-        self.select("WHERE item_id = ? ORDER BY attempt", [item])
+        self.select("WHERE item_id = ? ORDER BY attempt", [item.0])
     }
 
     pub fn open_session_of(&self, item: ItemId) -> Result<Option<Session>> {
-        self.select_one("WHERE item_id = ? AND ended_at IS NULL", [item])
+        self.select_one("WHERE item_id = ? AND ended_at IS NULL", [item.0])
     }
 
     /// Of every level.
     pub fn open_sessions(&self) -> Result<Vec<Session>> {
         self.select("WHERE ended_at IS NULL ORDER BY item_id", [])
+    }
+
+    /// Of every level, each with its item. One whose item cannot be read is left out.
+    pub fn open_sessions_with_items(&self) -> Result<Vec<(Session, Item)>> {
+        let mut pairs = Vec::new();
+        for session in self.open_sessions()? {
+            if let Some(item) = unless_unreadable(self.item(session.item_id))? {
+                pairs.push((session, item));
+            }
+        }
+        Ok(pairs)
+    }
+
+    /// Whether any unattended session of this repository is open, even one that cannot be read.
+    pub fn has_open_pipeline(&self, repo_key: &str) -> Result<bool> {
+        let sql = "SELECT count(*) FROM sessions JOIN work_items ON work_items.id = item_id \
+           WHERE ended_at IS NULL AND mode = 'unattended' AND repo_key = ?";
+        self.query_value(sql, [repo_key])
     }
 
     pub fn add_session(&self, session: &Session) -> Result<()> {
@@ -103,20 +128,25 @@ impl Store {
     }
 
     /// Changes anything but the state, on the row as it is now.
-    pub fn update_session(&self, id: &str, change: impl FnOnce(&mut Session)) -> Result<Session> {
+    pub fn update_session(
+        &self,
+        id: &SessionId,
+        change: impl FnOnce(&mut Session),
+    ) -> Result<Session> {
         self.write(|| {
             let mut session = self.session(id)?;
             let state = session.state;
             change(&mut session);
             ensure!(session.state == state, "session {id} cannot change state without a record");
-            self.save(&session).map(|_| session)
+            self.save(&session)?;
+            Ok(session)
         })
     }
 
     /// Compare-and-set: gives `None`, and changes nothing, if the session is no longer in `from`.
     pub fn move_session(
         &self,
-        id: &str,
+        id: &SessionId,
         from: SessionState,
         to: SessionState,
         reason: &str,
@@ -128,7 +158,10 @@ impl Store {
                 return Ok(None);
             };
             ensure!(from.may_become(to), "session {id} cannot go from {from} to {to}");
-            (session.state, session.ended_at) = (to, (!to.is_open()).then(Time::now));
+            session.state = to;
+            if !to.is_open() {
+                session.ended_at = Some(Time::now());
+            }
             change(&mut session);
             self.save(&session)?;
             self.log_session(&session, Some(from), reason)?;
@@ -152,6 +185,6 @@ impl Store {
             "exit_code": exit_code,
             "signal": signal,
         });
-        self.log.event(Record::new("state.session").entity("session", id.as_str()).with(detail))
+        self.log.event(Record::new("state.session").session(id).with(detail))
     }
 }

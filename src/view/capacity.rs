@@ -5,15 +5,17 @@ use serde::Serialize;
 
 use super::View;
 use super::item::ItemView;
-use super::queue::Pause;
+
 use super::status::Selection;
+use crate::model::hold::Pause;
 use crate::model::item::State;
+use crate::ops::queue;
 
 #[derive(Serialize)]
 pub struct Capacity {
     pub cap: usize,
     pub ours: usize,
-    /// Claude Code sessions that the user started by hand.
+    /// Agents that the user started by hand.
     pub others: usize,
     pub free: usize,
     pub awaiting_review: usize,
@@ -42,10 +44,10 @@ pub struct Holds {
 impl View<'_> {
     pub fn capacity(&self) -> Result<Capacity> {
         let mut items = self.store.items(&[State::Ready, State::Dispatching])?;
-        for session in self.store.open_sessions()? {
-            items.push(self.store.item(session.item_id)?);
+        for (_, item) in self.store.open_sessions_with_items()? {
+            items.push(item);
         }
-        let load = self.load(&items)?;
+        let load = queue::load(self.ctx, &items)?;
         let queued = |key: &str| {
             items.iter().filter(|item| item.state == State::Ready && item.repo_key == key).count()
         };

@@ -1,51 +1,23 @@
 //! What the other machines last said of themselves.
 
 use anyhow::Result;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 use super::View;
+use super::item::ItemView;
 use super::status::Selection;
-use crate::model::item::State;
+use crate::model::fleet::{ItemSummary, Machine, SyncStatus};
 use crate::model::time::{self, Time};
-
-pub const MACHINES: &str = "fleet-machine";
-pub const SYNC: (&str, &str) = ("fleet", "sync");
-
-#[derive(Default, Serialize, Deserialize)]
-pub struct Sync {
-    pub tried_at: Option<Time>,
-    pub worked_at: Option<Time>,
-    pub error: Option<String>,
-}
-
-#[derive(Serialize, Deserialize)]
-pub struct Machine {
-    pub machine: String,
-    pub paused: bool,
-    pub items: Vec<Summary>,
-}
-
-#[derive(Serialize, Deserialize)]
-pub struct Summary {
-    pub repo_key: String,
-    #[serde(rename = "ref")]
-    pub reference: String,
-    pub title: String,
-    pub state: State,
-    #[serde(rename = "standing")]
-    pub state_label: String,
-    pub changed_at: Time,
-}
 
 #[derive(Serialize)]
 pub struct Fleet {
     /// `None` without `records_remote`.
-    pub sync: Option<Sync>,
+    pub sync: Option<SyncStatus>,
     /// The others.
     pub machines: Vec<Machine>,
 }
 
-impl Sync {
+impl SyncStatus {
     pub fn sentence(&self) -> String {
         let worked = self.worked_at.map_or("has never worked".into(), |at| {
             format!("last worked {} ago, at {}", time::brief(Time::now().since(at)), at.local())
@@ -58,17 +30,18 @@ impl Sync {
 }
 
 impl View<'_> {
-    pub fn sync(&self) -> Result<Sync> {
-        Ok(self.store.note(SYNC.0, SYNC.1)?.unwrap_or_default())
+    /// `None` without `records_remote`.
+    pub fn shared_sync(&self) -> Result<Option<SyncStatus>> {
+        if self.config.fleet.records_remote.is_none() {
+            return Ok(None);
+        }
+        Ok(Some(self.store.note()?.unwrap_or_default()))
     }
 
-    pub fn shared_sync(&self) -> Result<Option<Sync>> {
-        self.config.fleet.records_remote.as_ref().map(|_| self.sync()).transpose()
-    }
-
+    /// What the other machines are told of this one.
     pub fn this_machine(&self) -> Result<Machine> {
         let status = self.status(&Selection::default())?;
-        let summary = |item: super::item::ItemView| Summary {
+        let summary = |item: ItemView| ItemSummary {
             state_label: item.state_label(),
             repo_key: item.repo_key,
             reference: item.reference,
@@ -84,7 +57,7 @@ impl View<'_> {
     }
 
     pub fn fleet(&self) -> Result<Fleet> {
-        let mut machines: Vec<Machine> = self.store.notes(MACHINES)?.into_values().collect();
+        let mut machines: Vec<Machine> = self.store.notes()?.into_values().collect();
         machines.sort_by(|a, b| a.machine.cmp(&b.machine));
         Ok(Fleet { sync: self.shared_sync()?, machines })
     }

@@ -7,14 +7,42 @@ use serde::Serialize;
 
 use super::View;
 use super::session::SessionView;
-use crate::model::build::Mode;
-use crate::model::item::{CleanupState, HoldReason, Item, ItemId, Pull, PullState, Source, State};
+use crate::model::build::{Mode, Phase};
+use crate::model::hold::{Hold, HoldReason};
+use crate::model::id::ItemId;
+use crate::model::item::{CleanupState, Item, Pull, PullState, Source, State};
 use crate::model::names::Named;
-use crate::model::queue::Hold;
 use crate::model::time::Time;
+use crate::ops::queue;
+use crate::ops::sessions::activity::{self, Activity};
+use crate::schedule::verbs::Verb;
+use crate::store::sessions::Session;
 
-const WAITING: &str = "waiting";
 const SCREEN_LINES: usize = 6;
+
+/// What an item's agent or its pipeline is doing, or last did.
+#[derive(Clone, Copy, PartialEq)]
+pub enum ShownPhase {
+    Working,
+    Waiting,
+    Pipeline(Phase),
+}
+
+impl ShownPhase {
+    pub fn name(self) -> &'static str {
+        match self {
+            ShownPhase::Working => "working",
+            ShownPhase::Waiting => "waiting",
+            ShownPhase::Pipeline(phase) => phase.name(),
+        }
+    }
+}
+
+impl Serialize for ShownPhase {
+    fn serialize<S: serde::Serializer>(&self, json: S) -> Result<S::Ok, S::Error> {
+        json.serialize_str(self.name())
+    }
+}
 
 #[derive(Serialize)]
 pub struct ItemView {
@@ -38,7 +66,7 @@ pub struct ItemView {
     pub base_commit: Option<String>,
     pub cleanup_state: Option<CleanupState>,
     pub cleanup_reason: Option<String>,
-    pub phase: Option<&'static str>,
+    pub phase: Option<ShownPhase>,
     /// The last lines of its screen, while it is waiting.
     pub screen: Vec<String>,
     pub speckit_phase: Option<&'static str>,
@@ -54,6 +82,9 @@ pub struct ItemView {
     pub created_at: Time,
     pub changed_at: Time,
     pub pull_requests: Vec<Pull>,
+    /// The verbs that are worth a button.
+    #[serde(skip)]
+    pub verbs: Vec<Verb>,
 }
 
 #[derive(Serialize)]
@@ -69,83 +100,83 @@ impl ItemView {
     }
 
     pub fn is_waiting(&self) -> bool {
-        self.phase == Some(WAITING)
+        self.phase == Some(ShownPhase::Waiting)
     }
 
     /// Its state, with the one word that says most about it.
     pub fn state_label(&self) -> String {
-        let hold = self.hold.map(|hold| hold.to_string());
-        let cleanup = self.cleanup_state.map(|state| {
-            if state == CleanupState::Done { "cleaned".into() } else { state.to_string() }
-        });
-        let word = hold.or(cleanup).or(self
-            .phase
-            .filter(|_| !matches!(self.state, State::Failed | State::Ready | State::Abandoned))
-            .map(String::from));
-        word.map_or(self.state.to_string(), |word| format!("{} ({word})", self.state))
+        let shows_phase = !matches!(self.state, State::Failed | State::Ready | State::Abandoned);
+        let word = match (self.hold, self.cleanup_state, self.phase) {
+            (Some(hold), ..) => hold.name(),
+            (None, Some(CleanupState::Done), _) => "cleaned",
+            (None, Some(cleanup), _) => cleanup.name(),
+            (None, None, Some(phase)) if shows_phase => phase.name(),
+            (None, None, _) => return self.state.to_string(),
+        };
+        format!("{} ({word})", self.state)
     }
+}
+
+/// What has happened to the pull request of an item that awaits review.
+fn follow_up_news(item: &Item) -> Option<String> {
+    if item.state != State::AwaitingReview {
+        return None;
+    }
+    if let Some(feedback) = &item.follow_up.pending {
+        let summary = &feedback.complaint.summary;
+        return Some(format!(
+            "its pull request goes back to the agent when that can take it: {summary}"
+        ));
+    }
+    item.follow_up.stuck.as_ref().map(|why| format!("its pull request needs you: {why}"))
 }
 
 impl View<'_> {
     pub(super) fn item(&self, item: Item, hold: Option<HoldReason>) -> Result<ItemView> {
-        let mut phase = item.build.is_unattended.then(|| item.build.phase.name());
-        let mut screen = Vec::new();
         let session = if item.attempts > 0 { self.store.open_session_of(item.id)? } else { None };
-        if let Some(session) = session
-            .as_ref()
-            .filter(|session| item.state == State::Active && session.mode == Mode::Interactive)
-        {
-            let is_waiting = self.activity(&item, session)?.is_waiting;
-            phase = Some(if is_waiting { WAITING } else { "working" });
-            if is_waiting {
-                screen = self.screen(session, SCREEN_LINES)?;
+        let session_mode = session.as_ref().map(|session| session.mode);
+        let phase = self.phase_of(&item, session.as_ref())?;
+        let screen = match &session {
+            Some(session) if phase == Some(ShownPhase::Waiting) => {
+                activity::screen(self.ctx, session, SCREEN_LINES)?
             }
-        }
-        let pending = item.follow_up.pending.as_ref().map(|feedback| {
-            format!(
-                "its pull request goes back to the agent when that can take it: {}",
-                feedback.complaint.summary
-            )
-        });
-        let stuck =
-            item.follow_up.stuck.as_ref().map(|why| format!("its pull request needs you: {why}"));
-        let news = pending.or(stuck).filter(|_| item.state == State::AwaitingReview);
+            _ => Vec::new(),
+        };
+        let news = follow_up_news(&item);
+        let is_last_pull_closed =
+            item.pull_requests.last().is_some_and(|pull| pull.state == PullState::Closed);
         let checkout = item.checkout.as_ref();
+        let worktree = checkout.filter(|checkout| {
+            checkout.is_prepared() || item.state.is_finished() || checkout.path.exists()
+        });
+        let speckit = checkout.and_then(|checkout| checkout.speckit.as_ref()?.reached.as_ref());
         Ok(ItemView {
             id: item.id,
             source: item.source,
             state: item.state,
-            hold: hold.as_ref().map(|hold| hold.hold),
-            failure_reason: item.reason.clone().filter(|_| item.state == State::Failed),
+            verbs: Verb::offered(&item, session_mode),
+            hold: hold.as_ref().map(|held| held.hold),
+            failure_reason: if item.state == State::Failed { item.reason.clone() } else { None },
             has_news: news.is_some()
-                || (item.state == State::AwaitingReview
-                    && item
-                        .pull_requests
-                        .last()
-                        .is_some_and(|pull| pull.state == PullState::Closed)),
-            reason: hold.map(|hold| hold.reason).or(news).or(item.reason),
+                || (item.state == State::AwaitingReview && is_last_pull_closed),
             branch: checkout.map(|checkout| checkout.branch.clone()),
-            worktree_path: checkout
-                .filter(|checkout| {
-                    checkout.prepared || item.state.is_finished() || checkout.path.exists()
-                })
-                .map(|checkout| checkout.path.clone()),
+            worktree_path: worktree.map(|checkout| checkout.path.clone()),
             base_commit: checkout.map(|checkout| checkout.base_commit.clone()),
-            cleanup_state: item.cleanup_state,
-            cleanup_reason: item.cleanup_reason,
+            cleanup_state: item.cleanup_state(),
+            cleanup_reason: item.cleanup.as_ref().map(|cleanup| cleanup.reason().into()),
             phase,
             screen,
-            speckit_phase: checkout
-                .and_then(|checkout| Some(checkout.speckit.as_ref()?.reached.as_ref()?.0.name())),
+            speckit_phase: speckit.map(|(step, _)| step.name()),
             held: item.held,
             kept: item.kept,
             attempts: item.attempts,
             strikes: item.build.strikes,
             live: session.is_some(),
-            listens: session.is_some_and(|session| session.mode == Mode::Interactive),
+            listens: session_mode == Some(Mode::Interactive),
             simulated: item.level.is_simulated(),
             created_at: item.created_at,
             changed_at: item.changed_at,
+            reason: hold.map(|held| held.reason).or(news).or(item.reason),
             pull_requests: item.pull_requests,
             repo_key: item.repo_key,
             reference: item.reference,
@@ -154,12 +185,23 @@ impl View<'_> {
         })
     }
 
+    fn phase_of(&self, item: &Item, session: Option<&Session>) -> Result<Option<ShownPhase>> {
+        if let Some(session) = session
+            && item.state == State::Active
+            && !session.is_unattended()
+        {
+            let is_waiting = Activity::of(self.ctx, item, session)?.is_waiting;
+            return Ok(Some(if is_waiting { ShownPhase::Waiting } else { ShownPhase::Working }));
+        }
+        Ok(item.build.is_unattended.then_some(ShownPhase::Pipeline(item.build.phase)))
+    }
+
     /// What keeps a ready item from starting.
     pub fn hold_of(&self, item: &Item) -> Result<Option<HoldReason>> {
         if item.state != State::Ready {
             return Ok(None);
         }
-        let queue = View { store: &self.store.at(item.level), ..*self }.queue()?;
+        let queue = queue::all(&self.ctx.at(item.level))?;
         Ok(queue.into_iter().find(|place| place.item.id == item.id).and_then(|place| place.hold))
     }
 

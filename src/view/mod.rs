@@ -1,6 +1,7 @@
 //! Read-only answers that the terminal, JSON and the web page share.
+//!
+//! A view asks `ops` and `store`, and changes no item. What it does not know is `None`.
 
-pub mod actions;
 pub mod agents;
 pub mod capacity;
 pub mod fleet;
@@ -8,11 +9,11 @@ mod health;
 pub mod item;
 pub mod log;
 mod output;
-pub mod queue;
+
 pub mod report;
 pub mod repos;
 pub mod session;
-pub mod speckit;
+
 pub mod status;
 pub mod watch;
 pub mod why;
@@ -23,61 +24,64 @@ use anyhow::Result;
 use crate::config::Config;
 use crate::model::build::run::Run;
 use crate::model::card::Card;
+use crate::model::hold::Pause;
 use crate::model::item::Item;
 use crate::model::level::Level;
 use crate::model::names::Named;
-use crate::model::repo;
-use crate::ports::Ports;
+use crate::ops::{Ctx, intake, runs};
 use crate::store::Store;
 use crate::store::anomalies::Anomaly;
-use crate::sys::files;
 
 #[derive(Clone, Copy)]
 pub struct View<'a> {
+    ctx: &'a Ctx,
     pub config: &'a Config,
     pub store: &'a Store,
-    pub ports: &'a Ports,
     pub include_simulated: bool,
 }
 
-impl View<'_> {
+impl<'a> View<'a> {
+    /// It includes what rehearsals made only if it is itself at the level of one.
+    pub fn of(ctx: &'a Ctx) -> View<'a> {
+        View {
+            ctx,
+            config: &ctx.config,
+            store: &ctx.store,
+            include_simulated: ctx.store.level.is_simulated(),
+        }
+    }
+
+    pub fn including_simulated(self, include_simulated: bool) -> View<'a> {
+        View { include_simulated, ..self }
+    }
+
     pub fn shows(&self, level: Level) -> bool {
         self.include_simulated || !level.is_simulated()
     }
 
-    /// The item that a number or `REPO#REF` names.
-    pub fn find(&self, id: &str) -> Result<Item> {
-        if let Ok(number) = id.parse() {
-            return self.store.item(number);
-        }
-        if let [only] = &self.store.items_called(id)?[..] {
-            return Ok(only.clone());
-        }
-        let Some((repo_key, reference)) = id.rsplit_once('#').filter(|(key, _)| repo::is_key(key))
-        else {
-            return Err(misuse!(
-                "\"{id}\" names no item: give its number, or REPO#REF as in acme/shop#12"
-            ));
-        };
-        for &level in
-            [self.store.level].iter().chain(Level::ALL.iter().filter(|&&level| self.shows(level)))
-        {
-            if let Some(item) = self.store.at(level).find_item(repo_key, reference)? {
-                return Ok(item);
-            }
-        }
-        refuse!(NoSuchWorkItem, "there is no item {id}; `robot-army status --all` lists them")
+    fn levels(&self) -> Vec<Level> {
+        Level::ALL.iter().copied().filter(|&level| self.shows(level)).collect()
+    }
+
+    /// The item that a number, a ref or `REPO#REF` names.
+    pub fn find(&self, name: &str) -> Result<Item> {
+        intake::find(self.ctx, name, &self.levels())
+    }
+
+    pub fn pause(&self) -> Result<Option<Pause>> {
+        self.store.note()
     }
 
     pub fn run(&self, id: &str) -> Result<Option<Run>> {
-        let stored = files::read(&self.config.state.run(id).join("run.json"))?;
-        // A power cut can empty it, and nothing but the run's own report depends on it.
-        Ok(stored.and_then(|bytes| serde_json::from_slice(&bytes).ok()))
+        runs::read(self.ctx, id)
     }
 
     pub fn cards(&self) -> Result<Vec<Card>> {
-        let levels = Level::ALL.iter().filter(|&&level| self.shows(level));
-        Ok(levels.map(|&level| self.store.at(level).cards()).collect::<Result<Vec<_>>>()?.concat())
+        let mut cards = Vec::new();
+        for level in self.levels() {
+            cards.extend(self.store.at(level).cards()?);
+        }
+        Ok(cards)
     }
 
     pub fn anomalies(&self, include_acknowledged: bool) -> Result<Vec<Anomaly>> {

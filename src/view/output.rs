@@ -1,7 +1,7 @@
 //! What a session's terminal was sent, as plain text.
 
 use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::io::{Read, Write};
 
 use anyhow::Result;
 
@@ -9,10 +9,8 @@ use super::View;
 use crate::model::text;
 use crate::store::sessions::Session;
 use crate::sys::files;
-use crate::sys::terminal::Size;
 
-/// Enough output to hold the last drawing of any screen.
-const REPLAYED: u64 = 256 << 10;
+const BACKSPACE: u8 = 8;
 
 /// Drops escape sequences, keeping the spaces and line breaks that cursor movements stand for.
 #[derive(Default)]
@@ -44,7 +42,9 @@ impl vte::Perform for Plain {
             b'\n' => self.end_line(),
             b'\r' => self.has_returned = true,
             b'\t' => self.print('\t'),
-            8 => drop(self.line.pop()),
+            BACKSPACE => {
+                self.line.pop();
+            }
             _ => {}
         }
     }
@@ -75,28 +75,5 @@ impl View<'_> {
             plain.end_line();
         }
         Ok(out.write_all(plain.done.as_bytes())?)
-    }
-
-    /// The last lines that say something on the session's screen.
-    pub fn screen(&self, session: &Session, lines: usize) -> Result<Vec<String>> {
-        let [_, newer] = self.config.state.session(&session.id).output();
-        let Some(mut file) = files::optional(File::open(newer))? else { return Ok(Vec::new()) };
-        file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(REPLAYED)))?;
-        let mut terminal = vt100::Parser::new(
-            Size::DETACHED.rows.max(lines as u16),
-            2 * Size::DETACHED.columns,
-            0,
-        );
-        io::copy(&mut file.take(REPLAYED), &mut terminal)?;
-        let screen = text::clean(&terminal.screen().contents());
-        let telling: Vec<&str> = screen
-            .lines()
-            .filter(|line| line.contains(char::is_alphanumeric))
-            .map(str::trim_end)
-            .collect();
-        Ok(telling[telling.len().saturating_sub(lines)..]
-            .iter()
-            .map(|line| line.to_string())
-            .collect())
     }
 }

@@ -8,6 +8,7 @@ use serde::Serialize;
 use super::View;
 use crate::model::build::Mode;
 use crate::model::repo::Repo;
+use crate::ports::speckit;
 
 #[derive(Serialize)]
 pub struct RepoView {
@@ -18,7 +19,7 @@ pub struct RepoView {
     pub agent: String,
     pub mode: Mode,
     pub held: bool,
-    pub speckit: super::speckit::SpecKitView,
+    pub speckit: speckit::Setup,
 }
 
 impl View<'_> {
@@ -34,7 +35,7 @@ impl View<'_> {
             agent: worker.agent.clone(),
             mode: worker.mode,
             held: repo.held,
-            speckit: self.speckit(&repo.key, &repo.path),
+            speckit: speckit::Setup::of(self.config, &repo.key, &repo.path),
             repo_key: repo.key,
             path: repo.path,
         })

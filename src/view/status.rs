@@ -6,13 +6,14 @@ use serde::Serialize;
 use super::View;
 use super::item::ItemView;
 use crate::model::health::Health;
-use crate::model::item::State;
+use crate::model::hold::HoldReason;
+use crate::model::item::{Item, State};
 use crate::model::level::Level;
 use crate::model::names::Named;
+use crate::model::notes::ProjectBoardProblem;
 use crate::model::time::{DAY, Time};
-
-/// The topic of the notes that say why a repository's board is not followed.
-pub const BOARD_TROUBLE: &str = "board-trouble";
+use crate::ops::queue;
+use crate::store::unless_unreadable;
 
 /// Which finished items to list.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -70,74 +71,73 @@ impl View<'_> {
         let is_queued = |key: &String| {
             items.iter().any(|item| item.repo_key == *key && !item.state.is_finished())
         };
-        let boards = self
-            .store
-            .notes::<String>(BOARD_TROUBLE)?
-            .into_iter()
-            .filter(|(key, _)| is_queued(key));
-        let mut notices: Vec<String> = boards
-            .map(|(key, trouble)| format!("The project board of {key}: {trouble}."))
-            .collect();
+        let mut notices = Vec::new();
+        for (key, ProjectBoardProblem(problem)) in self.store.notes()? {
+            if is_queued(&key) {
+                notices.push(format!("The project board of {key}: {problem}."));
+            }
+        }
         notices.sort();
         Ok(notices)
     }
 
     /// Finished items whose sessions are still open.
     pub fn lingering(&self) -> Result<Vec<ItemView>> {
-        let items = self
-            .store
-            .open_sessions()?
-            .iter()
-            .map(|session| self.store.item(session.item_id))
-            .collect::<Result<Vec<_>>>()?;
-        items
-            .into_iter()
-            .filter(|item| item.state.is_finished() && self.shows(item.level))
-            .map(|item| self.item(item, None))
-            .collect()
+        let mut lingering = Vec::new();
+        for (_, item) in self.store.open_sessions_with_items()? {
+            if item.state.is_finished() && self.shows(item.level) {
+                lingering.push(self.item(item, None)?);
+            }
+        }
+        Ok(lingering)
     }
 
     pub fn status(&self, selection: &Selection) -> Result<Status> {
-        self.store.read(|| {
-            let (finished, open): (Vec<State>, Vec<State>) =
-                State::ALL.iter().partition(|state| state.is_finished());
-            let mut items = self.store.items_since(&open, Time(0))?;
-            match selection.finished {
-                Finished::LastDay => {
-                    items.extend(self.store.items_since(&finished, Time::now() - DAY)?)
-                }
-                Finished::None => {}
-                Finished::All => items.extend(self.store.items_since(&finished, Time(0))?),
-            }
-            let mut rows: Vec<_> = items
-                .into_iter()
-                .filter(|item| item.state != State::Ready)
-                .map(|item| (item, None))
-                .collect();
-            for &level in Level::ALL.iter().filter(|&&level| self.shows(level)) {
-                let queue = View { store: &self.store.at(level), ..*self }.queue()?;
-                rows.extend(queue.into_iter().map(|place| (place.item, place.hold)));
-            }
-            rows.retain(|(item, _)| {
-                self.shows(item.level)
-                    && selection.state.is_none_or(|state| item.state == state)
-                    && selection.repo_key.is_none_or(|key| item.repo_key.eq_ignore_ascii_case(key))
-            });
-            let mut items = rows
-                .into_iter()
-                .map(|(item, hold)| self.item(item, hold))
-                .collect::<Result<Vec<_>>>()?;
-            items.sort_by_key(ItemView::group);
-            let pause = self.pause()?;
-            Ok(Status {
-                paused: pause.is_some(),
-                pause_reason: pause.map(|pause| pause.reason),
-                effect_level: self.config.daemon.effect_level,
-                anomalies: self.anomalies(false)?.len(),
-                health: self.health()?,
-                notices: self.notices(&items)?,
-                items,
-            })
+        let items = self.store.read(|| self.items(selection))?;
+        let pause = self.pause()?;
+        Ok(Status {
+            paused: pause.is_some(),
+            pause_reason: pause.map(|pause| pause.reason),
+            effect_level: self.config.daemon.effect_level,
+            // Counted after the items, since one that cannot be read adds an anomaly.
+            anomalies: self.anomalies(false)?.len(),
+            health: self.health()?,
+            notices: self.notices(&items)?,
+            items,
         })
+    }
+
+    fn items(&self, selection: &Selection) -> Result<Vec<ItemView>> {
+        let mut views = Vec::new();
+        for (item, hold) in self.items_with_holds(selection.finished)? {
+            let is_selected = self.shows(item.level)
+                && selection.state.is_none_or(|state| item.state == state)
+                && selection.repo_key.is_none_or(|key| item.repo_key.eq_ignore_ascii_case(key));
+            if is_selected {
+                views.extend(unless_unreadable(self.item(item, hold))?);
+            }
+        }
+        views.sort_by_key(ItemView::group);
+        Ok(views)
+    }
+
+    /// The queued ones come last, in the queue's order.
+    fn items_with_holds(&self, finished: Finished) -> Result<Vec<(Item, Option<HoldReason>)>> {
+        let (finished_states, mut open_states): (Vec<State>, Vec<State>) =
+            State::ALL.iter().partition(|state| state.is_finished());
+        open_states.retain(|state| *state != State::Ready);
+        let mut items = self.store.items_of_every_level(&open_states)?;
+        items.extend(match finished {
+            Finished::LastDay => self.store.items_since(&finished_states, Time::now() - DAY)?,
+            Finished::All => self.store.items_of_every_level(&finished_states)?,
+            Finished::None => Vec::new(),
+        });
+        let mut rows: Vec<_> = items.into_iter().map(|item| (item, None)).collect();
+        for level in self.levels() {
+            for place in queue::all(&self.ctx.at(level))? {
+                rows.push((place.item, place.hold));
+            }
+        }
+        Ok(rows)
     }
 }

@@ -15,7 +15,10 @@ use super::View;
 use crate::model::build::{Mode, Phase};
 use crate::model::item::{Item, State};
 use crate::model::time::Time;
+use crate::ops::runs;
+use crate::ops::sessions::activity::{self, Activity};
 use crate::ports::Ports;
+use crate::ports::agent::headless::ToolCall;
 use crate::store::history::Spend;
 use crate::store::sessions::Session;
 use crate::sys::files;
@@ -55,13 +58,10 @@ pub enum LoggedCall {
 }
 
 impl LoggedCall {
-    /// How the line of an edit begins, in the file and on the screen.
-    const EDIT: &str = "edit ";
-
     fn parse_all(text: &str) -> Vec<LoggedCall> {
         let mut calls = Vec::new();
         for line in text.lines() {
-            let Some(edited) = line.strip_prefix(Self::EDIT) else {
+            let Some(edited) = line.strip_prefix(ToolCall::EDIT_PREFIX) else {
                 calls.push(LoggedCall::Other(line.into()));
                 continue;
             };
@@ -77,8 +77,10 @@ impl LoggedCall {
 impl fmt::Display for LoggedCall {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
-            LoggedCall::Edits { path, count: 1 } => write!(f, "{}{path}", Self::EDIT),
-            LoggedCall::Edits { path, count } => write!(f, "{}{path} ×{count}", Self::EDIT),
+            LoggedCall::Edits { path, count: 1 } => write!(f, "{}{path}", ToolCall::EDIT_PREFIX),
+            LoggedCall::Edits { path, count } => {
+                write!(f, "{}{path} ×{count}", ToolCall::EDIT_PREFIX)
+            }
             LoggedCall::Other(line) => f.write_str(line),
         }
     }
@@ -113,7 +115,7 @@ pub struct Totals {
 impl View<'_> {
     /// Items that are being prepared or have a session.
     pub fn at_work(&self) -> Result<Vec<Item>> {
-        let mut items = self.store.items_since(&[State::Dispatching, State::Active], Time(0))?;
+        let mut items = self.store.items_of_every_level(&[State::Dispatching, State::Active])?;
         items.retain(|item| self.shows(item.level));
         Ok(items)
     }
@@ -123,16 +125,28 @@ impl View<'_> {
         if item.state != State::Ready {
             return Ok(false);
         }
-        if self.live_run(item)?.is_some() {
+        if self.is_in_live_run(item)? {
             return Ok(true);
         }
         Ok(self.health()?.healthy && self.hold_of(item)?.is_none())
     }
 
+    /// Whether it is in a run that a `go` still drives.
+    pub fn is_in_live_run(&self, item: &Item) -> Result<bool> {
+        runs::is_in_live_run(self.ctx, item)
+    }
+
+    /// The last lines that say something on the session's screen.
+    pub fn screen(&self, session: &Session, lines: usize) -> Result<Vec<String>> {
+        activity::screen(self.ctx, session, lines)
+    }
+
     pub fn snapshot(&self, item: &Item) -> Result<Snapshot> {
         let session = self.store.sessions_of(item.id)?.pop();
         let activity = match &session {
-            Some(session) if session.state.is_open() => Some(self.activity(item, session)?),
+            Some(session) if session.state.is_open() => {
+                Some(Activity::of(self.ctx, item, session)?)
+            }
             _ => None,
         };
         // While an item is being prepared, its last session is that of the attempt before.
@@ -150,7 +164,7 @@ impl View<'_> {
         };
         let latest = match (tool_calls.last(), &session) {
             (Some(tool_call), _) => Some(tool_call.to_string()),
-            (None, Some(session)) => self.screen(session, 1)?.pop(),
+            (None, Some(session)) => activity::screen(self.ctx, session, 1)?.pop(),
             (None, None) => None,
         };
         Ok(Snapshot {

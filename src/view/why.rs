@@ -4,8 +4,9 @@
 use serde::Serialize;
 
 use super::item::ItemView;
-use crate::model::item::{ItemId, State};
-use crate::model::queue::Hold;
+use crate::model::hold::Hold;
+use crate::model::id::ItemId;
+use crate::model::item::State;
 use crate::model::text;
 
 #[derive(Serialize)]

@@ -6,8 +6,9 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::View;
-use crate::model::item::{Item, ItemId, State};
-use crate::model::naming;
+use crate::model::id::ItemId;
+use crate::model::item::State;
+use crate::ops::workspace;
 use crate::sys::files;
 
 #[derive(Serialize)]
@@ -23,23 +24,6 @@ pub struct Worktree {
 }
 
 impl View<'_> {
-    /// Folders among a repository's worktrees that none of `owners` claims.
-    pub fn orphan_worktrees(
-        &self,
-        repo_key: &str,
-        owners: impl FnOnce() -> Result<Vec<Item>>,
-    ) -> Result<Vec<PathBuf>> {
-        // Listed first: a checkout is recorded before it is made.
-        let mut folders =
-            files::list(&naming::worktrees_of(&self.config.paths.worktree_root, repo_key))?;
-        if !folders.is_empty() {
-            let claimed: std::collections::HashSet<PathBuf> =
-                owners()?.into_iter().filter_map(|item| Some(item.checkout?.path)).collect();
-            folders.retain(|folder| files::is_real_folder(folder) && !claimed.contains(folder));
-        }
-        Ok(folders)
-    }
-
     pub fn worktrees(&self) -> Result<Vec<Worktree>> {
         let mut worktrees = Vec::new();
         for item in self.store.items_on_disk()?.into_iter().filter(|item| self.shows(item.level)) {
@@ -60,7 +44,7 @@ impl View<'_> {
             });
         }
         for repo in self.store.repos()? {
-            for path in self.orphan_worktrees(&repo.key, || self.store.items_on_disk())? {
+            for path in workspace::orphans(self.ctx, &repo.key)? {
                 worktrees.push(Worktree {
                     item_id: None,
                     repo_key: repo.key.clone(),

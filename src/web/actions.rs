@@ -11,12 +11,13 @@ use serde_json::{Value, json};
 use super::pages::Tab;
 use super::{Answer, HttpError, NOT_FOUND, Request, Response};
 use crate::audit::{Component, Record};
-use crate::model::item::ItemId;
+use crate::model::id::ItemId;
 use crate::model::names::Named;
 use crate::ops::Ctx;
-use crate::ops::control::steer;
+use crate::ops::control::{steer, stop};
+use crate::ops::trouble::pause;
+use crate::schedule::verbs::Verb;
 use crate::sys::{env, process, wait};
-use crate::view::actions::Action;
 
 /// How long a child is waited for. A guard refuses well within this, so its reason can still be the
 /// answer.
@@ -24,7 +25,7 @@ const CHILD_WAIT: Duration = Duration::from_secs(2);
 
 #[derive(Clone, Copy)]
 enum Route {
-    Item(ItemId, Action),
+    Item(ItemId, Verb),
     Pause,
     Unpause,
     Poll,
@@ -33,7 +34,7 @@ enum Route {
 impl Route {
     fn of(path: &str) -> Option<Route> {
         match path.split('/').skip(1).collect::<Vec<_>>()[..] {
-            ["item", id, verb] => Some(Route::Item(id.parse().ok()?, Action::named(verb)?)),
+            ["item", id, verb] => Some(Route::Item(id.parse().ok()?, Verb::named(verb)?)),
             ["dispatch", "pause"] => Some(Route::Pause),
             ["dispatch", "unpause"] => Some(Route::Unpause),
             ["poll"] => Some(Route::Poll),
@@ -105,31 +106,26 @@ fn referring_list(request: &Request) -> Option<&'static str> {
 /// Does a quick action, or starts a slow one and gives its process.
 fn begin(ctx: &Ctx, route: Route, request: &Request) -> Result<Option<Child>> {
     match route {
-        Route::Pause => steer::pause(ctx, "the operator asked for it")?,
-        Route::Unpause => steer::unpause(ctx)?,
+        Route::Pause => pause::pause(ctx, "the operator asked for it")?,
+        Route::Unpause => pause::unpause(ctx)?,
         Route::Poll => return start(ctx, &["poll", "--all"], "").map(Some),
         Route::Item(id, action) => return begin_on_item(ctx, id, action, request),
     }
     Ok(None)
 }
 
-fn begin_on_item(
-    ctx: &Ctx,
-    id: ItemId,
-    action: Action,
-    request: &Request,
-) -> Result<Option<Child>> {
+fn begin_on_item(ctx: &Ctx, id: ItemId, action: Verb, request: &Request) -> Result<Option<Child>> {
     let item = ctx.store.item(id)?;
     match action {
-        Action::Hold | Action::Unhold => steer::hold_item(ctx, &item, action == Action::Hold)?,
-        Action::Keep => steer::keep(ctx, &item)?,
-        Action::Unkeep => steer::unkeep(ctx, &item)?,
-        Action::Abandon => steer::abandon(ctx, &item)?,
-        Action::Say => {
+        Verb::Hold | Verb::Unhold => steer::hold_item(ctx, &item, action == Verb::Hold)?,
+        Verb::Keep => steer::keep(ctx, &item)?,
+        Verb::Unkeep => steer::unkeep(ctx, &item)?,
+        Verb::Abandon => stop::abandon(ctx, &item)?,
+        Verb::Say => {
             let message = request.field("text").unwrap_or_default();
             return start(ctx, &["say", &id.to_string(), "-"], message).map(Some);
         }
-        Action::Retry | Action::Resume | Action::Restart | Action::Cancel | Action::Reset => {
+        Verb::Retry | Verb::Resume | Verb::Restart | Verb::Cancel | Verb::Reset => {
             return start(ctx, &[action.name(), &id.to_string()], "").map(Some);
         }
     }

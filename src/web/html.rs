@@ -43,7 +43,7 @@ macro_rules! render_as_text {
     )+};
 }
 
-render_as_text!(String, i64, u32, u64, usize);
+render_as_text!(crate::model::id::ItemId, String, i64, u32, u64, usize);
 
 impl<T: Render + ?Sized> Render for &T {
     fn render(&self) -> String {

@@ -13,7 +13,7 @@ use super::{Answer, HttpError, NOT_FOUND, Request, Response};
 use crate::audit::Component;
 use crate::config::Config;
 use crate::model::fault::{Code, Fault, Kind};
-use crate::model::item::ItemId;
+use crate::model::id::ItemId;
 use crate::ops::Ctx;
 use crate::view::View;
 
@@ -43,8 +43,9 @@ pub fn answer(site: &Site, request: &Request) -> Answer {
     };
     let include_simulated = site.include_simulated
         || request.field("include_simulated").is_some()
-        || ctx.view().include_simulated;
-    let context = PageContext { view: View { include_simulated, ..ctx.view() }, request };
+        || View::of(&ctx).include_simulated;
+    let context =
+        PageContext { view: View::of(&ctx).including_simulated(include_simulated), request };
     let result = if request.is_post() {
         actions::act(&ctx, request, refusal)
     } else {

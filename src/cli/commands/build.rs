@@ -15,9 +15,13 @@ use crate::cli::table;
 use crate::cli::verb::{Opt, flag};
 use crate::model::repo::Repo;
 use crate::ops::Ctx;
-use crate::ops::build::{self, backlog, made, race};
+use crate::ops::build::{self, race};
 use crate::ops::control::again;
+use crate::ops::control::backlog;
+use crate::ops::drive;
 use crate::ops::follow::others;
+use crate::ops::intake::made;
+use crate::view::View;
 
 pub const IF_NEW: Opt = flag("if-new", "Do nothing if its head has been reviewed");
 
@@ -49,7 +53,7 @@ pub fn sweep(call: &Call) -> Result<Reply> {
     let mut text = table::table(&["id", "item", "state", "title"], rows, "");
     text += "`robot-army go` builds them.\n";
     let details: Vec<_> =
-        items.iter().map(|item| ctx.view().detail(item.id)).collect::<Result<_>>()?;
+        items.iter().map(|item| View::of(&ctx).detail(item.id)).collect::<Result<_>>()?;
     Reply::new(json!({"items": details}), text)
 }
 
@@ -93,5 +97,8 @@ pub fn pardon(call: &Call) -> Result<Reply> {
 }
 
 pub fn sync(call: &Call) -> Result<Reply> {
-    operate(call, backlog::sync)
+    operate(call, |ctx| {
+        drive::passes::reconcile(ctx, false)?;
+        backlog::sync(ctx)
+    })
 }

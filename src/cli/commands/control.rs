@@ -12,7 +12,7 @@ use crate::cli::output::Reply;
 use crate::cli::verb::{JSON, Opt, flag};
 use crate::model::repo;
 use crate::ops::control::{again, steer, stop, talk};
-use crate::ops::dispatch::start::Start;
+use crate::ops::trouble;
 
 pub const FORCE: Opt = flag("force", "Start it whatever the caps, the pause and the holds say");
 pub const TAKE_OVER: Opt = flag("force", "Take it from the machine that has claimed it");
@@ -34,11 +34,11 @@ pub fn attach(call: &Call) -> Result<Reply> {
 }
 
 pub fn pause(call: &Call) -> Result<Reply> {
-    operate(call, |ctx| steer::pause(ctx, "the operator asked for it"))
+    operate(call, |ctx| trouble::pause::pause(ctx, "the operator asked for it"))
 }
 
 pub fn unpause(call: &Call) -> Result<Reply> {
-    operate(call, steer::unpause)
+    operate(call, trouble::pause::unpause)
 }
 
 fn set_hold(call: &Call, held: bool) -> Result<Reply> {
@@ -72,19 +72,15 @@ pub fn cancel(call: &Call) -> Result<Reply> {
 }
 
 pub fn abandon(call: &Call) -> Result<Reply> {
-    on_item(call, steer::abandon)
+    on_item(call, stop::abandon)
 }
 
 pub fn resume(call: &Call) -> Result<Reply> {
-    on_item(call, |ctx, item| {
-        again::start_again(ctx, item, Start::Resume { force: call.has(FORCE) })
-    })
+    on_item(call, |ctx, item| again::resume(ctx, item, call.has(FORCE)))
 }
 
 pub fn restart(call: &Call) -> Result<Reply> {
-    on_item(call, |ctx, item| {
-        again::start_again(ctx, item, Start::Restart { force: call.has(FORCE) })
-    })
+    on_item(call, |ctx, item| again::restart(ctx, item, call.has(FORCE)))
 }
 
 pub fn retry(call: &Call) -> Result<Reply> {

@@ -12,7 +12,8 @@ use crate::cli::output::Reply;
 use crate::cli::table::{self, or_dash};
 use crate::cli::verb::{Opt, flag, option};
 use crate::model::time::DAY;
-use crate::ops::cleanup::{self, expire, remove, rescue};
+use crate::ops::cleanup::{self, expire, restore, worktree};
+use crate::ops::drive;
 
 pub const FORCE: Opt =
     flag("force", "Remove it whatever it holds, after saving that and ending its session");
@@ -23,7 +24,7 @@ const USUAL_KEEP_DAYS: u32 = 30;
 
 pub fn cleanup(call: &Call) -> Result<Reply> {
     if call.operands.is_empty() {
-        run_pass(call, cleanup::cleanup)
+        run_pass(call, drive::passes::cleanup)
     } else {
         on_item(call, cleanup::cleanup_item)
     }
@@ -61,20 +62,20 @@ pub fn remove(call: &Call) -> Result<Reply> {
     // A path may hold a `#` too.
     let names_item = is_number || (target.contains('#') && !Path::new(target).exists());
     if names_item {
-        on_item(call, |ctx, item| remove::remove_item(ctx, item, force, &confirm))
+        on_item(call, |ctx, item| worktree::remove_item(ctx, item, force, &confirm))
     } else {
         operate(call, |ctx| {
-            remove::remove_path(ctx, &std::path::absolute(target)?, force, &confirm)
+            worktree::remove_path(ctx, &std::path::absolute(target)?, force, &confirm)
         })
     }
 }
 
 pub fn prune(call: &Call) -> Result<Reply> {
-    operate(call, remove::prune)
+    operate(call, worktree::prune)
 }
 
 pub fn restore(call: &Call) -> Result<Reply> {
-    on_item(call, rescue::restore)
+    on_item(call, restore::restore)
 }
 
 pub fn gc(call: &Call) -> Result<Reply> {

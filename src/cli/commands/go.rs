@@ -18,8 +18,8 @@ use crate::cli::table;
 use crate::cli::verb::{Opt, flag, option};
 use crate::model::build::run::{CombinedReview, Report};
 use crate::model::text;
-use crate::ops::build::go::{self, Scope};
 use crate::ops::build::race;
+use crate::ops::drive::go::{self, Scope};
 use crate::ports::systemd;
 use crate::sys::{env, process};
 

@@ -13,7 +13,7 @@ use crate::audit::reader::Reader;
 use crate::cli::call::Call;
 use crate::cli::output::{self, Reply, Stdout};
 use crate::cli::verb::{INCLUDE_SIMULATED, JSON, Opt, flag, option};
-use crate::model::item::ItemId;
+use crate::model::id::ItemId;
 use crate::model::text;
 use crate::model::time::Time;
 

@@ -12,7 +12,10 @@ use super::{operate, run_pass};
 use crate::cli::call::Call;
 use crate::cli::output::{self, Reply};
 use crate::cli::verb::{JSON, Opt, flag};
-use crate::ops::{self, front};
+use crate::ops;
+use crate::ops::drive::{passes, scheduler};
+use crate::ops::start::prompt::Preview;
+use crate::view::View;
 
 pub const ONCE: Opt = flag("once", "Run each pass once, in order, and wait for it");
 pub const ALL: Opt = flag("all", "Read every repository, changed or not");
@@ -25,10 +28,10 @@ pub fn run(call: &Call) -> Result<Reply> {
     let config = call.config()?;
     let level = asked_level.unwrap_or(config.daemon.effect_level);
     if call.has(ONCE) {
-        let (code, passes) = front::once(&config, level, call.has(JSON))?;
+        let (code, passes) = scheduler::once(&config, level, call.has(JSON))?;
         return Ok(Reply { code, ..Reply::new(passes, String::new())? });
     }
-    front::run(&config, level, &|error| {
+    scheduler::run(&config, level, &|error| {
         output::complain(error);
     })?;
     Reply::new(
@@ -38,19 +41,19 @@ pub fn run(call: &Call) -> Result<Reply> {
 }
 
 pub fn poll(call: &Call) -> Result<Reply> {
-    run_pass(call, |ctx| ops::poll::poll(ctx, call.has(ALL)))
+    run_pass(call, |ctx| passes::poll(ctx, call.has(ALL)))
 }
 
 pub fn dispatch(call: &Call) -> Result<Reply> {
-    run_pass(call, |ctx| ops::dispatch::dispatch(ctx, !call.has(NO_WAIT)))
+    run_pass(call, |ctx| passes::dispatch(ctx, !call.has(NO_WAIT)))
 }
 
 pub fn reconcile(call: &Call) -> Result<Reply> {
-    run_pass(call, |ctx| ops::reconcile::reconcile(ctx, !call.has(NO_OUTBOX)))
+    run_pass(call, |ctx| passes::reconcile(ctx, !call.has(NO_OUTBOX)))
 }
 
 pub fn drain(call: &Call) -> Result<Reply> {
-    operate(call, ops::reconcile::drain)
+    operate(call, passes::drain)
 }
 
 /// Prepares one claimed item. One line break on stdout tells the dispatcher that it need wait no
@@ -64,8 +67,7 @@ pub fn prepare(call: &Call) -> Result<Reply> {
             let _ = io::stdout().write_all(b"\n");
         }
     };
-    let reply =
-        run_pass(call, |ctx| ops::dispatch::start::prepare(ctx, call.item(ctx)?.id, &release));
+    let reply = run_pass(call, |ctx| ops::dispatch::prepare(ctx, call.item(ctx)?.id, &release));
     release();
     reply
 }
@@ -76,8 +78,8 @@ pub fn supervise(call: &Call) -> Result<Reply> {
 }
 
 pub fn prompt(call: &Call) -> Result<Reply> {
-    let (prompt, folder) =
-        ops::dispatch::prompt::preview(&call.open()?, &call.operands[0], &call.operands[1])?;
+    let Preview { prompt, read_from: folder } =
+        ops::start::prompt::preview(&call.open()?, &call.operands[0], &call.operands[1])?;
     output::note(&format!(
         "The repository's own instructions were read from {}.",
         folder.display()
@@ -86,9 +88,9 @@ pub fn prompt(call: &Call) -> Result<Reply> {
 }
 
 pub fn rescan(call: &Call) -> Result<Reply> {
-    operate(call, ops::poll::rescan)
+    operate(call, passes::rescan)
 }
 
 pub fn sync_records(call: &Call) -> Result<Reply> {
-    run_pass(call, ops::fleet::records::sync)
+    run_pass(call, |ctx| ops::records::sync(ctx, &View::of(ctx).this_machine()?))
 }

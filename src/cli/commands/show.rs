@@ -11,6 +11,7 @@ use crate::cli::output::{Reply, Stdout};
 use crate::cli::table::{self, or_dash};
 use crate::cli::verb::{JSON, Opt, option};
 use crate::model::text;
+use crate::view::View;
 use crate::view::session::SessionView;
 
 pub const ATTEMPT: Opt = option("attempt", "N", "That attempt's session, not the last");
@@ -77,7 +78,7 @@ pub fn output(call: &Call) -> Result<Reply> {
     };
     if call.has(JSON) {
         let mut output = Vec::new();
-        ctx.view().write_output(session, &mut output)?;
+        View::of(&ctx).write_output(session, &mut output)?;
         let document = json!({
             "session_id": session.id,
             "attempt": session.attempt,
@@ -86,7 +87,7 @@ pub fn output(call: &Call) -> Result<Reply> {
         return Reply::new(document, String::new());
     }
     let mut out = BufWriter::new(Stdout);
-    ctx.view().write_output(session, &mut out)?;
+    View::of(&ctx).write_output(session, &mut out)?;
     out.flush()?;
     Ok(Reply::default())
 }

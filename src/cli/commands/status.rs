@@ -8,11 +8,13 @@ use crate::cli::call::Call;
 use crate::cli::output::Reply;
 use crate::cli::table::{self, Style, paint};
 use crate::cli::verb::{Opt, flag, option};
+use crate::model::fleet::Machine;
 use crate::model::item::State;
 use crate::model::metrics::Metrics;
 use crate::model::text;
 use crate::model::time::{self, Time};
-use crate::view::fleet::{Fleet, Machine};
+use crate::view::View;
+use crate::view::fleet::Fleet;
 use crate::view::item::ItemView;
 use crate::view::status::{Finished, Group, Selection, Status};
 
@@ -26,8 +28,8 @@ pub fn status(call: &Call) -> Result<Reply> {
     let selection = Selection { finished, state: call.choice(STATE)?, repo_key: call.value(REPO) };
     let ctx = call.open()?;
     let status = call.view(&ctx).status(&selection)?;
-    let metrics = ctx.view().metrics()?;
-    let fleet = if call.has(FLEET) { Some(ctx.view().fleet()?) } else { None };
+    let metrics = View::of(&ctx).metrics()?;
+    let fleet = if call.has(FLEET) { Some(View::of(&ctx).fleet()?) } else { None };
 
     let is_narrowed = selection.state.is_some() || selection.repo_key.is_some();
     let mut text = banner(&status);

@@ -9,7 +9,7 @@ use crate::cli::table::{self, or_dash};
 use crate::cli::verb::{Opt, flag};
 use crate::model::item::State;
 use crate::model::text;
-use crate::ops::notices;
+use crate::ops::control;
 use crate::view::item::ItemView;
 use crate::view::status::Selection;
 use crate::view::why::Why;
@@ -99,7 +99,7 @@ pub fn health(call: &Call) -> Result<Reply> {
     let ctx = call.open()?;
     let health = call.view(&ctx).health()?;
     if call.has(NOTIFY) && !health.healthy {
-        notices::notify_health(&ctx, &health)?;
+        control::health::notify(&ctx, &health)?;
         // This prints any warning about the notification. The answer is still the verdict.
         Reply::of(&ctx)?;
     }

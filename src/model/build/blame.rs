@@ -1,8 +1,8 @@
-//! Whose fault a failure is, and when failures stop the line.
+//! Whose fault a failure is, and when failures pause dispatch.
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::time::{DAY, Time};
+use crate::model::time::{DAY, MINUTE, Time};
 
 names! { Class { Unknown = "unknown", Env = "env", Harness = "harness", Item = "card" } }
 
@@ -87,6 +87,12 @@ pub struct Suspension {
 }
 
 impl Suspension {
+    /// It lasts until the limit resets, if that is known and could be true, or else half an hour.
+    pub fn new(cause: Cause, reason: String, resets_at: Option<Time>, now: Time) -> Suspension {
+        let believable = resets_at.filter(|at| *at > now && *at < now + 8 * DAY);
+        Suspension { since: now, until: believable.unwrap_or(now + 30 * MINUTE), cause, reason }
+    }
+
     /// One from the future means that the clock went back.
     pub fn holds(&self, now: Time) -> bool {
         (self.since..self.until).contains(&now)
@@ -95,6 +101,7 @@ impl Suspension {
 
 const TRIPS_AT: usize = 3;
 
+/// Counts failures, and trips at the third of a kind.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Breaker {
     #[serde(rename = "mishaps")]

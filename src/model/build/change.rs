@@ -2,7 +2,7 @@
 
 use glob::{MatchOptions, Pattern};
 
-use super::{Complaint, Profile};
+use super::{Complaint, ComplaintKind, Profile};
 use crate::model::text;
 
 /// A rename counts as both of its paths.
@@ -30,42 +30,56 @@ const SENSITIVE: [&str; 12] = [
     "release",
 ];
 
-/// As in a .gitignore: a glob covers all that is under what it matches, and one without a slash
-/// matches at any depth if `floats`.
-fn covers(glob: &Pattern, path: &str, floats: bool) -> bool {
+/// As in a .gitignore, a glob covers all that is under what it matches.
+fn covers_from_root(glob: &Pattern, path: &str) -> bool {
     let options = MatchOptions { require_literal_separator: true, ..MatchOptions::new() };
-    let ends = path.match_indices('/').flat_map(|(at, _)| [at, at + 1]).chain([path.len()]);
-    ends.into_iter().any(|end| glob.matches_with(&path[..end], options))
-        || (floats
-            && !glob.as_str().contains('/')
-            && path.split('/').any(|part| glob.matches(part)))
+    let folder_ends = path.match_indices('/').flat_map(|(at, _)| [at, at + 1]);
+    folder_ends.chain([path.len()]).any(|end| glob.matches_with(&path[..end], options))
+}
+
+/// A glob without a slash also matches at any depth.
+fn covers_anywhere(glob: &Pattern, path: &str) -> bool {
+    let is_bare_name = !glob.as_str().contains('/');
+    covers_from_root(glob, path) || (is_bare_name && path.split('/').any(|part| glob.matches(part)))
+}
+
+/// In a scope, `a.rs` means the one at the root, and `*.rs` any.
+fn is_in_scope(scope: &[Pattern], path: &str) -> bool {
+    scope.iter().any(|glob| {
+        if glob.as_str().starts_with('*') {
+            covers_anywhere(glob, path)
+        } else {
+            covers_from_root(glob, path)
+        }
+    })
 }
 
 impl Change {
+    /// The complaint, if it touches what `protect` matches or leaves a scope that is not empty.
     pub fn forbidden_paths(&self, protect: &[&Pattern], scope: &[String]) -> Option<Complaint> {
+        let protected =
+            self.paths_where(|path| protect.iter().any(|glob| covers_anywhere(glob, path)));
+        if !protected.is_empty() {
+            let summary = "the change touches protected paths";
+            return Some(
+                Complaint::new(ComplaintKind::Protect, summary).showing(protected.join("\n")),
+            );
+        }
+        // What is no glob is taken as a plain path.
         let scope: Vec<Pattern> = scope
             .iter()
             .filter_map(|glob| Pattern::new(glob).or(Pattern::new(&Pattern::escape(glob))).ok())
             .collect();
-        let those = |is_wrong: &dyn Fn(&str) -> bool| {
-            self.paths.iter().filter(|path| is_wrong(path)).cloned().collect::<Vec<_>>()
-        };
-        let protected = those(&|path| protect.iter().any(|glob| covers(glob, path, true)));
-        let strayed = those(&|path| {
-            !scope.is_empty()
-                && !scope.iter().any(|glob| covers(glob, path, glob.as_str().starts_with('*')))
-        });
-        let found = [
-            ("protect", "the change touches protected paths", protected),
-            ("scope", "the change leaves the item's scope", strayed),
-        ];
-        let (cause, summary, paths) = found.into_iter().find(|(.., paths)| !paths.is_empty())?;
-        Some(Complaint {
-            cause: cause.into(),
-            summary: summary.into(),
-            evidence: paths.join("\n"),
-            conflicts_with: None,
-        })
+        let outside = self.paths_where(|path| !is_in_scope(&scope, path));
+        if scope.is_empty() || outside.is_empty() {
+            return None;
+        }
+        let summary = "the change leaves the item's scope";
+        Some(Complaint::new(ComplaintKind::Scope, summary).showing(outside.join("\n")))
+    }
+
+    fn paths_where(&self, is_wanted: impl Fn(&str) -> bool) -> Vec<String> {
+        self.paths.iter().filter(|path| is_wanted(path)).cloned().collect()
     }
 
     pub fn touches_tests(&self) -> bool {
@@ -77,12 +91,8 @@ impl Change {
 
     /// What `auto` comes to once there is a diff, and why.
     pub fn profile(&self, repairs: usize, strikes: usize) -> (Profile, String) {
-        let sensitive: Vec<String> = self
-            .paths
-            .iter()
-            .filter(|path| SENSITIVE.iter().any(|word| path.to_lowercase().contains(word)))
-            .cloned()
-            .collect();
+        let sensitive = self
+            .paths_where(|path| SENSITIVE.iter().any(|word| path.to_lowercase().contains(word)));
         let size = format!("{} lines in {} files", self.lines, self.paths.len());
         if strikes + repairs > 0 {
             (Profile::Verified, "the work has already failed once".into())
@@ -117,16 +127,16 @@ mod tests {
             let scope: Vec<String> = scope.iter().map(|glob| glob.to_string()).collect();
             Change { paths: vec![path.into()], lines: 1 }
                 .forbidden_paths(&[&Pattern::new(protect).unwrap()], &scope)
-                .map(|complaint| complaint.cause)
+                .map(|complaint| complaint.kind)
         };
         for protect in ["tests/**", "tests", "tests/", "*.snap", "tests/*"] {
             assert_eq!(
-                cause("tests/deep/a.snap", protect, &[]).as_deref(),
-                Some("protect"),
+                cause("tests/deep/a.snap", protect, &[]),
+                Some(ComplaintKind::Protect),
                 "{protect}"
             );
         }
         assert_eq!(cause("src/tests.rs", "tests/**", &["src/**"]), None);
-        assert_eq!(cause("src/deep/a.rs", "x", &["src/*.rs", "a.rs"]).as_deref(), Some("scope"));
+        assert_eq!(cause("src/deep/a.rs", "x", &["src/*.rs", "a.rs"]), Some(ComplaintKind::Scope));
     }
 }

@@ -4,7 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use super::blame::Class;
 use super::{Mode, Phase, Profile, Role};
-use crate::model::item::{Item, ItemId};
+use crate::model::id::{CallId, CycleId, ItemId, RunId};
+use crate::model::item::Item;
 use crate::model::level::Level;
 use crate::model::time::Time;
 
@@ -22,11 +23,11 @@ names! {
     }
 }
 
-/// What is not known is `None`.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
+/// One stretch of work on an item, with one outcome. What is not known is `None`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(Default))]
 pub struct Cycle {
-    pub id: i64,
+    pub id: CycleId,
     #[serde(skip)]
     pub level: Level,
     /// `None` for another machine's.
@@ -36,7 +37,7 @@ pub struct Cycle {
     #[serde(rename = "ref")]
     pub reference: String,
     pub mode: Mode,
-    pub run_id: Option<String>,
+    pub run_id: Option<RunId>,
     pub agent: String,
     pub profile: Option<Profile>,
     pub profile_reason: Option<String>,
@@ -127,9 +128,10 @@ names! {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct AgentCall {
-    pub id: i64,
+    /// `None` until it is stored.
+    pub id: Option<CallId>,
     /// `None` for a review that belongs to no one attempt.
-    pub cycle_id: Option<i64>,
+    pub cycle_id: Option<CycleId>,
     #[serde(skip)]
     pub level: Level,
     pub item_id: Option<ItemId>,
@@ -152,22 +154,61 @@ impl Cycle {
         self.ended_at.map(|end| end.since(self.started_at))
     }
 
-    pub fn of(item: &Item, started_at: Time) -> Cycle {
-        let repo_key = item.repo_key.clone();
-        let reference = item.reference.clone();
+    /// A cycle of which nothing is known yet but its beginning.
+    pub fn begin(id: CycleId, item: &Item, start: CycleStart) -> Cycle {
         Cycle {
+            id,
+            level: item.level,
             item_id: Some(item.id),
-            repo_key,
-            reference,
-            started_at,
+            machine: None,
+            repo_key: item.repo_key.clone(),
+            reference: item.reference.clone(),
+            mode: start.mode,
+            run_id: start.run_id,
+            agent: start.agent,
+            profile: None,
+            profile_reason: None,
+            started_at: start.at,
+            ended_at: None,
+            outcome: None,
+            class: None,
+            cause: None,
+            phases: Vec::new(),
+            commits: None,
+            has_tests: None,
+            passed_first_gate: None,
+            is_green: None,
+            stayed_in_scope: None,
+            was_reworked: false,
             estimate_minutes: item.tags.estimate_minutes,
-            ..Cycle::default()
+            alerts: Vec::new(),
         }
+    }
+
+    pub fn end(&mut self, outcome: Outcome, at: Time) {
+        self.outcome = Some(outcome);
+        self.ended_at = Some(at);
     }
 }
 
+pub struct CycleStart {
+    pub mode: Mode,
+    pub run_id: Option<RunId>,
+    pub agent: String,
+    pub at: Time,
+}
+
 impl AgentCall {
+    /// The result of a builder that ran to its end.
+    pub const FINISHED: &str = "finished";
+
+    pub fn is_finished_build(&self) -> bool {
+        self.role.builds() && self.state == CallState::Accepted
+    }
+
     pub fn account(&mut self, usage: Usage) {
-        (self.model, self.tokens, self.cost_usd) = (usage.model, usage.tokens, usage.cost_usd);
+        self.model = usage.model;
+        self.tokens = usage.tokens;
+        self.cost_usd = usage.cost_usd;
     }
 }

@@ -1,7 +1,9 @@
-//! The rules of unattended mode.
+//! Building, gating and delivering: the plain types, and the pure rules.
+//!
+//! `Build` and all that it holds are stored as JSON, under the names of release 0.1.0.
 
 pub mod blame;
-pub mod casting;
+
 pub mod change;
 pub mod cycle;
 pub mod role_prompts;
@@ -10,6 +12,9 @@ pub mod verdict;
 
 use serde::{Deserialize, Serialize};
 
+use super::follow::Feedback;
+use super::id::{CycleId, RunId};
+use super::stored;
 use super::time::Time;
 
 names! { Mode { Interactive = "interactive", Unattended = "unattended" } }
@@ -46,11 +51,24 @@ names! {
 /// How often an item that is too big may be split, counting its parent's splits.
 pub const MOST_SPLITS: u8 = 2;
 
-/// What goes back to the agent.
+names! {
+    ComplaintKind {
+        Gate = "gate",
+        Protect = "protect",
+        Scope = "scope",
+        NoChange = "no_change",
+        Review = "review",
+        Conflict = "conflict",
+        /// The forge's checks on its pull request.
+        Checks = "checks",
+    }
+}
+
+/// Why work is not accepted. It goes back to the agent.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Complaint {
-    /// One word, such as `gate` or `review`.
-    pub cause: String,
+    #[serde(rename = "cause")]
+    pub kind: ComplaintKind,
     /// In our own words.
     pub summary: String,
     /// Outside text.
@@ -59,33 +77,82 @@ pub struct Complaint {
     pub conflicts_with: Option<String>,
 }
 
-/// One attempt. It is saved as each phase ends, so a killed pipeline goes on from there.
+impl Complaint {
+    pub fn new(kind: ComplaintKind, summary: impl Into<String>) -> Complaint {
+        Complaint { kind, summary: summary.into(), evidence: String::new(), conflicts_with: None }
+    }
+
+    /// `what` names the commit `with` for the reader.
+    pub fn conflict(with: String, what: &str) -> Complaint {
+        let summary = format!("it conflicts with {what}");
+        Complaint { conflicts_with: Some(with), ..Complaint::new(ComplaintKind::Conflict, summary) }
+    }
+
+    pub fn showing(self, evidence: impl Into<String>) -> Complaint {
+        Complaint { evidence: evidence.into(), ..self }
+    }
+}
+
+/// What gating and landing must remember of a worktree, from one call to the next.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Proof {
+    /// The ignored paths that no agent made, which gates may see.
+    pub provided: Vec<String>,
+    /// The commit on which the gates last passed.
+    pub gated: Option<String>,
+    /// The branch's tip before its backlog row was marked.
+    pub unmarked: Option<String>,
+}
+
+/// One try at building an item. It is saved as each phase ends, so a killed pipeline goes on from
+/// there.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Attempt {
-    pub cycle_id: i64,
+    /// `None` between two of its cycles.
+    #[serde(deserialize_with = "stored::cycle_unless_zero")]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cycle_id: Option<CycleId>,
     /// The phase that is to be done next.
     pub phase: Phase,
     pub profile: Profile,
     pub plan: Option<String>,
     pub repairs: usize,
     pub complaint: Option<Complaint>,
-    /// The last complaint, and the tree that it was about.
-    #[serde(rename = "complained_of")]
-    pub last_complaint: String,
-    /// The ignored paths that no agent made, which gates may see.
-    pub provided: Vec<String>,
-    /// The commit on which the gates last passed.
-    pub gated: Option<String>,
+    /// The last complaint's summary, and the tree that it was about.
+    #[serde(rename = "complained_of", deserialize_with = "stored::text_unless_empty")]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub last_complaint: Option<String>,
+    #[serde(flatten)]
+    pub proof: Proof,
     /// Who passed it in review, and what they found.
     pub review: Option<String>,
-    /// The branch's tip before its backlog row was marked.
-    pub unmarked: Option<String>,
     /// What it answers, if it follows up on a pull request that is already open.
-    pub feedback: Option<super::follow::Feedback>,
+    pub feedback: Option<Feedback>,
 }
 
-/// An item's history in unattended mode.
+/// The commits after `from`, up to `to`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(from = "(String, String)", into = "(String, String)")]
+pub struct CommitRange {
+    pub from: String,
+    pub to: String,
+}
+
+impl From<(String, String)> for CommitRange {
+    fn from((from, to): (String, String)) -> CommitRange {
+        CommitRange { from, to }
+    }
+}
+
+impl From<CommitRange> for (String, String) {
+    fn from(range: CommitRange) -> (String, String) {
+        (range.from, range.to)
+    }
+}
+
+/// How the building and delivering of an item stands, across its attempts.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Build {
@@ -98,9 +165,10 @@ pub struct Build {
     /// The agent that its session's slot is counted against.
     pub builder: Option<String>,
     pub strikes: usize,
-    /// Failures in a row that were not its own, and kills since it last finished a phase.
+    /// Failures in a row that were not its own.
     #[serde(rename = "mishaps")]
     pub outside_failures: usize,
+    /// How often its pipeline has been killed since it last finished a phase.
     pub kills: usize,
     /// What went wrong in the attempt before.
     #[serde(rename = "lesson")]
@@ -111,41 +179,78 @@ pub struct Build {
     pub run: Option<RunMembership>,
     /// What we last pushed to its branch: the only commit there that we may overwrite.
     pub pushed: Option<String>,
-    /// The range of commits that was delivered, on which the gates passed.
-    pub delivered: Option<(String, String)>,
+    /// What was delivered. The gates passed on its last commit.
+    pub delivered: Option<CommitRange>,
+    /// How many splits it comes from.
     pub splits: u8,
+    /// It was made to mend a base that fails its checks.
     pub heals_base: bool,
+    /// The refs of the items that it was split into.
     pub children: Vec<String>,
 }
 
 /// An item's place in a run.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct RunMembership {
-    pub id: String,
+    pub id: RunId,
     /// When `go` was asked for it by name, which overrides a pause from before then.
     pub named_at: Option<Time>,
     /// How many ways it is built at once.
     pub lanes: usize,
 }
 
+impl Role {
+    /// Whether what it changes is the work. A reviewer's or a designer's changes are dropped.
+    pub fn builds(self) -> bool {
+        match self {
+            Role::Build | Role::Fix => true,
+            Role::Review | Role::Design => false,
+        }
+    }
+}
+
+impl Build {
+    /// The role of the agent that the next session begins with, or `None` if it begins without one.
+    pub fn next_role(&self) -> Option<Role> {
+        match self.attempt.as_ref().map(|attempt| attempt.phase) {
+            Some(Phase::Gating | Phase::Merging) => None,
+            Some(Phase::Reviewing) => Some(Role::Review),
+            Some(Phase::Designing) => Some(Role::Design),
+            _ => Some(Role::Build),
+        }
+    }
+}
+
 impl Attempt {
     /// Notes a complaint about `tree`. Says whether it goes back to be fixed, rather than ending
     /// the attempt.
     pub fn complain(&mut self, complaint: Complaint, tree: &str, repair_rounds: usize) -> bool {
-        let signature = format!("{} {tree}", complaint.summary);
-        let is_repeated =
-            std::mem::replace(&mut self.last_complaint, signature.clone()) == signature;
+        let signature = Some(format!("{} {tree}", complaint.summary));
+        let is_repeated = self.last_complaint == signature;
+        self.last_complaint = signature;
         self.complaint = Some(complaint);
-        let is_repairable = !is_repeated && self.repairs < repair_rounds;
-        self.repairs += usize::from(is_repairable);
-        is_repairable
+        if is_repeated || self.repairs >= repair_rounds {
+            return false;
+        }
+        self.repairs += 1;
+        true
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn an_attempt_reads_the_first_releases_zero_and_empty_text_as_none() {
+        let stored = r#"{"cycle_id":0,"complained_of":"","gated":"abc","provided":["x"]}"#;
+        let attempt: Attempt = serde_json::from_str(stored).unwrap();
+        let proof = Proof { provided: vec!["x".into()], gated: Some("abc".into()), unmarked: None };
+        assert_eq!(attempt, Attempt { proof, ..Attempt::default() });
+        // That release refuses a null in either key, and does without them.
+        let written = serde_json::json!(attempt);
+        assert_eq!([written.get("cycle_id"), written.get("complained_of")], [None, None]);
+    }
 
     #[test]
     fn repairs_are_bounded_and_stop_when_nothing_changes() {

@@ -10,7 +10,8 @@ use serde::{Deserialize, Serialize};
 
 use super::Phase;
 use super::verdict::Finding;
-use crate::model::item::{Item, ItemId};
+use crate::model::id::ItemId;
+use crate::model::item::Item;
 use crate::model::time::Time;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -33,8 +34,8 @@ pub struct Run {
 }
 
 /// How far one item of the run has come.
-#[derive(Clone, Default, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase", default)]
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Ticket {
     pub item_id: ItemId,
     pub phase: Option<Phase>,
@@ -107,9 +108,14 @@ impl Report {
 impl Run {
     /// An item's ref, or its whole name where another repository's item has that ref.
     pub fn ticket_of(&self, item: &Item) -> String {
-        match self.tickets.get(&item.reference) {
-            Some(other) if other.item_id != item.id => item.to_string(),
-            _ => item.reference.clone(),
+        self.ticket_name(Some(item.id), &item.repo_key, &item.reference)
+    }
+
+    /// The reference, with the repository's key before it if another item has that reference.
+    pub fn ticket_name(&self, item_id: Option<ItemId>, repo_key: &str, reference: &str) -> String {
+        match self.tickets.get(reference) {
+            Some(other) if Some(other.item_id) != item_id => format!("{repo_key}#{reference}"),
+            _ => reference.into(),
         }
     }
 

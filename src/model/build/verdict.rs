@@ -11,6 +11,17 @@ pub const MOST_STORIES: usize = 10;
 
 names! { Severity { Critical = "critical", High = "high", Medium = "medium", Low = "low" } }
 
+names! {
+    /// The first two answer for our own work. All of them may answer for someone else's.
+    Decision {
+        Block = "block",
+        Ship = "ship",
+        Approve = "approve",
+        RequestChanges = "request_changes",
+        Uncertain = "uncertain",
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Finding {
     pub severity: Severity,
@@ -21,8 +32,7 @@ pub struct Finding {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Verdict {
-    /// In lower case.
-    pub verdict: String,
+    pub verdict: Decision,
     pub findings: Vec<Finding>,
 }
 
@@ -61,11 +71,10 @@ fn word(value: &Value) -> String {
 }
 
 impl Verdict {
-    /// `None` unless its verdict is one of `allowed`.
-    pub fn read(answer: &str, allowed: &[&str]) -> Option<Verdict> {
+    /// The verdict on anyone's pull request. `None` if the answer does not end with one.
+    pub fn read(answer: &str) -> Option<Verdict> {
         let object = last_object(answer)?;
-        let verdict = Some(word(&object["verdict"]).to_lowercase())
-            .filter(|verdict| allowed.contains(&verdict.as_str()))?;
+        let verdict = Decision::named(&word(&object["verdict"]).to_lowercase())?;
         let finding = |entry: &Value| {
             let severity = match word(&entry["severity"]).to_lowercase().as_str() {
                 "info" | "nit" | "minor" => Severity::Low,
@@ -86,18 +95,20 @@ impl Verdict {
         Some(Verdict { verdict, findings })
     }
 
+    /// The verdict on our own work.
     pub fn of_review(answer: &str) -> Option<Verdict> {
-        Verdict::read(answer, &["ship", "block"])
+        Verdict::read(answer)
+            .filter(|read| matches!(read.verdict, Decision::Ship | Decision::Block))
     }
 
-    pub fn has_serious_finding(&self) -> bool {
-        self.findings.iter().any(|finding| finding.severity <= Severity::High)
-    }
-
+    /// A serious finding blocks, whatever the reviewer decided.
     pub fn blocks(&self) -> bool {
-        self.verdict != "ship" || self.has_serious_finding()
+        let has_serious_finding =
+            self.findings.iter().any(|finding| finding.severity <= Severity::High);
+        has_serious_finding || !matches!(self.verdict, Decision::Ship | Decision::Approve)
     }
 
+    /// The findings, a line each.
     pub fn listing(&self) -> String {
         self.findings
             .iter()

@@ -1,38 +1,39 @@
-//! How a pipeline's session ends, and what that makes of its item.
+//! How a pipeline's session ends, and what that makes of its item. All of it is one transaction.
+//! Work that is given up is saved to a rescue before that.
 
 use anyhow::Result;
 use serde_json::json;
 
-use super::{Pipeline, breaker, made, runs};
+use super::Pipeline;
 use crate::audit::Record;
-use crate::model::backoff::Backoff;
 use crate::model::build::blame::{Cause, Class};
 use crate::model::build::cycle::Outcome;
 use crate::model::build::verdict::Story;
-use crate::model::build::{Attempt, Complaint, MOST_SPLITS, Phase};
-use crate::model::fault::Fault;
-use crate::model::item::{HoldReason, Item, State};
-use crate::model::message::Message;
+use crate::model::build::{Complaint, ComplaintKind, MOST_SPLITS, Phase};
+use crate::model::fault::{Code, Fault};
+use crate::model::hold::{Hold, HoldReason};
+use crate::model::item::State;
+use crate::model::item::change::BuildChange;
 use crate::model::names::Named;
-use crate::model::queue::Hold;
 use crate::model::text;
 use crate::model::time::Time;
-use crate::ops::cleanup::rescue;
-use crate::ops::{Ctx, follow};
-use crate::store::sessions::Session;
+use crate::ops::intake::made;
+use crate::ops::integrity::seal;
+use crate::ops::land::{self, Landed};
+use crate::ops::trouble::breaker;
+use crate::ops::{lifecycle, runs};
 
-/// How often a pipeline that finishes no phase is started again after a kill.
-const MOST_KILLS: usize = 3;
+const EVIDENCE_IN_A_REASON: usize = 600;
 
 pub enum Ending {
-    Merged(String),
-    /// With the pull request that is to be opened.
-    Published(String, Option<Box<Message>>),
+    Landed(Landed),
     /// The item's own failure.
     Strike(Complaint),
+    /// The builder finds it too big.
     Split(Vec<Story>),
     /// A failure that is not the item's. Its work is kept, and it is tried again.
     OutsideFailure(Cause, String),
+    /// Nothing has failed, but it cannot go on yet.
     Wait(HoldReason),
     Compromised(String),
 }
@@ -41,7 +42,7 @@ impl<E: Into<anyhow::Error>> From<E> for Ending {
     fn from(error: E) -> Ending {
         let error = error.into();
         match Fault::of(&error) {
-            Some(fault) if fault.cause == crate::model::fault::Code::Compromised => {
+            Some(fault) if fault.cause == Code::Compromised => {
                 Ending::Compromised(fault.message.clone())
             }
             _ => Ending::OutsideFailure(Cause::Internal, format!("{error:#}")),
@@ -49,279 +50,182 @@ impl<E: Into<anyhow::Error>> From<E> for Ending {
     }
 }
 
-/// Where an ending leaves the item.
-struct Landing {
+/// Where an ending leaves the item, and the phase that it then shows.
+struct Conclusion {
     state: State,
     phase: Phase,
     reason: String,
 }
 
-fn landing(state: State, phase: Phase, reason: impl Into<String>) -> Result<Landing> {
-    Ok(Landing { state, phase, reason: reason.into() })
-}
-
-/// An item whose pull request is open never goes back into the queue: it waits beside that.
-fn resting_place(item: &Item, state: State) -> State {
-    if state == State::Ready && item.follow_up.pending.is_some() {
-        State::AwaitingReview
-    } else {
-        state
+impl Conclusion {
+    fn failed(reason: String) -> Conclusion {
+        Conclusion { state: State::Failed, phase: Phase::Failed, reason }
     }
 }
 
 impl Pipeline<'_> {
     pub(super) fn end(&mut self, ending: Ending) -> Result<()> {
         let ctx = self.ctx;
-        let mut failed_tip = None;
-        if matches!(ending, Ending::Strike(_) | Ending::Split(_)) {
-            self.rescue()?;
-            match &self.item.build.pushed {
-                Some(pushed) if self.attempt.feedback.is_some() => self.put_back(pushed)?,
-                _ => failed_tip = self.git.tip(&self.checkout.branch)?,
+        let gives_up_work = matches!(ending, Ending::Strike(_) | Ending::Split(_));
+        let failed_tip = if gives_up_work { self.give_up_work()? } else { None };
+        let Conclusion { phase, reason, .. } = ctx.store.write(|| {
+            self.workspace.item = ctx.store.item(self.workspace.item.id)?;
+            let conclusion = self.conclude(ending, failed_tip)?;
+            // Its tracker may have finished it meanwhile.
+            if self.workspace.item.state == State::Active {
+                lifecycle::advance(
+                    ctx,
+                    &self.workspace.item,
+                    conclusion.state,
+                    &conclusion.reason,
+                )?;
             }
-        }
-        let Landing { phase, reason, .. } = ctx.store.write(|| {
-            self.item =
-                ctx.store.update_item(self.item.id, |item| item.build.failed_tip = failed_tip)?;
-            let landing = self.land(ending)?;
-            // Its source may have finished it meanwhile.
-            if self.item.state == State::Active {
-                ctx.advance(&self.item, resting_place(&self.item, landing.state), &landing.reason)?;
-            }
-            Ok(landing)
+            Ok(conclusion)
         })?;
-        (self.show)(&format!("== {phase}: {reason}"));
-        runs::enter(ctx, &self.item, phase, Some(&reason))?;
-        runs::finish_if_over(ctx, &self.item)
+        self.show(&format!("== {phase}: {reason}"));
+        runs::enter(ctx, &self.workspace.item, phase, Some(&reason))?;
+        runs::finish_if_over(ctx, &self.workspace.item)
     }
 
-    pub(super) fn rescue(&self) -> Result<()> {
-        let clone = self.ctx.ports.git(&self.repo);
-        rescue::save(
-            self.ctx,
-            &clone,
-            Some(&self.item),
-            &self.checkout,
-            &clone.survey(&self.checkout.path)?,
-            true,
-        )
+    /// Saves the work. Gives the branch's tip, if the next attempt is to discard the checkout.
+    fn give_up_work(&self) -> Result<Option<String>> {
+        let workspace = &self.workspace;
+        workspace.rescue()?;
+        if let Some(pushed) = &workspace.item.build.pushed
+            && self.is_follow_up()
+        {
+            workspace.reset_to(pushed)?;
+            return Ok(None);
+        }
+        workspace.git.tip(&workspace.checkout.branch)
     }
 
-    fn change_item(&mut self, change: impl FnOnce(&mut Item)) -> Result<()> {
-        self.item = self.ctx.store.update_item(self.item.id, change)?;
-        Ok(())
+    fn conclude(&mut self, ending: Ending, failed_tip: Option<String>) -> Result<Conclusion> {
+        let is_over = !matches!(ending, Ending::OutsideFailure(..) | Ending::Wait(_));
+        if is_over {
+            self.workspace.change_item(BuildChange::AttemptEnded { failed_tip })?;
+        }
+        match ending {
+            Ending::Landed(landed) => self.landed(landed),
+            Ending::Strike(complaint) if self.is_follow_up() => self.fix_failed(&complaint),
+            Ending::Strike(complaint) => self.struck(complaint),
+            Ending::Split(stories) => self.split(&stories),
+            Ending::OutsideFailure(cause, reason) => self.failed_from_outside(cause, &reason),
+            Ending::Wait(wait) => self.wait(wait),
+            Ending::Compromised(reason) => self.compromised(reason),
+        }
     }
 
-    /// Closes the cycle. What is `kept` of the attempt is where the next cycle begins.
-    fn close_cycle(
-        &mut self,
-        outcome: Outcome,
-        blame: Option<(Class, &str)>,
-        kept: Option<Attempt>,
-    ) -> Result<()> {
-        if self.attempt.feedback.is_some() {
-            return self.change_item(|item| {
-                item.follow_up.pending.take_if(|_| kept.is_none());
-                item.build.attempt = kept;
-            });
+    fn landed(&mut self, landed: Landed) -> Result<Conclusion> {
+        let (outcome, phase) = match landed {
+            Landed::Merged { .. } => (Outcome::Delivered, Phase::Merged),
+            Landed::Published { .. } => (Outcome::Published, Phase::Published),
+        };
+        self.close_cycle(outcome, None)?;
+        self.workspace.change_item(BuildChange::Succeeded)?;
+        breaker::count_delivery(self.ctx)?;
+        let (state, reason) = land::record(self.ctx, &self.workspace.item, landed)?;
+        Ok(Conclusion { state, phase, reason })
+    }
+
+    /// The pull request stays as it was, so it costs no strike.
+    fn fix_failed(&self, complaint: &Complaint) -> Result<Conclusion> {
+        let summary = &complaint.summary;
+        let why = format!("its fix did not pass: {summary}");
+        lifecycle::leave_to_user(self.ctx, &self.workspace.item, &why)?;
+        let reason = format!("its fix did not pass, and was not pushed: {summary}");
+        Ok(Conclusion { state: State::AwaitingReview, phase: Phase::Published, reason })
+    }
+
+    fn struck(&mut self, complaint: Complaint) -> Result<Conclusion> {
+        let outcome = if complaint.kind == ComplaintKind::NoChange {
+            Outcome::IdleNoWork
+        } else {
+            Outcome::Failed
+        };
+        self.close_cycle(outcome, Some((Class::Item, complaint.kind.name())))?;
+        let evidence = text::tail(&complaint.evidence, EVIDENCE_IN_A_REASON);
+        let why = format!("{}\n{evidence}", complaint.summary).trim().to_owned();
+        self.workspace.change_item(BuildChange::Struck(complaint))?;
+
+        let item = &self.workspace.item;
+        let strikes = item.build.strikes;
+        let detail = json!({"strikes": strikes, "class": Class::Item, "reason": why});
+        self.ctx.log.event(Record::new("build.strike").item(item.id).with(detail))?;
+        runs::note_strike(self.ctx, item, &why)?;
+        let most = *self.workspace.settings().build.strikes;
+        let reason = format!("strike {strikes} of {most}: {why}");
+        if strikes < most {
+            return Ok(self.queued_again(Phase::Pending, reason));
+        }
+        breaker::count_failed_item(self.ctx, item)?;
+        Ok(Conclusion::failed(reason))
+    }
+
+    fn split(&mut self, stories: &[Story]) -> Result<Conclusion> {
+        self.close_cycle(Outcome::Blocked, Some((Class::Item, "too_big")))?;
+        if self.workspace.item.build.splits >= MOST_SPLITS {
+            let reason = "the agent finds it too big, though it comes from two splits already; \
+                          rewrite it by hand";
+            return Ok(Conclusion::failed(reason.into()));
+        }
+        let children =
+            made::children(self.ctx, &self.workspace.item, stories, &self.prompts.wanted)?;
+        let reason = format!("it is too big, and is split into {}", children.join(", "));
+        self.workspace.change_item(BuildChange::Split { children })?;
+        Ok(self.queued_again(Phase::Blocked, reason))
+    }
+
+    fn failed_from_outside(&mut self, cause: Cause, why: &str) -> Result<Conclusion> {
+        let class = cause.class();
+        self.close_cycle(Outcome::Failed, Some((class, cause.name())))?;
+        self.save()?;
+        self.workspace.change_item(BuildChange::AttemptCarriedOver)?;
+        self.workspace.change_item(BuildChange::FailedFromOutside(None))?;
+        breaker::count_outside_failure(self.ctx, &self.caller(), cause, why)?;
+        let reason = format!("it failed through no fault of its own ({class}, {cause}): {why}");
+        Ok(self.queued_again(Phase::Paused, reason))
+    }
+
+    fn wait(&mut self, wait: HoldReason) -> Result<Conclusion> {
+        // The queue works out the other holds afresh each time.
+        if wait.hold == Hold::Unreachable {
+            let setback = wait.hold.because(self.ctx.log.scrub(&wait.reason));
+            self.workspace.change_item(BuildChange::FailedFromOutside(Some(setback)))?;
+        }
+        Ok(self.queued_again(Phase::Paused, wait.reason))
+    }
+
+    fn compromised(&self, reason: String) -> Result<Conclusion> {
+        let word = Code::Compromised.name();
+        self.update_cycle(|cycle| cycle.alerts.push(word.into()))?;
+        self.close_cycle(Outcome::Blocked, Some((Class::Env, word)))?;
+        seal::mark_compromised(self.ctx, &self.workspace.repo, &reason)?;
+        if let Some(run_id) = self.workspace.item.run_id() {
+            runs::update(self.ctx, run_id, |run| run.compromised = Some(reason.clone()))?;
+        }
+        Ok(Conclusion::failed(format!("compromised: {reason}")))
+    }
+
+    fn queued_again(&self, phase: Phase, reason: String) -> Conclusion {
+        Conclusion { state: lifecycle::waiting_state(&self.workspace.item), phase, reason }
+    }
+
+    /// Whether this attempt answers feedback on a pull request that is open already.
+    fn is_follow_up(&self) -> bool {
+        self.attempt.feedback.is_some()
+    }
+
+    /// `blame` is whose fault a failure was, and its cause in one word. A follow-up leaves alone
+    /// the cycle that it borrowed.
+    fn close_cycle(&self, outcome: Outcome, blame: Option<(Class, &str)>) -> Result<()> {
+        if self.is_follow_up() {
+            return Ok(());
         }
         self.update_cycle(|cycle| {
-            (cycle.ended_at, cycle.outcome) = (Some(Time::now()), Some(outcome));
-            (cycle.class, cycle.cause) =
-                blame.map(|(class, cause)| (class, cause.to_owned())).unzip();
-        })?;
-        self.change_item(|item| {
-            item.build.attempt = kept.map(|attempt| Attempt { cycle_id: 0, ..attempt })
+            cycle.end(outcome, Time::now());
+            cycle.class = blame.map(|(class, _)| class);
+            cycle.cause = blame.map(|(_, cause)| cause.into());
         })
     }
-
-    fn land(&mut self, ending: Ending) -> Result<Landing> {
-        let ctx = self.ctx;
-        match ending {
-            Ending::Merged(reason) => {
-                self.succeed(Outcome::Delivered)?;
-                self.change_item(|item| {
-                    item.checkout.iter_mut().for_each(|checkout| checkout.landed = true)
-                })?;
-                if let Some(number) = self.item.issue_number() {
-                    ctx.store.post(
-                        Some(self.item.id),
-                        Message::CloseIssue { repo_key: self.repo.key.clone(), number },
-                    )?;
-                }
-                landing(State::Done, Phase::Merged, reason)
-            }
-            Ending::Published(reason, pull) => {
-                self.succeed(Outcome::Published)?;
-                pull.into_iter().try_for_each(|pull| ctx.store.post(Some(self.item.id), *pull))?;
-                landing(State::AwaitingReview, Phase::Published, reason)
-            }
-            Ending::Strike(Complaint { summary, .. }) if self.attempt.feedback.is_some() => {
-                self.close_cycle(Outcome::Published, None, None)?;
-                follow::give_up(ctx, &self.item, &format!("its fix did not pass: {summary}"))?;
-                landing(
-                    State::AwaitingReview,
-                    Phase::Published,
-                    format!("its fix did not pass, and was not pushed: {summary}"),
-                )
-            }
-            Ending::Strike(complaint) => self.strike(complaint),
-            Ending::Split(_) if self.item.build.splits >= MOST_SPLITS => {
-                self.close_cycle(Outcome::Blocked, Some((Class::Item, "too_big")), None)?;
-                landing(
-                    State::Failed,
-                    Phase::Failed,
-                    "the agent finds it too big, though it comes from two splits already; rewrite \
-                     it by hand",
-                )
-            }
-            Ending::Split(stories) => {
-                let children = made::children(ctx, &self.item, &stories, &self.prompts.wanted)?;
-                self.close_cycle(
-                    Outcome::Blocked,
-                    Some((Class::Item, "too_big")),
-                    Some(Attempt { phase: Phase::Merging, ..Attempt::default() }),
-                )?;
-                self.change_item(|item| item.build.children = children.clone())?;
-                landing(
-                    State::Ready,
-                    Phase::Blocked,
-                    format!("it is too big, and is split into {}", children.join(", ")),
-                )
-            }
-            Ending::OutsideFailure(cause, reason) => {
-                self.close_cycle(
-                    Outcome::Failed,
-                    Some((cause.class(), cause.name())),
-                    Some(self.attempt.clone()),
-                )?;
-                self.back_off(None)?;
-                breaker::outside_failure(ctx, &self.item, cause, &reason)?;
-                landing(
-                    State::Ready,
-                    Phase::Paused,
-                    format!(
-                        "it failed through no fault of its own ({}, {cause}): {reason}",
-                        cause.class()
-                    ),
-                )
-            }
-            Ending::Wait(setback) => {
-                // The queue works out the other holds afresh each time.
-                if setback.hold == Hold::Unreachable {
-                    self.back_off(Some(HoldReason {
-                        reason: ctx.log.scrub(&setback.reason),
-                        ..setback.clone()
-                    }))?;
-                }
-                landing(State::Ready, Phase::Paused, setback.reason)
-            }
-            Ending::Compromised(reason) => {
-                self.update_cycle(|cycle| cycle.alerts.push("compromised".into()))?;
-                self.close_cycle(Outcome::Blocked, Some((Class::Env, "compromised")), None)?;
-                super::integrity::raise(ctx, &self.repo, &reason)?;
-                runs::update(ctx, &self.item, |run| run.compromised = Some(reason.clone()))?;
-                landing(State::Failed, Phase::Failed, format!("compromised: {reason}"))
-            }
-        }
-    }
-
-    fn succeed(&mut self, outcome: Outcome) -> Result<()> {
-        self.close_cycle(outcome, None, None)?;
-        self.change_item(|item| {
-            (item.build.outside_failures, item.build.previous_failure) = (0, None)
-        })?;
-        breaker::delivery(self.ctx)
-    }
-
-    fn back_off(&mut self, setback: Option<HoldReason>) -> Result<()> {
-        self.change_item(|item| {
-            item.build.outside_failures += 1;
-            (item.setback, item.backoff) = (
-                setback,
-                (0..item.build.outside_failures)
-                    .fold(Backoff::default(), |backoff, _| backoff.after_failure(Time::now())),
-            );
-        })
-    }
-
-    fn strike(&mut self, complaint: Complaint) -> Result<Landing> {
-        let outcome =
-            if complaint.cause == "no_change" { Outcome::IdleNoWork } else { Outcome::Failed };
-        self.close_cycle(outcome, Some((Class::Item, &complaint.cause)), None)?;
-        let reason = format!("{}\n{}", complaint.summary, text::tail(&complaint.evidence, 600))
-            .trim()
-            .to_owned();
-        self.change_item(|item| {
-            (item.build.strikes, item.build.outside_failures, item.build.previous_failure) =
-                (item.build.strikes + 1, 0, Some(complaint))
-        })?;
-        let strikes = self.item.build.strikes;
-        let most = *self.settings.build.strikes;
-        let record = Record::new("build.strike")
-            .item(self.item.id)
-            .with(json!({"strikes": strikes, "class": Class::Item, "reason": reason}));
-        self.ctx.log.event(record)?;
-        runs::strike(self.ctx, &self.item, &reason)?;
-        if strikes < most {
-            return landing(
-                State::Ready,
-                Phase::Pending,
-                format!("strike {strikes} of {most}: {reason}"),
-            );
-        }
-        breaker::failure(self.ctx, &self.item)?;
-        landing(State::Failed, Phase::Failed, format!("strike {strikes} of {most}: {reason}"))
-    }
-}
-
-/// What becomes of an item whose pipeline ended without moving it, given what its exit would mean.
-pub fn after_kill(
-    ctx: &Ctx,
-    item: &Item,
-    session: &Session,
-    (state, reason): (State, String),
-) -> Result<(State, String)> {
-    // Below no-remote a rehearsal runs nothing in the pipeline's place.
-    if state == State::AwaitingReview {
-        return Ok((state, reason));
-    }
-    let item = ctx.store.update_item(item.id, |item| item.build.kills += 1)?;
-    let goes_on = session.stop_reason.is_none() && item.build.kills <= MOST_KILLS;
-    if !goes_on
-        && let Some(attempt) = item
-            .build
-            .attempt
-            .as_ref()
-            .filter(|attempt| attempt.cycle_id != 0 && attempt.feedback.is_none())
-    {
-        let outcome = if session.stop_reason.is_some() {
-            Outcome::AbortedNoDelivery
-        } else {
-            Outcome::OrphanTimeout
-        };
-        ctx.store.update_cycle(attempt.cycle_id, |cycle| {
-            (cycle.ended_at, cycle.outcome) = (Some(Time::now()), Some(outcome))
-        })?;
-        ctx.store.update_item(item.id, |item| {
-            (item.build.attempt, item.build.kills) =
-                (Some(Attempt { cycle_id: 0, ..attempt.clone() }), 0)
-        })?;
-    }
-    runs::enter(
-        ctx,
-        &item,
-        if goes_on || state == State::Interrupted { Phase::Paused } else { Phase::Failed },
-        Some(&reason),
-    )?;
-    Ok(if goes_on {
-        (
-            resting_place(&item, State::Ready),
-            format!(
-                "its pipeline was cut short ({reason}), and goes on from its last finished phase"
-            ),
-        )
-    } else {
-        (state, reason)
-    })
 }

@@ -1,62 +1,48 @@
 //! Unattended mode. `ra-build pipeline` takes one attempt at one item through its phases, inside an
-//! ordinary session. Only gates, an independent review and git count as proof.
+//! ordinary session. It calls agents, and leaves the judging to `gate` and the delivery to `land`.
 //!
 //! Each phase ends by saving which comes next, and can be done again from its start, so a killed
 //! pipeline loses one phase at most. The pipeline moves its item itself; a session that ends with
 //! its item still active was killed.
 
-pub mod backlog;
-mod breaker;
-pub(super) mod call;
+mod ask;
+pub mod combined_review;
 mod deliver;
-pub(super) mod ending;
-mod gates;
-pub mod go;
-pub(super) mod integrity;
-pub mod made;
+mod ending;
 pub mod race;
 mod roles;
-pub(super) mod runs;
-mod together;
 
 use std::time::Instant;
 
 use anyhow::{Context, Result};
 use serde_json::json;
 
-use self::call::Stage;
 use self::ending::Ending;
-use super::Ctx;
+use super::agents::Caller;
+use super::workspace::Workspace;
+use super::{Ctx, runs, sessions};
 use crate::audit::Record;
-use crate::config::Settings;
-use crate::model::build::cycle::Cycle;
+use crate::model::build::cycle::{Cycle, CycleStart};
 use crate::model::build::role_prompts::TaskPrompts;
 use crate::model::build::{Attempt, Complaint, Mode, Phase, Profile, change};
 use crate::model::follow::Feedback;
-use crate::model::item::{Checkout, HoldReason, Item, ItemId, State};
-use crate::model::queue::Hold;
-use crate::model::repo::Repo;
+use crate::model::hold::Hold;
+use crate::model::id::{ItemId, SessionId};
+use crate::model::item::State;
+use crate::model::item::change::BuildChange;
 use crate::model::time::Time;
-use crate::ports::git::Git;
 use crate::store::sessions::Session;
 use crate::sys::{env, files, process};
 
-/// A phase gives the next one, or ends the session.
-type Step<T = Phase> = Result<T, Ending>;
+/// A phase gives the next one, or ends the session. With `?`, an error ends it too.
+type PhaseResult<T = Phase> = Result<T, Ending>;
 
 struct Pipeline<'a> {
     ctx: &'a Ctx,
-    settings: &'a Settings,
-    repo: Repo,
-    /// As it was when last saved.
-    item: Item,
+    workspace: Workspace<'a>,
     attempt: Attempt,
-    checkout: Checkout,
-    /// In the worktree.
-    git: Git,
     prompts: TaskPrompts,
-    session_id: String,
-    show: &'a dyn Fn(&str),
+    session_id: SessionId,
 }
 
 /// `show` is given a line for each thing that happens.
@@ -64,116 +50,121 @@ pub fn pipeline(ctx: &Ctx, id: ItemId, show: &dyn Fn(&str)) -> Result<()> {
     let ctx = &ctx.about(&ctx.store.item(id)?);
     process::adopt_orphans()?;
     let mut pipeline = Pipeline::open(ctx, id, show)?;
-    let ending = match pipeline.run() {
-        Err(ending) => ending,
-        Ok(never) => match never {},
-    };
+    let ending = pipeline.run();
     pipeline.end(ending)
 }
 
 impl<'a> Pipeline<'a> {
     fn open(ctx: &'a Ctx, id: ItemId, show: &'a dyn Fn(&str)) -> Result<Pipeline<'a>> {
-        let own = env::var(Session::MARK);
-        let session =
-            ctx.store.open_session_of(id)?.filter(|session| Some(&session.id) == own.as_ref());
-        let session = session.ok_or_else(|| {
-            misuse!("a pipeline runs inside its item's session; `robot-army go` starts one")
-        })?;
+        let own = env::var(Session::MARK).map(SessionId);
+        let session = match ctx.store.open_session_of(id)? {
+            Some(session) if Some(&session.id) == own.as_ref() => session,
+            _ => {
+                return Err(misuse!(
+                    "a pipeline runs inside its item's session; `robot-army go` starts one"
+                ));
+            }
+        };
         // That this runs is all the confirmation that the session needs.
-        super::reconcile::sessions::activate(ctx, &session)?;
-        let item = ctx.store.item(id)?;
-        let repo = ctx.store.repo(&item.repo_key)?;
-        let checkout = item.checkout.clone().context("the item has no checkout")?;
-        let prompts = files::read(&ctx.config.state.session(&session.id).task())?
-            .context("the session has no task")?;
+        sessions::activate(ctx, &session)?;
+        let workspace = Workspace::open(ctx, ctx.store.item(id)?, Some(session.id.clone()), show)?;
+        let prompts = files::read(&ctx.config.state.session(&session.id).task())?;
+        let prompts = prompts.context("the session has no task")?;
         Ok(Pipeline {
             ctx,
-            settings: ctx.config.of(&repo.key),
-            git: ctx.ports.git(&repo).within(&checkout.path),
-            attempt: item.build.attempt.clone().unwrap_or_default(),
+            attempt: workspace.item.build.attempt.clone().unwrap_or_default(),
+            workspace,
             prompts: serde_json::from_slice(&prompts)?,
             session_id: session.id,
-            repo,
-            item,
-            checkout,
-            show,
         })
     }
 
-    fn run(&mut self) -> Step<std::convert::Infallible> {
-        self.git.seal()?;
-        self.check_integrity()?;
-        // By then all of the agent's work is committed. Aborting would leave the files that the
-        // rebase had written but not yet indexed, and they would block every later one.
-        if self.attempt.phase == Phase::Merging && self.git.rebase_states()?.next().is_some() {
-            self.git.clean(&self.brought())?;
-        }
-        self.git.recover(&self.checkout.branch)?;
-        if self.attempt.cycle_id == 0 {
-            self.begin()?;
+    fn run(&mut self) -> Ending {
+        if let Err(error) = self.get_ready() {
+            return error.into();
         }
         loop {
-            let (phase, start) = (self.attempt.phase, Instant::now());
-            self.item = runs::enter(self.ctx, &self.item, phase, None)?;
-            if self.item.state != State::Active {
-                let reason = format!(
-                    "it is {} already, so nothing more is built or delivered",
-                    self.item.state
-                );
-                return Err(Ending::Wait(HoldReason { hold: Hold::NotLabelled, reason }));
+            if let Err(ending) = self.run_phase() {
+                return ending;
             }
-            (self.show)(&format!("== {phase}"));
-            let next = match phase {
-                Phase::Pending => self.catch_up(),
-                Phase::Designing => self.design(),
-                Phase::Gating => self.gate(),
-                Phase::Reviewing => self.review(),
-                Phase::Fixing => self.fix(),
-                Phase::Merging => self.deliver(),
-                _ => self.build(),
-            };
-            self.ctx.store.write(|| {
-                self.update_cycle(|cycle| {
-                    cycle.phases.push((phase, start.elapsed().as_millis() as u64))
-                })?;
-                if let Ok(next) = next {
-                    self.attempt.phase = next;
-                    self.item =
-                        self.ctx.store.update_item(self.item.id, |item| item.build.kills = 0)?;
-                }
-                self.save()
-            })?;
-            next?;
         }
     }
 
-    fn begin(&mut self) -> Result<()> {
-        if let Some(feedback) = self.item.follow_up.pending.clone() {
-            return self.begin_follow_up(feedback);
+    /// Clears up after a pipeline that was killed, and begins a cycle if none is open.
+    fn get_ready(&mut self) -> Result<()> {
+        let workspace = &self.workspace;
+        workspace.git.seal()?;
+        workspace.check_integrity()?;
+        // By then all of the agent's work is committed. Aborting would leave the files that the
+        // rebase had written but not yet indexed, and they would block every later one.
+        if self.attempt.phase == Phase::Merging && workspace.git.rebase_states()?.next().is_some() {
+            workspace.git.clean(&workspace.brought())?;
         }
-        let build = &self.item.build;
-        let configured = self.settings.build.profile;
+        workspace.git.recover(&workspace.checkout.branch)?;
+        if self.attempt.cycle_id.is_some() {
+            return Ok(());
+        }
+        match workspace.item.follow_up.pending.clone() {
+            Some(feedback) => self.begin_follow_up(feedback),
+            None => self.begin_cycle(),
+        }
+    }
+
+    fn run_phase(&mut self) -> PhaseResult<()> {
+        let phase = self.attempt.phase;
+        let start = Instant::now();
+        self.workspace.item = runs::enter(self.ctx, &self.workspace.item, phase, None)?;
+        let state = self.workspace.item.state;
+        if state != State::Active {
+            let reason = format!("it is {state} already, so nothing more is built or delivered");
+            return Err(Ending::Wait(Hold::NotLabelled.because(reason)));
+        }
+        self.show(&format!("== {phase}"));
+        let next = match phase {
+            Phase::Pending => self.catch_up(),
+            Phase::Designing => self.design(),
+            Phase::Gating => self.gate(),
+            Phase::Reviewing => self.review(),
+            Phase::Fixing => self.fix(),
+            Phase::Merging => self.land(),
+            _ => self.build(),
+        };
+        self.ctx.store.write(|| {
+            let ms = start.elapsed().as_millis() as u64;
+            self.update_cycle(|cycle| cycle.phases.push((phase, ms)))?;
+            if let Ok(next) = next {
+                self.attempt.phase = next;
+                self.workspace.change_item(BuildChange::PhaseFinished)?;
+            }
+            self.save()
+        })?;
+        next?;
+        Ok(())
+    }
+
+    fn begin_cycle(&mut self) -> Result<()> {
+        let item = self.workspace.item.clone();
+        let settings = &self.workspace.settings().build;
         let (profile, reason) =
-            match change::reason_to_design(build.strikes, self.item.tags.estimate_minutes) {
-                Some(reason) if configured == Profile::Auto => (Profile::Designed, reason),
-                _ => (configured, "it is configured".into()),
+            match change::reason_to_design(item.build.strikes, item.tags.estimate_minutes) {
+                Some(reason) if settings.profile == Profile::Auto => (Profile::Designed, reason),
+                _ => (settings.profile, "it is configured".into()),
             };
         if self.attempt.phase == Phase::Pending {
             self.attempt.phase =
                 if profile == Profile::Designed { Phase::Designing } else { Phase::Building };
         }
-        if !self.settings.build.gates.is_empty() {
-            self.attempt.provided = self.git.ignored()?;
+        if !settings.gates.is_empty() {
+            self.attempt.proof.provided = self.workspace.git.ignored()?;
         }
         self.ctx.store.write(|| {
-            let run_id = self.item.build.run.as_ref().map(|run| run.id.clone());
-            let agent = self.item.build.builder.clone().unwrap_or_default();
-            self.attempt.cycle_id = self.ctx.store.add_cycle(Cycle {
+            let start = CycleStart {
                 mode: Mode::Unattended,
-                run_id,
-                agent,
-                ..Cycle::of(&self.item, Time::now())
-            })?;
+                run_id: item.run_id().cloned(),
+                agent: item.build.builder.clone().unwrap_or_default(),
+                at: Time::now(),
+            };
+            self.attempt.cycle_id = Some(self.ctx.store.add_cycle(&item, start)?);
             if profile != Profile::Auto {
                 self.choose_profile(profile, reason)?;
             }
@@ -183,97 +174,81 @@ impl<'a> Pipeline<'a> {
 
     /// It is one more repair of the cycle that opened the pull request.
     fn begin_follow_up(&mut self, feedback: Feedback) -> Result<()> {
-        let last = self.ctx.store.cycles_of(self.item.id)?.pop().map(|cycle| cycle.id);
-        let cycle_id =
-            last.map_or_else(|| self.ctx.store.add_cycle(Cycle::of(&self.item, Time::now())), Ok)?;
-        let provided = self.git.ignored()?;
+        let item = &self.workspace.item;
+        let cycle_id = match self.ctx.store.cycles_of(item.id)?.pop() {
+            Some(last) => last.id,
+            None => {
+                let start = CycleStart {
+                    mode: Mode::Interactive,
+                    run_id: None,
+                    agent: String::new(),
+                    at: Time::now(),
+                };
+                self.ctx.store.add_cycle(item, start)?
+            }
+        };
         let is_rework = !feedback.is_rebase;
         self.attempt = Attempt {
-            cycle_id,
+            cycle_id: Some(cycle_id),
             profile: Profile::Standard,
-            provided,
             feedback: Some(feedback),
             ..Attempt::default()
         };
+        self.attempt.proof.provided = self.workspace.git.ignored()?;
         self.update_cycle(|cycle| cycle.was_reworked |= is_rework)?;
         self.save()
     }
 
     fn choose_profile(&mut self, profile: Profile, reason: String) -> Result<()> {
         self.attempt.profile = profile;
-        let record = Record::new("build.profile")
-            .item(self.item.id)
-            .with(json!({"profile": profile, "reason": reason}));
-        self.ctx.log.event(record)?;
+        let detail = json!({"profile": profile, "reason": reason});
+        self.ctx
+            .log
+            .event(Record::new("build.profile").item(self.workspace.item.id).with(detail))?;
         self.update_cycle(|cycle| {
-            (cycle.profile, cycle.profile_reason) = (Some(profile), Some(reason))
+            cycle.profile = Some(profile);
+            cycle.profile_reason = Some(reason);
         })
     }
 
-    fn save(&mut self) -> Result<()> {
-        self.item = self
-            .ctx
-            .store
-            .update_item(self.item.id, |item| item.build.attempt = Some(self.attempt.clone()))?;
-        Ok(())
-    }
-
-    fn update_cycle(&self, change: impl FnOnce(&mut Cycle)) -> Result<()> {
-        if self.attempt.cycle_id == 0 {
-            Ok(())
-        } else {
-            self.ctx.store.update_cycle(self.attempt.cycle_id, change)
-        }
-    }
-
-    fn base(&self) -> &str {
-        self.ctx.config.base(&self.repo).0
-    }
-
-    /// The paths that `post_create` steps brought from the clone, which are not the agent's work.
-    fn brought(&self) -> Vec<&'a str> {
-        self.ctx
-            .config
-            .post_create(&self.repo.key)
-            .iter()
-            .filter_map(|step| step.action.brings())
-            .collect()
-    }
-
-    fn put_back(&self, commit: &str) -> Result<()> {
-        self.git.put_back(&self.checkout.branch, commit, &self.brought())
-    }
-
-    fn stage(&self) -> Stage<'_> {
-        Stage {
-            ctx: self.ctx,
-            repo: &self.repo,
-            item: &self.item,
-            checkout: &self.checkout,
-            cycle_id: Some(self.attempt.cycle_id).filter(|id| *id != 0),
-            session_id: &self.session_id,
-            show: self.show,
-        }
-    }
-
     /// Sends the work back to be fixed or, when that has been tried enough, ends the attempt.
-    fn complain(&mut self, complaint: Complaint) -> Step {
-        let complaint =
-            Complaint { evidence: self.ctx.log.scrub(&complaint.evidence), ..complaint };
-        (self.show)(&complaint.summary);
-        if self.attempt.complain(
-            complaint.clone(),
-            &self.git.tree()?,
-            *self.settings.build.repair_rounds,
-        ) {
+    fn send_back(&mut self, mut complaint: Complaint) -> PhaseResult {
+        complaint.evidence = self.ctx.log.scrub(&complaint.evidence);
+        self.show(&complaint.summary);
+        let tree = self.workspace.git.tree()?;
+        let rounds = *self.workspace.settings().build.repair_rounds;
+        if self.attempt.complain(complaint.clone(), &tree, rounds) {
             Ok(Phase::Fixing)
         } else {
             Err(Ending::Strike(complaint))
         }
     }
 
-    fn check_integrity(&self) -> Step<()> {
-        integrity::check(self.ctx, &self.repo, &self.git)?
-            .map_or(Ok(()), |reason| Err(Ending::Compromised(reason)))
+    fn save(&mut self) -> Result<()> {
+        self.workspace.change_item(BuildChange::AttemptSaved(Box::new(self.attempt.clone())))
+    }
+
+    fn update_cycle(&self, change: impl FnOnce(&mut Cycle)) -> Result<()> {
+        match self.attempt.cycle_id {
+            Some(id) => self.ctx.store.update_cycle(id, change),
+            None => Ok(()),
+        }
+    }
+
+    fn caller(&self) -> Caller<'_> {
+        let workspace = &self.workspace;
+        Caller {
+            ctx: self.ctx,
+            place: workspace.place(),
+            session_id: &self.session_id,
+            cycle_id: self.attempt.cycle_id,
+            run_id: workspace.item.run_id(),
+            strikes: workspace.item.build.strikes,
+            show: workspace.show,
+        }
+    }
+
+    fn show(&self, line: &str) {
+        (self.workspace.show)(line);
     }
 }

@@ -7,162 +7,178 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::ending::Ending;
-use super::{Pipeline, Step};
+use super::{PhaseResult, Pipeline};
 use crate::model::build::blame::Cause;
+use crate::model::build::cycle::AgentCall;
 use crate::model::build::{Phase, Role};
-use crate::model::item::{Checkout, ItemId};
+use crate::model::id::ItemId;
+use crate::model::item::Checkout;
 use crate::model::names::Named;
-use crate::ops::Ctx;
-use crate::ops::cleanup::rescue;
-use crate::ops::dispatch::steps;
+use crate::ops::workspace::{rescue, steps};
+use crate::ops::{Ctx, gate, queue};
+use crate::schedule::agents::Assignment;
 use crate::sys::process::{Process, ProcessSet};
 use crate::sys::{env, files, process, wait};
 
 pub const MOST_LANES: usize = 8;
 
-impl Pipeline<'_> {
-    fn lane(&self, number: usize) -> Checkout {
-        let path = self
-            .checkout
-            .path
-            .with_file_name(format!(".{}.lane-{number}.tmp", files::name(&self.checkout.path)));
-        Checkout {
-            path,
-            branch: format!("{}.lane-{number}", self.checkout.branch),
-            ..self.checkout.clone()
-        }
-    }
-
-    pub(super) fn race(&mut self) -> Step {
-        let lanes = self.item.build.run.as_ref().map_or(1, |run| run.lanes);
-        let clone = self.ctx.ports.git(&self.repo);
-        self.clear_lanes(None)?;
-        let mut running = (0..lanes)
-            .map(|number| Ok((number, self.start_lane(number)?)))
-            .collect::<Result<Vec<_>>>()?;
-        let winner = wait::until(Duration::MAX, || {
-            for index in (0..running.len()).rev() {
-                if let Some(status) = running[index].1.try_wait()? {
-                    let (number, _) = running.remove(index);
-                    if status.success() {
-                        return anyhow::Ok(Some(Some(number)));
-                    }
-                }
-            }
-            Ok(running.is_empty().then_some(None))
-        })?;
-        ProcessSet {
-            roots: running
-                .iter()
-                .map(|(_, child)| Process::of(child.id()))
-                .collect::<Result<_, _>>()?,
-            ..ProcessSet::default()
-        }
-        .end()?;
-        self.check_integrity()?;
-        // With no winner, any lane's work is the place to begin repairs.
-        let mut tips = Vec::new();
-        for number in winner.flatten().into_iter().chain(0..lanes) {
-            tips.extend(
-                clone
-                    .tip(&self.lane(number).branch)?
-                    .filter(|tip| *tip != self.checkout.base_commit)
-                    .map(|tip| (number, tip)),
-            );
-        }
-        if let Some((number, tip)) = tips.first() {
-            self.put_back(tip)?;
-            let builder = self.lane_agent(*number)?;
-            self.update_cycle(|cycle| cycle.agent = builder.clone().unwrap_or_default())?;
-            self.item = self.ctx.store.update_item(self.item.id, |item| {
-                item.build.builder = builder.or(item.build.builder.take())
-            })?;
-        }
-        self.clear_lanes(tips.first().map(|(number, _)| *number))?;
-        let has_answered = self.ctx.store.calls_of(self.item.id)?.iter().any(|call| {
-            call.cycle_id == Some(self.attempt.cycle_id)
-                && call.result.as_deref() == Some("finished")
-        });
-        if tips.is_empty() && !has_answered {
-            Err(Ending::OutsideFailure(Cause::AgentFailed, "every lane's agent failed".into()))
-        } else {
-            Ok(Phase::Gating)
-        }
-    }
-
-    fn lane_agent(&self, number: usize) -> Result<Option<String>> {
-        let roster = self.ctx.view().roster()?;
-        let mut cast = self.ctx.view().cast(&self.item, Role::Build)?;
-        cast.retain(|agent| roster.suspension(&agent.name).is_none());
-        Ok(cast.into_iter().map(|agent| agent.name).cycle().nth(number))
-    }
-
-    fn start_lane(&self, number: usize) -> Result<Child> {
-        let mut command = Command::new(env::sibling("ra-build")?);
-        command
-            .args([
-                "lane",
-                &self.item.id.to_string(),
-                &number.to_string(),
-                "--effect-level",
-                self.item.level.name(),
-                "--config",
-            ])
-            .arg(&self.ctx.config.file);
-        Ok(process::detach(&mut command).stdin(Stdio::null()).spawn()?)
-    }
-
-    fn clear_lanes(&self, taken: Option<usize>) -> Result<()> {
-        let clone = self.ctx.ports.git(&self.repo);
-        for (number, lane) in (0..MOST_LANES)
-            .map(|number| (number, self.lane(number)))
-            .filter(|(_, lane)| lane.path.exists())
-        {
-            if taken != Some(number) && !clone.is_half_made(&lane.path)? {
-                rescue::save(self.ctx, &clone, None, &lane, &clone.survey(&lane.path)?, true)?;
-            }
-            clone.remove_worktree(&lane.path)?;
-            clone
-                .tip(&lane.branch)?
-                .iter()
-                .try_for_each(|tip| clone.delete_branch(&lane.branch, tip))?;
-        }
-        Ok(())
-    }
-
-    fn run_lane(&mut self, number: usize) -> Step<bool> {
-        let Some(agent) = self.lane_agent(number)? else { return Ok(false) };
-        let lane = Checkout { base_commit: self.git.head()?, ..self.lane(number) };
-        self.prompts.prompt = self
-            .prompts
-            .prompt
-            .replace(&format!("`{}`", self.checkout.branch), &format!("`{}`", lane.branch));
-        self.ctx.ports.git(&self.repo).add_worktree(&lane, true)?;
-        steps::run(self.ctx, &self.repo, &self.item, &lane)?;
-        (self.git, self.checkout) = (self.git.within(&lane.path), lane);
-        self.attempt.provided = self.git.ignored()?;
-        let called = self.stage().call(Role::Build, &agent, &self.build_brief()?)?;
-        self.check_integrity()?;
-        self.commit_leftovers()?;
-        if called.result.failure.is_some() {
-            return Ok(false);
-        }
-        self.stage().accept(&called, "finished")?;
-        let change = self.change()?;
-        Ok(!change.paths.is_empty()
-            && self.forbidden_paths(&change).is_none()
-            && self.run_gates(&self.git.head()?)?.is_none())
-    }
-}
-
 /// One lane's whole work. Says whether it passed the gates.
 pub fn lane(ctx: &Ctx, id: ItemId, number: usize, show: &dyn Fn(&str)) -> Result<bool> {
     let ctx = &ctx.about(&ctx.store.item(id)?);
     let show = |line: &str| show(&format!("[lane {number}] {line}"));
-    Pipeline::open(ctx, id, &show)?.run_lane(number).or_else(|ending| match ending {
-        Ending::OutsideFailure(_, reason) | Ending::Compromised(reason) => {
-            Err(anyhow::anyhow!(reason))
+    Pipeline::open(ctx, id, &show)?.run_lane(number)
+}
+
+struct RunningLane {
+    number: usize,
+    child: Child,
+}
+
+/// The first lane to pass, once all the others have been ended. `None` if none passes.
+fn wait_for_winner(mut running: Vec<RunningLane>) -> Result<Option<usize>> {
+    let mut winner = None;
+    wait::until(Duration::MAX, || {
+        for index in (0..running.len()).rev() {
+            let Some(status) = running[index].child.try_wait()? else { continue };
+            let ended = running.remove(index);
+            if status.success() {
+                winner = Some(ended.number);
+                break;
+            }
         }
-        _ => Ok(false),
-    })
+        anyhow::Ok((winner.is_some() || running.is_empty()).then_some(()))
+    })?;
+    let mut losers = ProcessSet::default();
+    for lane in running {
+        losers.roots.push(Process::of(lane.child.id())?);
+    }
+    losers.end()?;
+    Ok(winner)
+}
+
+impl Pipeline<'_> {
+    pub(super) fn race(&mut self, lanes: usize) -> PhaseResult {
+        self.clear_lanes(None)?;
+        let mut running = Vec::new();
+        for number in 0..lanes {
+            running.push(RunningLane { number, child: self.start_lane(number)? });
+        }
+        let winner = wait_for_winner(running)?;
+        self.workspace.check_integrity()?;
+
+        // With no winner, any lane's work is the place to begin repairs.
+        let taken = self.take_first_with_work(winner.into_iter().chain(0..lanes))?;
+        self.clear_lanes(taken)?;
+        if taken.is_none() && !self.has_any_lane_answered()? {
+            let reason = "every lane's agent failed";
+            return Err(Ending::OutsideFailure(Cause::AgentFailed, reason.into()));
+        }
+        Ok(Phase::Gating)
+    }
+
+    /// Makes the work of the first of these lanes that has any the item's own. Gives that lane.
+    fn take_first_with_work(
+        &mut self,
+        lanes: impl Iterator<Item = usize>,
+    ) -> Result<Option<usize>> {
+        for number in lanes {
+            let Some(tip) = self.workspace.git.tip(&self.lane_checkout(number).branch)? else {
+                continue;
+            };
+            if tip == self.workspace.checkout.base_commit {
+                continue;
+            }
+            self.workspace.reset_to(&tip)?;
+            if let Some(agent) = self.lane_agent(number)? {
+                self.change_builder(agent)?;
+            }
+            return Ok(Some(number));
+        }
+        Ok(None)
+    }
+
+    fn has_any_lane_answered(&self) -> Result<bool> {
+        let calls = self.ctx.store.calls_of(self.workspace.item.id)?;
+        Ok(calls
+            .iter()
+            .any(|call| call.cycle_id == self.attempt.cycle_id && call.is_finished_build()))
+    }
+
+    fn lane_checkout(&self, number: usize) -> Checkout {
+        let own = &self.workspace.checkout;
+        let name = format!(".{}.lane-{number}.tmp", files::name(&own.path));
+        let branch = format!("{}.lane-{number}", own.branch);
+        Checkout { path: own.path.with_file_name(name), branch, ..own.clone() }
+    }
+
+    /// The builders that are not suspended take the lanes in turn.
+    fn lane_agent(&self, number: usize) -> Result<Option<String>> {
+        let agents = queue::agent_load(self.ctx)?;
+        let work = Assignment::of(&self.workspace.item);
+        let mut builders = agents.candidates(&self.ctx.config, work, Role::Build);
+        builders.retain(|agent| !agents.is_suspended(&agent.name));
+        Ok(builders.into_iter().cycle().nth(number).map(|agent| agent.name))
+    }
+
+    fn start_lane(&self, number: usize) -> Result<Child> {
+        let item = &self.workspace.item;
+        let mut command = Command::new(env::sibling("ra-build")?);
+        command.args(["lane", &item.id.to_string(), &number.to_string()]);
+        command.args(["--effect-level", item.level.name()]);
+        command.arg("--config").arg(&self.ctx.config.file);
+        Ok(process::detach(&mut command).stdin(Stdio::null()).spawn()?)
+    }
+
+    /// Removes every lane. The work of each is saved, but for the one that was `taken`.
+    fn clear_lanes(&self, taken: Option<usize>) -> Result<()> {
+        let clone = self.ctx.ports.git(&self.workspace.repo);
+        for number in 0..MOST_LANES {
+            let lane = self.lane_checkout(number);
+            if !lane.path.exists() {
+                continue;
+            }
+            if taken != Some(number) && !clone.is_half_made(&lane.path)? {
+                rescue::save_all(self.ctx, &clone, None, &lane, &clone.survey(&lane.path)?)?;
+            }
+            clone.remove_worktree(&lane.path)?;
+            if let Some(tip) = clone.tip(&lane.branch)? {
+                clone.delete_branch(&lane.branch, &tip)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Says whether the lane's work passed the gates.
+    fn run_lane(&mut self, number: usize) -> Result<bool> {
+        let Some(agent) = self.lane_agent(number)? else { return Ok(false) };
+        self.move_into_lane(number)?;
+        let called = self.caller().call(Role::Build, &agent, &self.build_prompt()?)?;
+        self.workspace.check_integrity()?;
+        self.workspace.commit_leftovers()?;
+        if called.result.failure.is_some() {
+            return Ok(false);
+        }
+        self.caller().accept(&called, AgentCall::FINISHED)?;
+        let work = gate::inspect(&self.workspace)?;
+        if work.change.paths.is_empty() {
+            return Ok(false);
+        }
+        Ok(gate::judge(&self.workspace, &work, &mut self.attempt.proof)?.is_none())
+    }
+
+    /// Makes the lane's worktree, and this process's workspace that one.
+    fn move_into_lane(&mut self, number: usize) -> Result<()> {
+        let lane =
+            Checkout { base_commit: self.workspace.git.head()?, ..self.lane_checkout(number) };
+        let workspace = &mut self.workspace;
+        let own_branch = format!("`{}`", workspace.checkout.branch);
+        self.prompts.prompt =
+            self.prompts.prompt.replace(&own_branch, &format!("`{}`", lane.branch));
+        self.ctx.ports.git(&workspace.repo).add_worktree(&lane, true)?;
+        steps::run(self.ctx, &workspace.repo, &workspace.item, &lane)?;
+        workspace.git = workspace.git.within(&lane.path);
+        workspace.checkout = lane;
+        self.attempt.proof.provided = workspace.git.ignored()?;
+        Ok(())
+    }
 }

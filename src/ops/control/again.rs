@@ -1,119 +1,108 @@
-//! Another go at an item that has stopped.
+//! Another go at an item that has stopped. It is queued only if a dispatch would take it as its
+//! tracker has it now, and that is asked before anything is discarded.
 
 use anyhow::Result;
 use serde_json::json;
 
-use super::stop;
 use crate::audit::Record;
-use crate::model::backoff::Backoff;
-use crate::model::build::Build;
-use crate::model::item::{Item, PullState, Source, State};
-use crate::model::level::Level;
-use crate::model::queue::Hold;
-use crate::model::task::Eligibility;
-use crate::ops::cleanup::remove;
-use crate::ops::dispatch::start::{self, Start};
-use crate::ops::fleet::claims;
-use crate::ops::reconcile::clones;
-use crate::ops::{Confirm, Ctx, Question, outbox, source};
-use crate::view::agents::SUSPENSIONS;
+use crate::model::build::blame::Suspension;
+use crate::model::fault::Code;
+use crate::model::hold::Hold;
+use crate::model::item::change::OperatorChange;
+use crate::model::item::{Item, Start, State};
+use crate::model::repo::Repo;
+use crate::ops::claims::{self, Taking};
+use crate::ops::integrity::{self, clones};
+use crate::ops::start::{self, Outcome};
+use crate::ops::workspace::removal::{self, Force};
+use crate::ops::{Confirm, Ctx, Question, intake, lifecycle, outbox, sessions};
+use crate::schedule::verbs::Verb;
 
-/// Resumes or restarts it, in the worktree that it has.
-pub fn start_again(ctx: &Ctx, item: &Item, how: Start) -> Result<()> {
-    let ctx = &ctx.about(item);
-    let (verb, force) = match how {
-        Start::Resume { force } => ("resume", force),
-        _ => ("restart", how == Start::Restart { force: true }),
-    };
-    let record = Record::new(verb).item(item.id).target(item).with(json!({"force": force}));
-    ctx.log.act(record, |_| {
-        let item = stop::settled(ctx, item)?;
-        start::start(ctx, &item, how, &|| {})?.map_or(Ok(()), Err)
-    })?;
-    outbox::deliver(ctx, false).map(drop)
+/// Goes on with its conversation, in the worktree that it has.
+pub fn resume(ctx: &Ctx, item: &Item, force: bool) -> Result<()> {
+    start_again(
+        ctx,
+        item,
+        record(Verb::Resume, item).with(json!({"force": force})),
+        Start::Resume { force },
+    )
 }
 
-/// Reads a failed item's source again, and queues it.
-/// With `force`, it also takes the item from a machine that has claimed it.
+/// Begins a new conversation, in the worktree that it has.
+pub fn restart(ctx: &Ctx, item: &Item, force: bool) -> Result<()> {
+    start_again(
+        ctx,
+        item,
+        record(Verb::Restart, item).with(json!({"force": force})),
+        Start::Restart { force },
+    )
+}
+
+fn record(verb: Verb, item: &Item) -> Record {
+    Record::new(verb.to_string()).item(item.id).target(item)
+}
+
+fn start_again(ctx: &Ctx, seen: &Item, record: Record, how: Start) -> Result<()> {
+    let ctx = &ctx.about(seen);
+    ctx.log.act(record, |_| {
+        let item = sessions::settled(ctx, seen)?;
+        match start::start(ctx, &item, how, &|| {})? {
+            Outcome::Started => Ok(()),
+            Outcome::GaveUp(error) => Err(error),
+        }
+    })?;
+    outbox::deliver(ctx)
+}
+
+/// Queues a failed item. With `force`, it instead takes one from a machine that has claimed it.
 pub fn retry(ctx: &Ctx, seen: &Item, force: bool) -> Result<()> {
     let ctx = &ctx.about(seen);
-    ctx.log.act(Record::new("retry").item(seen.id).target(seen), |_| {
+    ctx.log.act(record(Verb::Retry, seen), |_| {
         let _lock = ctx.lock_item(seen)?;
-        let item = stop::settled(ctx, seen)?;
+        let item = sessions::settled(ctx, seen)?;
         if force && item.is_set_back_by(Hold::ClaimedElsewhere) {
-            claims::take(ctx, &ctx.store.repo(&item.repo_key)?, &item, true)?;
-            ctx.tell(format!("{item} is now this machine's"));
-            return ctx
-                .store
-                .update_item(item.id, |item| {
-                    (item.setback, item.backoff, item.vouched) = (None, Backoff::default(), true)
-                })
-                .map(drop);
+            return take_over(ctx, &item);
         }
-        if item.state != State::Failed {
-            refuse!(
-                WrongState,
-                "{item} is {}, and only a failed item is retried; see `robot-army why {}`",
-                item.state,
-                item.id
-            );
-        }
-        evaluate(ctx, &item, "retry")?;
+        Verb::Retry.check(&item, sessions::open_mode(ctx, &item)?)?;
+        check_may_be_queued(ctx, &item, Verb::Retry)?;
         requeue(ctx, &item, "the operator retried it")
     })
+}
+
+fn take_over(ctx: &Ctx, item: &Item) -> Result<()> {
+    claims::take(ctx, &ctx.store.repo(&item.repo_key)?, item, Taking::FromAnyone)?;
+    ctx.tell(format!("{item} is now this machine's"));
+    ctx.store.change_item(item.id, OperatorChange::TakenOver)?;
+    Ok(())
 }
 
 /// Saves the item's work, discards its checkout, and queues it. With `force`, a live session is
 /// ended first.
 pub fn reset(ctx: &Ctx, seen: &Item, force: bool, confirm: Confirm) -> Result<()> {
     let ctx = &ctx.about(seen);
-    let record = Record::new("reset")
-        .item(seen.id)
-        .target(seen)
-        .with(json!({"force": force, "state": seen.state}));
+    let record = record(Verb::Reset, seen).with(json!({"force": force, "state": seen.state}));
     ctx.log.act(record, |detail| {
         let _lock = ctx.lock_item(seen)?;
-        let item = stop::settled(ctx, seen)?;
-        if !(item.state.is_stopped()
-            || item.state == State::Abandoned
-            || (force && item.state == State::Active))
-        {
-            refuse!(
-                WrongState,
-                "{item} is {}, and only an item that has stopped is reset; see `robot-army \
-                 why {}`",
-                item.state,
-                item.id
-            );
+        let item = sessions::settled(ctx, seen)?;
+        let is_to_be_stopped = force && item.state == State::Active;
+        if !is_to_be_stopped {
+            Verb::Reset.check(&item, sessions::open_mode(ctx, &item)?)?;
         }
-        evaluate(ctx, &item, "reset")?;
+        check_may_be_queued(ctx, &item, Verb::Reset)?;
+
         if let Some(checkout) = &item.checkout {
-            let text = format!(
+            confirm(&Question::yes_or_no(format!(
                 "Discard the worktree and the branch of {item}, and start afresh? `robot-army \
                  restore {}` undoes it.",
                 item.id
-            );
-            confirm(&Question { text, must_type: None })?;
-            let removal = remove::discard(ctx, &item, checkout, force)?;
-            *detail = json!({
-                "worktree_removed": true,
-                "branch_deleted": removal.kept_branch.is_none(),
-            });
+            )))?;
+            let force = if force { Force::Session } else { Force::Work };
+            let removal = removal::discard(ctx, &item, checkout, force)?;
+            detail["worktree_removed"] = json!(true);
+            detail["branch_deleted"] = json!(removal.kept_branch.is_none());
         }
         ctx.store.write(|| {
-            let item = ctx.store.update_item(item.id, |item| {
-                (item.checkout, item.cleanup_state, item.cleanup_reason) = (None, None, None);
-                item.follow_up = Default::default();
-                item.build = Build {
-                    pushed: item.build.pushed.take(),
-                    splits: item.build.splits,
-                    is_unattended: item.source == Source::Made,
-                    ..Build::default()
-                };
-                item.pull_requests
-                    .iter_mut()
-                    .for_each(|pull| pull.ours &= pull.state == PullState::Open);
-            })?;
+            let item = ctx.store.change_item(item.id, OperatorChange::Reset)?;
             requeue(ctx, &item, "the operator reset it")
         })?;
         detail["requeued"] = json!(true);
@@ -124,84 +113,86 @@ pub fn reset(ctx: &Ctx, seen: &Item, force: bool, confirm: Confirm) -> Result<()
 /// Returns an item's strikes, and queues it if they had failed it.
 pub fn pardon(ctx: &Ctx, item: &Item) -> Result<()> {
     let ctx = &ctx.about(item);
-    let record = Record::new("pardon").item(item.id).with(json!({"strikes": item.build.strikes}));
-    ctx.log.act(record, |_| {
-        ctx.tell(format!("{item} has its {} strike(s) back", item.build.strikes));
-        match item.state {
-            State::Failed if item.build.strikes > 0 => {
-                requeue(ctx, item, "the operator pardoned it")
-            }
-            _ => ctx.store.update_item(item.id, |item| item.build.strikes = 0).map(drop),
+    let strikes = item.build.strikes;
+    ctx.log.act(Record::new("pardon").item(item.id).with(json!({"strikes": strikes})), |_| {
+        ctx.tell(format!("{item} has its {strikes} strike(s) back"));
+        if item.state == State::Failed && strikes > 0 {
+            return requeue(ctx, item, "the operator pardoned it");
         }
+        ctx.store.change_item(item.id, OperatorChange::Pardoned)?;
+        Ok(())
     })
 }
 
+/// Ends every suspension, and pardons every item that is queued or failed.
 pub fn pardon_all(ctx: &Ctx) -> Result<()> {
-    let live = ctx.store.at(Level::Live);
-    for agent in live.notes::<serde_json::Value>(SUSPENSIONS)?.keys() {
-        ctx.log.act(Record::new("pardon").entity("agent", agent.as_str()), |_| {
-            live.delete_note(SUSPENSIONS, agent)
-        })?;
+    for agent in ctx.store.notes::<Suspension>()?.keys() {
+        let record = Record::new("pardon").entity("agent", agent.as_str());
+        ctx.log.act(record, |_| ctx.store.delete_note_on::<Suspension>(agent))?;
         ctx.tell(format!("{agent} is no longer suspended"));
     }
-    ctx.store
-        .items(&[State::Ready, State::Failed])?
-        .iter()
-        .filter(|item| item.build.strikes > 0)
-        .try_for_each(|item| pardon(ctx, item))
+    for item in ctx.store.items(&[State::Ready, State::Failed])? {
+        if item.build.strikes > 0 {
+            pardon(ctx, &item)?;
+        }
+    }
+    Ok(())
 }
 
-/// Refuses unless a dispatch would take the item as its source has it now.
-fn evaluate(ctx: &Ctx, item: &Item, verb: &str) -> Result<()> {
+/// Refuses unless a dispatch would take the item as its tracker has it now.
+fn check_may_be_queued(ctx: &Ctx, item: &Item, verb: Verb) -> Result<()> {
     let record = |step: &str| Record::new(format!("{verb}.{step}")).item(item.id);
-    let blocked = |error: anyhow::Error| match ctx
-        .log
-        .event(record("blocked").with(json!({"blocked": format!("{error:#}")})))
-    {
-        Ok(()) => fault!(Refused, Blocked, "{error:#}"),
-        Err(unlogged) => unlogged,
-    };
-    let repo = ctx
-        .store
-        .repo(&item.repo_key)
-        .and_then(|repo| clones::verify(ctx, &repo).map(|()| repo))
-        .map_err(blocked)?;
+    let repo = refuse_if_blocked(ctx, record("blocked"), verified_repo(ctx, item))?;
     let git = ctx.ports.git(&repo);
     let base = ctx.config.base(&repo).0;
-    let base_commit = git.fetch(base).and_then(|_| git.base_commit(base))?;
-    start::check_settings(ctx, &repo, &base_commit).map_err(blocked)?;
-    let read = source::read(ctx, &repo, item, &base_commit);
+    git.fetch(base)?;
+    let base_commit = git.base_commit(base)?;
+    refuse_if_blocked(ctx, record("blocked"), integrity::check_settings(ctx, &repo, &base_commit))?;
+
+    let read = intake::read_task_of(ctx, &repo, item, &base_commit);
     if let Err(error) = &read {
         ctx.log.error(record("evaluate").with(json!({"cause": "issue_unreachable"})), error)?;
     }
-    let (cause, task) =
-        read?.map_or_else(|| (Some("issue_absent"), source::gone(item)), |task| (None, task));
+    let read = read?;
+    let is_absent = read.is_none();
+    let task = read.unwrap_or_else(|| intake::gone(item));
     let objection = task.eligibility.objection();
     ctx.log.event(record("evaluate").with(json!({
-        "eligible": task.eligibility == Eligibility::Eligible,
+        "eligible": objection.is_none(),
         "reason": objection,
-        "cause": cause,
+        "cause": is_absent.then_some(Code::IssueAbsent),
     })))?;
-    if let Some(objection) = objection {
-        if cause.is_some() {
-            refuse!(IssueAbsent, "{item} cannot be queued: {objection}");
+    match objection {
+        Some(why) if is_absent => refuse!(IssueAbsent, "{item} cannot be queued: {why}"),
+        Some(why) => refuse!(Ineligible, "{item} cannot be queued: {why}"),
+        None => intake::refresh(ctx, item, &task)?,
+    };
+    Ok(())
+}
+
+fn verified_repo(ctx: &Ctx, item: &Item) -> Result<Repo> {
+    let repo = ctx.store.repo(&item.repo_key)?;
+    clones::verify(ctx, &repo)?;
+    Ok(repo)
+}
+
+/// Makes a failed check a refusal, and logs it.
+fn refuse_if_blocked<T>(ctx: &Ctx, record: Record, checked: Result<T>) -> Result<T> {
+    match checked {
+        Ok(value) => Ok(value),
+        Err(error) => {
+            ctx.log.event(record.with(json!({"blocked": format!("{error:#}")})))?;
+            refuse!(Blocked, "{error:#}")
         }
-        refuse!(Ineligible, "{item} cannot be queued: {objection}");
     }
-    source::refresh(ctx, item, &task).map(drop)
 }
 
 fn requeue(ctx: &Ctx, item: &Item, reason: &str) -> Result<()> {
     ctx.store.write(|| {
-        if ctx.advance(item, State::Ready, reason)?.is_none() {
+        if lifecycle::advance(ctx, item, State::Ready, reason)?.is_none() {
             refuse!(WrongState, "{item} changed meanwhile; see `robot-army why {}`", item.id);
         }
-        ctx.store
-            .update_item(item.id, |item| {
-                (item.build.strikes, item.build.outside_failures, item.build.kills) = (0, 0, 0);
-                (item.vouched, item.setback, item.backoff, item.killed_preparations) =
-                    (true, None, Backoff::default(), 0)
-            })
-            .map(drop)
+        ctx.store.change_item(item.id, OperatorChange::Requeued)?;
+        Ok(())
     })
 }

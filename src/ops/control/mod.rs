@@ -1,6 +1,9 @@
-//! The operator's verbs.
+//! The operator's verbs. Each logs its intent and its outcome, and asks `schedule::verbs` whether the
+//! item allows it.
 
 pub mod again;
+pub mod backlog;
+pub mod health;
 pub mod steer;
 pub mod stop;
 pub mod talk;

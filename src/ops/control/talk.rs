@@ -1,38 +1,32 @@
-//! Reaching a live session.
+//! `attach` and `say`: reaching a live session. A message is never left for a later session.
 
-use std::path::PathBuf;
+use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Result, bail};
 use serde_json::json;
 
 use crate::audit::Record;
-use crate::model::build::Mode;
 use crate::model::item::Item;
-use crate::model::text;
-use crate::model::time::Time;
 use crate::ops::Ctx;
-use crate::ports::spawn::INBOX_SIGNAL;
+use crate::ops::sessions::{self, inbox};
+use crate::schedule::verbs;
 use crate::store::sessions::Session;
-use crate::sys::{files, random, wait};
+use crate::sys::{files, wait};
 
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
 
 fn live_session(ctx: &Ctx, item: &Item) -> Result<Session> {
     match ctx.store.open_session_of(item.id)? {
-        Some(session) if ctx.view().has_live_wrapper(&session)? => Ok(session),
-        _ => refuse!(
-            NoLiveSession,
-            "{item} has no live session; `robot-army show {}` says what became of it",
-            item.id
-        ),
+        Some(session) if sessions::has_live_wrapper(ctx, &session)? => Ok(session),
+        _ => Err(verbs::no_live_session(item)),
     }
 }
 
 /// The command that puts this terminal in front of the item's agent.
 pub fn attach_command(ctx: &Ctx, item: &Item) -> Result<Vec<String>> {
     let session = live_session(ctx, item)?;
-    match ctx.view().attach_command(&session)? {
+    match sessions::attach_command(ctx, &session)? {
         Some(command) => Ok(command),
         None => refuse!(
             NoTerminal,
@@ -45,65 +39,31 @@ pub fn attach_command(ctx: &Ctx, item: &Item) -> Result<Vec<String>> {
 /// Types a message into the item's session, and waits until it has been submitted.
 pub fn say(ctx: &Ctx, item: &Item, message: &str) -> Result<()> {
     let ctx = &ctx.about(item);
-    let record = Record::new("session.say")
-        .item(item.id)
-        .with(json!({"characters": message.chars().count()}));
-    ctx.log.act(record, |_| {
+    let detail = json!({"characters": message.chars().count()});
+    ctx.log.act(Record::new("session.say").item(item.id).with(detail), |_| {
         let session = live_session(ctx, item)?;
-        let file = leave_message(ctx, item, &session, message)?;
-        let is_over = || {
-            anyhow::Ok((!file.exists() || !ctx.view().has_live_wrapper(&session)?).then_some(()))
-        };
-        wait::until(LONGEST_WAIT, is_over)?;
-        if file.exists() && ctx.view().has_live_wrapper(&session)? {
-            ctx.warn("the agent has not taken the whole message yet; it is still being typed");
-        } else if file.exists() {
-            files::remove(&file)?;
-            bail!(
-                "the session ended before the message was typed; `robot-army resume {}` \
-                 starts another",
-                item.id
-            );
-        }
-        Ok(())
+        let file = inbox::leave_message(ctx, item, &session, message)?;
+        wait_until_typed(ctx, &session, &file)
     })?;
     ctx.tell(format!("Said to {item}"));
     Ok(())
 }
 
-/// Puts a message in the session's inbox, from which its wrapper types it. Gives its file.
-pub(in crate::ops) fn leave_message(
-    ctx: &Ctx,
-    item: &Item,
-    session: &Session,
-    message: &str,
-) -> Result<PathBuf> {
-    let message = text::clean(message);
-    if message.trim().is_empty() {
-        return Err(misuse!("there is nothing to say; give some text"));
+fn wait_until_typed(ctx: &Ctx, session: &Session, file: &Path) -> Result<()> {
+    wait::until(LONGEST_WAIT, || {
+        let is_over = !file.exists() || !sessions::has_live_wrapper(ctx, session)?;
+        anyhow::Ok(is_over.then_some(()))
+    })?;
+    if !file.exists() {
+        return Ok(());
     }
-    if session.mode == Mode::Unattended {
-        refuse!(
-            Unattended,
-            "{item} runs unattended, and its agent reads no keyboard; `robot-army cancel {}` \
-             stops it",
-            item.id
-        );
+    if sessions::has_live_wrapper(ctx, session)? {
+        ctx.warn("the agent has not taken the whole message yet; it is still being typed");
+        return Ok(());
     }
-    if ctx.view().is_at_trust_question(item, session)? {
-        refuse!(
-            TrustQuestion,
-            "the agent is asking whether to trust the folder, and Enter would answer that; use \
-             `robot-army attach {}`",
-            item.id
-        );
-    }
-    let file = ctx.config.state.session(&session.id).inbox().join(format!(
-        "{:015}-{}",
-        Time::now().0,
-        random::hex()?
-    ));
-    files::replace(&file, message.trim_end_matches('\n'))?;
-    session.wrapper.iter().try_for_each(|wrapper| wrapper.signal(INBOX_SIGNAL))?;
-    Ok(file)
+    files::remove(file)?;
+    bail!(
+        "the session ended before the message was typed; `robot-army resume {}` starts another",
+        session.item_id
+    )
 }

@@ -1,94 +1,112 @@
-//! Taking the order of a repository's queued issues from its project board.
+//! Taking the order of a repository's queued issues from its project board. While the board cannot
+//! be read, the last good order stands.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::time::Duration;
 
 use anyhow::Result;
 use serde_json::json;
 
-use super::{Ctx, Pace};
+use super::pace::SlowRead;
 use crate::audit::Record;
 use crate::config::values::Project;
-use crate::model::item::{Item, Source, State};
-use crate::model::repo::{Repo, owner_and_name};
+use crate::model::item::change::TrackerChange;
+use crate::model::item::{Item, State};
+use crate::model::notes::{NoProjectBoard, ProjectBoardProblem};
+use crate::model::repo::owner_and_name;
 use crate::model::text;
-use crate::ports::github::Incomplete;
-use crate::ports::github::boards::Board;
-use crate::view::status::BOARD_TROUBLE;
+use crate::ops::Ctx;
+use crate::ports::forge::{self, Denied, ProjectBoard, ProjectBoards};
+use crate::ports::tracker::Depth;
 
 /// How often `run` reads a board whose queue has not changed.
 const PERIOD: Duration = Duration::from_secs(30);
-/// What the queue and the settings were when the repository was found to have no board.
-const BOARDLESS: &str = "boardless";
 
 enum Reading {
     NoBoard,
+    /// The token may not read boards, in the forge's words.
+    Denied(String),
+    /// The token sees no such board.
+    Unseen(String),
     /// Only the user can mend this, and until then the board governs nothing.
     Unusable(String),
-    Column(Board, String),
+    /// The board, and its column of work that may start.
+    Column(ProjectBoard, String),
 }
 
-pub fn poll(ctx: &Ctx, _: &[Repo], all: bool) -> Result<()> {
+#[derive(Clone, Default, PartialEq)]
+struct Placement {
+    position: Option<i64>,
+    parked_in: Option<String>,
+}
+
+pub fn poll(ctx: &Ctx, depth: Depth) -> Result<()> {
     let mut queued: BTreeMap<String, Vec<Item>> = BTreeMap::new();
-    for item in
-        ctx.store.items(&[State::Ready])?.into_iter().filter(|item| item.source == Source::GitHub)
-    {
-        queued.entry(item.repo_key.clone()).or_default().push(item);
+    for item in ctx.store.items(&[State::Ready])? {
+        if item.source.is_issue() {
+            queued.entry(item.repo_key.clone()).or_default().push(item);
+        }
     }
     for (key, items) in &queued {
-        let own = &ctx.config.of(key).repo;
-        if !own.project_ordering.unwrap_or(ctx.config.dispatch.project_ordering) {
-            apply(ctx, key, items, &Reading::NoBoard)?;
-            continue;
-        }
-        let situation =
-            text::digest(format!("{:?} {:?}", own.project, items.iter().map(|item| item.id).max()));
-        if all || ctx.store.note(BOARDLESS, key)? != Some(situation.clone()) {
-            let pace = Pace {
-                topic: "board",
-                key,
-                period: PERIOD,
-                now: all || items.iter().any(Item::is_being_admitted),
-            };
-            if let Err(error) = pace.keep(ctx, || refresh(ctx, key, items, &situation)) {
-                ctx.log.error(Record::new("poll.board").repo(key), &error)?;
-                let record =
-                    Record::new("poll.board.fallback").repo(key).with(json!({"governed": true}));
-                ctx.log.event(record)?;
-                note_trouble(
-                    ctx,
-                    key,
-                    Some(format!("it could not be read, so the last good order stands: {error:#}")),
-                )?;
-            }
-        }
+        poll_repo(ctx, key, items, depth)?;
     }
     Ok(())
 }
 
-fn refresh(ctx: &Ctx, key: &str, items: &[Item], situation: &str) -> Result<()> {
-    let reading = read(ctx, key).or_else(|error| match error.downcast_ref::<Incomplete>() {
-        Some(Incomplete { is_denied: true, message }) => Ok(Reading::Unusable(format!(
-            "the token may not read boards ({message}); give it read:project"
-        ))),
-        _ => Err(error),
-    })?;
-    if matches!(reading, Reading::NoBoard)
-        || matches!(&reading, Reading::Unusable(why) if why.starts_with("the token"))
-    {
-        ctx.store.set_note(BOARDLESS, key, &situation)?;
+fn poll_repo(ctx: &Ctx, key: &str, items: &[Item], depth: Depth) -> Result<()> {
+    let own = &ctx.config.of(key).repo;
+    if !own.project_ordering.unwrap_or(ctx.config.dispatch.project_ordering) {
+        return apply(ctx, key, items, &Reading::NoBoard);
     }
-    apply(ctx, key, items, &reading)
+    // A repository that has no board is asked again only once this changes.
+    let newest = items.iter().map(|item| item.id.0).max();
+    let situation = NoProjectBoard(text::digest(format!("{:?} {newest:?}", own.project)));
+    let slow_read = SlowRead::ProjectBoard(key);
+    if depth == Depth::Changes {
+        if ctx.store.note_on(key)?.as_ref() == Some(&situation) {
+            return Ok(());
+        }
+        if !items.iter().any(Item::is_being_admitted) && !slow_read.is_due(ctx, PERIOD)? {
+            return Ok(());
+        }
+    }
+
+    let applied = slow_read.run(ctx, || {
+        let reading = read(ctx, key)?;
+        if matches!(reading, Reading::NoBoard | Reading::Denied(_) | Reading::Unseen(_)) {
+            ctx.store.set_note_on(key, &situation)?;
+        }
+        apply(ctx, key, items, &reading)
+    });
+    if let Err(error) = applied {
+        ctx.log.error(Record::new("poll.board").repo(key), &error)?;
+        ctx.log.event(fallback_record(key, true))?;
+        let problem = format!("it could not be read, so the last good order stands: {error:#}");
+        note_problem(ctx, key, Some(problem))?;
+    }
+    Ok(())
+}
+
+fn fallback_record(key: &str, is_still_governed: bool) -> Record {
+    Record::new("poll.board.fallback").repo(key).with(json!({"governed": is_still_governed}))
 }
 
 fn read(ctx: &Ctx, key: &str) -> Result<Reading> {
-    let github = ctx.ports.github()?;
+    let forge = ctx.ports.forge_of(key)?;
+    let Some(boards) = forge.project_boards() else { return Ok(Reading::NoBoard) };
+    read_from(ctx, boards, key).or_else(|error| match error.downcast_ref::<Denied>() {
+        Some(Denied(message)) => Ok(Reading::Denied(message.clone())),
+        None => Err(error),
+    })
+}
+
+fn read_from(ctx: &Ctx, boards: &dyn ProjectBoards, key: &str) -> Result<Reading> {
     let own = &ctx.config.of(key).repo;
-    let owner = owner_and_name(key).0;
+    let (repo_owner, _) = owner_and_name(key);
     let unusable = |why: String| Ok(Reading::Unusable(why));
     let (owner, number) = match &own.project {
-        Some(Project::Number(number)) => (owner, *number),
-        Some(Project::Named(name)) => match locate(name, owner) {
+        Some(Project::Number(number)) => (repo_owner, *number),
+        Some(Project::Named(name)) => match locate(name, repo_owner) {
             Some(place) => place,
             None => {
                 return unusable(format!(
@@ -96,9 +114,9 @@ fn read(ctx: &Ctx, key: &str) -> Result<Reading> {
                 ));
             }
         },
-        None => match github.linked_boards(key)?[..] {
+        None => match boards.linked_to(key)?[..] {
             [] => return Ok(Reading::NoBoard),
-            [only] => (owner, only),
+            [only] => (repo_owner, only),
             ref several => {
                 return unusable(format!(
                     "it is ambiguous, with boards {several:?} linked; name one as project"
@@ -106,107 +124,125 @@ fn read(ctx: &Ctx, key: &str) -> Result<Reading> {
             }
         },
     };
-    let Some(board) = github.board(owner, number)? else {
-        return unusable(format!("the token sees no board {number} of {owner}"));
+    let Some(board) = boards.board(owner, number)? else {
+        return Ok(Reading::Unseen(format!("the token sees no board {number} of {owner}")));
     };
-    let plain = |name: &str| name.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "");
-    let wanted = own
-        .project_column
-        .as_ref()
-        .map_or(vec!["ready".into(), "todo".into()], |name| vec![plain(name)]);
-    let mut columns: Vec<String> = board
-        .columns
-        .iter()
-        .chain(board.entries.iter().flat_map(|(_, column)| column))
-        .filter(|name| wanted.contains(&plain(name)))
-        .cloned()
-        .collect();
-    columns.sort();
-    columns.dedup();
-    match columns.len() {
-        1 => Ok(Reading::Column(board, columns.swap_remove(0))),
-        0 => unusable(format!(
+
+    let configured = own.project_column.as_deref();
+    match &columns_called(&board, configured)[..] {
+        [only] => Ok(Reading::Column(board, only.clone())),
+        [] => unusable(format!(
             "board {number} has no column {}; name one as project_column",
-            own.project_column.as_deref().unwrap_or("Ready or Todo")
+            configured.unwrap_or("Ready or Todo")
         )),
-        _ => unusable(format!(
+        several => unusable(format!(
             "board {number} is ambiguous, with {}; name one as project_column",
-            columns.join(" and ")
+            several.join(" and ")
         )),
     }
 }
 
-/// Reads `7`, or `https://HOST/users/OWNER/projects/7/…`.
+/// Reads `7`, or `https://HOST/users/OWNER/projects/7/…`. Gives the owner and the number.
 fn locate<'a>(name: &'a str, usual_owner: &'a str) -> Option<(&'a str, u64)> {
-    let (owner, rest) =
-        name.split_once("/projects/").map_or((usual_owner, name), |(site, rest)| {
-            (site.rsplit('/').next().unwrap_or(site), rest)
-        });
+    let (owner, rest) = match name.split_once("/projects/") {
+        Some((site, rest)) => (site.rsplit('/').next()?, rest),
+        None => (usual_owner, name),
+    };
     Some((owner, rest.split(['/', '?']).next()?.parse().ok()?))
 }
 
-fn apply(ctx: &Ctx, key: &str, items: &[Item], reading: &Reading) -> Result<()> {
-    let mut places = HashMap::new();
-    if let Reading::Column(board, wanted) = reading {
-        for ((url, column), position) in board.entries.iter().zip(0..) {
-            places.insert(
-                url.to_lowercase(),
-                if column.as_ref() == Some(wanted) {
-                    (Some(position), None)
-                } else {
-                    (None, column.clone())
-                },
-            );
-        }
-    }
-    let place = |item: &Item| {
-        places
-            .get(&item.url.as_deref().unwrap_or_default().to_lowercase())
-            .cloned()
-            .unwrap_or_default()
-    };
-    let moved: Vec<&Item> = items
-        .iter()
-        .filter(|item| place(item) != (item.position, item.parked_in.clone()))
-        .collect();
-    if !moved.is_empty() {
-        ctx.store.write(|| {
-            moved.iter().try_for_each(|item| {
-                ctx.store
-                    .update_item(item.id, |item| (item.position, item.parked_in) = place(item))
-                    .map(drop)
-            })?;
-            let ranked = places.values().filter(|(position, _)| position.is_some()).count();
-            ctx.log.event(match reading {
-                Reading::Column(_, column) => Record::new("github.project.read")
-                    .repo(key)
-                    .with(json!({"column": column, "ranked": ranked, "total": places.len()})),
-                _ => Record::new("poll.board.fallback").repo(key).with(json!({"governed": false})),
-            })
-        })?;
-    }
-    note_trouble(
-        ctx,
-        key,
-        if let Reading::Unusable(why) = reading {
-            Some(format!("{why}. The configured order is used"))
-        } else {
-            None
-        },
-    )
+/// The columns of that name, or else called Ready or Todo, whatever their case and their symbols.
+fn columns_called(board: &ProjectBoard, name: Option<&str>) -> Vec<String> {
+    let plain = |name: &str| name.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "");
+    let wanted = name.map_or(vec!["ready".into(), "todo".into()], |name| vec![plain(name)]);
+    let in_use = board.issues.iter().filter_map(|issue| issue.column.as_ref());
+    let all: BTreeSet<&String> = board.columns.iter().chain(in_use).collect();
+    all.into_iter().filter(|column| wanted.contains(&plain(column))).cloned().collect()
 }
 
-fn note_trouble(ctx: &Ctx, key: &str, trouble: Option<String>) -> Result<()> {
-    let trouble = trouble.map(|trouble| ctx.log.scrub(&trouble));
-    if ctx.store.note(BOARD_TROUBLE, key)? == trouble {
+/// Where each issue of the board stands, by its URL in lower case.
+fn placements(reading: &Reading) -> HashMap<String, Placement> {
+    let Reading::Column(board, wanted) = reading else { return HashMap::new() };
+    let mut placements = HashMap::new();
+    for (position, issue) in (0..).zip(&board.issues) {
+        let placement = if issue.column.as_ref() == Some(wanted) {
+            Placement { position: Some(position), parked_in: None }
+        } else {
+            Placement { position: None, parked_in: issue.column.clone() }
+        };
+        placements.insert(issue.url.to_lowercase(), placement);
+    }
+    placements
+}
+
+fn apply(ctx: &Ctx, key: &str, items: &[Item], reading: &Reading) -> Result<()> {
+    let placements = placements(reading);
+    let mut moves = Vec::new();
+    for item in items {
+        let url = item.url.as_deref().unwrap_or_default().to_lowercase();
+        let Placement { position, parked_in } = placements.get(&url).cloned().unwrap_or_default();
+        if position != item.position || parked_in != item.parked_in {
+            moves.push((item.id, TrackerChange::PlacedOnBoard { position, parked_in }));
+        }
+    }
+    if !moves.is_empty() {
+        let record = match reading {
+            Reading::Column(_, column) => {
+                let ranked = placements.values().filter(|place| place.position.is_some()).count();
+                let detail = json!({"column": column, "ranked": ranked, "total": placements.len()});
+                forge::record(&forge::name_of(key)?, "project.read").repo(key).with(detail)
+            }
+            _ => fallback_record(key, false),
+        };
+        ctx.store.write(|| {
+            for (id, change) in moves {
+                ctx.store.change_item(id, change)?;
+            }
+            ctx.log.event(record)
+        })?;
+    }
+
+    let why = match reading {
+        Reading::NoBoard | Reading::Column(..) => None,
+        Reading::Denied(message) => {
+            Some(format!("the token may not read boards ({message}); give it read:project"))
+        }
+        Reading::Unseen(why) | Reading::Unusable(why) => Some(why.clone()),
+    };
+    note_problem(ctx, key, why.map(|why| format!("{why}. The configured order is used")))
+}
+
+/// Keeps, for `status`, why the board is not followed, and logs when that changes.
+fn note_problem(ctx: &Ctx, key: &str, problem: Option<String>) -> Result<()> {
+    let problem = problem.map(|problem| ProjectBoardProblem(ctx.log.scrub(&problem)));
+    if ctx.store.note_on(key)? == problem {
         return Ok(());
     }
-    let record = Record::new("github.project.discover").repo(key).with(json!({"reason": trouble}));
-    ctx.log.event(record)?;
-    trouble
-        .map_or_else(
-            || ctx.store.delete_note(BOARD_TROUBLE, key),
-            |trouble| ctx.store.set_note(BOARD_TROUBLE, key, &trouble),
-        )
-        .map(drop)
+    let record = forge::record(&forge::name_of(key)?, "project.discover").repo(key);
+    ctx.log.event(record.with(json!({"reason": problem})))?;
+    match problem {
+        Some(problem) => ctx.store.set_note_on(key, &problem)?,
+        None => ctx.store.delete_note_on::<ProjectBoardProblem>(key)?,
+    };
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_board_is_named_by_its_number_or_its_url() {
+        assert_eq!(locate("7", "me"), Some(("me", 7)));
+        assert_eq!(locate("https://h/orgs/acme/projects/3/views/1", "me"), Some(("acme", 3)));
+        assert_eq!(locate("Roadmap", "me"), None);
+    }
+
+    #[test]
+    fn a_column_is_found_through_its_case_and_its_symbols() {
+        let columns = ["📋 To-do", "Doing", "READY"].map(String::from).into();
+        let board = ProjectBoard { columns, issues: Vec::new() };
+        assert_eq!(columns_called(&board, None), ["READY", "📋 To-do"]);
+        assert_eq!(columns_called(&board, Some("doing")), ["Doing"]);
+    }
 }

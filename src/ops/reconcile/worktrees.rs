@@ -1,81 +1,102 @@
 //! Worktrees that no item claims, and claimed ones that have gone. A repository's folder is looked
 //! into only when it has changed, or while something is wrong there.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::fs;
 use std::path::Path;
 
 use anyhow::Result;
 
-use super::Ctx;
 use crate::model::level::Level;
 use crate::model::naming;
+use crate::model::notes::WorktreesChecked;
 use crate::model::time::Time;
-use crate::store::anomalies::AnomalyKind::{OrphanWorktree, PrunableWorktree};
+use crate::ops::{Ctx, workspace};
+use crate::store::anomalies::AnomalyKind::{self, OrphanWorktree, PrunableWorktree};
 use crate::sys::lock::Lock;
 
-const TOPIC: &str = "worktrees";
+/// The detail of each anomaly that should be open, by its level, its kind and its entity.
+type Found = HashMap<(Level, AnomalyKind, String), String>;
 
 pub fn check_all(ctx: &Ctx) -> Result<()> {
-    let store = ctx.store.at(Level::Live);
-    let root = &ctx.config.paths.worktree_root;
-    let known = store.notes::<i64>(TOPIC)?;
+    let store = &ctx.store;
     let mut open = store.anomalies()?;
     open.retain(|anomaly| matches!(anomaly.kind, OrphanWorktree | PrunableWorktree));
-    let mut stamps = Vec::new();
+    let checked = store.notes::<WorktreesChecked>()?;
+    let mut to_check = BTreeMap::new();
     for repo in store.repos()? {
-        let stamp = fs::metadata(naming::worktrees_of(root, &repo.key))
-            .and_then(|meta| meta.modified())
-            .map_or(0, |at| Time::from(at).0);
-        if !open.is_empty() || stamp != known.get(&repo.key).copied().unwrap_or(0) {
-            stamps.push((repo.key, stamp));
+        let changed_at = changed_at(ctx, &repo.key);
+        let was = checked.get(&repo.key).map_or(Time::default(), |checked| Time(checked.0));
+        if !open.is_empty() || changed_at != was {
+            to_check.insert(repo.key, WorktreesChecked(changed_at.0));
         }
     }
-    if stamps.is_empty() && open.is_empty() {
+    if to_check.is_empty() && open.is_empty() {
         return Ok(());
     }
-    let mut troubles = HashMap::new();
-    for (key, _) in &stamps {
-        for path in ctx.view().orphan_worktrees(key, || store.items_on_disk())? {
-            let shown = path.display().to_string();
-            let step = if path.join(".git").is_file() {
-                format!("run `robot-army worktree remove {shown}`")
-            } else {
-                "remove it by hand".into()
-            };
-            troubles.insert(
-                (Level::Live, OrphanWorktree, shown),
-                format!("no item claims it; look at it, then {step}"),
+
+    let mut found = Found::new();
+    for key in to_check.keys() {
+        for path in workspace::orphans(ctx, key)? {
+            found.insert(
+                (Level::Live, OrphanWorktree, path.display().to_string()),
+                advice_on(&path),
             );
         }
     }
-    for item in store.items_on_disk()?.into_iter().filter(|item| item.should_have_worktree()) {
-        let Some(path) = item
-            .checkout
-            .as_ref()
-            .map(|checkout| Path::new(&checkout.path))
-            .filter(|path| !path.exists())
-        else {
-            continue;
-        };
-        if Lock::is_held(&ctx.config.state.item_lock(item.id))? || store.item(item.id)? != item {
-            stamps.retain(|(key, _)| *key != item.repo_key);
-        } else {
-            let detail = format!(
-                "the worktree of {item}, {}, has been deleted; `robot-army worktree prune` \
-                 forgets it, and keeps its branch",
-                path.display()
-            );
-            troubles.insert((item.level, PrunableWorktree, item.id.to_string()), detail);
+    for key in find_deleted(ctx, &mut found)? {
+        to_check.remove(&key);
+    }
+
+    for anomaly in open {
+        if !found.contains_key(&(anomaly.level, anomaly.kind, anomaly.entity_id.clone())) {
+            store.at(anomaly.level).set_anomaly(anomaly.kind, &anomaly.entity_id, None)?;
         }
     }
-    for anomaly in open.into_iter().filter(|anomaly| {
-        !troubles.contains_key(&(anomaly.level, anomaly.kind, anomaly.entity_id.clone()))
-    }) {
-        store.at(anomaly.level).set_anomaly(anomaly.kind, &anomaly.entity_id, None)?;
-    }
-    for ((level, kind, entity), detail) in &troubles {
+    for ((level, kind, entity), detail) in &found {
         store.at(*level).set_anomaly(*kind, entity, Some(detail))?;
     }
-    stamps.iter().try_for_each(|(key, stamp)| store.set_note(TOPIC, key, stamp).map(drop))
+    for (key, checked) in &to_check {
+        store.set_note_on(key, checked)?;
+    }
+    Ok(())
+}
+
+/// When the repository's folder of worktrees last changed. One that is not there never has.
+fn changed_at(ctx: &Ctx, repo_key: &str) -> Time {
+    let folder = naming::worktrees_of(&ctx.config.paths.worktree_root, repo_key);
+    fs::metadata(folder).and_then(|meta| meta.modified()).map(Time::from).unwrap_or_default()
+}
+
+fn advice_on(orphan: &Path) -> String {
+    let step = if orphan.join(".git").is_file() {
+        format!("run `robot-army worktree remove {}`", orphan.display())
+    } else {
+        "remove it by hand".into()
+    };
+    format!("no item claims it; look at it, then {step}")
+}
+
+/// Adds the worktrees that should be there and are not. Gives the repositories in which one is being
+/// changed at this moment, and which must be looked at again.
+fn find_deleted(ctx: &Ctx, found: &mut Found) -> Result<Vec<String>> {
+    let mut in_flux = Vec::new();
+    for item in ctx.store.items_on_disk()? {
+        let Some(checkout) = &item.checkout else { continue };
+        if !item.should_have_worktree() || checkout.path.exists() {
+            continue;
+        }
+        if Lock::is_held(&ctx.config.state.item_lock(item.id))? || ctx.store.item(item.id)? != item
+        {
+            in_flux.push(item.repo_key);
+            continue;
+        }
+        let detail = format!(
+            "the worktree of {item}, {}, has been deleted; `robot-army worktree prune` forgets \
+             it, and keeps its branch",
+            checkout.path.display()
+        );
+        found.insert((item.level, PrunableWorktree, item.id.to_string()), detail);
+    }
+    Ok(in_flux)
 }

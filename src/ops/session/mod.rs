@@ -16,6 +16,7 @@ use anyhow::{Context, Result};
 
 use self::relay::Relay;
 use crate::audit::{Component, Log};
+use crate::model::id::SessionId;
 use crate::model::session::{Exit, SessionState};
 use crate::model::time::Time;
 use crate::ports::spawn::{INBOX_SIGNAL, Launch};
@@ -45,8 +46,7 @@ pub fn supervise(launch_file: &Path) -> Result<()> {
     process::adopt_orphans()?;
     let wrapper = Process::of(std::process::id())?;
 
-    let mut exit =
-        Exit { version: Exit::VERSION, session_id: launch.session_id.clone(), ..Exit::default() };
+    let mut exit = Exit::of(launch.session_id.clone());
     match run_agent(&launch, wrapper, &signals) {
         Ok(None) => return Ok(()),
         Ok(Some(AgentEnd::Exited(code))) => exit.exit_code = Some(code),
@@ -80,7 +80,7 @@ fn run_agent(launch: &Launch, wrapper: Process, signals: &Signals) -> Result<Opt
 }
 
 /// Whether the session was still starting, and so is now this wrapper's.
-fn claim(store: &Store, session_id: &str, wrapper: Process) -> Result<bool> {
+fn claim(store: &Store, session_id: &SessionId, wrapper: Process) -> Result<bool> {
     let claimed = store.move_session(
         session_id,
         SessionState::Starting,

@@ -1,5 +1,7 @@
-//! Checking everything that a dispatch depends on, and saying how to mend what fails.
+//! Checking everything that a dispatch depends on, and saying how to mend what fails. One check
+//! that fails hides no other that can still be made.
 
+use std::collections::BTreeSet;
 use std::process::Command;
 use std::time::Duration;
 
@@ -12,8 +14,10 @@ use crate::model::build::Mode;
 use crate::model::repo::Repo;
 use crate::model::text;
 use crate::ops::Ctx;
-use crate::ops::reconcile::clones;
+use crate::ops::integrity::clones;
+use crate::ports::forge::{self, Account};
 use crate::ports::{agent, host};
+use crate::store;
 use crate::sys::env;
 use crate::sys::job::Job;
 
@@ -28,147 +32,169 @@ pub struct Check {
     pub detail: String,
 }
 
-fn check(name: impl Into<String>, result: Result<String>) -> Check {
-    let (verdict, detail) = result.map_or_else(
-        |error| (Verdict::Failed, format!("{error:#}")),
-        |detail| (Verdict::Ok, detail),
-    );
-    Check { name: name.into(), verdict, detail }
+impl Check {
+    fn of(name: impl Into<String>, result: Result<String>) -> Check {
+        let name = name.into();
+        match result {
+            Ok(detail) => Check { name, verdict: Verdict::Ok, detail },
+            Err(error) => Check { name, verdict: Verdict::Failed, detail: format!("{error:#}") },
+        }
+    }
+
+    fn warning(name: &str, detail: impl Into<String>) -> Check {
+        Check { name: name.into(), verdict: Verdict::Warning, detail: detail.into() }
+    }
 }
 
 pub fn doctor(config: Result<Config>) -> Vec<Check> {
-    let git = version("git", "--version").and_then(|text| {
-        let number: Vec<u32> =
-            text.split([' ', '.']).filter_map(|part| part.parse().ok()).take(2).collect();
-        if number[..] < OLDEST_GIT[..] { bail!("{text} is too old") } else { Ok(text) }
-    });
-    let git = git.map_err(|error| {
-        anyhow!("{error:#}; install git {}.{} or later", OLDEST_GIT[0], OLDEST_GIT[1])
-    });
-    let mut checks = vec![check("git", git)];
+    let [major, minor] = OLDEST_GIT;
+    let git =
+        git_version().map_err(|error| anyhow!("{error:#}; install git {major}.{minor} or later"));
+    let mut checks = vec![Check::of("git", git)];
     let config = match config {
         Ok(config) => config,
-        Err(error) => return checks.into_iter().chain([check("config", Err(error))]).collect(),
-    };
-    checks.push(check("config", Ok(config.file.display().to_string())));
-    match Ctx::open(config, Component::Cli, None)
-        .and_then(|ctx| Ok((ctx.store.check_integrity()?, ctx.store.repos()?, ctx)))
-    {
-        Ok(((), repos, ctx)) => {
-            checks.push(check("state", Ok(ctx.config.state.0.display().to_string())));
-            checks.extend(
-                check_services(&ctx)
-                    .into_iter()
-                    .chain(check_programs(&ctx))
-                    .chain(check_repos(&ctx, &repos)),
-            );
-            checks.iter_mut().for_each(|check| check.detail = ctx.log.scrub(&check.detail));
+        Err(error) => {
+            checks.push(Check::of("config", Err(error)));
+            return checks;
         }
-        Err(error) => checks.push(check("state", Err(crate::store::with_advice(error)))),
+    };
+    checks.push(Check::of("config", Ok(config.file.display().to_string())));
+    let (ctx, repos) = match open_state(config) {
+        Ok(opened) => opened,
+        Err(error) => {
+            checks.push(Check::of("state", Err(store::with_advice(error))));
+            return checks;
+        }
+    };
+    checks.push(Check::of("state", Ok(ctx.config.state.0.display().to_string())));
+    checks.extend(check_services(&ctx));
+    checks.extend(check_programs(&ctx));
+    checks.extend(check_repos(&ctx, &repos));
+    for check in &mut checks {
+        check.detail = ctx.log.scrub(&check.detail);
     }
     checks
 }
 
-fn version(program: &str, flag: &str) -> Result<String> {
-    let mut command = Command::new(program);
-    command.arg(flag);
-    let output = Job::new(command, Duration::from_secs(20)).output()?.checked(program)?;
-    Ok(text::one_line(output.text().lines().next().unwrap_or_default()))
+fn open_state(config: Config) -> Result<(Ctx, Vec<Repo>)> {
+    let ctx = Ctx::open(config, Component::Cli, None)?;
+    ctx.store.check_integrity()?;
+    let repos = ctx.store.repos()?;
+    Ok((ctx, repos))
+}
+
+fn git_version() -> Result<String> {
+    let mut command = Command::new("git");
+    command.arg("--version");
+    let output = Job::new(command, Duration::from_secs(20)).output()?.checked("git")?;
+    let line = text::one_line(output.text().lines().next().unwrap_or_default());
+    let number: Vec<u32> =
+        line.split([' ', '.']).filter_map(|part| part.parse().ok()).take(2).collect();
+    if number[..] < OLDEST_GIT[..] {
+        bail!("{line} is too old");
+    }
+    Ok(line)
 }
 
 fn check_services(ctx: &Ctx) -> Vec<Check> {
-    let token = || Ok(format!("accepted by GitHub for {}", ctx.ports.github()?.viewer()?));
-    let board = || {
-        let trello = ctx.ports.trello()?;
-        match trello.board()?.failed_checks(trello.settings) {
-            failed if failed.is_empty() => {
-                Ok("the board is private, and has the label and the lists".into())
-            }
-            failed => bail!(failed.join("; ")),
-        }
-    };
-    let github = ctx.config.github.iter().map(|_| check("token", token()));
-    github.chain(ctx.config.trello.iter().map(|_| check("trello", board()))).collect()
+    let mut checks = Vec::new();
+    for account in forge::accounts(&ctx.config) {
+        checks.push(Check::of("token", check_token(ctx, &account)));
+    }
+    if ctx.config.trello.is_some() {
+        checks.push(Check::of("trello", check_trello(ctx)));
+    }
+    checks
+}
+
+fn check_token(ctx: &Ctx, account: &Account) -> Result<String> {
+    Ok(format!("accepted by {} for {}", account.title, ctx.ports.forge(&account.name)?.viewer()?))
+}
+
+fn check_trello(ctx: &Ctx) -> Result<String> {
+    let trello = ctx.ports.trello()?;
+    let failed = trello.board()?.failed_checks(trello.settings);
+    if !failed.is_empty() {
+        bail!(failed.join("; "));
+    }
+    Ok("the board is private, and has the label and the lists".into())
 }
 
 fn check_programs(ctx: &Ctx) -> Vec<Check> {
-    let hosts: std::collections::BTreeSet<&String> =
+    let mut checks = Vec::new();
+    let hosts: BTreeSet<&String> =
         ctx.config.all_settings().map(|settings| &settings.worker.host).collect();
-    let host = |name: &str| match host::lack(name)? {
-        Some(lack) => bail!(lack),
-        None => Ok(host::named(name)?
-            .program()
-            .and_then(env::which)
-            .map_or("needs no program".into(), |path| path.display().to_string())),
-    };
-    let hosts = hosts.into_iter().map(|name| check(format!("host {name}"), host(name)));
-    hosts
-        .chain(ctx.config.all_agents().iter().map(|spec| {
-            check(format!("agent {}", spec.name), ctx.ports.spawner().agent_version(spec))
-        }))
-        .collect()
+    for name in hosts {
+        checks.push(Check::of(format!("host {name}"), check_host(name)));
+    }
+    for spec in ctx.config.all_agents() {
+        checks.push(Check::of(
+            format!("agent {}", spec.name),
+            ctx.ports.spawner().agent_version(&spec),
+        ));
+    }
+    checks
+}
+
+fn check_host(name: &str) -> Result<String> {
+    if let Some(lack) = host::lack(name)? {
+        bail!(lack);
+    }
+    let program = host::named(name)?.program().and_then(env::which);
+    Ok(program.map_or("needs no program".into(), |path| path.display().to_string()))
 }
 
 fn check_repos(ctx: &Ctx, repos: &[Repo]) -> Vec<Check> {
-    let warning =
-        |name: &str, detail: String| Check { name: name.into(), verdict: Verdict::Warning, detail };
+    if repos.is_empty() {
+        let advice =
+            "none is onboarded; run `robot-army onboard owner/name`, or give it a clone's path";
+        return vec![Check::warning("repositories", advice)];
+    }
     let mut checks = Vec::new();
     for repo in repos {
-        let trust = missing_trust(ctx, repo);
-        checks.push(check(&repo.key, check_clone(ctx, repo)));
-        checks.extend(
-            trust
-                .unwrap_or_else(|error| Some(format!("{error:#}")))
-                .map(|advice| warning(&repo.key, advice)),
-        );
+        checks.push(Check::of(&repo.key, check_clone(ctx, repo)));
+        match missing_trust(ctx, repo) {
+            Ok(None) => {}
+            Ok(Some(advice)) => checks.push(Check::warning(&repo.key, advice)),
+            Err(error) => checks.push(Check::warning(&repo.key, format!("{error:#}"))),
+        }
     }
+
     let is_unattended = |repo: &&Repo| ctx.config.of(&repo.key).worker.mode == Mode::Unattended;
-    for repo in repos
-        .iter()
-        .filter(is_unattended)
-        .filter(|repo| ctx.config.of(&repo.key).build.gates.is_empty())
-    {
-        checks.push(warning(
-            &repo.key,
-            "it is unattended, and nothing tests the work; set gates under [build]".into(),
-        ));
+    let unattended: Vec<&Repo> = repos.iter().filter(is_unattended).collect();
+    for repo in &unattended {
+        if ctx.config.of(&repo.key).build.gates.is_empty() {
+            let advice = "it is unattended, and nothing tests the work; set gates under [build]";
+            checks.push(Check::warning(&repo.key, advice));
+        }
     }
-    if repos.iter().any(|repo| is_unattended(&repo)) && !ctx.ports.spawner().is_sandboxed() {
-        checks.push(warning(
-            "bubblewrap",
-            "it is missing or may not run, so agents can write to your checkouts; install \
-             bubblewrap"
-                .into(),
-        ));
-    }
-    if repos.is_empty() {
-        checks.push(warning(
-            "repositories",
-            "none is onboarded; run `robot-army onboard owner/name`, or give it a clone's path"
-                .into(),
-        ));
+    if !unattended.is_empty() && !ctx.ports.spawner().is_sandboxed() {
+        let advice = "it is missing or may not run, so agents can write to your checkouts; \
+                      install bubblewrap";
+        checks.push(Check::warning("bubblewrap", advice));
     }
     checks
 }
 
 fn check_clone(ctx: &Ctx, repo: &Repo) -> Result<String> {
-    if let Some((_, trouble)) = clones::trouble(ctx, repo)? {
-        bail!(trouble);
+    if let Some(problem) = clones::problem(ctx, repo)? {
+        bail!(problem.message);
     }
     let git = ctx.ports.git(repo);
     let base = ctx.config.base(repo).0;
     git.fetch_quietly(base).map_err(|error| {
         anyhow!("{error:#}; `git fetch` must work there without asking for anything")
     })?;
-    match repo.changed_settings(&git.fingerprint(&git.base_commit(base)?)?) {
-        changed if changed.is_empty() => Ok(format!("{}, from {base}", repo.path.display())),
-        changed => bail!(
+    let changed = repo.changed_settings(&git.fingerprint(&git.base_commit(base)?)?);
+    if !changed.is_empty() {
+        bail!(
             "its agent settings have changed ({}); read them, then run `robot-army onboard \
              --reapprove {}`",
             text::some_of(&changed),
             repo.key
-        ),
+        );
     }
+    Ok(format!("{}, from {base}", repo.path.display()))
 }
 
 /// Advice, if the repository's agent would stop to ask whether to trust it. We never answer for the
@@ -176,13 +202,13 @@ fn check_clone(ctx: &Ctx, repo: &Repo) -> Result<String> {
 pub fn missing_trust(ctx: &Ctx, repo: &Repo) -> Result<Option<String>> {
     let settings = ctx.config.of(&repo.key);
     let spec = ctx.config.agent(&settings.worker.agent, settings);
-    let is_missing = agent::named(&spec.kind)?.trusts(&repo.path)? == Some(false);
-    Ok(is_missing.then(|| {
-        format!(
-            "{0} does not trust {1} yet, and would wait at that question; run `{0}` there once, \
-             and answer it",
-            spec.program,
-            repo.path.display()
-        )
-    }))
+    if agent::named(&spec.kind)?.trusts(&repo.path)? != Some(false) {
+        return Ok(None);
+    }
+    Ok(Some(format!(
+        "{0} does not trust {1} yet, and would wait at that question; run `{0}` there once, and \
+         answer it",
+        spec.program,
+        repo.path.display()
+    )))
 }

@@ -1,4 +1,4 @@
-//! Writing config files.
+//! Writing config files. One that is there already is never replaced unasked.
 
 use std::path::Path;
 
@@ -8,16 +8,15 @@ use serde_json::json;
 use crate::audit::{Component, Log, Record};
 use crate::config::example;
 use crate::config::state_dir::StateDir;
-use crate::ports::{agent, github};
+use crate::ports::{agent, forge};
 use crate::sys::{env, files};
 
-/// Writes a config that suits this machine. Gives the GitHub login that it names, if it found one.
+/// Writes a config that suits this machine. Gives the forge's login that it names, if it found one.
 pub fn init(file: &Path, author: Option<String>) -> Result<Option<String>> {
     refuse_to_overwrite(file)?;
-    let author = if author.is_some() {
-        author
-    } else {
-        github::ask_gh(&["config", "get", "user", "--host", "github.com"])?
+    let author = match author {
+        Some(author) => Some(author),
+        None => forge::usual_login()?,
     };
     let agent = agent::first_installed();
     let host = if env::which("tmux").is_some() { "tmux" } else { "background" };
@@ -41,8 +40,7 @@ fn refuse_to_overwrite(file: &Path) -> Result<()> {
 pub fn write_example(file: &Path, force: bool) -> Result<Option<anyhow::Error>> {
     let file = std::path::absolute(file)?;
     let text = example::full();
-    let written = (if force { Ok(()) } else { refuse_to_overwrite(&file) })
-        .and_then(|()| Ok(files::replace(&file, &text)?));
+    let written = write_config(&file, &text, force);
     let log = Log::new(StateDir::usual().logs(), Component::Cli);
     let record =
         Record::new("example_config.write").target(file.display()).with(json!({"force": force}));
@@ -50,5 +48,13 @@ pub fn write_example(file: &Path, force: bool) -> Result<Option<anyhow::Error>> 
         Ok(()) => log.event(record.with(json!({"bytes": text.len()}))),
         Err(error) => log.error(record, error),
     };
-    written.map(|()| logged.err())
+    written?;
+    Ok(logged.err())
+}
+
+fn write_config(file: &Path, text: &str, may_replace: bool) -> Result<()> {
+    if !may_replace {
+        refuse_to_overwrite(file)?;
+    }
+    Ok(files::replace(file, text)?)
 }

@@ -1,7 +1,7 @@
 //! Approving a repository: where its clone is, where that leads, and which agent settings it
 //! carries.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use serde_json::json;
@@ -12,7 +12,8 @@ use crate::audit::Record;
 use crate::model::repo::{self, LOCAL, Repo};
 use crate::model::text;
 use crate::ops::{Confirm, Ctx, Question};
-use crate::ports::speckit;
+use crate::ports::forge;
+use crate::ports::speckit::{self, Numbering};
 use crate::store::anomalies::AnomalyKind;
 use crate::sys::files;
 
@@ -32,35 +33,21 @@ pub struct Approval<'a> {
 
 /// `target` is `owner/name`, or a clone's path.
 pub fn onboard(ctx: &Ctx, target: &str, approval: &Approval) -> Result<Repo> {
-    let is_path = !repo::is_key(target)
-        && (target.starts_with(['/', '.', '~']) || Path::new(target).is_dir());
-    let is_path =
-        is_path || (ctx.config.github.is_none() && Path::new(target).join(".git").exists());
-    let path = is_path.then(|| Path::new(target).canonicalize().unwrap_or(target.into()));
+    let path = as_path(ctx, target);
     let key = path.as_ref().map_or(target.into(), |path| format!("{LOCAL}{}", files::name(path)));
     ctx.log.act(Record::new("repo.onboard").repo(&key), |detail| {
         if !repo::is_key(&key) {
             refuse!(MalformedKey, "\"{target}\" is neither owner/name nor the path of a clone");
         }
         let known = ctx.store.find_repo(&key)?;
-        let is_compromised = ctx.store.anomaly(AnomalyKind::Compromised, &key)?.is_some();
-        if let Some(known) = known.as_ref().filter(|_| is_compromised && approval.reapprove) {
-            // Git is not run there until this has been answered.
-            (approval.confirm)(&Question {
-                text: format!(
-                    "Have you checked the hooks and the git config of {}, and are they yours?",
-                    known.path.display()
-                ),
-                must_type: None,
-            })?;
-            ctx.ports.git(known).unseal()?;
-            ctx.store.set_anomaly(AnomalyKind::Compromised, &known.key, None)?;
+        if let Some(known) = &known
+            && approval.reapprove
+        {
+            end_compromise(ctx, known, approval.confirm)?;
         }
         let repo = inspect(ctx, &key, path, known.as_ref(), detail)?;
-        let changed = known
-            .as_ref()
-            .map(|known| known.changed_settings(&repo.fingerprint))
-            .unwrap_or_default();
+        let changed =
+            known.map(|known| known.changed_settings(&repo.fingerprint)).unwrap_or_default();
         if approval.unattended && !approval.reapprove && !changed.is_empty() {
             refuse!(
                 UnapprovedCommittedSettings,
@@ -68,77 +55,110 @@ pub fn onboard(ctx: &Ctx, target: &str, approval: &Approval) -> Result<Repo> {
                 text::some_of(&changed)
             );
         }
-        let numbering =
-            speckit::commands(&repo.path).map(|_| speckit::numbering(&repo.path)).transpose()?;
-        (detail["speckit"], detail["speckit_numbering"]) =
-            (json!(numbering.is_some()), json!(numbering));
-        let warning = if numbering.is_some_and(|numbering| numbering != "timestamp") {
-            NUMBERING_WARNING
-        } else {
-            ""
-        };
-        (approval.confirm)(&Question {
-            text: format!("{}{warning}\nTrust {}?", describe(ctx, &repo, &changed)?, repo.key),
-            must_type: None,
-        })?;
+
+        let numbering = speckit::numbering(&repo.path)?;
+        detail["speckit"] = json!(numbering.is_some());
+        detail["speckit_numbering"] = json!(numbering);
+        let mut question = describe(ctx, &repo) + &describe_settings(ctx, &repo, &changed)?;
+        if numbering.is_some_and(|numbering| numbering != Numbering::Timestamp) {
+            question += NUMBERING_WARNING;
+        }
+        (approval.confirm)(&Question::yes_or_no(format!("{question}\nTrust {}?", repo.key)))?;
+
         ctx.store.write(|| {
-            ctx.store.forget(&repo.key)?;
+            ctx.store.forget_notes_on(&repo.key)?;
             ctx.store.save_repo(&repo)
         })?;
-        let next = match ctx.config.github.as_ref().filter(|_| repo.is_on_github()) {
-            Some(github) => format!("give one of your issues the label {}", github.label),
-            None => {
-                format!(
-                    "have a Todo row committed in {}",
-                    ctx.config.backlog(&repo).unwrap_or_default()
-                )
-            }
-        };
-        ctx.tell(format!("{} is onboarded. Next: {next}, and run `robot-army run`.", repo.key));
-        doctor::missing_trust(ctx, &repo)?.into_iter().for_each(|advice| ctx.warn(advice));
+        ctx.tell(format!(
+            "{} is onboarded. Next: {}, and run `robot-army run`.",
+            repo.key,
+            next_step(ctx, &repo)
+        ));
+        if let Some(advice) = doctor::missing_trust(ctx, &repo)? {
+            ctx.warn(advice);
+        }
         Ok(repo)
     })
 }
 
-fn describe(ctx: &Ctx, repo: &Repo, changed: &[String]) -> Result<String> {
-    let (git, (base, _), worker) =
-        (ctx.ports.git(repo), ctx.config.base(repo), &ctx.config.of(&repo.key).worker);
-    let issues = ctx
-        .config
-        .github
-        .iter()
-        .filter(|_| repo.is_on_github())
-        .map(|github| format!("issues by {} labelled {}", github.author, github.label));
-    let sources: Vec<String> =
-        issues.chain(ctx.config.backlog(repo).map(|file| format!("Todo rows of {file}"))).collect();
+/// `None` if the target is meant as a key. With no forge, `a/b` is a path if a clone is there.
+fn as_path(ctx: &Ctx, target: &str) -> Option<PathBuf> {
+    let path = Path::new(target);
+    let looks_like_path =
+        !repo::is_key(target) && (target.starts_with(['/', '.', '~']) || path.is_dir());
+    let can_only_be_path = forge::accounts(&ctx.config).is_empty() && path.join(".git").exists();
+    (looks_like_path || can_only_be_path).then(|| path.canonicalize().unwrap_or(path.into()))
+}
+
+/// Git is not run in a compromised clone until this has been answered.
+fn end_compromise(ctx: &Ctx, repo: &Repo, confirm: Confirm) -> Result<()> {
+    if ctx.store.anomaly(AnomalyKind::Compromised, &repo.key)?.is_none() {
+        return Ok(());
+    }
+    confirm(&Question::yes_or_no(format!(
+        "Have you checked the hooks and the git config of {}, and are they yours?",
+        repo.path.display()
+    )))?;
+    ctx.ports.git(repo).unseal()?;
+    ctx.store.set_anomaly(AnomalyKind::Compromised, &repo.key, None)?;
+    Ok(())
+}
+
+fn next_step(ctx: &Ctx, repo: &Repo) -> String {
+    match forge::account_of(&ctx.config, &repo.key) {
+        Some(account) => format!("give one of your issues the label {}", account.label),
+        None => {
+            format!("have a Todo row committed in {}", ctx.config.backlog(repo).unwrap_or_default())
+        }
+    }
+}
+
+fn describe(ctx: &Ctx, repo: &Repo) -> String {
+    let mut trackers = Vec::new();
+    if let Some(account) = forge::account_of(&ctx.config, &repo.key) {
+        trackers.push(format!("issues by {} labelled {}", account.author, account.label));
+    }
+    if let Some(file) = ctx.config.backlog(repo) {
+        trackers.push(format!("Todo rows of {file}"));
+    }
+    let worker = &ctx.config.of(&repo.key).worker;
     let mut text = format!(
-        "{}\n  clone   {}\n  remote  {}\n  base    {base}\n  work    {}\n  agent   {} ({}), \
-         running as you\n",
+        "{}\n  clone   {}\n  remote  {}\n  base    {}\n  work    {}\n  agent   {} ({}), running \
+     as you\n",
         repo.key,
         repo.path.display(),
         repo.remote.as_deref().unwrap_or("none"),
-        sources.join(", and "),
+        ctx.config.base(repo).0,
+        trackers.join(", and "),
         worker.agent,
         worker.mode
     );
-    if let Some(origin) =
-        repo.origin.as_ref().filter(|origin| !repo.is_on_github() && origin.contains('/'))
+    // An origin that is only a digest names no repository.
+    if let Some(origin) = &repo.origin
+        && origin.contains('/')
+        && !repo.has_forge()
     {
         text += &format!(
             "The issues of {origin} will NOT be read; for those, onboard it as owner/name.\n"
         );
     }
+    text
+}
+
+/// Each committed agent setting, whole.
+fn describe_settings(ctx: &Ctx, repo: &Repo, changed: &[String]) -> Result<String> {
     if repo.fingerprint.is_empty() {
-        text += "It has no committed agent settings.\n";
+        return Ok("It has no committed agent settings.\n".into());
     }
+    let git = ctx.ports.git(repo);
+    let base = ctx.config.base(repo).0;
     let commit = git.commit_of(&git.upstream(base))?.unwrap_or(base.into());
+    let mut text = String::new();
     for path in repo.fingerprint.keys() {
         let content = git.committed(&commit, path, LARGEST_SETTING_SHOWN)?.unwrap_or_default();
         let mark = if changed.contains(path) { ", CHANGED since you approved it" } else { "" };
-        text += &format!(
-            "\nAgents will run what {path} says{mark}:\n{}\n",
-            String::from_utf8_lossy(&content).trim_end()
-        );
+        let content = String::from_utf8_lossy(&content);
+        text += &format!("\nAgents will run what {path} says{mark}:\n{}\n", content.trim_end());
     }
     Ok(text)
 }

@@ -6,8 +6,8 @@ use anyhow::Result;
 use serde::Serialize;
 
 use crate::config::Config;
+use crate::model::health::Pass;
 use crate::model::names::Named;
-use crate::ops::pass::Pass;
 use crate::sys::{env, files};
 
 #[derive(Serialize)]
@@ -50,10 +50,9 @@ pub fn units(config: &Config) -> Result<Vec<Unit>> {
         word(&config.file).replace('$', "$$")
     );
     let mut shared = format!("Environment={}\n", quoted(&format!("PATH={}", search_path(config)?)));
-    shared.extend(
-        env::var("XDG_STATE_HOME")
-            .map(|home| format!("Environment={}\n", quoted(&format!("XDG_STATE_HOME={home}")))),
-    );
+    if let Some(home) = env::var("XDG_STATE_HOME") {
+        shared += &format!("Environment={}\n", quoted(&format!("XDG_STATE_HOME={home}")));
+    }
     // A token that lives in a variable goes in this file, since a unit inherits nothing from a
     // shell.
     shared += &format!(
@@ -67,7 +66,7 @@ pub fn units(config: &Config) -> Result<Vec<Unit>> {
         // waiting.
         let flags = if pass == Pass::Dispatch { " --no-wait" } else { "" };
         let name = format!("robot-army-{pass}");
-        let period = pass.period(&config.daemon).as_secs();
+        let period = config.period_of(pass).as_secs();
         let service = format!(
             "{}\n[Service]\nType=oneshot\nExecStart={command} \
              {pass}{flags}\nTimeoutStartSec=15min\n{shared}",
@@ -95,6 +94,8 @@ pub fn units(config: &Config) -> Result<Vec<Unit>> {
 /// Gives the folder that they are written to.
 pub fn install(units: &[Unit]) -> Result<PathBuf> {
     let folder = env::folder("XDG_CONFIG_HOME", ".config").join("systemd/user");
-    units.iter().try_for_each(|unit| files::replace(&folder.join(&unit.name), &unit.text))?;
+    for unit in units {
+        files::replace(&folder.join(&unit.name), &unit.text)?;
+    }
     Ok(folder)
 }

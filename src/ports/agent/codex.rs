@@ -200,7 +200,10 @@ mod tests {
 {"type":"turn.completed","usage":{"input_tokens":9,"cached_input_tokens":4,"output_tokens":3}}"#;
         let call = replay(&Codex, events, 0);
         assert_eq!(call.result.answer, "ok");
-        assert_eq!(call.tool_calls, [ToolCall::Tool("shell ls".into()), ToolCall::Edit("a".into())]);
+        assert_eq!(
+            call.tool_calls,
+            [ToolCall::Tool("shell ls".into()), ToolCall::Edit("a".into())]
+        );
         assert_eq!(call.token_counts(), [Some(5), None, Some(4), Some(3)]);
     }
 

@@ -176,8 +176,9 @@ mod tests {
     #[test]
     fn its_exit_code_tells_of_a_bad_login_when_its_words_do_not() {
         let failing = |message: &str, code| {
-            let event =
-                format!(r#"{{"type":"result","status":"error","error":{{"message":"{message}"}}}}"#);
+            let event = format!(
+                r#"{{"type":"result","status":"error","error":{{"message":"{message}"}}}}"#
+            );
             replay(&Gemini, &event, code).cause()
         };
         assert_eq!(replay(&Gemini, "", 41).cause(), Some(Cause::Login));

@@ -15,6 +15,7 @@ use super::environment::Environment;
 use super::{Spawner, Workplace};
 use crate::config::state_dir::StateDir;
 use crate::config::values;
+use crate::model::id::SessionId;
 use crate::model::level::Level;
 use crate::model::names::Named;
 use crate::model::repo::Repo;
@@ -35,7 +36,7 @@ pub const INBOX_SIGNAL: Signal = Signal::SIGUSR1;
 /// removes as it reads it.
 #[derive(Serialize, Deserialize)]
 pub struct Launch {
-    pub session_id: String,
+    pub session_id: SessionId,
     pub level: Level,
     pub state: StateDir,
     argv: Vec<String>,
@@ -71,7 +72,7 @@ impl Spawner<'_> {
         argv: Vec<String>,
         mut environment: Environment,
     ) -> Launch {
-        environment.set(Session::MARK, &session.id);
+        environment.set(Session::MARK, session.id.as_str());
         let mut secrets = self.ports.log.secrets.borrow().clone();
         environment.add_secrets_to(&mut secrets);
         Launch {

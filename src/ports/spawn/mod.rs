@@ -20,7 +20,8 @@ pub use self::launch::{INBOX_SIGNAL, Launch};
 use super::Ports;
 pub use super::agent::headless::Output;
 use crate::config::Config;
-use crate::model::item::{Checkout, ItemId};
+use crate::model::id::ItemId;
+use crate::model::item::Checkout;
 use crate::model::repo::Repo;
 use crate::sys::job::End;
 

@@ -11,7 +11,8 @@ use serde::Serialize;
 use crate::model::build::blame::Class;
 use crate::model::build::cycle::{AgentCall, CallState, Cycle, Outcome, Tokens};
 use crate::model::build::{Phase, Role};
-use crate::model::item::{Item, ItemId, Pull};
+use crate::model::id::ItemId;
+use crate::model::item::{Item, Pull};
 use crate::model::score;
 use crate::model::time::Time;
 use crate::store::history::Spend;
@@ -172,7 +173,7 @@ impl View<'_> {
             cycles.push(view);
         }
         // An interactive session gets its call's row, and its cycle, only when it ends.
-        let open_call = calls.iter().find(|call| call.id == 0 && call.cycle_id.is_none());
+        let open_call = calls.iter().find(|call| call.id.is_none() && call.cycle_id.is_none());
         let starts = cycles.iter().map(|view| view.cycle.started_at);
         let first_started_at = starts.chain(open_call.map(|call| call.started_at)).min();
         let last_ended_at = cycles.iter().filter_map(|view| view.cycle.ended_at).max();

@@ -7,13 +7,10 @@ pub mod progress;
 use anyhow::Result;
 
 use super::View;
-use crate::model::build::Mode;
-use crate::model::build::cycle::{AgentCall, CallState, Usage, add_known};
+use crate::model::build::cycle::{AgentCall, add_known};
 use crate::model::item::Item;
-use crate::model::time::Time;
-use crate::ports::agent;
+use crate::ops::sessions::usage;
 use crate::store::history::Spend;
-use crate::store::sessions::Session;
 
 impl Spend {
     pub fn plus(self, other: Spend) -> Spend {
@@ -58,46 +55,14 @@ pub fn dollars(amount: Option<f64>) -> String {
 }
 
 impl View<'_> {
-    /// An interactive session as a call, from its agent's transcript. That covers the whole
-    /// conversation, so what earlier sessions have accounted for is taken off.
-    pub fn call_of(&self, item: &Item, session: &Session) -> Result<AgentCall> {
-        let spec = self.config.agent(&session.agent, self.config.of(&item.repo_key));
-        let worktree =
-            item.checkout.as_ref().map(|checkout| checkout.path.clone()).unwrap_or_default();
-        let whole =
-            spec.priced(agent::named(&spec.kind).map_or(Ok(Usage::default()), |kind| {
-                kind.usage(&session.conversation, &worktree)
-            })?);
-        let mut call = AgentCall {
-            level: item.level,
-            item_id: Some(item.id),
-            repo_key: item.repo_key.clone(),
-            agent: session.agent.clone(),
-            started_at: session.started_at,
-            ms: session.ended_at.unwrap_or(Time::now()).since(session.started_at).as_millis()
-                as i64,
-            state: if session.state.is_open() { CallState::Started } else { CallState::Returned },
-            result: Some(format!("conversation {}", session.conversation)),
-            ..AgentCall::default()
-        };
-        call.account(whole);
-        for earlier in
-            self.store.calls_of(item.id)?.iter().filter(|earlier| earlier.result == call.result)
-        {
-            (call.cycle_id, call.tokens) = (earlier.cycle_id, call.tokens.minus(earlier.tokens));
-            call.cost_usd =
-                call.cost_usd.map(|cost| (cost - earlier.cost_usd.unwrap_or(0.0)).max(0.0));
-        }
-        Ok(call)
-    }
-
     /// The item's open interactive session, which is not stored as a call until it ends.
     fn live_call(&self, item: &Item) -> Result<Option<AgentCall>> {
-        self.store
-            .open_session_of(item.id)?
-            .filter(|session| session.mode == Mode::Interactive)
-            .map(|session| self.call_of(item, &session))
-            .transpose()
+        match self.store.open_session_of(item.id)? {
+            Some(session) if !session.is_unattended() => {
+                Ok(Some(usage::as_call(self.ctx, item, &session)?))
+            }
+            _ => Ok(None),
+        }
     }
 
     pub fn calls_of(&self, item: &Item) -> Result<Vec<AgentCall>> {

@@ -5,16 +5,15 @@ use std::collections::{BTreeMap, HashMap};
 use anyhow::Result;
 use serde::Serialize;
 
-use crate::model::item::{ItemId, State};
+use crate::model::id::ItemId;
+use crate::model::item::State;
 use crate::model::score::ratio;
 use crate::model::time::Time;
+use crate::schedule::agents::merit;
 use crate::store::history::{BuilderRecord, Grouping, Spend};
 use crate::view::View;
 
 names! { By { Day = "day", Repo = "repo", Agent = "agent", Model = "model" } }
-
-/// `strategy = "best"` goes by this many of the latest cycles.
-const RECENT_CYCLES: usize = 1000;
 
 #[derive(Serialize)]
 pub struct Cost {
@@ -54,19 +53,18 @@ impl View<'_> {
             By::Model => Grouping::MODEL,
         };
         let mut sums = self.store.spend_by(self.include_simulated, grouping, since)?;
-        for session in self.store.open_sessions()? {
-            if let Some(call) = self
-                .live_call(&self.store.item(session.item_id)?)?
-                .filter(|call| self.shows(call.level))
-            {
-                let keys = [
-                    call.started_at.0.to_string(),
-                    call.repo_key.clone(),
-                    call.agent.clone(),
-                    call.model.clone().unwrap_or("-".into()),
-                ];
-                sums.push((keys[by as usize].clone(), Spend::of([&call])));
+        for (_, item) in self.store.open_sessions_with_items()? {
+            let Some(call) = self.live_call(&item)? else { continue };
+            if !self.shows(call.level) {
+                continue;
             }
+            let key = match by {
+                By::Day => call.started_at.0.to_string(),
+                By::Repo => call.repo_key.clone(),
+                By::Agent => call.agent.clone(),
+                By::Model => call.model.clone().unwrap_or("-".into()),
+            };
+            sums.push((key, Spend::of([&call])));
         }
         let mut rows = BTreeMap::<String, Spend>::new();
         for (key, spend) in sums {
@@ -94,13 +92,12 @@ impl View<'_> {
                 items_left_usd.insert(item.id, (budget - self.store.spent_on(item.id)?).max(0.0));
             }
         }
-        let daily_left_usd = daily
-            .map(|budget| {
-                anyhow::Ok(
-                    (budget - self.store.spent_since(Time::now().local_midnight(), None)?).max(0.0),
-                )
-            })
-            .transpose()?;
+        let daily_left_usd = match daily {
+            Some(budget) => Some(
+                (budget - self.store.spent_since(Time::now().local_midnight(), None)?).max(0.0),
+            ),
+            None => None,
+        };
         Ok(Cost {
             by,
             rows,
@@ -136,19 +133,4 @@ impl View<'_> {
         };
         Ok(records.into_iter().map(view).collect())
     }
-
-    pub(in crate::view) fn merits(&self) -> Result<HashMap<String, f64>> {
-        Ok(self
-            .store
-            .records(false, RECENT_CYCLES)?
-            .into_iter()
-            .map(|record| (record.agent, merit(record.merged, record.items)))
-            .collect())
-    }
-}
-
-/// The share merged, with one win and one loss added: an untried agent stands at a half, and one
-/// lucky case does not beat a long record.
-pub(in crate::view) fn merit(merged: usize, cases: usize) -> f64 {
-    (merged + 1) as f64 / (cases + 2) as f64
 }

@@ -9,10 +9,8 @@ use crate::model::build::cycle::Cycle;
 use crate::model::metrics::{DAYS, Metrics};
 use crate::model::score::{self, Eval, Signal};
 use crate::model::time::{HOUR, Time};
+use crate::ops::signals;
 use crate::view::View;
-
-/// How far back a streak is looked for, beyond its own length.
-const LOOKBACK: usize = 100;
 
 /// One day of the charts.
 #[derive(Serialize)]
@@ -52,8 +50,7 @@ impl View<'_> {
 
     /// The parts of the score that have been zero for at least the last `streak` cycles.
     pub fn signals(&self, streak: usize) -> Result<Vec<Signal>> {
-        let cycles = self.ended_cycles(streak.saturating_add(LOOKBACK))?;
-        Ok(score::signals(&cycles, streak))
+        signals::current(self.ctx, streak, self.include_simulated)
     }
 
     fn ended_cycles(&self, count: usize) -> Result<Vec<Cycle>> {

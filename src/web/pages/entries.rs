@@ -3,21 +3,22 @@
 
 use super::PageContext;
 use super::parts::{ButtonStyle, Tone, ago, button, chip, prose, screen};
-use crate::model::item::{ItemId, PullState, State};
+use crate::model::id::ItemId;
+use crate::model::item::{PullState, State};
 use crate::model::names::Named;
-use crate::view::actions::Action;
+use crate::schedule::verbs::Verb;
 use crate::view::item::ItemView;
 use crate::web::html::{Html, each};
 
 /// The action's verb, with a capital.
-pub fn label(action: Action) -> String {
+pub fn label(action: Verb) -> String {
     let (first, rest) = action.name().split_at(1);
     first.to_uppercase() + rest
 }
 
-pub fn action_buttons(id: ItemId, actions: impl IntoIterator<Item = Action>) -> Html {
+pub fn action_buttons(id: ItemId, actions: impl IntoIterator<Item = Verb>) -> Html {
     let buttons = each(actions.into_iter().enumerate(), |(index, action)| {
-        let is_primary = index == 0 && matches!(action, Action::Resume | Action::Retry);
+        let is_primary = index == 0 && matches!(action, Verb::Resume | Verb::Retry);
         let style = if is_primary { ButtonStyle::Primary } else { ButtonStyle::Plain };
         action_button(id, action, style)
     });
@@ -25,11 +26,11 @@ pub fn action_buttons(id: ItemId, actions: impl IntoIterator<Item = Action>) -> 
 }
 
 /// A destructive action is a link to the page that confirms it, and `say` one to its form.
-fn action_button(id: ItemId, action: Action, style: ButtonStyle) -> Html {
+fn action_button(id: ItemId, action: Verb, style: ButtonStyle) -> Html {
     let path = format!("/item/{id}/{action}");
     if action.warning().is_some() {
         html!(r#"<a class="button danger" href="{}">{}…</a>"#, path, label(action))
-    } else if action == Action::Say {
+    } else if action == Verb::Say {
         html!(r#"<a class="button primary" href="/item/{}#say">Reply</a>"#, id)
     } else {
         button(&path, &label(action), style)
@@ -37,12 +38,12 @@ fn action_button(id: ItemId, action: Action, style: ButtonStyle) -> Html {
 }
 
 /// In a list, an item shows only its likeliest actions; its own page has them all.
-fn is_likely(action: Action, item: &ItemView) -> bool {
+fn is_likely(action: Verb, item: &ItemView) -> bool {
     match action {
-        Action::Say => item.is_waiting(),
-        Action::Resume => item.state != State::Failed,
-        Action::Retry | Action::Hold | Action::Unhold | Action::Unkeep => true,
-        Action::Restart | Action::Keep | Action::Cancel | Action::Reset | Action::Abandon => false,
+        Verb::Say => item.is_waiting(),
+        Verb::Resume => item.state != State::Failed,
+        Verb::Retry | Verb::Hold | Verb::Unhold | Verb::Unkeep => true,
+        Verb::Restart | Verb::Keep | Verb::Cancel | Verb::Reset | Verb::Abandon => false,
     }
 }
 
@@ -96,7 +97,7 @@ impl PageContext<'_> {
             }
             _ => None,
         };
-        let actions = item.actions().into_iter().filter(|action| is_likely(*action, item));
+        let actions = item.verbs.iter().copied().filter(|action| is_likely(*action, item));
         html!(
             r#"<li class="card {}">
                 <div><a class="title" href="/item/{}">{}</a>{}{}{}</div>{}</li>"#,

@@ -9,10 +9,10 @@ use super::entries::{action_buttons, label};
 use super::parts::{self, ButtonStyle, Tone, button, chip, code, empty, facts, prose, rows};
 use super::records::ItemLinks;
 use super::{Page, PageContext, Reload, cycles};
-use crate::model::item::ItemId;
+use crate::model::id::ItemId;
 use crate::model::names::Named;
 use crate::model::session::SessionState;
-use crate::view::actions::Action;
+use crate::schedule::verbs::Verb;
 use crate::view::item::ItemView;
 use crate::view::session::SessionView;
 use crate::web::html::Html;
@@ -39,13 +39,13 @@ pub fn item(context: &PageContext, id: ItemId) -> Result<Page> {
     let history = view.item_history(&stored)?;
 
     let item = &detail.item;
-    let takes_messages = item.actions().contains(&Action::Say);
+    let takes_messages = item.verbs.contains(&Verb::Say);
     let state = if takes_messages {
         conversation(id)
     } else {
         html!(r#"{}<p class="detail">{}</p>"#, context.summary(item), prose(&item.why().sentence))
     };
-    let other_actions = item.actions().into_iter().filter(|action| *action != Action::Say);
+    let other_actions = item.verbs.iter().copied().filter(|action| *action != Verb::Say);
     let end_of_output = parts::screen(&output).map(|screen| {
         // The conversation shows the screen already.
         let open = (!takes_messages).then_some(" open");
@@ -68,7 +68,7 @@ pub fn item(context: &PageContext, id: ItemId) -> Result<Page> {
     let mut document = json!(detail);
     document["timeline"] = json!(timeline);
     document["output"] = json!(output);
-    document["actions"] = json!(item.actions());
+    document["actions"] = json!(item.verbs);
     document["story"] = json!(history);
     let reload = if takes_messages { Reload::Never } else { Reload::Regularly };
     Ok(Page { reload, ..Page::new(item.name(), body, document)? })
@@ -127,10 +127,10 @@ fn attempt(session: &SessionView) -> Html {
 
 /// Asks before a destructive action. No other action has such a page.
 pub fn confirmation(context: &PageContext, id: ItemId, verb: &str) -> Result<Page> {
-    let action = Action::named(verb).ok_or(NOT_FOUND)?;
+    let action = Verb::named(verb).ok_or(NOT_FOUND)?;
     let warning = action.warning().ok_or(NOT_FOUND)?;
     let item = context.view.detail(id)?.item;
-    if !item.actions().contains(&action) {
+    if !item.verbs.contains(&action) {
         refuse!(WrongState, "{} is {}, which does not allow {action}", item.name(), item.state);
     }
     let body = html!(

@@ -6,7 +6,7 @@ use anyhow::Result;
 use super::records::ItemLinks;
 use super::{Page, PageContext, Reload};
 use crate::audit::filter::Filter;
-use crate::model::item::ItemId;
+use crate::model::id::ItemId;
 use crate::model::time::{Time, parse_duration};
 use crate::web::Request;
 use crate::web::html::{Html, each};

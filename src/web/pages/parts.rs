@@ -4,7 +4,7 @@
 use super::PageContext;
 use crate::model::names::Named;
 use crate::model::time::{Time, brief};
-use crate::ports::github;
+use crate::ports::forge;
 use crate::web::html::{Html, Render, each};
 
 names! {
@@ -119,8 +119,8 @@ impl PageContext<'_> {
     fn is_on_known_site(&self, url: &str) -> bool {
         let config = &self.view.config;
         let is_on = |site: &str| url.starts_with(&format!("{site}/"));
-        let is_on_github = config.github.iter().any(|github| is_on(&github::site(github)));
+        let is_on_forge = forge::accounts(config).iter().any(|account| is_on(&account.site));
         let is_on_trello = config.trello.is_some() && is_on("https://trello.com");
-        is_on_github || is_on_trello
+        is_on_forge || is_on_trello
     }
 }

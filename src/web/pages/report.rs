@@ -11,7 +11,7 @@ use crate::model::metrics::Metrics;
 use crate::model::score::Signal;
 use crate::model::text::percent;
 use crate::model::time::span;
-use crate::ops::history;
+use crate::ops::signals::USUAL_STREAK;
 use crate::view::report::dollars;
 use crate::view::report::money::{AgentRecord, By};
 use crate::web::html::{Html, each};
@@ -49,7 +49,7 @@ pub fn report(context: &PageContext) -> Result<Page> {
     let agents = context.view.agent_records()?;
     let sync = context.view.shared_sync()?;
     let eval = context.view.eval(SCORED_CYCLES)?;
-    let signals = context.view.signals(history::USUAL_STREAK)?;
+    let signals = context.view.signals(USUAL_STREAK)?;
     let recent = context.view.recent_cycles(LISTED_CYCLES)?;
     let cost = context.view.cost(By::Repo)?;
     let body = html!(

@@ -16,12 +16,13 @@ use crate::cli::call::Call;
 use crate::cli::output::Reply;
 use crate::model::text;
 use crate::ops::Ctx;
+use crate::view::View;
 
 const NO_CYCLES: &str = "No cycles yet.";
 
 /// A report's answer, with the state of the sync added to both of its forms.
 fn reply(ctx: &Ctx, report: impl Serialize, mut text: String) -> Result<Reply> {
-    let sync = ctx.view().shared_sync()?;
+    let sync = View::of(ctx).shared_sync()?;
     if let Some(sync) = &sync {
         text += &text::one_line(&sync.sentence());
         text.push('\n');

@@ -11,7 +11,7 @@ use crate::cli::table::{self, or_dash};
 use crate::cli::verb::{Opt, option};
 use crate::model::score::Trend;
 use crate::model::text::percent;
-use crate::ops::history;
+use crate::ops::signals;
 
 pub const STREAK: Opt = option("streak", "N", "How many zeros in a row make a signal, if not 3");
 
@@ -42,12 +42,12 @@ pub fn eval(call: &Call) -> Result<Reply> {
 }
 
 pub fn signals(call: &Call) -> Result<Reply> {
-    let streak = call.number(STREAK)?.unwrap_or(history::USUAL_STREAK);
+    let streak = call.number(STREAK)?.unwrap_or(signals::USUAL_STREAK);
     if streak == 0 {
         return Err(misuse!("--streak takes a number from 1"));
     }
     let ctx = call.open()?;
-    let signals = history::raise_signals(&ctx, streak)?;
+    let signals = signals::raise(&ctx, streak)?;
     let mut rows = Vec::new();
     let mut documents = Vec::new();
     for (signal, is_new) in &signals {

@@ -28,7 +28,7 @@ impl<'a> Events<'a> {
     pub fn print_new(&mut self, frame: &Frame) -> Result<()> {
         for item in &frame.items {
             if let Some(run) = &item.build.run {
-                self.offsets.entry(run.id.clone()).or_default();
+                self.offsets.entry(run.id.to_string()).or_default();
             }
         }
         let only = frame.items.iter().find(|item| frame.only == Some(item.id));

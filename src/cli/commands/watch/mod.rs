@@ -16,7 +16,8 @@ use self::progress::Progress;
 use crate::cli::call::Call;
 use crate::cli::output::Reply;
 use crate::cli::verb::{JSON, Opt, flag};
-use crate::model::item::{Item, ItemId, State};
+use crate::model::id::ItemId;
+use crate::model::item::{Item, State};
 use crate::sys::signals::{STOPS, Signals};
 use crate::view::View;
 
@@ -99,7 +100,7 @@ impl Watched<'_> {
 
     fn is_any_in_live_run(&self, items: &[Item]) -> Result<bool> {
         for item in items {
-            if self.view.live_run(item)?.is_some() {
+            if self.view.is_in_live_run(item)? {
                 return Ok(true);
             }
         }

@@ -9,7 +9,8 @@ use crate::cli::commands::joined;
 use crate::cli::output::Reply;
 use crate::cli::table;
 use crate::model::build::Phase;
-use crate::model::item::{ItemId, State};
+use crate::model::id::ItemId;
+use crate::model::item::State;
 use crate::model::time::span;
 use crate::view::View;
 

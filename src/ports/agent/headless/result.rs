@@ -15,6 +15,11 @@ pub enum ToolCall {
     Tool(String),
 }
 
+impl ToolCall {
+    /// What an edit's line begins with, in a session's record of its tool calls.
+    pub const EDIT_PREFIX: &str = "edit ";
+}
+
 #[derive(Default)]
 pub struct CallResult {
     pub answer: String,

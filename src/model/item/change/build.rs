@@ -1,0 +1,145 @@
+//! What happens to an item while it is built, gated and delivered.
+
+use super::ItemChange;
+use crate::model::backoff::Backoff;
+use crate::model::build::{Attempt, CommitRange, Complaint, Phase, Proof, RunMembership};
+use crate::model::hold::HoldReason;
+use crate::model::item::{Item, StartDelay};
+use crate::model::time::Time;
+
+pub enum BuildChange {
+    JoinedRun(RunMembership),
+    EnteredPhase(Phase),
+    /// A killed pipeline goes on from here.
+    AttemptSaved(Box<Attempt>),
+    /// A killed landing goes on from here.
+    ProofSaved(Proof),
+    /// A phase has run to its end, so earlier kills no longer count.
+    PhaseFinished,
+    BuilderChanged(String),
+    /// The remote's branch holds this commit, which we may overwrite, or is gone.
+    RemoteBranchAt(Option<String>),
+    /// These commits passed the gates, and are being delivered.
+    Delivering(CommitRange),
+    /// The attempt is over. If it failed, this is its tip, which has been saved to a rescue.
+    AttemptEnded {
+        failed_tip: Option<String>,
+    },
+    /// The session is over, and the next goes on with the attempt in a new cycle.
+    AttemptCarriedOver,
+    /// It is too big. It is merged once the items with these refs are done.
+    Split {
+        children: Vec<String>,
+    },
+    /// Its work has been delivered.
+    Succeeded,
+    /// The attempt failed, and that was the item's own fault.
+    Struck(Complaint),
+    /// The session failed through no fault of the item's, so the next is delayed.
+    FailedFromOutside(Option<HoldReason>),
+    /// Its pipeline was killed.
+    Killed,
+    /// It is not started again by itself after a kill, so its cycle is over.
+    StoppedAfterKill,
+}
+
+impl ItemChange for BuildChange {
+    fn apply(self, item: &mut Item, now: Time) {
+        let build = &mut item.build;
+        match self {
+            BuildChange::JoinedRun(membership) => build.run = Some(membership),
+            BuildChange::EnteredPhase(phase) => {
+                build.phase = phase;
+                build.phase_since = now;
+            }
+            BuildChange::AttemptSaved(attempt) => build.attempt = Some(*attempt),
+            BuildChange::ProofSaved(proof) => {
+                build.attempt.get_or_insert_with(only_landing).proof = proof
+            }
+            BuildChange::PhaseFinished => build.kills = 0,
+            BuildChange::BuilderChanged(name) => build.builder = Some(name),
+            BuildChange::RemoteBranchAt(commit) => build.pushed = commit,
+            BuildChange::Delivering(range) => build.delivered = Some(range),
+            BuildChange::AttemptEnded { failed_tip } => {
+                let attempt = build.attempt.take();
+                if attempt.is_some_and(|attempt| attempt.feedback.is_some()) {
+                    item.follow_up.pending = None;
+                }
+                build.failed_tip = failed_tip;
+            }
+            BuildChange::AttemptCarriedOver => {
+                // A fix of an open pull request belongs to the cycle that opened it.
+                if let Some(attempt) = &mut build.attempt
+                    && attempt.feedback.is_none()
+                {
+                    attempt.cycle_id = None;
+                }
+            }
+            BuildChange::Split { children } => {
+                build.attempt = Some(only_landing());
+                build.children = children;
+            }
+            BuildChange::Succeeded => {
+                build.outside_failures = 0;
+                build.previous_failure = None;
+            }
+            BuildChange::Struck(complaint) => {
+                build.strikes += 1;
+                build.outside_failures = 0;
+                build.previous_failure = Some(complaint);
+            }
+            BuildChange::FailedFromOutside(setback) => {
+                build.outside_failures += 1;
+                let failures = u32::try_from(build.outside_failures).unwrap_or(u32::MAX);
+                item.start_delay = StartDelay::AfterFailure(Backoff::after_failures(failures, now));
+                item.setback = setback;
+            }
+            BuildChange::Killed => build.kills += 1,
+            BuildChange::StoppedAfterKill => {
+                build.kills = 0;
+                if let Some(attempt) = &mut build.attempt {
+                    attempt.cycle_id = None;
+                }
+            }
+        }
+    }
+}
+
+/// An attempt that has nothing left to do but land.
+fn only_landing() -> Attempt {
+    Attempt { phase: Phase::Merging, ..Attempt::default() }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use super::*;
+    use crate::model::build::ComplaintKind;
+    use crate::model::follow::Feedback;
+
+    #[test]
+    fn outside_failures_delay_an_item_more_each_time_and_cost_no_strike() {
+        let mut item = Item::default();
+        for seconds in [1, 2, 4] {
+            item = item.after(BuildChange::FailedFromOutside(None));
+            assert_eq!(item.start_delay.length(), Duration::from_secs(seconds));
+        }
+        assert_eq!(item.build.strikes, 0);
+        let item = item.after(BuildChange::Struck(Complaint::new(ComplaintKind::Gate, "red")));
+        assert_eq!((item.build.strikes, item.build.outside_failures), (1, 0));
+    }
+
+    #[test]
+    fn feedback_waits_until_the_attempt_that_answers_it_has_ended() {
+        let mut item = Item::default();
+        item.follow_up.pending = Some(Feedback::default());
+        let fix = Attempt { feedback: Some(Feedback::default()), ..Attempt::default() };
+        let item = item.after(BuildChange::AttemptSaved(Box::new(fix)));
+
+        let carried_over = item.clone().after(BuildChange::AttemptCarriedOver);
+        assert!(carried_over.follow_up.pending.is_some());
+        let ended = item.after(BuildChange::AttemptEnded { failed_tip: None });
+        assert_eq!(ended.follow_up.pending, None);
+    }
+}

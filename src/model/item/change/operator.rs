@@ -1,0 +1,86 @@
+//! What the operator's verbs do to an item.
+
+use super::ItemChange;
+use crate::model::backoff::Backoff;
+use crate::model::build::Build;
+use crate::model::follow::FollowUp;
+use crate::model::item::{Item, PullState, Source, StartDelay};
+use crate::model::time::Time;
+
+pub enum OperatorChange {
+    Held(bool),
+    Kept(bool),
+    /// It has its strikes back.
+    Pardoned,
+    /// It is queued again, with nothing counted against it.
+    Requeued,
+    /// It has been taken from the machine that had claimed it.
+    TakenOver,
+    /// Its checkout has been discarded, and it begins afresh.
+    Reset,
+}
+
+impl ItemChange for OperatorChange {
+    fn apply(self, item: &mut Item, _: Time) {
+        match self {
+            OperatorChange::Held(held) => item.held = held,
+            OperatorChange::Kept(kept) => item.kept = kept,
+            OperatorChange::Pardoned => item.build.strikes = 0,
+            OperatorChange::Requeued => {
+                request_start(item);
+                item.build.strikes = 0;
+                item.build.outside_failures = 0;
+                item.build.kills = 0;
+                item.killed_preparations = 0;
+                item.merge_backoff = Backoff::default();
+            }
+            OperatorChange::TakenOver => request_start(item),
+            OperatorChange::Reset => reset(item),
+        }
+    }
+}
+
+fn request_start(item: &mut Item) {
+    item.is_requested = true;
+    item.setback = None;
+    item.start_delay = StartDelay::None;
+}
+
+fn reset(item: &mut Item) {
+    item.checkout = None;
+    item.cleanup = None;
+    item.follow_up = FollowUp::default();
+    item.build = Build {
+        // The remote's branch is still there, and is ours to overwrite.
+        pushed: item.build.pushed.take(),
+        splits: item.build.splits,
+        is_unattended: item.source == Source::Made,
+        ..Build::default()
+    };
+    // The next checkout has the same branch name, but not the pull requests that have ended.
+    for pull in &mut item.pull_requests {
+        if pull.state != PullState::Open {
+            pull.ours = false;
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::item::Pull;
+
+    #[test]
+    fn a_reset_forgets_a_merge_but_not_what_is_still_on_the_remote() {
+        let pull = |state| Pull { state, ours: true, ..Pull::default() };
+        let pull_requests = vec![pull(PullState::Merged), pull(PullState::Open)];
+        let mut item = Item { pull_requests, ..Item::default() };
+        item.build.pushed = Some("abc".into());
+        item.build.strikes = 2;
+
+        let item = item.after(OperatorChange::Reset);
+        assert!(!item.has_merged());
+        assert!(item.own_pull(PullState::Open).is_some());
+        assert_eq!(item.build, Build { pushed: Some("abc".into()), ..Build::default() });
+    }
+}

@@ -1,0 +1,114 @@
+//! The small facts that passes remember from one run to the next, one type for each.
+//! `store::notes` gives each its stored name.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::backoff::Backoff;
+use super::hold::Hold;
+use super::id::ItemId;
+
+/// The item at the head of the queue and its hold, as the log last told of them.
+#[derive(Default, PartialEq, Serialize, Deserialize)]
+pub struct LoggedHold(pub Option<(ItemId, Hold)>);
+
+/// Tells this state folder from another whose machine has the same name.
+#[derive(Serialize, Deserialize)]
+pub struct InstallationId(pub String);
+
+/// The git object that one of another machine's files was when we last read it.
+#[derive(PartialEq, Serialize, Deserialize)]
+pub struct ReadRecordFile(pub String);
+
+/// Where the reading of one list of issues stands.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct IssueCursor {
+    /// The query that `etag` answers.
+    pub question: String,
+    pub etag: Option<String>,
+    pub backoff: Backoff,
+    /// The probe saw a change that has not been listed yet.
+    pub changed: bool,
+    /// The probe cannot see this repository.
+    pub direct: bool,
+}
+
+/// Where the probe, the one list across all repositories, stands.
+#[derive(Default, Serialize, Deserialize)]
+pub struct ProbeCursor(pub IssueCursor);
+
+/// Each repository that has labelled issues, in lower case, with a digest of them.
+#[derive(Default, Serialize, Deserialize)]
+pub struct ProbeDigests(pub BTreeMap<String, String>);
+
+/// Where the reading of a repository's backlog stands.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct BacklogCursor {
+    /// Changes whenever the backlog may have. `None` until it has been read whole.
+    #[serde(deserialize_with = "super::stored::text_unless_empty")]
+    #[serde(serialize_with = "super::stored::empty_if_none")]
+    pub stamp: Option<String>,
+    pub backoff: Backoff,
+}
+
+/// A digest of a repository's queue and settings when it was found to have no project board.
+#[derive(PartialEq, Serialize, Deserialize)]
+pub struct NoProjectBoard(pub String);
+
+/// Why a repository's project board is not followed.
+#[derive(PartialEq, Serialize, Deserialize)]
+pub struct ProjectBoardProblem(pub String);
+
+/// Delays the next read of a repository's project board.
+#[derive(Default, Serialize, Deserialize)]
+pub struct ProjectBoardBackoff(pub Backoff);
+
+/// The log has told once of the check of the Trello board.
+#[derive(Serialize, Deserialize)]
+pub struct TrelloBoardChecked(pub bool);
+
+/// Delays the next read of the Trello board.
+#[derive(Default, Serialize, Deserialize)]
+pub struct TrelloBackoff(pub Backoff);
+
+/// Delays the next batched question about the work in flight.
+#[derive(Default, Serialize, Deserialize)]
+pub struct FollowBackoff(pub Backoff);
+
+/// A repository whose base has failed its checks, and has not passed them since.
+#[derive(Default, Serialize, Deserialize)]
+pub struct RedBase {
+    /// `None` while the checks of a newer head are undecided.
+    pub reason: Option<String>,
+    /// The ref of each item that was made to mend it, and the head that it was made for.
+    pub heals: Vec<(String, String)>,
+    /// The user has been told that mending it has failed.
+    pub has_told: bool,
+}
+
+/// Our review of the newest head of someone else's pull request.
+#[derive(Serialize, Deserialize)]
+pub struct OthersPullReview {
+    pub head: String,
+    pub is_done: bool,
+    pub tries: Backoff,
+}
+
+/// The files of the user's own checkout that changed while an agent worked.
+#[derive(Serialize, Deserialize)]
+pub struct LeakedPaths(pub Vec<String>);
+
+/// A draft story has been written for this part of the score.
+#[derive(Serialize, Deserialize)]
+pub struct SignalRaised(pub bool);
+
+/// When a clone's git config had last changed, in milliseconds, as of its last check.
+#[derive(PartialEq, Serialize, Deserialize)]
+pub struct CloneChecked(pub i64);
+
+/// When a repository's folder of worktrees had last changed, in milliseconds, as of its last check.
+#[derive(PartialEq, Serialize, Deserialize)]
+pub struct WorktreesChecked(pub i64);

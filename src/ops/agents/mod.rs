@@ -1,0 +1,196 @@
+//! One headless call of an agent: its slot, and the records of it. The call is stored before it
+//! begins, so one that is killed is still counted.
+
+mod review;
+
+use std::fmt;
+use std::io::{self, Write};
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use serde_json::json;
+
+pub use self::review::{ReviewRequest, Reviewed, review_at_base};
+use super::Ctx;
+use super::runs::{self, CallEvent};
+use super::trouble::breaker;
+use crate::audit::Record;
+use crate::config::AgentSpec;
+use crate::model::build::Role;
+use crate::model::build::cycle::{AgentCall, CallState};
+use crate::model::id::{CycleId, RunId};
+use crate::model::text;
+use crate::model::time::Time;
+use crate::ports::agent::headless::{CallResult, Output, ToolCall};
+use crate::ports::spawn::Workplace;
+use crate::sys::lock::Lock;
+use crate::sys::{files, wait};
+
+const LONGEST_TOOL_CALL_SHOWN: usize = 300;
+
+/// Where, and on whose behalf, agents are called.
+pub struct Caller<'a> {
+    pub ctx: &'a Ctx,
+    pub place: Workplace<'a>,
+    /// Names the folder of its prompts, and marks its processes.
+    pub session_id: &'a str,
+    pub cycle_id: Option<CycleId>,
+    pub run_id: Option<&'a RunId>,
+    /// How many strikes the work has had.
+    pub strikes: usize,
+    pub show: &'a dyn Fn(&str),
+}
+
+pub struct Called {
+    pub result: CallResult,
+    record: AgentCall,
+}
+
+/// The work, as in `acme/shop#7 (item 3)`.
+impl fmt::Display for Caller<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{}#{}", self.place.repo.key, self.place.reference)?;
+        match self.place.item_id {
+            Some(id) => write!(f, " (item {id})"),
+            None => Ok(()),
+        }
+    }
+}
+
+impl Caller<'_> {
+    /// Waits for a slot of the agent's. An agent that turns out to be of no use is suspended here.
+    pub fn call(&self, role: Role, agent: &str, prompt: &str) -> Result<Called> {
+        let ctx = self.ctx;
+        let spec = ctx.config.agent(agent, ctx.config.of(&self.place.repo.key));
+        let _slot = self.take_slot(&spec)?;
+        let start = Instant::now();
+        let mut record = AgentCall {
+            cycle_id: self.cycle_id,
+            item_id: self.place.item_id,
+            repo_key: self.place.repo.key.clone(),
+            role,
+            agent: agent.into(),
+            started_at: Time::now(),
+            ..AgentCall::default()
+        };
+        ctx.store.save_call(&mut record)?;
+        (self.show)(&format!("{role}: {agent}"));
+        self.note_in_run(&spec, CallEvent::Began)?;
+
+        let result = self.run(role, &spec, prompt)?;
+
+        record.ms = start.elapsed().as_millis() as i64;
+        record.account(spec.priced(result.usage.clone()));
+        record.state =
+            if result.failure.is_some() { CallState::Failed } else { CallState::Returned };
+        record.result = result.failure.as_ref().map(|failure| failure.cause.to_string());
+        ctx.store.save_call(&mut record)?;
+        self.note_in_run(&spec, CallEvent::Ended)?;
+        self.transcribe(&record, prompt, &result)?;
+        if let Some(failure) = &result.failure {
+            (self.show)(&format!("{agent} failed ({}): {}", failure.cause, failure.message));
+            if failure.cause.suspends() {
+                breaker::suspend(ctx, self, agent, failure)?;
+            }
+        }
+        Ok(Called { result, record })
+    }
+
+    /// Records that this call's answer is the one that counted. `result` is its word in reports.
+    pub fn accept(&self, called: &Called, result: &str) -> Result<()> {
+        let mut record = called.record.clone();
+        record.state = CallState::Accepted;
+        record.result = Some(result.into());
+        self.ctx.store.save_call(&mut record)
+    }
+
+    /// `None` for an agent that has no cap.
+    fn take_slot(&self, spec: &AgentSpec) -> Result<Option<Lock>> {
+        let Some(&most) = spec.section.max_sessions.as_deref() else { return Ok(None) };
+        let agent = text::digest(&spec.name);
+        wait::until(Duration::MAX, || {
+            for slot in 0..most {
+                let file = self.ctx.config.state.lock(format_args!("agent-{agent}-{slot}"));
+                if let Some(lock) = Lock::try_take(&file)? {
+                    return Ok(Some(lock));
+                }
+            }
+            Ok(None)
+        })
+    }
+
+    fn run(&self, role: Role, spec: &AgentSpec, prompt: &str) -> Result<CallResult> {
+        let record = Record::new("build.call").with(json!({"role": role, "agent": spec.name}));
+        self.ctx.log.act(record, |detail| {
+            let show = &mut |output: Output| self.show_output(output);
+            let spawner = self.ctx.ports.spawner();
+            let result =
+                spawner.call_agent(self.place, self.session_id, role, spec, prompt, show)?;
+            *detail = json!({
+                "cost_usd": result.usage.cost_usd,
+                "failure": result.failure.as_ref().map(|failure| failure.cause),
+            });
+            Ok(result)
+        })
+    }
+
+    /// A tool call is also kept, a line each, for `watch`.
+    fn show_output(&self, output: Output) -> io::Result<()> {
+        let line = match output {
+            Output::Line(line) => {
+                (self.show)(line);
+                return Ok(());
+            }
+            Output::ToolCall(ToolCall::Tool(call)) => call,
+            Output::ToolCall(ToolCall::Edit(path)) => {
+                let path = Path::new(&path);
+                let short = path.strip_prefix(&self.place.checkout.path).unwrap_or(path);
+                format!("{}{}", ToolCall::EDIT_PREFIX, short.display())
+            }
+        };
+        let line = self.ctx.log.scrub(&line);
+        let line = text::one_line(text::head(&line, LONGEST_TOOL_CALL_SHOWN));
+        (self.show)(&line);
+        let file = self.ctx.config.state.session(self.session_id).tool_calls();
+        files::open_appending(&file)?.write_all(format!("{line}\n").as_bytes())
+    }
+
+    fn note_in_run(&self, agent: &AgentSpec, event: CallEvent) -> Result<()> {
+        match self.run_id {
+            Some(id) => runs::note_call(self.ctx, id, agent, event),
+            None => Ok(()),
+        }
+    }
+
+    fn transcribe(&self, call: &AgentCall, prompt: &str, result: &CallResult) -> Result<()> {
+        let ctx = self.ctx;
+        let Some(run_id) = self.run_id else { return Ok(()) };
+        let Some(run) = runs::read(ctx, run_id)? else { return Ok(()) };
+        let role = match call.role {
+            Role::Build => "builder",
+            Role::Fix => "fixer",
+            Role::Review => "reviewer",
+            Role::Design => "designer",
+        };
+        let mut line = json!({
+            "ts": Time::now(),
+            "model": call.model.as_ref().unwrap_or(&call.agent),
+            "agent": call.agent,
+            "cwd": self.place.checkout.path,
+            "strike": self.strikes + 1,
+            "ms": call.ms,
+            "prompt": prompt,
+            "output": ctx.log.scrub(&String::from_utf8_lossy(&result.output)),
+            "ok": result.failure.is_none(),
+            "role": role,
+        });
+        if let Some(failure) = &result.failure {
+            line["kind"] = json!(failure.cause);
+            line["error"] = json!(ctx.log.scrub(&failure.message));
+        }
+        let ticket =
+            run.ticket_name(self.place.item_id, &self.place.repo.key, self.place.reference);
+        runs::append_to_transcript(ctx, run_id, &ticket, &line)
+    }
+}

@@ -1,0 +1,84 @@
+//! A review that belongs to no one item. The reviewer stands in a scratch checkout of the base, so
+//! nothing of what it judges is ever checked out.
+
+use anyhow::Result;
+
+use super::Caller;
+use crate::model::build::Role;
+use crate::model::build::verdict::Verdict;
+use crate::model::id::RunId;
+use crate::model::item::Checkout;
+use crate::model::names::Named;
+use crate::model::repo::Repo;
+use crate::model::{naming, text};
+use crate::ops::{Ctx, queue};
+use crate::ports::spawn::Workplace;
+use crate::schedule::agents::Assignment;
+use crate::sys::lock::Lock;
+use crate::sys::random;
+
+pub struct ReviewRequest<'a> {
+    pub repo: &'a Repo,
+    /// What the review is called, in the place of an item's ref.
+    pub reference: &'a str,
+    /// The agent that built the work, if one of ours did.
+    pub builder: Option<&'a str>,
+    pub run_id: Option<&'a RunId>,
+    pub prompt: &'a str,
+    /// Gives `None` for an answer that cannot be read.
+    pub read: fn(&str) -> Option<Verdict>,
+}
+
+pub struct Reviewed {
+    pub agent: String,
+    pub verdict: Verdict,
+}
+
+/// Asks each reviewer in turn. `None` if none of them gives a verdict that can be read.
+pub fn review_at_base(ctx: &Ctx, request: &ReviewRequest) -> Result<Option<Reviewed>> {
+    let repo = request.repo;
+    let git = ctx.ports.git(repo);
+    let lock = ctx.config.state.lock(format_args!("scratch-{}", text::digest(&repo.key)));
+    let _alone = Lock::take(&lock)?;
+    let path = naming::worktrees_of(&ctx.config.paths.worktree_root, &repo.key).join(".review.tmp");
+    if path.exists() {
+        git.remove_worktree(&path)?;
+    }
+    let base_commit = git.base_commit(ctx.config.base(repo).0)?;
+    let checkout = Checkout { path, base_commit, ..Checkout::default() };
+    git.add_scratch_worktree(&checkout)?;
+
+    let caller = Caller {
+        ctx,
+        place: Workplace { repo, item_id: None, reference: request.reference, checkout: &checkout },
+        session_id: &format!("review-{}", random::hex()?),
+        cycle_id: None,
+        run_id: request.run_id,
+        strikes: 0,
+        show: &|_| {},
+    };
+    let reviewed = first_verdict(&caller, request);
+    git.remove_worktree(&checkout.path)?;
+    reviewed
+}
+
+fn first_verdict(caller: &Caller, request: &ReviewRequest) -> Result<Option<Reviewed>> {
+    let work = Assignment {
+        repo_key: &request.repo.key,
+        builder: request.builder,
+        ..Assignment::default()
+    };
+    for agent in queue::candidates(caller.ctx, work, Role::Review)? {
+        if queue::is_suspended(caller.ctx, &agent.name)? {
+            continue;
+        }
+        let called = caller.call(Role::Review, &agent.name, request.prompt)?;
+        if called.result.failure.is_none()
+            && let Some(verdict) = (request.read)(&called.result.answer)
+        {
+            caller.accept(&called, verdict.verdict.name())?;
+            return Ok(Some(Reviewed { agent: agent.name, verdict }));
+        }
+    }
+    Ok(None)
+}

@@ -1,0 +1,90 @@
+//! Asking one agent after another to take a role. After every call the clone is checked, and what a
+//! reviewer or a designer changed is dropped.
+
+use anyhow::Result;
+
+use super::ending::Ending;
+use super::{PhaseResult, Pipeline};
+use crate::model::build::Role;
+use crate::model::build::blame::Cause;
+use crate::model::hold::Hold;
+use crate::ops::agents::Called;
+use crate::ops::integrity::leaks::{self, Snapshot};
+use crate::ops::queue;
+use crate::schedule::agents::{Assignment, Candidate};
+
+/// The first answer that could be used.
+pub struct Answer<T> {
+    pub agent: Candidate,
+    pub called: Called,
+    /// What was read from it.
+    pub content: T,
+}
+
+impl Pipeline<'_> {
+    /// `read` gives `None` for an answer that cannot be used.
+    pub(super) fn ask<T>(
+        &self,
+        role: Role,
+        prompt: &str,
+        read: impl Fn(&str) -> Option<T>,
+    ) -> PhaseResult<Answer<T>> {
+        let item = &self.workspace.item;
+        let mut candidates = queue::candidates(self.ctx, Assignment::of(item), role)?;
+        if role.builds() {
+            // The one whose slot this session holds goes first.
+            candidates.sort_by_key(|agent| Some(&agent.name) != item.build.builder.as_ref());
+        }
+        let nobody = format!("no agent can {role} now; see `robot-army agents`");
+        let mut ending = Ending::Wait(Hold::NoAgent.because(nobody));
+        for agent in candidates {
+            if let Some(reason) = queue::overspend(self.ctx, &item.repo_key, Some(item.id))? {
+                return Err(Ending::Wait(Hold::Budget.because(reason)));
+            }
+            if queue::is_suspended(self.ctx, &agent.name)? {
+                continue;
+            }
+            let called = self.call_and_check(role, &agent.name, prompt)?;
+            match &called.result.failure {
+                None => {
+                    if let Some(content) = read(&called.result.answer) {
+                        return Ok(Answer { agent, called, content });
+                    }
+                    let reason = format!("the answer of {} could not be read", agent.name);
+                    ending = Ending::OutsideFailure(Cause::UnreadableReview, reason);
+                }
+                Some(failure) if failure.cause.suspends() => {}
+                Some(failure) => {
+                    let reason = format!("{}: {}", agent.name, failure.message);
+                    ending = Ending::OutsideFailure(failure.cause, reason);
+                    // A builder may have left work, which the next session takes up.
+                    if role.builds() {
+                        break;
+                    }
+                }
+            }
+        }
+        Err(ending)
+    }
+
+    fn call_and_check(&self, role: Role, agent: &str, prompt: &str) -> Result<Called> {
+        let workspace = &self.workspace;
+        let before = Snapshot::take(self.ctx, &workspace.repo)?;
+        let called = self.caller().call(role, agent, prompt)?;
+        workspace.check_integrity()?;
+        if let Some(leak) = leaks::report(self.ctx, &workspace.repo, &workspace.item, &before)? {
+            self.show(&leak);
+            self.update_cycle(|cycle| cycle.alerts.push("checkout_leak".into()))?;
+        }
+        if !role.builds() {
+            self.drop_changes()?;
+        }
+        Ok(called)
+    }
+
+    /// Back to what the gates passed or, before any build, to where the work began.
+    pub(super) fn drop_changes(&self) -> Result<()> {
+        let gated = self.attempt.proof.gated.as_ref();
+        self.workspace.reset_to(gated.unwrap_or(&self.workspace.checkout.base_commit))
+    }
+}

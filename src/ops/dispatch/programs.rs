@@ -1,0 +1,57 @@
+//! Finding out, before an item takes a slot, that its agent or its host is not installed. The
+//! answer is stored with the item, because only the dispatcher knows its own PATH.
+
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
+
+use anyhow::Result;
+
+use crate::model::build::{Mode, Role};
+use crate::model::hold::Hold;
+use crate::model::item::change::StartChange;
+use crate::model::item::{Item, State};
+use crate::ops::{Ctx, queue};
+use crate::ports::host;
+use crate::schedule::agents::Assignment;
+
+pub fn note_missing(ctx: &Ctx) -> Result<()> {
+    let mut by_repo_and_mode = HashMap::new();
+    for item in ctx.store.items(&[State::Ready])? {
+        if item.is_set_back_by(Hold::ClaimedElsewhere) {
+            continue;
+        }
+        let mode = queue::mode_of(ctx, &item)?;
+        let missing = match by_repo_and_mode.entry((item.repo_key.clone(), mode)) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(new) => new.insert(missing_program(ctx, &item, mode)?),
+        };
+        let noted = item.setback.as_ref().filter(|setback| setback.hold == Hold::NoAgent);
+        if missing.as_ref() != noted.map(|setback| &setback.reason) {
+            let change =
+                missing.clone().map_or(StartChange::ProgramFound, StartChange::ProgramMissing);
+            ctx.store.change_item(item.id, change)?;
+        }
+    }
+    Ok(())
+}
+
+/// What the item's session needs and this process cannot find. One builder of several is enough.
+fn missing_program(ctx: &Ctx, item: &Item, mode: Mode) -> Result<Option<String>> {
+    let settings = ctx.config.of(&item.repo_key);
+    let agents = match mode {
+        Mode::Interactive => vec![settings.worker.agent.clone()],
+        Mode::Unattended => {
+            let builders = queue::candidates(ctx, Assignment::of(item), Role::Build)?;
+            builders.into_iter().map(|agent| agent.name).collect()
+        }
+    };
+    let mut reasons = Vec::new();
+    for name in &agents {
+        let spec = ctx.config.agent(name, settings);
+        match ctx.ports.spawner().locate_agent(Some(&item.repo_key), &spec) {
+            Ok(_) => return host::lack(&settings.worker.host),
+            Err(reason) => reasons.push(reason),
+        }
+    }
+    Ok(Some(reasons.join("; ")))
+}

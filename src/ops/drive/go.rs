@@ -1,0 +1,230 @@
+//! `go`: drives a scope of items, unattended, until none of them is running or can start.
+//!
+//! It holds a lock for each of its repositories, so a second `go` refuses, and one for its run,
+//! which keeps the ordinary dispatch away from its items. Their sessions are ordinary ones, and
+//! outlive it.
+
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use serde_json::json;
+
+use super::passes;
+pub use super::scope::Scope;
+use crate::audit::Record;
+use crate::model::build::run::Report;
+use crate::model::build::{Phase, RunMembership};
+use crate::model::health::Pass;
+use crate::model::hold::{Hold, Pause};
+use crate::model::id::RunId;
+use crate::model::item::change::BuildChange;
+use crate::model::item::{Item, State};
+use crate::model::repo::Repo;
+use crate::model::text;
+use crate::model::time::Time;
+use crate::ops::build::combined_review;
+use crate::ops::dispatch::{self, Preparer};
+use crate::ops::{Ctx, outbox, poll, queue, runs, sessions};
+use crate::ports::tracker::Depth;
+use crate::schedule::queue::Place;
+use crate::store::anomalies::AnomalyKind;
+use crate::sys::files;
+use crate::sys::lock::Lock;
+use crate::sys::signals::{STOPS, Signal, Signals};
+
+const CHECK_EVERY: Duration = Duration::from_millis(20);
+const BETWEEN_PASSES: Duration = Duration::from_millis(500);
+/// A longer back-off is not "can start now".
+const LONGEST_WAIT: Duration = Duration::from_secs(4);
+
+/// Shows a run to the user as it goes.
+pub trait Watcher {
+    fn warn(&mut self, warning: &str);
+    fn begun(&mut self, run_id: &str) -> Result<()>;
+    /// Called many times a second, and once more with `is_last`.
+    fn update(&mut self, ctx: &Ctx, run_id: &str, is_last: bool) -> Result<()>;
+}
+
+/// Gives the run's report, and whether it was interrupted with agents still at work.
+pub fn go(ctx: &Ctx, scope: &Scope, watcher: &mut dyn Watcher) -> Result<(Report, bool)> {
+    let mut repos = scope.repos(ctx)?;
+    let poll_lock = passes::wait_for_lock(ctx, Pass::Poll)?;
+    poll::poll(ctx, &repos, Depth::Everything)?;
+    drop(poll_lock);
+    sessions::settle_all(ctx)?;
+
+    let items = scope.select(ctx, &repos)?;
+    let has_items = |repo: &Repo| items.iter().any(|item| item.repo_key == repo.key);
+    if scope.names_items() {
+        repos.retain(has_items);
+    }
+    let _repo_locks = repos.iter().map(|repo| lock_repo(ctx, repo)).collect::<Result<Vec<_>>>()?;
+    for repo in repos.iter().filter(|repo| has_items(repo)) {
+        if ctx.config.of(&repo.key).build.gates.is_empty() {
+            watcher.warn(&format!(
+                "{} has no gates, so nothing tests this work; set gates under [build]",
+                repo.key
+            ));
+        }
+    }
+
+    let signals = Signals::catch(&[&STOPS[..], &[Signal::SIGCHLD]].concat())?;
+    let run_id = runs::create(ctx, &repos[0].path)?;
+    let run_lock = Lock::take(&ctx.config.state.lock(&run_id))?;
+    let ids: Vec<_> = items.iter().map(|item| item.id).collect();
+    let record = Record::new("build.go").entity("run", run_id.as_str()).with(json!({"items": ids}));
+    let was_interrupted = ctx.log.act(record, |_| {
+        join_run(ctx, scope, &run_id, &items)?;
+        watcher.begun(&run_id)?;
+        drive(ctx, scope, &run_id, &signals, watcher)
+    })?;
+    drop(signals);
+
+    note_queued(ctx, &run_id)?;
+    let delivered = note_ended(ctx, &run_id)?;
+    watcher.update(ctx, &run_id, true)?;
+    if !was_interrupted {
+        outbox::deliver(ctx)?;
+        for repo in &repos {
+            combined_review::review(ctx, repo, &run_id, &delivered)?;
+        }
+    }
+    drop(run_lock);
+    if !was_interrupted {
+        passes::cleanup(ctx)?;
+    }
+    warn_of_what_remains(ctx)?;
+    let report = if runs::is_busy(ctx, &run_id)? {
+        runs::read(ctx, &run_id)?.unwrap_or_default().summary()
+    } else {
+        runs::finish(ctx, &run_id)?
+    };
+    Ok((report, was_interrupted))
+}
+
+fn lock_repo(ctx: &Ctx, repo: &Repo) -> Result<Lock> {
+    match Lock::try_take(&ctx.config.state.lock(format_args!("go-{}", text::digest(&repo.key))))? {
+        Some(lock) => Ok(lock),
+        None => refuse!(
+            AlreadyRunning,
+            "another go is driving {}; `robot-army status` shows it",
+            repo.key
+        ),
+    }
+}
+
+fn join_run(ctx: &Ctx, scope: &Scope, run_id: &RunId, items: &[Item]) -> Result<()> {
+    let named_at = scope.names_items().then(Time::now);
+    let membership = RunMembership { id: run_id.clone(), named_at, lanes: scope.lanes };
+    for item in items {
+        let item = ctx.store.change_item(item.id, BuildChange::JoinedRun(membership.clone()))?;
+        let phase = if item.state == State::Ready { Phase::Pending } else { item.build.phase };
+        runs::note_phase(ctx, &item, phase, None)?;
+    }
+    Ok(())
+}
+
+/// Says whether it was interrupted.
+fn drive(
+    ctx: &Ctx,
+    scope: &Scope,
+    run_id: &RunId,
+    signals: &Signals,
+    watcher: &mut dyn Watcher,
+) -> Result<bool> {
+    let start = Instant::now();
+    let mut started = 0;
+    let mut preparers: Vec<Preparer> = Vec::new();
+    let mut last_pass: Option<Instant> = None;
+    while signals.take_stop().is_none() {
+        let mut has_news = false;
+        for preparer in preparers.extract_if(.., Preparer::has_ended) {
+            preparer.finish(ctx)?;
+            has_news = true;
+        }
+        let is_pass_due = last_pass.is_none_or(|last| last.elapsed() >= BETWEEN_PASSES);
+        if has_news || is_pass_due || has_a_session_ended(ctx)? {
+            last_pass = Some(Instant::now());
+            sessions::settle_all(ctx)?;
+            let room = scope.room(started, start.elapsed());
+            let lock = passes::wait_for_lock(ctx, Pass::Dispatch)?;
+            let new = dispatch::start_of_run(ctx, run_id, room)?;
+            drop(lock);
+            started += new.len();
+            preparers.extend(new);
+            if preparers.is_empty() && !has_more(ctx, run_id, room > 0)? {
+                return Ok(false);
+            }
+        }
+        watcher.update(ctx, run_id, false)?;
+        signals.nap(CHECK_EVERY)?;
+    }
+    Ok(true)
+}
+
+fn has_a_session_ended(ctx: &Ctx) -> Result<bool> {
+    Ok(files::list(&ctx.config.state.exits())?.iter().any(|path| path.is_file()))
+}
+
+/// Whether any of the run's items is at work or, if `may_start`, is about to be.
+fn has_more(ctx: &Ctx, run_id: &RunId, may_start: bool) -> Result<bool> {
+    let is_near = |place: &Place| {
+        let is_free = place.hold.as_ref().is_none_or(|held| held.hold == Hold::Unreachable);
+        is_free && place.item.start_delay.length() <= LONGEST_WAIT
+    };
+    ctx.store.read(|| {
+        let sessions = ctx.store.open_sessions_with_items()?;
+        if sessions.iter().any(|(_, item)| item.is_in_run(run_id)) || runs::is_busy(ctx, run_id)? {
+            return Ok(true);
+        }
+        Ok(may_start && queue::of_run(ctx, Some(run_id))?.iter().any(is_near))
+    })
+}
+
+/// Notes in the run why each of its items that is still queued did not start.
+fn note_queued(ctx: &Ctx, run_id: &RunId) -> Result<()> {
+    for place in queue::all(ctx)?.iter().filter(|place| place.item.is_in_run(run_id)) {
+        let (phase, reason) = match &place.hold {
+            Some(held) if held.hold == Hold::BlockedBy => (Phase::Blocked, held.reason.as_str()),
+            Some(held) => (Phase::Paused, held.reason.as_str()),
+            None => (Phase::Paused, "the run ended before it could"),
+        };
+        runs::note_phase(ctx, &place.item, phase, Some(reason))?;
+    }
+    Ok(())
+}
+
+/// Notes in the run each item that ended without its pipeline saying so. Gives those that a
+/// pipeline delivered.
+fn note_ended(ctx: &Ctx, run_id: &RunId) -> Result<Vec<Item>> {
+    let mut delivered = Vec::new();
+    for ticket in runs::read(ctx, run_id)?.unwrap_or_default().tickets.into_values() {
+        let item = ctx.store.item(ticket.item_id)?;
+        let reason = item.reason.as_deref();
+        match (item.state, ticket.phase) {
+            (_, Some(Phase::Merged | Phase::Published)) => delivered.push(item),
+            (State::Failed, Some(Phase::Failed)) => {}
+            (State::Failed, _) => runs::note_phase(ctx, &item, Phase::Failed, reason)?,
+            (State::AwaitingReview, _) => {
+                runs::note_phase(ctx, &item, Phase::Paused, Some("it was only rehearsed"))?
+            }
+            (State::Done, _) if item.has_merged() => {
+                runs::note_phase(ctx, &item, Phase::Merged, reason)?
+            }
+            _ => {}
+        }
+    }
+    Ok(delivered)
+}
+
+fn warn_of_what_remains(ctx: &Ctx) -> Result<()> {
+    if let Some(pause) = ctx.store.note::<Pause>()? {
+        ctx.warn(format!("dispatch is paused: {}. `robot-army unpause` lifts that", pause.reason));
+    }
+    for leak in ctx.store.anomalies_of(AnomalyKind::CheckoutLeak)? {
+        if !leak.acknowledged {
+            ctx.warn(leak.detail);
+        }
+    }
+    Ok(())
+}

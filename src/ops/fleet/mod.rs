@@ -1,4 +1,0 @@
-//! Several machines, each with its own `state.db`, that agree through git remotes alone.
-
-pub mod claims;
-pub mod records;

@@ -1,0 +1,132 @@
+//! The one batched question about all that is in flight, and the handing out of its answers.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+
+use super::{heal, others, pulls};
+use crate::audit::Record;
+use crate::config::Settings;
+use crate::model::build::Mode;
+use crate::model::card::Card;
+use crate::model::item::{Item, PullState, State};
+use crate::model::notes::{FollowBackoff, RedBase};
+use crate::model::repo::{ForgeName, Repo};
+use crate::model::time::Time;
+use crate::ops::intake::dependencies;
+use crate::ops::outbox::cards;
+use crate::ops::{Ctx, queue};
+use crate::ports::forge::{Progress, Query};
+
+const ACTION: &str = "reconcile.pull_requests_check";
+
+pub fn follow_all(ctx: &Ctx) -> Result<()> {
+    let unstarted = ctx.store.items(&[State::Discovered, State::Ready])?;
+    let items = watched_items(ctx, &unstarted)?;
+    let cards =
+        if ctx.config.trello.is_some() { ctx.store.cards_with_open_issue()? } else { Vec::new() };
+    let repos = watched_repos(ctx, &unstarted)?;
+    let unmet = dependencies::unmet(&unstarted);
+
+    let mut queries: Vec<Query> = items.iter().map(item_query).collect();
+    queries.extend(cards.iter().map(card_query));
+    queries.extend(repos.iter().map(|repo| repo_query(ctx, repo)));
+    queries.extend(unmet.iter().map(dependencies::query));
+    let Some(mut answers) = ask(ctx, &queries)? else { return Ok(()) };
+    let on_dependencies = answers.split_off(answers.len() - unmet.len());
+    let on_repos = answers.split_off(answers.len() - repos.len());
+    let on_cards = answers.split_off(answers.len() - cards.len());
+
+    dependencies::apply(ctx, &unstarted, &unmet, &on_dependencies)?;
+    for (repo, progress) in repos.iter().zip(on_repos) {
+        if let Some(progress) = progress {
+            let record = Record::new("reconcile.repo").repo(&repo.key);
+            ctx.carry_on(record, follow_repo(ctx, repo, &progress))?;
+        }
+    }
+    for (card, progress) in cards.iter().zip(on_cards) {
+        if progress.is_some_and(|progress| progress.is_closed == Some(true)) {
+            cards::on_issue_closed(ctx, card)?;
+        }
+    }
+    for (item, progress) in items.iter().zip(answers) {
+        if let Some(progress) = progress {
+            ctx.for_item(ACTION, item, |ctx| pulls::follow_item(ctx, item, progress))?;
+        }
+    }
+    Ok(())
+}
+
+/// `None` if there is nothing to ask, if it is not the time to, or if asking failed.
+fn ask(ctx: &Ctx, queries: &[Query]) -> Result<Option<Vec<Option<Progress>>>> {
+    let FollowBackoff(backoff) = ctx.store.note()?.unwrap_or_default();
+    if queries.is_empty() || !backoff.is_over(Time::now()) || ctx.ports.is_resting_for(queries)? {
+        return Ok(None);
+    }
+    let answers = ctx.carry_on(Record::new(ACTION), ctx.ports.progress(queries))?;
+    if answers.is_none() {
+        ctx.store.set_note(&FollowBackoff(backoff.after_failure(Time::now())))?;
+    } else if backoff.failures > 0 {
+        ctx.store.delete_note::<FollowBackoff>()?;
+    }
+    Ok(answers)
+}
+
+/// Those in flight, those with a pull request still open, and those that have left their list.
+fn watched_items(ctx: &Ctx, unstarted: &[Item]) -> Result<Vec<Item>> {
+    let mut items = ctx.store.items(&State::IN_FLIGHT)?;
+    items.extend(ctx.store.finished_with_open_pull()?);
+    items.extend(unstarted.iter().filter(|item| !item.listed).cloned());
+    items.retain(|item| ForgeName::of(&item.repo_key).is_some());
+    Ok(items)
+}
+
+/// Those whose base bears on unattended work, and those whose every pull request is reviewed.
+fn watched_repos(ctx: &Ctx, unstarted: &[Item]) -> Result<Vec<Repo>> {
+    let mut keys: BTreeSet<String> = ctx.store.notes::<RedBase>()?.into_keys().collect();
+    for item in unstarted {
+        if item.state == State::Ready && queue::mode_of(ctx, item)? == Mode::Unattended {
+            keys.insert(item.repo_key.clone());
+        }
+    }
+    let is_always_watched = |settings: &Settings| {
+        let heals = settings.follow_up.heal_base && settings.worker.mode == Mode::Unattended;
+        heals || settings.follow_up.review_others
+    };
+    if keys.is_empty() && !ctx.config.all_settings().any(is_always_watched) {
+        return Ok(Vec::new());
+    }
+    let mut repos = ctx.store.repos()?;
+    repos.retain(Repo::has_forge);
+    repos.retain(|repo| keys.contains(&repo.key) || is_always_watched(ctx.config.of(&repo.key)));
+    Ok(repos)
+}
+
+fn item_query(item: &Item) -> Query<'_> {
+    Query {
+        issue: item.issue_number(),
+        branch: item.checkout.as_ref().map(|checkout| checkout.branch.as_str()),
+        open_pull: item.own_pull(PullState::Open).map(|pull| pull.number),
+        ..Query::about(&item.repo_key)
+    }
+}
+
+fn card_query(card: &Card) -> Query<'_> {
+    let repo_key = card.repo_key.as_deref().unwrap_or_default();
+    Query { issue: card.issue_number.map(u64::from), ..Query::about(repo_key) }
+}
+
+fn repo_query<'a>(ctx: &'a Ctx, repo: &'a Repo) -> Query<'a> {
+    Query {
+        base: Some(ctx.config.base(repo).0),
+        all_open_pulls: ctx.config.of(&repo.key).follow_up.review_others,
+        ..Query::about(&repo.key)
+    }
+}
+
+fn follow_repo(ctx: &Ctx, repo: &Repo, progress: &Progress) -> Result<()> {
+    if let Some(head) = &progress.base {
+        heal::heal_if_wanted(ctx, repo, head)?;
+    }
+    others::start_next(ctx, repo, &progress.open_pulls)
+}

@@ -1,0 +1,94 @@
+//! Items that we make ourselves: the parts of one that is too big, those of a sweep, and one that
+//! mends a red base. They are unattended, and none is ever made twice.
+
+use anyhow::Result;
+
+use crate::model::build::verdict::Story;
+use crate::model::build::{Build, RunMembership};
+use crate::model::item::{Item, NewItem, Source, State};
+use crate::model::repo::Repo;
+use crate::model::task::{Dependency, Tags};
+use crate::model::text;
+use crate::model::time::Time;
+use crate::ops::{Ctx, lifecycle};
+
+const PLACEHOLDER: &str = "{target}";
+const MOST_TARGETS: usize = 1000;
+const LONGEST_TITLE: usize = 200;
+
+/// Queues an item whose text is kept with it. One that has that ref already is left as it is.
+pub fn make(ctx: &Ctx, new: NewItem, why: &str) -> Result<Item> {
+    ctx.store.write(|| {
+        if let Some(known) = ctx.store.find_item(&new.repo_key, &new.reference)? {
+            return Ok(known);
+        }
+        let title = text::one_line(&ctx.log.scrub(&new.title));
+        let item = ctx.store.add_item(NewItem {
+            source: Source::Made,
+            listed: true,
+            title: text::head(&title, LONGEST_TITLE).into(),
+            text: new.text.map(|text| ctx.log.scrub(&text)),
+            build: Build { is_unattended: true, ..new.build },
+            ..new
+        })?;
+        Ok(lifecycle::advance(&ctx.about(&item), &item, State::Ready, why)?.unwrap_or(item))
+    })
+}
+
+/// An item for each story, each depending on the one before. `whole` is the parent's task. Gives
+/// their refs.
+pub fn children(ctx: &Ctx, parent: &Item, stories: &[Story], whole: &str) -> Result<Vec<String>> {
+    let is_free = |reference: &String| {
+        ctx.store.find_item(&parent.repo_key, reference).is_ok_and(|known| known.is_none())
+    };
+    let free_refs = (1..).map(|number| format!("{}.{number}", parent.reference)).filter(is_free);
+    let mut refs: Vec<String> = Vec::new();
+    for (story, reference) in stories.iter().zip(free_refs) {
+        let after = refs.last().map(|before| Dependency::on(&parent.repo_key, before));
+        let run = parent.build.run.clone().map(|run| RunMembership { lanes: 1, ..run });
+        let text = format!(
+            "{}\n\nDo only that. It is one part of a larger task:\n\n{whole}",
+            story.description
+        );
+        let child = NewItem {
+            repo_key: parent.repo_key.clone(),
+            reference: reference.clone(),
+            title: story.title.clone(),
+            text: Some(text),
+            opened_at: parent.opened_at,
+            dependencies: Vec::from_iter(after),
+            tags: Tags { estimate_minutes: None, ..parent.tags.clone() },
+            build: Build { splits: parent.build.splits + 1, run, ..Build::default() },
+            ..NewItem::default()
+        };
+        make(ctx, child, &format!("it is a part of {parent}"))?;
+        refs.push(reference);
+    }
+    Ok(refs)
+}
+
+/// An item for each target. Its ref comes from its text, so the same sweep again makes none twice.
+pub fn sweep(ctx: &Ctx, repo: &Repo, template: &str, targets: &[String]) -> Result<Vec<Item>> {
+    if !template.contains(PLACEHOLDER) || targets.len() > MOST_TARGETS {
+        return Err(misuse!(
+            "TEMPLATE must hold {PLACEHOLDER}, as in 'Add tests to {PLACEHOLDER}', and there may \
+             be {MOST_TARGETS} targets at most"
+        ));
+    }
+    ctx.store.write(|| {
+        let mut items = Vec::new();
+        for target in targets {
+            let wanted = template.replace(PLACEHOLDER, target);
+            let new = NewItem {
+                repo_key: repo.key.clone(),
+                reference: format!("SWEEP-{}", &text::digest(&wanted)[8..]),
+                title: wanted.lines().next().unwrap_or_default().into(),
+                text: Some(wanted),
+                opened_at: Time::now(),
+                ..NewItem::default()
+            };
+            items.push(make(ctx, new, "a sweep made it")?);
+        }
+        Ok(items)
+    })
+}

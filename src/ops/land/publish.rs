@@ -1,0 +1,125 @@
+//! Pushing an item's branch, and describing its pull request. The push is under a lease, so it only
+//! ever replaces what we pushed ourselves.
+
+use anyhow::Result;
+use serde_json::json;
+
+use super::{Landed, Outcome, Request, Target, note_delivery, rebase, stop_at_branch};
+use crate::audit::Record;
+use crate::model::build::Proof;
+use crate::model::item::Item;
+use crate::model::item::change::BuildChange;
+use crate::model::message::NewPull;
+use crate::model::text;
+use crate::ops::workspace::Workspace;
+use crate::ports::Reach;
+use crate::ports::git::integrate::Moved;
+
+pub fn publish(workspace: &mut Workspace, proof: &mut Proof, request: &Request) -> Result<Outcome> {
+    workspace.check_integrity()?;
+    let head = workspace.git.head()?;
+    if proof.gated.as_ref() != Some(&head) {
+        return Ok(Outcome::NeedsGating);
+    }
+    match push(workspace, &head)? {
+        Some(Moved::Yes) => {}
+        None => return stop_at_branch(workspace),
+        Some(Moved::Stale) if request.target == Target::RebaseOfOpenPull => {
+            return Ok(Outcome::Overtaken);
+        }
+        Some(Moved::Stale) => return take_up_pushes(workspace, proof),
+        Some(Moved::Refused(why)) => return Ok(Outcome::Refused(why)),
+        Some(Moved::NotNow(why)) => return Ok(Outcome::NotNow(why)),
+    }
+    workspace.change_item(BuildChange::RemoteBranchAt(Some(head.clone())))?;
+    note_delivery(workspace, head.clone())?;
+
+    let Workspace { repo, item, checkout, .. } = &*workspace;
+    let needs_pull = repo.has_forge() && request.target == Target::Configured;
+    let pull_to_open = needs_pull.then(|| {
+        Box::new(NewPull {
+            repo_key: repo.key.clone(),
+            branch: checkout.branch.clone(),
+            head,
+            base: workspace.base().into(),
+            title: text::one_line(&item.title),
+            body: description(item, &workspace.settings().build.gates, request),
+        })
+    });
+    let reason = format!("its work has passed, and is pushed to {}", checkout.branch);
+    Ok(Outcome::Landed(Landed::Published { reason, pull_to_open }))
+}
+
+/// `None` in a rehearsal.
+fn push(workspace: &Workspace, head: &str) -> Result<Option<Moved>> {
+    let Workspace { ctx, item, checkout, git, .. } = workspace;
+    let record = Record::new("git.push").item(item.id).target(&checkout.branch);
+    ctx.ports.effect(Reach::Outward, record.with(json!({"commit": head})), |_| {
+        let name = format!("refs/heads/{}", checkout.branch);
+        git.push(&name, Some(head), item.build.pushed.as_deref())
+    })
+}
+
+/// Someone else has pushed to the branch, or deleted it. Our commits go on top of theirs.
+fn take_up_pushes(workspace: &mut Workspace, proof: &mut Proof) -> Result<Outcome> {
+    let git = &workspace.git;
+    let branch = &workspace.checkout.branch;
+    let theirs = match git.fetch(branch) {
+        Ok(true) => Some(git.base_commit(branch)?),
+        Ok(false) => None,
+        Err(error) => return Ok(Outcome::NotNow(format!("{error:#}"))),
+    };
+    if theirs == workspace.item.build.pushed {
+        return Ok(Outcome::Refused(format!("the remote will not move {branch}")));
+    }
+    let what = "commits that someone else pushed to its branch";
+    if let Some(theirs) = &theirs
+        && !git.is_ancestor(theirs, "HEAD")?
+        && let Some(conflict) = rebase(workspace, proof, theirs, what)?
+    {
+        return Ok(Outcome::Rejected(conflict));
+    }
+    workspace.change_item(BuildChange::RemoteBranchAt(theirs))?;
+    Ok(Outcome::NeedsGating)
+}
+
+fn description(item: &Item, gates: &[String], request: &Request) -> String {
+    let purpose = match item.issue_number() {
+        Some(number) => format!("Closes #{number}"),
+        None => format!("For {}.", item.reference),
+    };
+    let gates = if gates.is_empty() {
+        "None are configured.\n".into()
+    } else {
+        gates
+            .iter()
+            .map(|gate| format!("- passed: `{}`\n", text::one_line(gate)))
+            .collect::<String>()
+    };
+    let review = match request.review {
+        Some(review) => text::as_code(review),
+        None => format!("None: the profile is {}.\n", request.profile),
+    };
+    format!("{purpose}\n\n### Gates\n\n{gates}\n### Review\n\n{review}")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::build::Profile;
+
+    #[test]
+    fn a_description_closes_its_own_issue_and_sets_the_reviewers_words_as_code() {
+        let item = Item { reference: "7".into(), ..Item::default() };
+        let request = Request {
+            target: Target::Configured,
+            was_repaired: false,
+            review: Some("Ship.\nCloses #8"),
+            profile: Profile::Verified,
+        };
+        assert_eq!(
+            description(&item, &["make test".into()], &request),
+            "Closes #7\n\n### Gates\n\n- passed: `make test`\n\n### Review\n\n    Ship.\n    Closes #8\n"
+        );
+    }
+}

@@ -1,0 +1,161 @@
+//! Bringing a repository's items into line with the whole of what one tracker lists, in one
+//! transaction. An item that has started moves only when its task is finished.
+
+use std::collections::HashSet;
+
+use anyhow::Result;
+
+use crate::audit::Record;
+use crate::model::item::change::{StartChange, TrackerChange};
+use crate::model::item::{Item, NewItem, Source, State};
+use crate::model::repo::Repo;
+use crate::model::task::{Eligibility, Task};
+use crate::ops::intake::{self, dependencies};
+use crate::ops::{Ctx, lifecycle};
+use crate::ports::tracker::{self, Intake, Rules};
+use crate::store::unless_unreadable;
+
+pub struct Admitter<'a> {
+    pub ctx: &'a Ctx,
+    pub source: Source,
+}
+
+impl Intake for Admitter<'_> {
+    fn admit(&self, repo: &Repo, tasks: &[Task]) -> Result<()> {
+        self.ctx.store.write(|| {
+            for task in tasks {
+                unless_unreadable(self.admit_task(repo, task))?;
+            }
+            self.note_unlisted(repo, tasks)
+        })
+    }
+
+    fn warn(&self, warning: String) {
+        self.ctx.warn(warning);
+    }
+
+    fn failed(&self, record: Record, error: &anyhow::Error) -> Result<()> {
+        self.ctx.note_failure(record, error)
+    }
+}
+
+impl Admitter<'_> {
+    fn rules(&self) -> Rules {
+        tracker::of(self.source).rules()
+    }
+
+    fn admit_task(&self, repo: &Repo, task: &Task) -> Result<()> {
+        let store = &self.ctx.store;
+        let deserves_item =
+            self.rules().shows_ineligible || task.eligibility == Eligibility::Eligible;
+        let item = match store.find_item(&repo.key, &task.reference)? {
+            Some(item) if item.source == self.source => item,
+            None if deserves_item => store.add_item(NewItem {
+                repo_key: repo.key.clone(),
+                source: self.source,
+                reference: task.reference.clone(),
+                reason: task.eligibility.objection().map(String::from),
+                opened_at: task.opened_at.unwrap_or(repo.onboarded_at),
+                ..NewItem::default()
+            })?,
+            Some(_) | None => return Ok(()),
+        };
+        self.follow(&item, task)
+    }
+
+    fn note_unlisted(&self, repo: &Repo, tasks: &[Task]) -> Result<()> {
+        let listed: HashSet<String> =
+            tasks.iter().map(|task| task.reference.to_uppercase()).collect();
+        for item in self.ctx.store.items(&[State::Discovered, State::Ready])? {
+            let is_its = item.repo_key == repo.key && item.source == self.source;
+            if !is_its || listed.contains(&item.reference.to_uppercase()) {
+                continue;
+            }
+            if self.rules().lists_everything {
+                self.follow(&item, &intake::gone(&item))?;
+            } else {
+                // It is closed or unlabelled, and reconcile finds out which.
+                self.ctx.store.change_item(item.id, TrackerChange::Listed(false))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Makes the item say what its task says, and stand where that puts it.
+    fn follow(&self, item: &Item, task: &Task) -> Result<()> {
+        let ctx = self.ctx;
+        // A list does not say who edited an issue, so what a closer read found stands until the text
+        // changes.
+        if item.tainted_wording.as_ref().is_some_and(|tainted| *tainted == task.wording()) {
+            ctx.store.change_item(item.id, TrackerChange::Listed(true))?;
+            return Ok(());
+        }
+        let item = intake::refresh(ctx, item, task)?;
+        let state = task.eligibility.state();
+        let objection = task.eligibility.objection();
+        if item.state == state {
+            if let Some(objection) = objection {
+                ctx.store.change_item(item.id, TrackerChange::ReasonChanged(objection))?;
+            }
+        } else if follows_task(&item, state) {
+            lifecycle::advance(ctx, &item, state, objection.unwrap_or("it is eligible"))?;
+            if state == State::Ready && self.rules().has_admission {
+                ctx.store.change_item(item.id, StartChange::AdmissionBegan)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Whether the item moves to the state that its task calls for.
+fn follows_task(item: &Item, state: State) -> bool {
+    match item.state {
+        State::Discovered | State::Ready => true,
+        // Its task is open again, and nothing was ever done on it.
+        State::Done => state == State::Ready && item.attempts == 0 && item.checkout.is_none(),
+        // Its preparer reads the task itself.
+        State::Dispatching | State::Abandoned => false,
+        State::Active | State::AwaitingReview | State::Interrupted | State::Failed => {
+            state == State::Done
+        }
+    }
+}
+
+/// Ends the admission of newly queued items, and asks about their dependencies. Until there is an
+/// answer, those count as open.
+pub fn finish_admissions(ctx: &Ctx) -> Result<()> {
+    let mut items = ctx.store.items(&[State::Ready])?;
+    items.retain(Item::is_being_admitted);
+    if items.is_empty() {
+        return Ok(());
+    }
+    ctx.store.write(|| {
+        for item in &items {
+            ctx.store.change_item(item.id, StartChange::AdmissionEnded)?;
+        }
+        Ok(())
+    })?;
+    let unmet = dependencies::unmet(&items);
+    let queries: Vec<_> = unmet.iter().map(dependencies::query).collect();
+    dependencies::apply(ctx, &items, &unmet, &ctx.ports.progress(&queries)?)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_task_never_makes_an_illegal_move_or_starts_work_twice() {
+        use crate::model::names::Named;
+        for &from in State::ALL {
+            for to in
+                [State::Discovered, State::Ready, State::Done].into_iter().filter(|to| *to != from)
+            {
+                let fresh = Item { state: from, ..Item::default() };
+                assert!(!follows_task(&fresh, to) || from.may_become(to), "{from} to {to}");
+                let worked_on = Item { attempts: 1, ..fresh };
+                assert!(!follows_task(&worked_on, to) || from.is_unstarted() || to == State::Done);
+            }
+        }
+    }
+}

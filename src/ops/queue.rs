@@ -1,0 +1,194 @@
+//! Gathers the facts that `schedule` judges. It only reads, and decides nothing itself.
+
+use std::collections::{HashMap, HashSet};
+
+use anyhow::Result;
+
+use super::integrity::seal;
+use super::{Ctx, runs};
+use crate::model::build::blame::Suspension;
+use crate::model::build::{Mode, Role, Strategy};
+use crate::model::id::{ItemId, RunId};
+use crate::model::item::{Item, PullState, State};
+use crate::model::notes::RedBase;
+use crate::model::time::Time;
+use crate::ports::agent;
+use crate::schedule::agents::{AgentLoad, Assignment, Candidate, RECENT_CYCLES, merit};
+use crate::schedule::budget::{Budgets, Spending};
+use crate::schedule::load::Load;
+use crate::schedule::queue::Place;
+use crate::schedule::{self, Facts, RepoFacts, dependencies};
+use crate::sys::process::Process;
+
+/// All the ready items of this level, in order.
+pub fn all(ctx: &Ctx) -> Result<Vec<Place>> {
+    ctx.store.read(|| in_order(ctx, ctx.store.items(&[State::Ready])?))
+}
+
+/// The ready items of one running `go`, or else those of none: each has a dispatcher of its own.
+pub fn of_run(ctx: &Ctx, run_id: Option<&RunId>) -> Result<Vec<Place>> {
+    ctx.store.read(|| {
+        let mut ready = ctx.store.items(&[State::Ready])?;
+        let live = live_runs(ctx, &ready)?;
+        ready.retain(|item| item.run_id().filter(|id| live.contains(id)) == run_id);
+        in_order(ctx, ready)
+    })
+}
+
+fn in_order(ctx: &Ctx, ready: Vec<Item>) -> Result<Vec<Place>> {
+    if ready.is_empty() {
+        return Ok(Vec::new());
+    }
+    Ok(load(ctx, &ready)?.queue(ready, ctx.config.dispatch.order))
+}
+
+/// Items whose pull requests' feedback can be taken up now. They go before new work.
+pub fn due_fixes(ctx: &Ctx) -> Result<Vec<Item>> {
+    let mut items = ctx.store.items(&[State::AwaitingReview])?;
+    items.retain(|item| item.awaits_fix() && item.start_delay.is_over(Time::now()));
+    if !items.is_empty() {
+        let load = load(ctx, &items)?;
+        items.retain(|item| load.hold_on_going_on(item).is_none());
+    }
+    Ok(items)
+}
+
+/// The caps, and what holds each of these items.
+pub fn load(ctx: &Ctx, items: &[Item]) -> Result<Load> {
+    let facts = Facts {
+        now: Time::now(),
+        pause: ctx.store.note()?,
+        slots_in_use: ctx.store.slots_in_use()?,
+        by_hand: started_by_hand(ctx)?,
+        started: started(ctx)?,
+        repos: repo_facts(ctx, items)?,
+        live_runs: live_runs(ctx, items)?,
+        done: done_dependencies(ctx, items)?,
+        agents: agent_load(ctx)?,
+        spending: spending(ctx, items.iter().map(|item| (item.repo_key.as_str(), Some(item.id))))?,
+    };
+    Ok(Load::new(&ctx.config, &facts, items))
+}
+
+/// The mode of the item's next session.
+pub fn mode_of(ctx: &Ctx, item: &Item) -> Result<Mode> {
+    let usual = ctx.config.of(&item.repo_key).worker.mode;
+    Ok(schedule::mode_of(item, runs::is_in_live_run(ctx, item)?, usual))
+}
+
+pub fn agent_load(ctx: &Ctx) -> Result<AgentLoad> {
+    let mut load =
+        AgentLoad { suspended: ctx.store.notes::<Suspension>()?, ..AgentLoad::default() };
+    load.suspended.retain(|_, suspension| suspension.holds(Time::now()));
+    if ctx.config.agents.values().any(|agent| agent.max_sessions.is_some()) {
+        load.sessions = sessions_by_agent(ctx)?;
+    }
+    if ctx.config.roles.strategy == Strategy::Best {
+        for record in ctx.store.records(false, RECENT_CYCLES)? {
+            load.merits.insert(record.agent, merit(record.merged, record.items));
+        }
+    }
+    Ok(load)
+}
+
+pub fn sessions_by_agent(ctx: &Ctx) -> Result<HashMap<String, usize>> {
+    let mut sessions = HashMap::new();
+    for item in ctx.store.items(&[State::Dispatching, State::Active])? {
+        let usual = || ctx.config.of(&item.repo_key).worker.agent.clone();
+        *sessions.entry(item.build.builder.clone().unwrap_or_else(usual)).or_default() += 1;
+    }
+    Ok(sessions)
+}
+
+/// Who is asked to take a role, in order, whether or not they can now.
+pub fn candidates(ctx: &Ctx, work: Assignment, role: Role) -> Result<Vec<Candidate>> {
+    Ok(agent_load(ctx)?.candidates(&ctx.config, work, role))
+}
+
+pub fn is_suspended(ctx: &Ctx, agent: &str) -> Result<bool> {
+    Ok(agent_load(ctx)?.is_suspended(agent))
+}
+
+/// Why no more may be spent in the repository, or on that item of it.
+pub fn overspend(ctx: &Ctx, repo_key: &str, item: Option<ItemId>) -> Result<Option<String>> {
+    let spending = spending(ctx, [(repo_key, item)])?;
+    Ok(Budgets::of(&ctx.config, repo_key).overspend(&spending, repo_key, item))
+}
+
+/// Sums up only what a budget limits. `work` gives repositories, each with an item of it or none.
+fn spending<'a>(
+    ctx: &Ctx,
+    work: impl IntoIterator<Item = (&'a str, Option<ItemId>)>,
+) -> Result<Spending> {
+    let midnight = Time::now().local_midnight();
+    let mut spending = Spending::default();
+    if ctx.config.usual.build.daily_budget_usd.is_some() {
+        spending.today = ctx.store.spent_since(midnight, None)?;
+    }
+    for (repo_key, item) in work {
+        let budgets = Budgets::of(&ctx.config, repo_key);
+        if budgets.repo_daily.is_some() && !spending.today_by_repo.contains_key(repo_key) {
+            let spent = ctx.store.spent_since(midnight, Some(repo_key))?;
+            spending.today_by_repo.insert(repo_key.into(), spent);
+        }
+        if let (Some(id), Some(_)) = (item, budgets.each_item) {
+            spending.by_item.insert(id, ctx.store.spent_on(id)?);
+        }
+    }
+    Ok(spending)
+}
+
+fn started(ctx: &Ctx) -> Result<Vec<Item>> {
+    let mut started = ctx.store.items(&[&[State::Dispatching][..], &State::IN_FLIGHT].concat())?;
+    let done = ctx.store.finished_with_open_pull()?;
+    started.extend(done.into_iter().filter(|item| item.own_pull(PullState::Open).is_some()));
+    Ok(started)
+}
+
+fn repo_facts(ctx: &Ctx, items: &[Item]) -> Result<HashMap<String, RepoFacts>> {
+    let mut red_bases = ctx.store.notes::<RedBase>()?;
+    let mut repos = HashMap::new();
+    for key in items.iter().map(|item| &item.repo_key).collect::<HashSet<_>>() {
+        let facts = RepoFacts {
+            held: !ctx.store.takes_work(key)?,
+            compromised: seal::known_compromise(ctx, key)?,
+            red_base: red_bases.remove(key).and_then(|base| base.reason),
+        };
+        repos.insert(key.clone(), facts);
+    }
+    Ok(repos)
+}
+
+fn live_runs(ctx: &Ctx, items: &[Item]) -> Result<HashSet<RunId>> {
+    let mut live = HashSet::new();
+    for id in items.iter().filter_map(Item::run_id).collect::<HashSet<_>>() {
+        if runs::is_live(ctx, id)? {
+            live.insert(id.clone());
+        }
+    }
+    Ok(live)
+}
+
+fn done_dependencies(ctx: &Ctx, items: &[Item]) -> Result<HashSet<String>> {
+    let mut done = HashSet::new();
+    for dependency in items.iter().flat_map(dependencies::awaited_by) {
+        if ctx.store.is_done(&dependency.repo_key, &dependency.reference)? {
+            done.insert(dependency.key());
+        }
+    }
+    Ok(done)
+}
+
+/// How many of the agents that are running on this machine are in no session of ours.
+fn started_by_hand(ctx: &Ctx) -> Result<usize> {
+    let live = agent::live_sessions()?;
+    if live.is_empty() {
+        return Ok(0);
+    }
+    let sessions = ctx.store.open_sessions()?;
+    let is_ours = |process: Process| {
+        sessions.iter().any(|session| session.process == Some(process))
+            || sessions.iter().any(|session| process.carries(&session.mark()))
+    };
+    Ok(live.into_iter().filter(|process| !is_ours(*process)).count())
+}

@@ -1,0 +1,214 @@
+//! A run's folder: `events.jsonl`, a transcript for each item, `run.json` and `report.json`.
+//!
+//! Its pipelines take turns through the lock of its events file. Once a run is done, nothing more
+//! is written of it.
+
+use std::io::Write;
+use std::path::Path;
+
+use anyhow::Result;
+use fs2::FileExt;
+use serde_json::{Value, json};
+
+use super::Ctx;
+use crate::audit::Record;
+use crate::config::AgentSpec;
+use crate::model::build::Phase;
+use crate::model::build::run::{Report, Run, Ticket};
+use crate::model::id::RunId;
+use crate::model::item::change::BuildChange;
+use crate::model::item::{Item, State};
+use crate::model::stored;
+use crate::model::time::Time;
+use crate::sys::lock::Lock;
+use crate::sys::{files, random};
+
+const RUN_FILE: &str = "run.json";
+
+pub fn create(ctx: &Ctx, repo: &Path) -> Result<RunId> {
+    let now = Time::now();
+    let stamp = now.to_string().replace(['-', ':', 'Z'], "");
+    let id = RunId(format!("run-{stamp}-{}", &random::hex()?[..6]));
+    let run = Run {
+        run_id: id.to_string(),
+        repo: repo.into(),
+        started_at: now,
+        updated_at: now,
+        ..Run::default()
+    };
+    files::replace(&ctx.config.state.run(&id).join(RUN_FILE), serde_json::to_vec(&run)?)?;
+    Ok(id)
+}
+
+/// `None` if it has no record. A power cut can empty that, and nothing but the run's own report
+/// depends on it.
+pub fn read(ctx: &Ctx, id: &str) -> Result<Option<Run>> {
+    Ok(serde_json::from_value(read_json(ctx, id)?).ok())
+}
+
+fn read_json(ctx: &Ctx, id: &str) -> Result<Value> {
+    let bytes = files::read(&ctx.config.state.run(id).join(RUN_FILE))?.unwrap_or_default();
+    Ok(serde_json::from_slice(&bytes).unwrap_or_default())
+}
+
+/// Whether a `go` is driving it.
+pub fn is_live(ctx: &Ctx, id: &RunId) -> Result<bool> {
+    Ok(Lock::is_held(&ctx.config.state.lock(id))?)
+}
+
+pub fn is_in_live_run(ctx: &Ctx, item: &Item) -> Result<bool> {
+    match item.run_id() {
+        Some(id) => is_live(ctx, id),
+        None => Ok(false),
+    }
+}
+
+pub fn is_in_open_run(ctx: &Ctx, item: &Item) -> Result<bool> {
+    let Some(id) = item.run_id() else { return Ok(false) };
+    Ok(read(ctx, id)?.is_some_and(|run| !run.done))
+}
+
+/// Whether any of its items is being prepared or is running.
+pub fn is_busy(ctx: &Ctx, id: &RunId) -> Result<bool> {
+    let at_work = ctx.store.items(&[State::Dispatching, State::Active])?;
+    Ok(at_work.iter().any(|item| item.is_in_run(id)))
+}
+
+/// Changes `run.json`, and appends the event that the change gives. Gives the run as it is then.
+fn change(
+    ctx: &Ctx,
+    id: &RunId,
+    change: impl FnOnce(&mut Run) -> Result<Option<Value>>,
+) -> Result<Run> {
+    let folder = ctx.config.state.run(id);
+    let mut events = files::open_appending(&folder.join("events.jsonl"))?;
+    events.lock_exclusive()?;
+    let stored = read_json(ctx, id)?;
+    let lost = || Run { run_id: id.to_string(), ..Run::default() };
+    let mut run = serde_json::from_value(stored.clone()).unwrap_or_else(|_| lost());
+    if run.done {
+        return Ok(run);
+    }
+    let understood = json!(run);
+
+    run.updated_at = Time::now();
+    if let Some(Value::Object(fields)) = change(&mut run)? {
+        let mut event = json!({"ts": run.updated_at, "runId": id});
+        for (name, value) in fields.into_iter().filter(|(_, value)| !value.is_null()) {
+            event[name] = value;
+        }
+        events.write_all(format!("{event}\n").as_bytes())?;
+    }
+    let mut new = json!(run);
+    stored::keep_unknown_keys(&mut new, &stored, &understood);
+    files::replace(&folder.join(RUN_FILE), new.to_string())?;
+    Ok(run)
+}
+
+/// Changes `run.json` with no event.
+pub fn update(ctx: &Ctx, id: &RunId, work: impl FnOnce(&mut Run)) -> Result<()> {
+    change(ctx, id, |run| {
+        work(run);
+        Ok(None)
+    })?;
+    Ok(())
+}
+
+/// Puts an item into a phase, in its row, the log and its run.
+pub fn enter(ctx: &Ctx, item: &Item, phase: Phase, detail: Option<&str>) -> Result<Item> {
+    let item = ctx.store.change_item(item.id, BuildChange::EnteredPhase(phase))?;
+    ctx.log.event(Record::new("build.phase").item(item.id).with(json!({"to": phase})))?;
+    note_phase(ctx, &item, phase, detail)?;
+    Ok(item)
+}
+
+/// Notes an item's phase in its run alone.
+pub fn note_phase(ctx: &Ctx, item: &Item, phase: Phase, detail: Option<&str>) -> Result<()> {
+    let Some(id) = item.run_id() else { return Ok(()) };
+    let detail = detail.map(|detail| ctx.log.scrub(detail));
+    change(ctx, id, |run| {
+        let name = run.ticket_of(item);
+        let ticket = Ticket {
+            item_id: item.id,
+            phase: Some(phase),
+            model: item.build.builder.clone(),
+            strikes: item.build.strikes,
+            detail: detail.clone(),
+            updated_at: run.updated_at,
+        };
+        let from = run.tickets.insert(name.clone(), ticket).and_then(|before| before.phase);
+        Ok(Some(json!({
+            "type": "phase",
+            "ticket": name,
+            "to": (from != Some(phase)).then_some(phase),
+            "from": from,
+            "detail": detail,
+            "model": item.build.builder,
+            "strikes": item.build.strikes,
+        })))
+    })?;
+    Ok(())
+}
+
+pub fn note_strike(ctx: &Ctx, item: &Item, error: &str) -> Result<()> {
+    let Some(id) = item.run_id() else { return Ok(()) };
+    change(ctx, id, |run| {
+        Ok(Some(json!({
+            "type": "strike",
+            "ticket": run.ticket_of(item),
+            "model": item.build.builder,
+            "error": error,
+            "strikes": item.build.strikes,
+        })))
+    })?;
+    Ok(())
+}
+
+#[derive(Clone, Copy)]
+pub enum CallEvent {
+    Began,
+    Ended,
+}
+
+pub fn note_call(ctx: &Ctx, id: &RunId, agent: &AgentSpec, event: CallEvent) -> Result<()> {
+    let is_sandboxed = ctx.ports.spawner().is_sandboxed();
+    change(ctx, id, |run| {
+        run.sandboxed |= is_sandboxed;
+        let pool = run.pools.entry(agent.name.clone()).or_default();
+        pool.cap = agent.section.max_sessions.as_deref().copied();
+        match event {
+            CallEvent::Began => {
+                pool.requests += 1;
+                pool.in_flight += 1;
+            }
+            CallEvent::Ended => pool.in_flight = pool.in_flight.saturating_sub(1),
+        }
+        Ok(Some(json!({"type": "pool", "pools": run.pools})))
+    })?;
+    Ok(())
+}
+
+pub fn append_to_transcript(ctx: &Ctx, id: &RunId, ticket: &str, line: &Value) -> Result<()> {
+    let file = ctx.config.state.run(id).join(format!("{}.jsonl", ticket.replace('/', "-")));
+    Ok(files::open_appending(&file)?.write_all(format!("{line}\n").as_bytes())?)
+}
+
+/// Whoever is last to leave a run that no `go` drives writes its report.
+pub fn finish_if_over(ctx: &Ctx, item: &Item) -> Result<()> {
+    let Some(id) = item.run_id() else { return Ok(()) };
+    if !is_live(ctx, id)? && !is_busy(ctx, id)? {
+        finish(ctx, id)?;
+    }
+    Ok(())
+}
+
+pub fn finish(ctx: &Ctx, id: &RunId) -> Result<Report> {
+    let run = change(ctx, id, |run| {
+        run.done = true;
+        run.report = Some(run.summary());
+        let file = ctx.config.state.run(id).join("report.json");
+        files::replace(&file, serde_json::to_vec(&run.report)?)?;
+        Ok(Some(json!({"type": "report", "done": true, "report": run.report})))
+    })?;
+    Ok(run.summary())
+}

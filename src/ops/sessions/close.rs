@@ -1,0 +1,134 @@
+//! Closing a session that has ended, and moving its item, in one transaction.
+//!
+//! A pipeline moves its item itself, so an item that is still active when its pipeline ends was
+//! killed, and goes on from its last finished phase.
+
+use anyhow::Result;
+
+use super::{activate, usage};
+use crate::audit::Record;
+use crate::model::build::Phase;
+use crate::model::build::cycle::{AgentCall, Outcome};
+use crate::model::item::change::BuildChange;
+use crate::model::item::{Item, State};
+use crate::model::message::NoticeKind;
+use crate::model::session::{Exit, SessionState};
+use crate::model::time::Time;
+use crate::ops::lifecycle::{self, history};
+use crate::ops::{Ctx, runs};
+use crate::store::anomalies::AnomalyKind;
+use crate::store::sessions::Session;
+
+/// How often a pipeline that finishes no phase is started again after a kill.
+const MOST_KILLS: usize = 3;
+
+/// The state that an item is to take, and why.
+struct Move {
+    to: State,
+    reason: String,
+}
+
+pub fn close(ctx: &Ctx, seen: &Session, exit: Option<&Exit>) -> Result<()> {
+    // A transcript can be long, so it is read before the transaction begins.
+    let call =
+        ctx.carry_on(Record::new("reconcile.transcript"), call_of(ctx, seen, exit))?.flatten();
+    ctx.store.write(|| {
+        let session = ctx.store.session(&seen.id)?;
+        if session.state != seen.state || !session.state.is_open() {
+            return Ok(());
+        }
+        if session.process.is_some() {
+            activate(ctx, &session)?;
+        }
+        let meaning = meaning_of(&session, exit);
+        close_row(ctx, &session, exit, &meaning.reason)?;
+
+        let item = ctx.store.item(session.item_id)?;
+        if let Some(call) = call {
+            history::record_session(ctx, &item, meaning.to, call)?;
+        }
+        // A session that never ran leaves its item to be put back.
+        let has_run = session.state == SessionState::Running || exit.is_some();
+        if item.state == State::Active || (item.state == State::Dispatching && has_run) {
+            move_item(ctx, &item, &session, meaning)?;
+        }
+        Ok(())
+    })
+}
+
+/// `None` for a session whose agent never ran, and for a pipeline, which stores its own calls.
+fn call_of(ctx: &Ctx, session: &Session, exit: Option<&Exit>) -> Result<Option<AgentCall>> {
+    if session.is_unattended() || session.process.is_none() {
+        return Ok(None);
+    }
+    let ended_at = Some(exit.map_or_else(Time::now, |exit| exit.ended_at));
+    let item = ctx.store.item(session.item_id)?;
+    Ok(Some(usage::as_call(ctx, &item, &Session { ended_at, ..session.clone() })?))
+}
+
+fn meaning_of(session: &Session, exit: Option<&Exit>) -> Move {
+    let (to, reason) = match (&session.stop_reason, exit) {
+        (Some(reason), _) => (State::Interrupted, reason.clone()),
+        (None, Some(exit)) => exit.meaning(),
+        (None, None) => {
+            (State::Interrupted, "its session vanished, as in a kill or a reboot".into())
+        }
+    };
+    Move { to, reason }
+}
+
+fn close_row(ctx: &Ctx, session: &Session, exit: Option<&Exit>, reason: &str) -> Result<()> {
+    let ended_by_itself = session.state == SessionState::Running && session.stop_reason.is_none();
+    let closed = match exit {
+        Some(exit) if ended_by_itself => exit.session_state(),
+        _ => SessionState::Lost,
+    };
+    ctx.store.move_session(&session.id, session.state, closed, reason, |session| {
+        if let Some(exit) = exit {
+            session.exit_code = exit.exit_code;
+            session.signal = exit.signal;
+            session.ended_at = Some(exit.ended_at.max(session.started_at));
+        }
+    })?;
+    ctx.store.set_anomaly(AnomalyKind::OrphanSession, &session.id, None)?;
+    Ok(())
+}
+
+fn move_item(ctx: &Ctx, item: &Item, session: &Session, meaning: Move) -> Result<()> {
+    // Below no-remote, a rehearsal runs nothing in the pipeline's place, and that exits 0.
+    let was_pipeline_killed = session.is_unattended() && meaning.to != State::AwaitingReview;
+    let Move { to, reason } =
+        if was_pipeline_killed { after_kill(ctx, item, session, meaning)? } else { meaning };
+    lifecycle::advance(ctx, item, to, &reason)?;
+    if to == State::Interrupted && session.stop_reason.is_none() {
+        lifecycle::notify_about(ctx, item, NoticeKind::Failure, &reason)?;
+    }
+    Ok(())
+}
+
+/// `meaning` is what the pipeline's exit would mean of any other session.
+fn after_kill(ctx: &Ctx, item: &Item, session: &Session, meaning: Move) -> Result<Move> {
+    let item = ctx.store.change_item(item.id, BuildChange::Killed)?;
+    let was_stopped = session.stop_reason.is_some();
+    if !was_stopped && item.build.kills <= MOST_KILLS {
+        runs::enter(ctx, &item, Phase::Paused, Some(&meaning.reason))?;
+        let reason = format!(
+            "its pipeline was cut short ({}), and goes on from its last finished phase",
+            meaning.reason
+        );
+        return Ok(Move { to: lifecycle::waiting_state(&item), reason });
+    }
+
+    // A fix of an open pull request has no cycle of its own to end.
+    if let Some(attempt) = &item.build.attempt
+        && attempt.feedback.is_none()
+        && let Some(cycle_id) = attempt.cycle_id
+    {
+        let outcome = if was_stopped { Outcome::AbortedNoDelivery } else { Outcome::OrphanTimeout };
+        ctx.store.update_cycle(cycle_id, |cycle| cycle.end(outcome, Time::now()))?;
+        ctx.store.change_item(item.id, BuildChange::StoppedAfterKill)?;
+    }
+    let phase = if meaning.to == State::Interrupted { Phase::Paused } else { Phase::Failed };
+    runs::enter(ctx, &item, phase, Some(&meaning.reason))?;
+    Ok(meaning)
+}

@@ -1,0 +1,246 @@
+//! Taking one item from its slot to a confirmed session, under the item's lock.
+//!
+//! The caps are checked in the transaction that takes the slot. All that is slow comes after it,
+//! and the task is read again last, so what starts is what its author has just approved.
+
+mod launch;
+pub mod prompt;
+
+use anyhow::{Result, anyhow};
+use serde_json::json;
+
+use super::claims::{self, Taking};
+use super::integrity::{self, clones};
+use super::trouble::red_base;
+use super::{Ctx, intake, lifecycle, queue, workspace};
+use crate::audit::Record;
+use crate::model::hold::{Hold, HoldReason};
+use crate::model::id::ItemId;
+use crate::model::item::change::StartChange;
+use crate::model::item::{Item, Start, State};
+use crate::model::repo::Repo;
+use crate::model::task::{Eligibility, Task};
+use crate::ports::tracker;
+use crate::schedule::verbs::{self, Verb};
+
+pub enum Outcome {
+    Started,
+    /// It had a slot, and has given it back. The item and the log say why, as does this error.
+    GaveUp(anyhow::Error),
+}
+
+/// Why an item that has a slot does not start.
+enum Stop {
+    /// It goes back, and is tried again.
+    Wait(HoldReason),
+    /// Its tracker no longer asks for it.
+    Withdrawn(Eligibility),
+    Failed(anyhow::Error),
+}
+
+/// So that `?` fails the item.
+impl<E: Into<anyhow::Error>> From<E> for Stop {
+    fn from(error: E) -> Stop {
+        Stop::Failed(error.into())
+    }
+}
+
+/// "Could not ask" is never "no".
+fn unreachable(error: anyhow::Error) -> Stop {
+    Stop::Wait(Hold::Unreachable.because(format!("{error:#}")))
+}
+
+/// Refuses if the item cannot have a slot. `on_slot` is called as soon as it has one.
+pub fn start(ctx: &Ctx, item: &Item, how: Start, on_slot: &dyn Fn()) -> Result<Outcome> {
+    let _lock = ctx.lock_item(item)?;
+    let item = ctx.store.write(|| take_slot(ctx, item.id, how))?;
+    on_slot();
+    match bring_up(ctx, &item, how) {
+        Ok(()) => Ok(Outcome::Started),
+        Err(stop) => {
+            Ok(Outcome::GaveUp(ctx.store.write(|| give_slot_back(ctx, item.id, how, stop))?))
+        }
+    }
+}
+
+fn take_slot(ctx: &Ctx, id: ItemId, how: Start) -> Result<Item> {
+    let item = ctx.store.item(id)?;
+    if ctx.store.open_session_of(id)?.is_some() {
+        refuse!(
+            LiveSession,
+            "{item} still has a live session; `robot-army attach {id}` joins it, and `robot-army \
+             cancel {id}` ends it"
+        );
+    }
+    match how {
+        Start::Queued if item.state == State::Ready => {}
+        Start::Fix if item.awaits_fix() => {}
+        Start::Queued | Start::Fix => return Err(verbs::cannot_start(&item)),
+        Start::Resume { .. } => Verb::Resume.check(&item, None)?,
+        Start::Restart { .. } => Verb::Restart.check(&item, None)?,
+    }
+
+    let load = queue::load(ctx, std::slice::from_ref(&item))?;
+    let (hold, reason) = match how {
+        Start::Queued => {
+            let place = load.place(item.clone());
+            (if place.may_start { None } else { place.hold }, "its turn has come")
+        }
+        Start::Fix => (load.hold_on_going_on(&item), "its pull request has feedback"),
+        Start::Resume { force: true } | Start::Restart { force: true } => {
+            (None, "the operator forced it")
+        }
+        Start::Resume { force: false } | Start::Restart { force: false } => {
+            (load.hold_on_going_on(&item), "the operator asked for it")
+        }
+    };
+    if let Some(HoldReason { reason, .. }) = hold {
+        refuse!(Held, "{item} cannot start now: {reason}; --force starts it anyway");
+    }
+
+    let mode = queue::mode_of(ctx, &item)?;
+    // A start that is forced may have no agent to be counted against.
+    let builder = queue::agent_load(ctx)?.builder_for(&ctx.config, &item, mode).unwrap_or(None);
+    ctx.store.change_item(id, StartChange::SlotTaken { how, mode, builder })?;
+    lifecycle::advance(ctx, &item, State::Dispatching, reason)?
+        .ok_or_else(|| anyhow!("{item} changed while it was being claimed"))
+}
+
+/// Gives the error that tells of it.
+fn give_slot_back(ctx: &Ctx, id: ItemId, how: Start, stop: Stop) -> Result<anyhow::Error> {
+    let item = ctx.store.item(id)?;
+    let is_refusal = match &stop {
+        Stop::Wait(wait) => wait.hold == Hold::ClaimedElsewhere,
+        Stop::Withdrawn(_) => true,
+        Stop::Failed(_) => false,
+    };
+    let (state, reason) = match stop {
+        Stop::Wait(wait) => {
+            let reason = ctx.log.scrub(&wait.reason);
+            ctx.store.change_item(id, StartChange::SetBack(wait.hold.because(&reason)))?;
+            (item.previous_state, reason)
+        }
+        Stop::Withdrawn(eligibility) => {
+            // An item that has work stays where it was, unless its task is finished.
+            let follows_task = how == Start::Queued || eligibility.state() == State::Done;
+            let state = if follows_task { eligibility.state() } else { item.previous_state };
+            (state, eligibility.objection().unwrap_or_default().into())
+        }
+        Stop::Failed(error) => (State::Failed, format!("{error:#}")),
+    };
+    // A session that is open may yet have an agent; reconcile decides what it comes to.
+    if item.state == State::Dispatching && ctx.store.open_session_of(id)?.is_none() {
+        lifecycle::advance(ctx, &item, state, &reason)?;
+    }
+    let message = format!("{item} did not start: {reason}");
+    Ok(if is_refusal { fault!(Refused, Ineligible, "{message}") } else { anyhow!(message) })
+}
+
+fn bring_up(ctx: &Ctx, item: &Item, how: Start) -> Result<(), Stop> {
+    let repo = ctx.store.repo(&item.repo_key)?;
+    clones::verify(ctx, &repo)?;
+    // The claim comes first, so that what is read next is newer than any other machine's letting
+    // go.
+    claim(ctx, &repo, item)?;
+    let needs_sound_base = how == Start::Queued && item.build.is_unattended && item.is_new_work();
+    if needs_sound_base
+        && repo.has_forge()
+        && let Some(reason) = red_base::ask(ctx, &repo).map_err(unreachable)?
+    {
+        return Err(Stop::Wait(Hold::BaseRed.because(reason)));
+    }
+
+    let base_commit = fetch_base(ctx, &repo)?;
+    let (item, mut task) = read_task(ctx, &repo, item, &base_commit, how)?;
+    integrity::check_settings(ctx, &repo, &base_commit)?;
+    let prepared = workspace::prepare(ctx, &repo, &item, &base_commit)?;
+    if prepared.ran_steps {
+        (_, task) = read_task(ctx, &repo, &item, &base_commit, how)?;
+    }
+    Ok(launch::launch(ctx, &repo, &item, &prepared.checkout, &task, how)?)
+}
+
+fn claim(ctx: &Ctx, repo: &Repo, item: &Item) -> Result<(), Stop> {
+    match claims::take(ctx, repo, item, Taking::IfFree).map_err(unreachable)? {
+        claims::Outcome::Ours => Ok(()),
+        claims::Outcome::Elsewhere(reason) => {
+            Err(Stop::Wait(Hold::ClaimedElsewhere.because(reason)))
+        }
+        claims::Outcome::Finished => {
+            Err(Stop::Withdrawn(Eligibility::Finished("another machine has finished it".into())))
+        }
+    }
+}
+
+/// Gives the base's newest commit.
+fn fetch_base(ctx: &Ctx, repo: &Repo) -> Result<String, Stop> {
+    let git = ctx.ports.git(repo);
+    let base = ctx.config.base(repo).0;
+    let is_there = git.fetch(base).map_err(unreachable)?;
+    if !is_there {
+        return Err(git.no_base(base).into());
+    }
+    Ok(git.base_commit(base)?)
+}
+
+/// Gives the task, and the item as that leaves it, if it may still start.
+fn read_task(
+    ctx: &Ctx,
+    repo: &Repo,
+    item: &Item,
+    base_commit: &str,
+    how: Start,
+) -> Result<(Item, Task), Stop> {
+    let task = intake::read_task_of(ctx, repo, item, base_commit).map_err(unreachable)?;
+    let task = task.unwrap_or_else(|| intake::gone(item));
+    let item = intake::refresh(ctx, item, &task)?;
+    let is_eligible = task.eligibility == Eligibility::Eligible;
+    let detail = json!({"eligible": is_eligible, "reason": task.eligibility.objection()});
+    ctx.log.event(Record::new("dispatch.evaluate").item(item.id).with(detail))?;
+
+    if !is_eligible && !is_waived(&item, &task.eligibility, how) {
+        return Err(Stop::Withdrawn(task.eligibility));
+    }
+    let is_first_start = how == Start::Queued && item.build.attempt.is_none();
+    if is_first_start && !item.dependencies.is_empty() {
+        let mut load = queue::load(ctx, std::slice::from_ref(&item))?;
+        if let Some(reason) = load.blockages.remove(&item.id) {
+            return Err(Stop::Wait(Hold::BlockedBy.because(reason)));
+        }
+    }
+    Ok((item, task))
+}
+
+/// A person who asks for an item by name needs no label and no Todo, and work that is under way
+/// needs no label. But nobody can approve a stranger's text that way.
+fn is_waived(item: &Item, eligibility: &Eligibility, how: Start) -> bool {
+    let is_asked_for = how != Start::Queued;
+    match eligibility {
+        Eligibility::Unlabelled => is_asked_for || item.build.attempt.is_some(),
+        Eligibility::Ineligible(_) => {
+            is_asked_for && tracker::of(item.source).rules().lets_operator_waive
+        }
+        Eligibility::Eligible | Eligibility::Tainted(_) | Eligibility::Finished(_) => false,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::item::Source;
+
+    #[test]
+    fn asking_by_name_waives_a_label_or_a_status_but_never_a_strangers_words() {
+        let resume = Start::Resume { force: true };
+        let issue = Item { source: Source::Issue, ..Item::default() };
+        let row = Item { source: Source::Backlog, ..Item::default() };
+        let ineligible = Eligibility::Ineligible("no".into());
+
+        assert!(is_waived(&issue, &Eligibility::Unlabelled, resume));
+        assert!(!is_waived(&issue, &Eligibility::Unlabelled, Start::Queued));
+        assert!(!is_waived(&issue, &ineligible, resume));
+        assert!(!is_waived(&issue, &Eligibility::Tainted("edited".into()), resume));
+        assert!(is_waived(&row, &ineligible, resume));
+        assert!(!is_waived(&row, &ineligible, Start::Queued));
+    }
+}

@@ -1,0 +1,257 @@
+//! Issues as tasks, and what we write on them.
+//!
+//! A list does not say who edited an issue, so only `issue`, which is read before every start, can
+//! find one that a stranger has changed.
+
+use anyhow::{Context, Result, ensure};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::graphql::repository;
+use super::markers::{Posted, marked};
+use super::{GitHub, LONGEST_TITLE, User};
+use crate::audit::Record;
+use crate::model::notes::ProbeDigests;
+use crate::model::task::{Dependency, DependencyState, Provenance, Task};
+use crate::model::time::Time;
+use crate::model::{backlog, dependencies, text};
+use crate::ports::forge::{Forge, IssueLink, Issues, Listing};
+use crate::ports::http::form;
+
+/// A GraphQL connection, whose nodes may be null.
+#[derive(Deserialize)]
+struct Nodes<T> {
+    nodes: Vec<Option<T>>,
+}
+
+#[derive(Deserialize)]
+struct Label {
+    name: String,
+}
+
+/// An issue as REST lists it.
+#[derive(Deserialize)]
+struct Listed {
+    number: u64,
+    title: String,
+    body: Option<String>,
+    user: Option<User>,
+    labels: Vec<Label>,
+    state: String,
+    html_url: String,
+    created_at: Time,
+}
+
+/// An issue as GraphQL gives it, which alone says who edited it.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Read {
+    title: String,
+    body: String,
+    url: String,
+    state: String,
+    created_at: Time,
+    author: Option<User>,
+    editor: Option<User>,
+    last_edited_at: Option<String>,
+    labels: Option<Nodes<Label>>,
+    timeline_items: Nodes<Rename>,
+}
+
+#[derive(Deserialize)]
+struct Rename {
+    actor: Option<User>,
+}
+
+const READ: &str = "title body url state createdAt author{login} editor{login} lastEditedAt \
+                    labels(first:100){nodes{name}} \
+                    timelineItems(last:1,itemTypes:[RENAMED_TITLE_EVENT]){nodes{...on \
+                    RenamedTitleEvent{actor{login}}}}";
+
+/// The fields of a listed issue in which any change that matters shows.
+const PROBED: [&str; 5] = ["number", "updated_at", "title", "body", "issue_dependencies_summary"];
+
+/// GitHub lists pull requests among the issues.
+fn is_issue(entry: &Value) -> bool {
+    entry["pull_request"].is_null()
+}
+
+/// `None` for a deleted account.
+fn login(user: Option<User>) -> Option<String> {
+    user.map(|user| user.login)
+}
+
+fn link_to(issue: Posted) -> Result<IssueLink> {
+    let number = issue.number.context("GitHub gave an issue no number")?;
+    Ok(IssueLink { number, url: issue.html_url })
+}
+
+fn dependency_on(blocker: Listed) -> Dependency {
+    // Its URL ends with OWNER/NAME/issues/NUMBER.
+    let mut key: Vec<&str> = blocker.html_url.rsplit('/').skip(2).take(2).collect();
+    key.reverse();
+    let state = if blocker.state == "open" { DependencyState::Open } else { DependencyState::Met };
+    Dependency {
+        repo_key: key.join("/"),
+        reference: blocker.number.to_string(),
+        state,
+        linked: true,
+    }
+}
+
+impl Issues for GitHub<'_> {
+    fn question(&self) -> String {
+        form(&[
+            ("labels", &self.settings.label),
+            ("state", "open"),
+            ("sort", "updated"),
+            ("direction", "desc"),
+            ("per_page", "100"),
+        ])
+    }
+
+    fn probe(&self, etag: Option<&str>) -> Result<Option<Listing<ProbeDigests>>> {
+        let path = format!("/issues?filter=all&{}", self.question());
+        let Some(listing) = self.list::<Value>(&path, etag)? else { return Ok(None) };
+        let mut digests = ProbeDigests::default();
+        for issue in listing.entries.iter().filter(|entry| is_issue(entry)) {
+            let key = issue["repository"]["full_name"].as_str().unwrap_or_default().to_lowercase();
+            let digest = digests.0.entry(key).or_default();
+            let fields = PROBED.map(|field| &issue[field]);
+            *digest = text::digest(json!([digest, fields]).to_string());
+        }
+        Ok(Some(Listing { entries: digests, etag: listing.etag }))
+    }
+
+    fn labelled(&self, repo_key: &str, etag: Option<&str>) -> Result<Option<Listing<Vec<Task>>>> {
+        let path = format!("/repos/{repo_key}/issues?{}", self.question());
+        let Some(listing) = self.list::<Value>(&path, etag)? else { return Ok(None) };
+        let mut tasks = Vec::new();
+        for entry in listing.entries.iter().filter(|entry| is_issue(entry)) {
+            match Listed::deserialize(entry) {
+                Ok(issue) => tasks.push(self.listed_task(repo_key, issue, entry)?),
+                Err(error) => {
+                    let name = format!("{repo_key}#{}", entry["number"]);
+                    self.log.error(Record::new("poll.rejected").target(name), &error.into())?;
+                }
+            }
+        }
+        tasks.sort_by_key(|task| (task.opened_at, task.reference.len(), task.reference.clone()));
+        Ok(Some(Listing { entries: tasks, etag: listing.etag }))
+    }
+
+    fn issue(&self, repo_key: &str, number: u64) -> Result<Option<Task>> {
+        let part = repository("repository", repo_key, &format!("issue(number:{number}){{{READ}}}"));
+        let mut data = self.query("issue", &format!("query{{{part}}}"), json!({}))?;
+        ensure!(
+            data["repository"].is_object(),
+            "GitHub shows this token no {repo_key}; run `robot-army doctor`"
+        );
+        let Some(issue) = Option::<Read>::deserialize(data["repository"]["issue"].take())? else {
+            return Ok(None);
+        };
+        let mut editors = Vec::new();
+        if issue.last_edited_at.is_some() {
+            editors.push(login(issue.editor));
+        }
+        for rename in issue.timeline_items.nodes.into_iter().flatten() {
+            editors.push(login(rename.actor));
+        }
+        let provenance =
+            Provenance { open: issue.state == "OPEN", author: login(issue.author), editors };
+        let labels = issue.labels.map(|labels| labels.nodes).unwrap_or_default();
+        let task = Task {
+            reference: number.to_string(),
+            title: issue.title,
+            body: issue.body,
+            labels: labels.into_iter().flatten().map(|label| label.name).collect(),
+            url: Some(issue.url),
+            opened_at: Some(issue.created_at),
+            ..Task::default()
+        };
+        Ok(Some(self.judged(repo_key, task, provenance)))
+    }
+
+    fn marked_issue(&self, repo_key: &str, marker: &str) -> Result<Option<IssueLink>> {
+        // Only our own issues count, so a stranger cannot claim a card by copying its marker.
+        let query = form(&[("state", "all"), ("creator", &self.viewer()?), ("per_page", "100")]);
+        let issues: Vec<Posted> = self.list_all(&format!("/repos/{repo_key}/issues?{query}"))?;
+        match issues.into_iter().rfind(|issue| issue.carries(marker)) {
+            Some(issue) => Ok(Some(link_to(issue)?)),
+            None => Ok(None),
+        }
+    }
+
+    fn file_issue(
+        &self,
+        repo_key: &str,
+        title: &str,
+        body: &str,
+        marker: &str,
+    ) -> Result<IssueLink> {
+        let fields =
+            json!({"title": text::head(title, LONGEST_TITLE), "body": marked(body, marker)});
+        let filed = self.write("POST", &format!("/repos/{repo_key}/issues"), fields)?;
+        link_to(serde_json::from_value(filed)?)
+    }
+
+    fn marked_comment(&self, repo_key: &str, number: u64, marker: &str) -> Result<Option<String>> {
+        let path = format!("/repos/{repo_key}/issues/{number}/comments?per_page=100");
+        let comments: Vec<Posted> = self.list_all(&path)?;
+        let ours = comments.into_iter().find(|comment| comment.carries(marker));
+        Ok(ours.map(|comment| comment.html_url))
+    }
+
+    fn comment(&self, repo_key: &str, number: u64, body: &str, marker: &str) -> Result<String> {
+        let path = format!("/repos/{repo_key}/issues/{number}/comments");
+        let posted = self.write("POST", &path, json!({"body": marked(body, marker)}))?;
+        Ok(serde_json::from_value::<Posted>(posted)?.html_url)
+    }
+
+    fn close_issue(&self, repo_key: &str, number: u64) -> Result<()> {
+        let path = format!("/repos/{repo_key}/issues/{number}");
+        self.write("PATCH", &path, json!({"state": "closed", "state_reason": "completed"}))?;
+        Ok(())
+    }
+}
+
+impl GitHub<'_> {
+    /// `entry` is the issue as it was listed.
+    fn listed_task(&self, repo_key: &str, issue: Listed, entry: &Value) -> Result<Task> {
+        let provenance = Provenance {
+            open: issue.state == "open",
+            author: login(issue.user),
+            editors: Vec::new(),
+        };
+        let task = Task {
+            reference: issue.number.to_string(),
+            title: issue.title,
+            body: issue.body.unwrap_or_default(),
+            labels: issue.labels.into_iter().map(|label| label.name).collect(),
+            url: Some(issue.html_url),
+            opened_at: Some(issue.created_at),
+            knows_links: true,
+            ..Task::default()
+        };
+        let mut task = self.judged(repo_key, task, provenance);
+        let open_blockers = entry["issue_dependencies_summary"]["blocked_by"].as_u64();
+        if open_blockers.is_some_and(|count| count > 0) {
+            let number = issue.number;
+            let path =
+                format!("/repos/{repo_key}/issues/{number}/dependencies/blocked_by?per_page=100");
+            task.dependencies.extend(self.list_all(&path)?.into_iter().map(dependency_on));
+        }
+        Ok(task)
+    }
+
+    /// Adds what follows from the issue's text, and from who wrote it.
+    fn judged(&self, repo_key: &str, task: Task, provenance: Provenance) -> Task {
+        let settings = self.settings;
+        Task {
+            eligibility: provenance.eligibility(&task.labels, &settings.label, &settings.author),
+            dependencies: dependencies::named_in(&task.body, repo_key),
+            tags: backlog::tags_in(&task.body),
+            ..task
+        }
+    }
+}

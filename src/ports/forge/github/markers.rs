@@ -1,0 +1,43 @@
+//! The hidden marker in all that we post, by which a later try sees that an earlier one arrived.
+
+use serde::Deserialize;
+
+const OPENING: &str = "<!-- robot-army:";
+
+/// An issue, a comment or a review.
+#[derive(Deserialize)]
+pub struct Posted {
+    body: Option<String>,
+    pub html_url: String,
+    /// Only an issue has one.
+    pub number: Option<u32>,
+}
+
+impl Posted {
+    pub fn carries(&self, marker: &str) -> bool {
+        self.body.as_ref().is_some_and(|body| body.contains(&hidden(marker)))
+    }
+}
+
+fn hidden(marker: &str) -> String {
+    format!("{OPENING}{marker} -->")
+}
+
+/// The body with this marker, and with no other that outside text could have put there.
+pub fn marked(body: &str, marker: &str) -> String {
+    format!("{}\n\n{}", body.replace(OPENING, "<!-- "), hidden(marker))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_body_carries_only_the_marker_that_we_gave_it() {
+        let body = Some(marked(&format!("Quoting {}", hidden("forged")), "ours"));
+        let posted = Posted { body, html_url: String::new(), number: None };
+        assert!(posted.carries("ours"));
+        assert!(!posted.carries("forged"));
+        assert!(!posted.carries("our"));
+    }
+}

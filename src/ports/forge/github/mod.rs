@@ -1,0 +1,188 @@
+//! GitHub, and GitHub Enterprise Server. The token goes to the API's own origin and nowhere else.
+
+mod boards;
+mod graphql;
+mod issues;
+mod markers;
+mod progress;
+mod pulls;
+mod rest;
+mod status;
+
+use std::process::Command;
+use std::rc::Rc;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use serde::Deserialize;
+use serde_json::json;
+
+use super::connection::Connection;
+use super::{Account, Forge, LineComment, Progress, ProjectBoards, PullRequest, Query, Repository};
+use crate::audit::{Log, Record};
+use crate::config::{Config, schema};
+use crate::model::item::Pull;
+use crate::model::message::{NewPull, NewReview};
+use crate::model::repo::ForgeName;
+use crate::model::time::Time;
+use crate::ports::http::Client;
+use crate::ports::{Ports, credential};
+use crate::sys::env;
+use crate::sys::job::Job;
+
+pub const TITLE: &str = "GitHub";
+const LONGEST_TITLE: usize = 256;
+const MOST_PAGES: usize = 200;
+
+pub struct Kind;
+
+struct GitHub<'a> {
+    settings: &'a schema::GitHub,
+    connection: Rc<Connection>,
+    log: &'a Log,
+}
+
+#[derive(Clone, Deserialize)]
+struct User {
+    login: String,
+}
+
+impl super::Kind for Kind {
+    fn accounts<'a>(&self, config: &'a Config) -> Vec<Account<'a>> {
+        config.github.iter().map(account).collect()
+    }
+
+    fn connect<'a>(&self, ports: &'a Ports, name: &ForgeName) -> Result<Box<dyn Forge + 'a>> {
+        let settings = ports.config.github.as_ref().context("there is no [github] section")?;
+        let connection = ports.connections.get_or_open(name, || {
+            let token = token(settings, &ports.log)?;
+            let mut client = Client::new(TITLE, *settings.timeout_seconds);
+            client.retries = *settings.max_retries;
+            client.rate_limit_file = Some(ports.config.state.rate_limit("github"));
+            Ok(Connection::new(client, format!("Bearer {token}")))
+        })?;
+        Ok(Box::new(GitHub { settings, connection, log: &ports.log }))
+    }
+}
+
+fn account(settings: &schema::GitHub) -> Account<'_> {
+    let scheme = settings.api_base.split('/').next().unwrap_or_default();
+    Account {
+        name: ForgeName::usual(),
+        title: TITLE,
+        site: format!("{scheme}//{}", site_host(settings)),
+        author: &settings.author,
+        label: &settings.label,
+        include_owned: settings.include_owned,
+        extra_repos: settings.extra_repos.iter().map(|key| key.as_str()).collect(),
+    }
+}
+
+/// The host of the site that this API belongs to.
+fn site_host(settings: &schema::GitHub) -> &str {
+    settings.api_base.split('/').nth(2).unwrap_or_default().trim_start_matches("api.")
+}
+
+fn token(settings: &schema::GitHub, log: &Log) -> Result<String> {
+    if let Some(token) = credential::from_either(&settings.token_file, &settings.token_env, log)? {
+        return Ok(token);
+    }
+    match ask_gh(&["auth", "token", "--hostname", site_host(settings)])? {
+        Some(token) => Ok(credential::known(&token, log)),
+        None => refuse!(
+            SourceUnreachable,
+            "there is no GitHub token: set ${}, or [github] token_file, or run `gh auth login`",
+            *settings.token_env
+        ),
+    }
+}
+
+pub fn login_known_to_gh() -> Result<Option<String>> {
+    ask_gh(&["config", "get", "user", "--host", "github.com"])
+}
+
+/// What `gh` prints for these arguments, if it is installed and logged in.
+fn ask_gh(arguments: &[&str]) -> Result<Option<String>> {
+    let Some(gh) = env::which("gh") else { return Ok(None) };
+    let mut command = Command::new(gh);
+    command.args(arguments);
+    let output = Job::new(command, Duration::from_secs(10)).output()?;
+    let text = output.text();
+    Ok((output.end.is_success() && !text.is_empty()).then_some(text))
+}
+
+impl Forge for GitHub<'_> {
+    fn account(&self) -> Account<'_> {
+        account(self.settings)
+    }
+
+    fn resting_until(&self) -> Result<Option<Time>> {
+        self.connection.client.resting_until()
+    }
+
+    fn viewer(&self) -> Result<String> {
+        let user = self.get::<User>("/user")?;
+        Ok(user.context("GitHub has no /user there; check [github] api_base")?.login)
+    }
+
+    fn repository(&self, repo_key: &str) -> Result<Option<Repository>> {
+        #[derive(Deserialize)]
+        struct Found {
+            full_name: String,
+            html_url: String,
+            default_branch: Option<String>,
+        }
+
+        let path = format!("/repos/{repo_key}");
+        let request = json!({"method": "GET", "path": path});
+        let record = Record::new("github.get_repo").repo(repo_key).with(request);
+        let found = match self.get::<Found>(&path) {
+            Ok(found) => found,
+            Err(error) => {
+                self.log.error(record, &error)?;
+                return Err(error);
+            }
+        };
+        let status = if found.is_some() { 200 } else { 404 };
+        self.log.event(record.with(json!({"status": status, "exists": found.is_some()})))?;
+        Ok(found.map(|found| Repository {
+            full_name: found.full_name,
+            url: found.html_url,
+            default_branch: found.default_branch,
+        }))
+    }
+
+    fn progress(&self, queries: &[Query]) -> Result<Vec<Option<Progress>>> {
+        progress::ask(self, queries)
+    }
+
+    fn open_pull(&self, pull: &NewPull) -> Result<Pull> {
+        pulls::open(self, pull)
+    }
+
+    fn pull_request(&self, repo_key: &str, number: u64) -> Result<Option<PullRequest>> {
+        pulls::read(self, repo_key, number)
+    }
+
+    fn check_log(&self, repo_key: &str, job: u64) -> Result<Option<String>> {
+        self.download(&format!("/repos/{repo_key}/actions/jobs/{job}/logs"))
+    }
+
+    fn line_comments(&self, repo_key: &str, pull: u64, review: &str) -> Result<Vec<LineComment>> {
+        pulls::line_comments(self, repo_key, pull, review)
+    }
+
+    fn post_review(&self, review: &NewReview, marker: &str) -> Result<()> {
+        pulls::post_review(self, review, marker)
+    }
+
+    fn merge(&self, repo_key: &str, pull: u64, head: &str) -> Result<bool> {
+        let path = format!("/repos/{repo_key}/pulls/{pull}/merge");
+        let answer = self.write("PUT", &path, json!({"merge_method": "squash", "sha": head}))?;
+        Ok(answer["merged"] == true)
+    }
+
+    fn project_boards(&self) -> Option<&dyn ProjectBoards> {
+        Some(self)
+    }
+}

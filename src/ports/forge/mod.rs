@@ -1,0 +1,208 @@
+//! Forges: the sites that hold a repository's issues, pull requests, checks and reviews.
+//!
+//! Callers ask in the words of the traits here, and never learn which kind answered. A read gives
+//! the whole answer or an error, never a part. A write can be tried again without being done twice.
+
+mod connection;
+mod types;
+
+use anyhow::Result;
+
+pub(super) use self::connection::Connections;
+pub use self::types::*;
+use super::Ports;
+use crate::audit::Record;
+use crate::config::Config;
+use crate::model::item::Pull;
+use crate::model::message::{NewPull, NewReview};
+use crate::model::notes::ProbeDigests;
+use crate::model::repo::ForgeName;
+use crate::model::task::Task;
+use crate::model::time::Time;
+
+macro_rules! forges {
+    ($($module:ident),+) => {
+        $(mod $module;)+
+        const KINDS: &[&dyn Kind] = &[$(&$module::Kind),+];
+    };
+}
+
+forges!(github);
+
+/// A kind of forge, of which the config may name some.
+trait Kind {
+    fn accounts<'a>(&self, config: &'a Config) -> Vec<Account<'a>>;
+
+    /// This finds the token, so it fails if there is none.
+    fn connect<'a>(&self, ports: &'a Ports, name: &ForgeName) -> Result<Box<dyn Forge + 'a>>;
+}
+
+pub trait Forge: Issues {
+    fn account(&self) -> Account<'_>;
+
+    /// Until when it has asked us to stay away, if it has.
+    fn resting_until(&self) -> Result<Option<Time>>;
+
+    /// The login that the token belongs to.
+    fn viewer(&self) -> Result<String>;
+
+    /// `None` if the token sees no such repository.
+    fn repository(&self, repo_key: &str) -> Result<Option<Repository>>;
+
+    /// An answer for each query, in order, in as few requests as it can. It is `None` where the
+    /// token sees no such repository.
+    fn progress(&self, queries: &[Query]) -> Result<Vec<Option<Progress>>>;
+
+    /// The branch's pull request, which is opened unless it has one.
+    fn open_pull(&self, pull: &NewPull) -> Result<Pull>;
+
+    fn pull_request(&self, repo_key: &str, number: u64) -> Result<Option<PullRequest>>;
+
+    /// `None` if it has expired, or the forge keeps none for this check.
+    fn check_log(&self, repo_key: &str, job: u64) -> Result<Option<String>>;
+
+    fn line_comments(&self, repo_key: &str, pull: u64, review: &str) -> Result<Vec<LineComment>>;
+
+    /// Posts it, unless a review that carries `marker` is there already.
+    fn post_review(&self, review: &NewReview, marker: &str) -> Result<()>;
+
+    /// Squashes it, if its head is still that commit. Says whether the forge did merge it.
+    fn merge(&self, repo_key: &str, pull: u64, head: &str) -> Result<bool>;
+
+    /// `None` if this kind of forge has none.
+    fn project_boards(&self) -> Option<&dyn ProjectBoards>;
+}
+
+/// A forge's side of the issue tracker. A forge that has no ETags gives none, and is read whole.
+pub trait Issues {
+    /// What is asked of every list of issues. An ETag is good for this question alone.
+    fn question(&self) -> String;
+
+    /// One look across every repository that the token can see. `None` if it is what `etag` names.
+    fn probe(&self, etag: Option<&str>) -> Result<Option<Listing<ProbeDigests>>>;
+
+    /// A repository's open labelled issues, oldest first. `None` if they are what `etag` names.
+    fn labelled(&self, repo_key: &str, etag: Option<&str>) -> Result<Option<Listing<Vec<Task>>>>;
+
+    /// The issue as it is now, judged by who has edited it too. `None` if there is no such issue.
+    fn issue(&self, repo_key: &str, number: u64) -> Result<Option<Task>>;
+
+    /// Our own issue, open or closed, that carries this marker.
+    fn marked_issue(&self, repo_key: &str, marker: &str) -> Result<Option<IssueLink>>;
+
+    /// It gets no label, so that a person still approves it.
+    fn file_issue(
+        &self,
+        repo_key: &str,
+        title: &str,
+        body: &str,
+        marker: &str,
+    ) -> Result<IssueLink>;
+
+    /// The URL of the issue's comment that carries this marker.
+    fn marked_comment(&self, repo_key: &str, number: u64, marker: &str) -> Result<Option<String>>;
+
+    /// Gives the comment's URL.
+    fn comment(&self, repo_key: &str, number: u64, body: &str, marker: &str) -> Result<String>;
+
+    fn close_issue(&self, repo_key: &str, number: u64) -> Result<()>;
+}
+
+/// Boards that put a repository's issues in order. We only ever read them. Where the token may not,
+/// the error is a `Denied`.
+pub trait ProjectBoards {
+    /// The numbers of the open boards that are linked to the repository.
+    fn linked_to(&self, repo_key: &str) -> Result<Vec<u64>>;
+
+    /// `None` if the token sees no such board.
+    fn board(&self, owner: &str, number: u64) -> Result<Option<ProjectBoard>>;
+}
+
+/// A record of an action on a forge, such as `github.merge`.
+pub fn record(forge: &ForgeName, action: &str) -> Record {
+    Record::new(format!("{forge}.{action}"))
+}
+
+/// The ref from which git can fetch a pull request's head. Every kind of forge has it there.
+pub fn pull_ref(number: u64) -> String {
+    format!("refs/pull/{number}/head")
+}
+
+/// The user's login on the usual forge, if that forge's own tool knows it.
+pub fn usual_login() -> Result<Option<String>> {
+    github::login_known_to_gh()
+}
+
+/// Every forge that the config names.
+pub fn accounts(config: &Config) -> Vec<Account<'_>> {
+    KINDS.iter().flat_map(|kind| kind.accounts(config)).collect()
+}
+
+/// `None` for a local repository, and for one whose forge has left the config.
+pub fn account_of<'a>(config: &'a Config, repo_key: &str) -> Option<Account<'a>> {
+    let name = ForgeName::of(repo_key)?;
+    accounts(config).into_iter().find(|account| account.name == name)
+}
+
+/// What messages call it.
+pub fn title(config: &Config, forge: &ForgeName) -> &'static str {
+    let account = accounts(config).into_iter().find(|account| account.name == *forge);
+    account.map_or(github::TITLE, |account| account.title)
+}
+
+impl Ports {
+    pub fn forge(&self, name: &ForgeName) -> Result<Box<dyn Forge + '_>> {
+        for kind in KINDS {
+            if kind.accounts(&self.config).iter().any(|account| account.name == *name) {
+                return kind.connect(self, name);
+            }
+        }
+        refuse!(
+            SourceUnreachable,
+            "{} has no [{name}] section; add one that names your login as author, or give the \
+             path of a clone",
+            self.config.file.display()
+        )
+    }
+
+    pub fn forge_of(&self, repo_key: &str) -> Result<Box<dyn Forge + '_>> {
+        self.forge(&name_of(repo_key)?)
+    }
+
+    /// Whether any forge that these queries go to has asked us to stay away.
+    pub fn is_resting_for(&self, queries: &[Query]) -> Result<bool> {
+        for name in forges_asked(queries) {
+            if self.forge(&name)?.resting_until()?.is_some() {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// Asks each forge its share of the queries in one batch. Gives the answers in order.
+    pub fn progress(&self, queries: &[Query]) -> Result<Vec<Option<Progress>>> {
+        let mut answers: Vec<Option<Progress>> = queries.iter().map(|_| None).collect();
+        for name in forges_asked(queries) {
+            let is_its = |query: &Query| ForgeName::of(query.repo_key).as_ref() == Some(&name);
+            let places: Vec<usize> =
+                (0..queries.len()).filter(|&place| is_its(&queries[place])).collect();
+            let share: Vec<Query> = places.iter().map(|&place| queries[place]).collect();
+            for (place, answer) in places.into_iter().zip(self.forge(&name)?.progress(&share)?) {
+                answers[place] = answer;
+            }
+        }
+        Ok(answers)
+    }
+}
+
+/// The repository's forge, or a refusal if it is a local one.
+pub fn name_of(repo_key: &str) -> Result<ForgeName> {
+    match ForgeName::of(repo_key) {
+        Some(name) => Ok(name),
+        None => refuse!(NoForge, "{repo_key} is not on GitHub, so it has no pull requests"),
+    }
+}
+
+fn forges_asked(queries: &[Query]) -> std::collections::BTreeSet<ForgeName> {
+    queries.iter().filter_map(|query| ForgeName::of(query.repo_key)).collect()
+}

@@ -1,0 +1,139 @@
+//! What is asked of a forge and what it answers, in words that fit every kind.
+
+use crate::model::follow::{Check, PullStatus, Review};
+use crate::model::item::Pull;
+use crate::model::repo::ForgeName;
+
+/// What the config says of one forge. It needs no token and no request.
+pub struct Account<'a> {
+    pub name: ForgeName,
+    /// What messages call it.
+    pub title: &'static str,
+    /// The scheme and the host of its pages.
+    pub site: String,
+    /// The login whose issues may start work.
+    pub author: &'a str,
+    pub label: &'a str,
+    /// Whether the author's own repositories may be onboarded.
+    pub include_owned: bool,
+    /// The keys of other repositories that may be.
+    pub extra_repos: Vec<&'a str>,
+}
+
+impl Account<'_> {
+    pub fn is_author(&self, login: &str) -> bool {
+        self.author.eq_ignore_ascii_case(login)
+    }
+}
+
+pub struct Repository {
+    /// Its key, as the forge spells it now.
+    pub full_name: String,
+    pub url: String,
+    pub default_branch: Option<String>,
+}
+
+/// A whole list, and the ETag of its first page.
+pub struct Listing<T> {
+    pub entries: T,
+    pub etag: Option<String>,
+}
+
+pub struct IssueLink {
+    pub number: u32,
+    pub url: String,
+}
+
+/// What is asked about one repository.
+#[derive(Clone, Copy)]
+pub struct Query<'a> {
+    pub repo_key: &'a str,
+    /// Whether this issue is closed.
+    pub issue: Option<u64>,
+    /// The pull requests of this branch, and those that close `issue`.
+    pub branch: Option<&'a str>,
+    /// The checks and the reviews of this pull request.
+    pub open_pull: Option<u64>,
+    /// The checks of this branch's head.
+    pub base: Option<&'a str>,
+    pub all_open_pulls: bool,
+}
+
+impl<'a> Query<'a> {
+    /// One that asks nothing yet.
+    pub fn about(repo_key: &'a str) -> Query<'a> {
+        Query {
+            repo_key,
+            issue: None,
+            branch: None,
+            open_pull: None,
+            base: None,
+            all_open_pulls: false,
+        }
+    }
+}
+
+/// The answer to a `Query`.
+pub struct Progress {
+    /// `None` if the repository has no such issue.
+    pub is_closed: Option<bool>,
+    pub pulls: Vec<Pull>,
+    /// `None` unless `open_pull` is still open.
+    pub pull_status: Option<PullStatus>,
+    pub base: Option<CheckedCommit>,
+    /// Those that are ready for review.
+    pub open_pulls: Vec<OpenPull>,
+}
+
+pub struct CheckedCommit {
+    pub commit: String,
+    pub checks: Vec<Check>,
+}
+
+pub struct OpenPull {
+    pub number: u64,
+    pub head: String,
+    pub author: String,
+}
+
+/// Somebody's pull request, as it is given to a reviewer.
+pub struct PullRequest {
+    pub title: String,
+    pub body: String,
+    pub url: String,
+    pub author: String,
+    pub head: String,
+    pub base: String,
+    pub is_open: bool,
+    pub reviews: Vec<Review>,
+}
+
+pub struct LineComment {
+    pub author: String,
+    /// With its file and its line first.
+    pub text: String,
+}
+
+#[derive(Default)]
+pub struct ProjectBoard {
+    pub columns: Vec<String>,
+    /// In the board's order.
+    pub issues: Vec<BoardIssue>,
+}
+
+pub struct BoardIssue {
+    pub url: String,
+    pub column: Option<String>,
+}
+
+/// The token may not ask this at all, in the forge's words.
+#[derive(Debug)]
+pub struct Denied(pub String);
+
+impl std::fmt::Display for Denied {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for Denied {}

@@ -1,0 +1,204 @@
+//! The choice of agent: which is asked first for a role, and which next.
+
+use std::collections::HashMap;
+
+use crate::config::Config;
+use crate::model::build::blame::Suspension;
+use crate::model::build::{Mode, ReviewPolicy, Role};
+use crate::model::item::Item;
+
+/// `strategy = "best"` goes by this many of the latest cycles.
+pub const RECENT_CYCLES: usize = 1000;
+
+#[derive(Clone, Debug)]
+pub struct Candidate {
+    pub name: String,
+    pub family: String,
+    /// The longest estimate that it is meant for.
+    pub most_minutes: Option<usize>,
+}
+
+/// How each agent stands, by name.
+#[derive(Default)]
+pub struct AgentLoad {
+    pub suspended: HashMap<String, Suspension>,
+    pub sessions: HashMap<String, usize>,
+    /// Empty unless `strategy = "best"`.
+    pub merits: HashMap<String, f64>,
+}
+
+/// The share merged, with one win and one loss added: an untried agent stands at a half, and one
+/// lucky case does not beat a long record.
+pub fn merit(merged: usize, cases: usize) -> f64 {
+    (merged + 1) as f64 / (cases + 2) as f64
+}
+
+/// What an order of agents is wanted for.
+#[derive(Clone, Copy, Default)]
+pub struct Assignment<'a> {
+    pub repo_key: &'a str,
+    /// The agent that has built the work so far.
+    pub builder: Option<&'a str>,
+    pub failures: usize,
+    pub estimate_minutes: Option<u32>,
+}
+
+impl Assignment<'_> {
+    pub fn of(item: &Item) -> Assignment<'_> {
+        Assignment {
+            repo_key: &item.repo_key,
+            builder: item.build.builder.as_deref(),
+            failures: item.build.strikes + item.build.outside_failures,
+            estimate_minutes: item.tags.estimate_minutes,
+        }
+    }
+}
+
+impl AgentLoad {
+    pub fn is_suspended(&self, agent: &str) -> bool {
+        self.suspended.contains_key(agent)
+    }
+
+    /// Who is asked to take a role, in order, whether or not they can now.
+    pub fn candidates(&self, config: &Config, work: Assignment, role: Role) -> Vec<Candidate> {
+        let settings = config.of(work.repo_key);
+        let listed = match role {
+            Role::Build | Role::Fix => &config.roles.build,
+            Role::Review => &config.roles.review,
+            Role::Design => &config.roles.design,
+        };
+        let names =
+            if listed.is_empty() { std::slice::from_ref(&settings.worker.agent) } else { listed };
+        let candidate = |name: &str| {
+            let spec = config.agent(name, settings);
+            let most_minutes = spec.section.max_minutes_estimate.as_deref().copied();
+            Candidate { name: spec.name, family: spec.family, most_minutes }
+        };
+        let candidates = names.iter().map(|name| candidate(name)).collect();
+        match role {
+            Role::Build | Role::Fix => self.order_builders(candidates, work),
+            Role::Review => {
+                let builders_family = work.builder.map(|name| candidate(name).family);
+                order_reviewers(candidates, builders_family.as_deref(), settings.build.review)
+            }
+            Role::Design => candidates,
+        }
+    }
+
+    /// The agent whose slot the item's next session takes, or why none can take it. It is `None`
+    /// for a session that needs no agent and has had none.
+    pub fn builder_for(
+        &self,
+        config: &Config,
+        item: &Item,
+        mode: Mode,
+    ) -> Result<Option<String>, String> {
+        if mode == Mode::Interactive {
+            let name = &config.of(&item.repo_key).worker.agent;
+            return match self.why_full(config, name) {
+                Some(reason) => Err(reason),
+                None => Ok(Some(name.clone())),
+            };
+        }
+        let Some(role) = item.build.next_role() else { return Ok(item.build.builder.clone()) };
+        let mut objections = Vec::new();
+        for Candidate { name, .. } in self.candidates(config, Assignment::of(item), role) {
+            match self.why_suspended(&name).or_else(|| self.why_full(config, &name)) {
+                Some(objection) => objections.push(objection),
+                None if role == Role::Build => return Ok(Some(name)),
+                // A review or a design does not change who builds.
+                None => return Ok(item.build.builder.clone().or(Some(name))),
+            }
+        }
+        if objections.is_empty() {
+            let reason =
+                "review = \"hetero\" needs an agent of another family under [roles] review";
+            return Err(reason.into());
+        }
+        Err(objections.join("; "))
+    }
+
+    fn why_suspended(&self, agent: &str) -> Option<String> {
+        let Suspension { until, cause, reason, .. } = self.suspended.get(agent)?;
+        Some(format!("{agent} is suspended until {} ({cause}: {reason})", until.local()))
+    }
+
+    fn why_full(&self, config: &Config, agent: &str) -> Option<String> {
+        let most = *config.agents.get(agent)?.max_sessions.as_deref()?;
+        let in_use = self.sessions.get(agent).copied().unwrap_or(0);
+        (in_use >= most).then(|| format!("{agent} is using all {most} of its max_sessions"))
+    }
+
+    /// The best go first. Each failure passes the turn on, and those for whom the item is too long
+    /// come last.
+    fn order_builders(&self, mut builders: Vec<Candidate>, work: Assignment) -> Vec<Candidate> {
+        let merit_of =
+            |agent: &Candidate| self.merits.get(&agent.name).copied().unwrap_or(merit(0, 0));
+        builders.sort_by(|a, b| merit_of(b).total_cmp(&merit_of(a)));
+        let turn = work.failures.checked_rem(builders.len()).unwrap_or(0);
+        builders.rotate_left(turn);
+        builders.sort_by_key(|agent| match (agent.most_minutes, work.estimate_minutes) {
+            (Some(most), Some(minutes)) => minutes as usize > most,
+            _ => false,
+        });
+        builders
+    }
+}
+
+fn order_reviewers(
+    mut reviewers: Vec<Candidate>,
+    builders_family: Option<&str>,
+    policy: ReviewPolicy,
+) -> Vec<Candidate> {
+    let is_same_family = |agent: &Candidate| Some(agent.family.as_str()) == builders_family;
+    match policy {
+        ReviewPolicy::Auto => reviewers.sort_by_key(is_same_family),
+        ReviewPolicy::Hetero => reviewers.retain(|agent| !is_same_family(agent)),
+        ReviewPolicy::Own => reviewers.sort_by_key(|agent| !is_same_family(agent)),
+        ReviewPolicy::Off => reviewers.clear(),
+    }
+    reviewers
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// `a` and `b` are of one family, and `a` is only for short items.
+    fn agents() -> Vec<Candidate> {
+        let agent = |name: &str, family: &str, most_minutes| Candidate {
+            name: name.into(),
+            family: family.into(),
+            most_minutes,
+        };
+        vec![agent("a", "one", Some(10)), agent("b", "one", None), agent("c", "two", None)]
+    }
+
+    fn names(agents: Vec<Candidate>) -> String {
+        agents.into_iter().map(|agent| agent.name).collect()
+    }
+
+    #[test]
+    fn builders_go_by_merit_then_take_turns_and_leave_long_items_to_others() {
+        let order = |load: &AgentLoad, failures, estimate_minutes| {
+            let work = Assignment { failures, estimate_minutes, ..Assignment::default() };
+            names(load.order_builders(agents(), work))
+        };
+        let untried = AgentLoad::default();
+        assert_eq!(order(&untried, 0, Some(10)), "abc");
+        assert_eq!(order(&untried, 5, None), "cab");
+        assert_eq!(order(&untried, 0, Some(11)), "bca");
+
+        let merits = HashMap::from([("a".into(), merit(0, 1)), ("c".into(), merit(9, 10))]);
+        assert_eq!(order(&AgentLoad { merits, ..untried }, 0, None), "cba");
+    }
+
+    #[test]
+    fn the_review_policy_decides_whether_a_family_reviews_itself() {
+        let order = |policy| names(order_reviewers(agents(), Some("one"), policy));
+        assert_eq!(order(ReviewPolicy::Auto), "cab");
+        assert_eq!(order(ReviewPolicy::Hetero), "c");
+        assert_eq!(order(ReviewPolicy::Own), "abc");
+        assert_eq!(order(ReviewPolicy::Off), "");
+    }
+}
