@@ -22,7 +22,7 @@ use crate::model::text;
 use crate::model::time::{Time, brief};
 use crate::ports::Reach;
 use crate::ports::git::Git;
-use crate::ports::git::integrate::Moved;
+use crate::ports::git::Moved;
 use crate::store::anomalies::AnomalyKind::StaleClaim;
 use crate::sys::random;
 

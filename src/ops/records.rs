@@ -19,7 +19,7 @@ use crate::model::text;
 use crate::model::time::{DAY, MINUTE, Time};
 use crate::ports::Reach;
 use crate::ports::git::Git;
-use crate::ports::git::integrate::Moved;
+use crate::ports::git::Moved;
 use crate::sys::lock::Lock;
 
 const LARGEST_FILE: usize = 64 << 20;

@@ -9,7 +9,7 @@ use crate::model::backlog::{Backlog, LARGEST_FILE, Status};
 use crate::model::repo::Repo;
 use crate::ops::Ctx;
 use crate::ports::Reach;
-use crate::ports::git::integrate::Moved;
+use crate::ports::git::Moved;
 use crate::sys::lock::Lock;
 
 /// It goes by what the last reconcile learnt.

@@ -13,7 +13,7 @@ use crate::model::item::change::BuildChange;
 use crate::model::text;
 use crate::ops::gate;
 use crate::ops::workspace::Workspace;
-use crate::ports::git::integrate::Moved;
+use crate::ports::git::Moved;
 use crate::ports::{Reach, tracker};
 use crate::sys::lock::Lock;
 

@@ -13,7 +13,7 @@ use crate::model::message::NewPull;
 use crate::model::text;
 use crate::ops::workspace::Workspace;
 use crate::ports::Reach;
-use crate::ports::git::integrate::Moved;
+use crate::ports::git::Moved;
 
 pub fn publish(workspace: &mut Workspace, proof: &mut Proof, request: &Request) -> Result<Outcome> {
     workspace.check_integrity()?;

@@ -4,21 +4,25 @@
 //! tampered with. The other files here each add one group of methods to `Git`.
 
 mod clone;
+mod destroy;
+mod folders;
 mod guard;
-pub mod integrate;
+mod integrate;
+mod push;
 mod remote;
 mod rescue;
 pub mod survey;
 mod work;
 mod worktree;
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
 use anyhow::Result;
 pub use clone::RemoteUrl;
+pub use push::Moved;
 
 use crate::audit::Log;
 use crate::config::state_dir::StateDir;
@@ -83,8 +87,8 @@ pub struct Git {
     /// Its commands are not stopped if we die.
     outlives_us: bool,
     log: Log,
-    /// Replaces the worktree's index.
-    index: Option<PathBuf>,
+    /// Set for its commands, besides the usual ones.
+    variables: Vec<(&'static str, OsString)>,
 }
 
 impl Git {
@@ -101,13 +105,19 @@ impl Git {
             seal,
             outlives_us: false,
             log,
-            index: None,
+            variables: Vec::new(),
         }
     }
 
     /// The same clone, with commands run in another folder.
     pub fn within(&self, folder: &Path) -> Git {
         Git { folder: folder.into(), ..self.clone() }
+    }
+
+    fn with_variable(&self, name: &'static str, value: impl Into<OsString>) -> Git {
+        let mut git = self.clone();
+        git.variables.push((name, value.into()));
+        git
     }
 
     /// Git cannot add or list worktrees, or move one ref, from two processes at once.
@@ -130,9 +140,7 @@ impl Git {
         if let Some(parent) = self.folder.parent() {
             command.env("GIT_CEILING_DIRECTORIES", parent);
         }
-        if let Some(index) = &self.index {
-            command.env("GIT_INDEX_FILE", index);
-        }
+        command.envs(self.variables.iter().cloned());
         command
     }
 

@@ -83,7 +83,7 @@ impl Git {
     pub(super) fn with_scratch_index<T>(&self, work: impl FnOnce(&Git) -> Result<T>) -> Result<T> {
         let index = self.lock.with_file_name(format!(".index-{}.tmp", random::hex()?));
         files::make_folder(index.parent().unwrap_or(Path::new("/")))?;
-        let result = work(&Git { index: Some(index.clone()), ..self.clone() });
+        let result = work(&self.with_variable("GIT_INDEX_FILE", &index));
         files::remove(&index)?;
         result
     }

@@ -20,12 +20,6 @@ impl Git {
         self.run(&["rev-parse", "HEAD^{tree}"])
     }
 
-    /// Git's own folder for this worktree.
-    pub(super) fn own_folder(&self) -> Result<PathBuf> {
-        let link = files::read_text(&self.folder.join(".git"))?.unwrap_or_default();
-        Ok(self.folder.join(link.strip_prefix("gitdir: ").unwrap_or(".git").trim_end()))
-    }
-
     /// Clears what a git that was killed here left behind. Only the worktree's sole user may call
     /// this.
     pub fn recover(&self, branch: &str) -> Result<()> {
@@ -34,7 +28,7 @@ impl Git {
             own.join("index.lock"),
             own.join("HEAD.lock"),
             own.join("ORIG_HEAD.lock"),
-            self.clone.join(format!(".git/refs/heads/{branch}.lock")),
+            self.common_folder()?.join(format!("refs/heads/{branch}.lock")),
         ] {
             files::remove(&lock)?;
         }

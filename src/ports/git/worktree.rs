@@ -1,10 +1,8 @@
-//! Makes and removes worktrees and their branches.
-//!
-//! Nothing here checks whether work would be lost: the caller must have done that.
+//! Makes worktrees, and finds what git has recorded of them.
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use serde_json::json;
 
 use super::Git;
@@ -46,7 +44,7 @@ impl Git {
     /// Git's own folder for the worktree at this path, whether or not the worktree is still there.
     pub fn record_of(&self, worktree: &Path) -> Result<Option<PathBuf>> {
         let wanted = resolved(worktree).join(".git");
-        for record in files::list(&self.folder.join(".git/worktrees"))? {
+        for record in files::list(&self.common_folder()?.join("worktrees"))? {
             let link = files::read_text(&record.join("gitdir"))?.unwrap_or_default();
             if !link.is_empty() && resolved(&record.join(link.trim_end_matches('\n'))) == wanted {
                 return Ok(Some(record));
@@ -74,22 +72,6 @@ impl Git {
         Ok(())
     }
 
-    /// Removes the folder whatever it holds. It is first renamed, so that a kill leaves it whole or
-    /// plainly condemned, and never looking like work with files missing.
-    pub fn remove_worktree(&self, worktree: &Path) -> Result<()> {
-        self.log.act(Record::new("git.remove_worktree").target(worktree.display()), |_| {
-            let condemned =
-                worktree.with_file_name(format!(".{}.removed.tmp", files::name(worktree)));
-            files::remove_stubborn(&condemned)?;
-            {
-                let _alone = self.exclusively()?;
-                files::optional(std::fs::rename(worktree, &condemned))?;
-                self.forget_worktree(worktree)?;
-            }
-            Ok(files::remove_stubborn(&condemned)?)
-        })
-    }
-
     /// The worktree, the clone's own included, that has the branch checked out.
     pub fn checked_out_at(&self, branch: &str) -> Result<Option<PathBuf>> {
         let _alone = self.exclusively()?;
@@ -99,26 +81,6 @@ impl Git {
             .lines()
             .find_map(|line| line.strip_prefix(&format!("{name} ")))
             .map(PathBuf::from))
-    }
-
-    /// Deletes the branch if it is still at `tip`.
-    pub fn delete_branch(&self, branch: &str, tip: &str) -> Result<()> {
-        let record = Record::new("git.delete_branch")
-            .target(branch)
-            .with(json!({"tip": tip, "force": true}));
-        self.log.act(record, |_| {
-            ensure!(
-                self.checked_out_at(branch)?.is_none(),
-                "{branch} is checked out in another worktree"
-            );
-            self.run(&["update-ref", "-d", &format!("refs/heads/{branch}"), tip])?;
-            let tracking = self.settings(r"^branch\..*\.merge$")?;
-            let own_key = format!("branch.{branch}.merge");
-            if tracking.iter().any(|(key, _)| *key == own_key) {
-                self.run(&["config", "--remove-section", &format!("branch.{branch}")])?;
-            }
-            Ok(())
-        })
     }
 }
 
