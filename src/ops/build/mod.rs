@@ -14,7 +14,7 @@ mod roles;
 
 use std::time::Instant;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 use serde_json::json;
 
 use self::ending::Ending;
@@ -127,7 +127,11 @@ impl<'a> Pipeline<'a> {
             Phase::Reviewing => self.review(),
             Phase::Fixing => self.fix(),
             Phase::Merging => self.land(),
-            _ => self.build(),
+            Phase::Building => self.build(),
+            Phase::Merged | Phase::Published | Phase::Failed | Phase::Blocked | Phase::Paused => {
+                Err(anyhow!("its attempt is saved as {phase}, which is no phase to go on from")
+                    .into())
+            }
         };
         self.ctx.store.write(|| {
             let ms = start.elapsed().as_millis() as u64;
