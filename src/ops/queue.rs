@@ -17,7 +17,7 @@ use crate::schedule::agents::{AgentLoad, Assignment, Candidate, RECENT_CYCLES, m
 use crate::schedule::budget::{Budgets, Spending};
 use crate::schedule::load::Load;
 use crate::schedule::queue::Place;
-use crate::schedule::{self, Facts, RepoFacts, dependencies};
+use crate::schedule::{self, Facts, RepoFacts, UnreadableItem, dependencies};
 use crate::sys::process::Process;
 
 /// All the ready items of this level, in order.
@@ -55,12 +55,16 @@ pub fn due_fixes(ctx: &Ctx) -> Result<Vec<Item>> {
 
 /// The caps, and what holds each of these items.
 pub fn load(ctx: &Ctx, items: &[Item]) -> Result<Load> {
+    let mut started = started(ctx)?;
+    let unreadable = started_but_unreadable(ctx, &started)?;
+    started.retain(|item| item.state != State::Done || item.own_pull(PullState::Open).is_some());
     let facts = Facts {
         now: Time::now(),
-        pause: ctx.store.note()?,
+        pause: ctx.store.pause()?,
         slots_in_use: ctx.store.slots_in_use()?,
         by_hand: started_by_hand(ctx)?,
-        started: started(ctx)?,
+        started,
+        unreadable,
         repos: repo_facts(ctx, items)?,
         live_runs: live_runs(ctx, items)?,
         done: done_dependencies(ctx, items)?,
@@ -93,9 +97,9 @@ pub fn agent_load(ctx: &Ctx) -> Result<AgentLoad> {
 
 pub fn sessions_by_agent(ctx: &Ctx) -> Result<HashMap<String, usize>> {
     let mut sessions = HashMap::new();
-    for item in ctx.store.items(&[State::Dispatching, State::Active])? {
+    for item in ctx.store.items_at_work()? {
         let usual = || ctx.config.of(&item.repo_key).worker.agent.clone();
-        *sessions.entry(item.build.builder.clone().unwrap_or_else(usual)).or_default() += 1;
+        *sessions.entry(item.builder.unwrap_or_else(usual)).or_default() += 1;
     }
     Ok(sessions)
 }
@@ -140,9 +144,24 @@ fn spending<'a>(
 
 fn started(ctx: &Ctx) -> Result<Vec<Item>> {
     let mut started = ctx.store.items(&[&[State::Dispatching][..], &State::IN_FLIGHT].concat())?;
-    let done = ctx.store.finished_with_open_pull()?;
-    started.extend(done.into_iter().filter(|item| item.own_pull(PullState::Open).is_some()));
+    started.extend(ctx.store.finished_with_open_pull()?);
     Ok(started)
+}
+
+/// The started items that are not among `readable`.
+fn started_but_unreadable(ctx: &Ctx, readable: &[Item]) -> Result<Vec<UnreadableItem>> {
+    let readable: HashSet<ItemId> = readable.iter().map(|item| item.id).collect();
+    let mut unreadable = Vec::new();
+    for item in ctx.store.started_items()? {
+        if !readable.contains(&item.id) {
+            unreadable.push(UnreadableItem {
+                name: format!("{}#{}", item.repo_key, item.reference),
+                repo_key: item.repo_key,
+                may_await_review: item.state.is_none_or(|state| state == State::AwaitingReview),
+            });
+        }
+    }
+    Ok(unreadable)
 }
 
 fn repo_facts(ctx: &Ctx, items: &[Item]) -> Result<HashMap<String, RepoFacts>> {

@@ -133,21 +133,42 @@ pub fn note_phase(ctx: &Ctx, item: &Item, phase: Phase, detail: Option<&str>) ->
             phase: Some(phase),
             model: item.build.builder.clone(),
             strikes: item.build.strikes,
-            detail: detail.clone(),
+            detail,
             updated_at: run.updated_at,
         };
-        let from = run.tickets.insert(name.clone(), ticket).and_then(|before| before.phase);
-        Ok(Some(json!({
-            "type": "phase",
-            "ticket": name,
-            "to": (from != Some(phase)).then_some(phase),
-            "from": from,
-            "detail": detail,
-            "model": item.build.builder,
-            "strikes": item.build.strikes,
-        })))
+        let from = run.tickets.insert(name.clone(), ticket.clone()).and_then(|before| before.phase);
+        Ok(Some(phase_event(&name, from, &ticket)))
     })?;
     Ok(())
+}
+
+/// Notes that an item waits because its row cannot be read, unless its pipeline had ended by then.
+pub fn note_unreadable(ctx: &Ctx, id: &RunId, name: &str) -> Result<()> {
+    let detail = "it cannot be read from state.db; `robot-army anomalies` says why";
+    change(ctx, id, |run| {
+        let Some(ticket) = run.tickets.get_mut(name) else { return Ok(None) };
+        if matches!(ticket.phase, Some(Phase::Merged | Phase::Published | Phase::Failed)) {
+            return Ok(None);
+        }
+        let from = ticket.phase.replace(Phase::Paused);
+        ticket.detail = Some(detail.into());
+        ticket.updated_at = run.updated_at;
+        Ok(Some(phase_event(name, from, ticket)))
+    })?;
+    Ok(())
+}
+
+/// `from` is the phase that the ticket was in before.
+fn phase_event(name: &str, from: Option<Phase>, ticket: &Ticket) -> Value {
+    json!({
+        "type": "phase",
+        "ticket": name,
+        "to": if from == ticket.phase { None } else { ticket.phase },
+        "from": from,
+        "detail": ticket.detail,
+        "model": ticket.model,
+        "strikes": ticket.strikes,
+    })
 }
 
 pub fn note_strike(ctx: &Ctx, item: &Item, error: &str) -> Result<()> {

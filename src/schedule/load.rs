@@ -48,14 +48,13 @@ pub struct RepoLoad {
 impl Load {
     /// `facts` must have been gathered for these items.
     pub fn new(config: &Config, facts: &Facts, items: &[Item]) -> Load {
-        let is_awaiting_review = |item: &&Item| item.state == State::AwaitingReview;
         let mut load = Load {
             now: facts.now,
             paused: facts.pause.is_some(),
             running: facts.slots_in_use.len() + facts.by_hand,
             by_hand: facts.by_hand,
             cap: *config.daemon.max_concurrent_sessions,
-            awaiting_review: facts.started.iter().filter(is_awaiting_review).count(),
+            awaiting_review: count_awaiting_review(facts),
             review_cap: config.dispatch.max_awaiting_review.as_deref().copied(),
             repos: repo_loads(config, facts),
             blockages: dependencies::blockages(items, &facts.done),
@@ -158,6 +157,12 @@ impl Load {
     }
 }
 
+fn count_awaiting_review(facts: &Facts) -> usize {
+    let readable = facts.started.iter().filter(|item| item.state == State::AwaitingReview);
+    let unreadable = facts.unreadable.iter().filter(|item| item.may_await_review);
+    readable.count() + unreadable.count()
+}
+
 fn repo_loads(config: &Config, facts: &Facts) -> HashMap<String, RepoLoad> {
     let usual = &config.dispatch;
     let mut loads = HashMap::new();
@@ -184,6 +189,11 @@ fn repo_loads(config: &Config, facts: &Facts) -> HashMap<String, RepoLoad> {
             && let Some(load) = loads.get_mut(&item.repo_key)
         {
             load.unmerged = Some(item.to_string());
+        }
+    }
+    for item in &facts.unreadable {
+        if let Some(load) = loads.get_mut(&item.repo_key) {
+            load.unmerged = Some(item.name.clone());
         }
     }
     loads

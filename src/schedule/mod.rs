@@ -31,6 +31,8 @@ pub struct Facts {
     pub by_hand: usize,
     /// The items that have been started and are not done, or are done with a pull request open.
     pub started: Vec<Item>,
+    /// Items that would be among those, but cannot be read.
+    pub unreadable: Vec<UnreadableItem>,
     /// The repositories of the items.
     pub repos: HashMap<String, RepoFacts>,
     /// The runs, of those that the items are in, that a `go` still drives.
@@ -39,6 +41,15 @@ pub struct Facts {
     pub done: HashSet<String>,
     pub agents: AgentLoad,
     pub spending: Spending,
+}
+
+/// A started item whose row cannot be read. Nothing shows that it has merged, so it has not.
+pub struct UnreadableItem {
+    /// As in `acme/shop#7`.
+    pub name: String,
+    pub repo_key: String,
+    /// Its state says so, or is unknown.
+    pub may_await_review: bool,
 }
 
 #[derive(Default)]

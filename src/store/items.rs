@@ -19,6 +19,25 @@ use crate::model::time::Time;
 
 const ON_DISK: &str = "checkout IS NOT NULL AND cleanup_state IS NOT 'done'";
 
+const WITH_OPEN_PULL: &str = r#"INDEXED BY work_items_with_open_pull
+                                WHERE instr(pull_requests, '"state":"open"') AND state = 'done'"#;
+
+/// What an item's plain columns say of it, which is known even if its row cannot be read.
+pub struct PlainItem {
+    pub id: ItemId,
+    pub repo_key: String,
+    pub reference: String,
+    /// `None` if this release does not know it.
+    pub state: Option<State>,
+}
+
+/// An item whose agent is being started or is running.
+pub struct ItemAtWork {
+    pub repo_key: String,
+    /// `None` if none has been chosen, or that cannot be read.
+    pub builder: Option<String>,
+}
+
 impl Store {
     pub fn item(&self, id: ItemId) -> Result<Item> {
         match self.select_item("WHERE id = ?", [id.0])? {
@@ -109,9 +128,44 @@ impl Store {
 
     /// This level's finished items that still have an open pull request.
     pub fn finished_with_open_pull(&self) -> Result<Vec<Item>> {
-        let rest = r#"INDEXED BY work_items_with_open_pull
-                      WHERE instr(pull_requests, '"state":"open"') AND state = 'done' AND level = ?"#;
-        self.select_items(rest, [self.level.name()])
+        self.select_items(&format!("{WITH_OPEN_PULL} AND level = ?"), [self.level.name()])
+    }
+
+    /// This level's items that have been started and are not known to be over, even those that
+    /// cannot be read.
+    pub fn started_items(&self) -> Result<Vec<PlainItem>> {
+        let mut states = self.unknown_states()?;
+        states.push(State::Dispatching.to_string());
+        states.extend(State::IN_FLIGHT.map(|state| state.to_string()));
+        let select = "SELECT id, repo_key, reference, state FROM work_items";
+        let sql = format!(
+            "{select} WHERE state IN (SELECT value FROM json_each(?1)) AND level = ?2
+                        AND (attempts > 0 OR state = 'dispatching')
+             UNION ALL {select} {WITH_OPEN_PULL} AND level = ?2 AND attempts > 0"
+        );
+        self.query(&sql, (serde_json::to_string(&states)?, self.level.name()), |row| {
+            Ok(PlainItem {
+                id: ItemId(row.get(0)?),
+                repo_key: row.get(1)?,
+                reference: row.get(2)?,
+                state: State::named(row.get_ref(3)?.as_str()?),
+            })
+        })
+    }
+
+    /// This level's items that are at work, even those that cannot be read. One in an unknown state
+    /// is at work while its session is open.
+    pub fn items_at_work(&self) -> Result<Vec<ItemAtWork>> {
+        let sql = "SELECT repo_key, iif(json_valid(build), CAST(build ->> 'builder' AS TEXT), NULL)
+                   FROM work_items WHERE level = ?1 AND id IN (
+                       SELECT id FROM work_items WHERE state IN ('dispatching', 'active')
+                       UNION SELECT id FROM work_items
+                       WHERE state IN (SELECT value FROM json_each(?2))
+                         AND id IN (SELECT item_id FROM sessions WHERE ended_at IS NULL))";
+        let unknown_states = serde_json::to_string(&self.unknown_states()?)?;
+        self.query(sql, (self.level.name(), unknown_states), |row| {
+            Ok(ItemAtWork { repo_key: row.get(0)?, builder: row.get(1)? })
+        })
     }
 
     /// The branches that a repository's other items have or had.

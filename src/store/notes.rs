@@ -9,9 +9,9 @@ use anyhow::Result;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::Store;
 use super::table::with_unknown_keys;
 use super::unreadable::Unreadable;
+use super::{Store, unless_unreadable};
 use crate::model::build::blame::{Breaker, Suspension};
 use crate::model::fleet::{Machine, SyncStatus};
 use crate::model::hold::Pause;
@@ -130,6 +130,15 @@ impl Store {
             Ok(note.map(|note| (key[name.len()..].to_owned(), note)))
         })?;
         Ok(self.readable(rows)?.into_iter().collect())
+    }
+
+    /// The pause, if there is one. One that cannot be read still pauses, from when that was found.
+    pub fn pause(&self) -> Result<Option<Pause>> {
+        if let Some(pause) = unless_unreadable(self.note())? {
+            return Ok(pause);
+        }
+        let since = self.note_unreadable_since(&self.name_of::<Pause>())?;
+        Ok(Some(Pause { since, reason: "its note in state.db cannot be read".into() }))
     }
 
     /// Forgets all that rehearsals have noted, raised or posted.

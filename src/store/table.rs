@@ -180,8 +180,9 @@ impl Store {
         rest: &str,
         params: impl Params,
     ) -> Result<Vec<Result<T, Unreadable>>> {
-        self.query(&select_from::<T>(rest), params, |row| {
-            Ok(T::from_row(row).map_err(|error| Unreadable::row(T::NAME, row, &error)))
+        self.query(&select_from::<T>(rest), params, |row| match T::from_row(row) {
+            Ok(value) => Ok(Ok(value)),
+            Err(error) => Ok(Err(self.describe_unreadable(T::NAME, row, &error)?)),
         })
     }
 

@@ -18,8 +18,11 @@ use super::table::Table;
 use crate::model::build::cycle::{AgentCall, Cycle};
 use crate::model::card::Card;
 use crate::model::fault::Code;
+use crate::model::item::State;
 use crate::model::level::Level;
+use crate::model::names::Named;
 use crate::model::repo::Repo;
+use crate::model::time::Time;
 
 const NOTES: &str = "notes";
 
@@ -37,19 +40,6 @@ impl Unreadable {
              robot-army wrote it, upgrade this one"
         );
         Unreadable { place, message }
-    }
-
-    pub(super) fn row(table: &str, row: &Row, error: &anyhow::Error) -> Unreadable {
-        let key = plain_text(row, 0).unwrap_or_default();
-        let what = match (plain_text(row, "reference"), plain_text(row, "item_id")) {
-            (Some(reference), _) if table == ItemRow::NAME => {
-                let repo_key = plain_text(row, "repo_key").unwrap_or_default();
-                format!("item {key} ({repo_key}#{reference})")
-            }
-            (_, Some(item)) => format!("row {key} of {table}, which belongs to item {item},"),
-            (_, None) => format!("row {key} of {table}"),
-        };
-        Unreadable::new(format!("{table}/{key}"), &what, error)
     }
 
     pub(super) fn note(key: &str, error: &anyhow::Error) -> Unreadable {
@@ -74,6 +64,34 @@ pub fn unless_unreadable<T>(result: Result<T>) -> Result<Option<T>> {
 }
 
 impl Store {
+    /// Says which row of `table` gave this error, and names its item if it has one.
+    pub(super) fn describe_unreadable(
+        &self,
+        table: &str,
+        row: &Row,
+        error: &anyhow::Error,
+    ) -> Result<Unreadable> {
+        let key = plain_text(row, 0).unwrap_or_default();
+        let what = if table == ItemRow::NAME {
+            self.describe_item(&key)?
+        } else if let Some(item_id) = plain_text(row, "item_id") {
+            format!("row {key} of {table}, which belongs to {},", self.describe_item(&item_id)?)
+        } else {
+            format!("row {key} of {table}")
+        };
+        Ok(Unreadable::new(format!("{table}/{key}"), &what, error))
+    }
+
+    /// As in `item 7 (acme/shop#12)`, or `item 7` if it is gone.
+    fn describe_item(&self, id: &str) -> Result<String> {
+        let sql = "SELECT repo_key || '#' || reference FROM work_items WHERE id = ?";
+        let name = self.query(sql, [id], |row| Ok(plain_text(row, 0)))?.pop().flatten();
+        Ok(match name {
+            Some(name) => format!("item {id} ({name})"),
+            None => format!("item {id}"),
+        })
+    }
+
     /// The rows that could be read. The others are reported.
     pub(super) fn readable<T>(&self, rows: Vec<Result<T, Unreadable>>) -> Result<Vec<T>> {
         let mut readable = Vec::with_capacity(rows.len());
@@ -109,7 +127,38 @@ impl Store {
         Ok(())
     }
 
-    /// Ends the anomaly of each row that can be read now, or is gone.
+    /// When this note was found to be unreadable: now, if its anomaly has yet to be raised.
+    pub(super) fn note_unreadable_since(&self, key: &str) -> Result<Time> {
+        let place = format!("{NOTES}/{key}");
+        let anomaly = self.at(Level::Live).anomaly(AnomalyKind::UnreadableRow, &place)?;
+        Ok(anomaly.map_or_else(Time::now, |anomaly| anomaly.raised_at))
+    }
+
+    /// Reports each item whose state is unknown. Lists ask by state, so none of them would.
+    pub fn report_unknown_states(&self) -> Result<()> {
+        for state in self.unknown_states()? {
+            self.select::<ItemRow>("WHERE state = ?", [state])?;
+        }
+        Ok(())
+    }
+
+    /// The states that items are in and this release does not know. It steps through the index
+    /// from one state to the next, so its cost does not grow with the number of items.
+    pub(super) fn unknown_states(&self) -> Result<Vec<String>> {
+        let mut unknown = Vec::new();
+        let mut next: Option<String> = self.query_value("SELECT min(state) FROM work_items", [])?;
+        while let Some(state) = next {
+            next =
+                self.query_value("SELECT min(state) FROM work_items WHERE state > ?", [&state])?;
+            if State::named(&state).is_none() {
+                unknown.push(state);
+            }
+        }
+        Ok(unknown)
+    }
+
+    /// Ends the anomaly of each row that can be read now, or is gone, and raises those that no list
+    /// would.
     pub fn recheck_unreadable(&self) -> Result<()> {
         for anomaly in self.anomalies_of(AnomalyKind::UnreadableRow)? {
             let Some((table, key)) = anomaly.entity_id.split_once('/') else { continue };
@@ -117,7 +166,7 @@ impl Store {
                 self.at(Level::Live).set_anomaly(anomaly.kind, &anomaly.entity_id, None)?;
             }
         }
-        Ok(())
+        self.report_unknown_states()
     }
 
     fn can_read(&self, table: &str, key: &str) -> Result<bool> {

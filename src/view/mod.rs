@@ -69,7 +69,7 @@ impl<'a> View<'a> {
     }
 
     pub fn pause(&self) -> Result<Option<Pause>> {
-        self.store.note()
+        self.store.pause()
     }
 
     pub fn run(&self, id: &str) -> Result<Option<Run>> {

@@ -93,6 +93,7 @@ impl View<'_> {
     }
 
     pub fn status(&self, selection: &Selection) -> Result<Status> {
+        self.store.report_unknown_states()?;
         let items = self.store.read(|| self.items(selection))?;
         let pause = self.pause()?;
         Ok(Status {

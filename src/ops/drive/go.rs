@@ -15,7 +15,7 @@ use crate::audit::Record;
 use crate::model::build::run::Report;
 use crate::model::build::{Phase, RunMembership};
 use crate::model::health::Pass;
-use crate::model::hold::{Hold, Pause};
+use crate::model::hold::Hold;
 use crate::model::id::RunId;
 use crate::model::item::change::BuildChange;
 use crate::model::item::{Item, State};
@@ -28,6 +28,7 @@ use crate::ops::{Ctx, outbox, poll, queue, runs, sessions};
 use crate::ports::tracker::Depth;
 use crate::schedule::queue::Place;
 use crate::store::anomalies::AnomalyKind;
+use crate::store::unless_unreadable;
 use crate::sys::files;
 use crate::sys::lock::Lock;
 use crate::sys::signals::{STOPS, Signal, Signals};
@@ -162,8 +163,14 @@ fn drive(
     Ok(true)
 }
 
+/// The exit of an item that cannot be read stays in the spool, and does not count.
 fn has_a_session_ended(ctx: &Ctx) -> Result<bool> {
-    Ok(files::list(&ctx.config.state.exits())?.iter().any(|path| path.is_file()))
+    let exits = files::list(&ctx.config.state.exits())?;
+    if !exits.iter().any(|path| path.is_file()) {
+        return Ok(false);
+    }
+    let sessions = ctx.store.open_sessions_with_items()?;
+    Ok(sessions.iter().any(|(session, _)| exits.contains(&ctx.config.state.exit(&session.id))))
 }
 
 /// Whether any of the run's items is at work or, if `may_start`, is about to be.
@@ -198,8 +205,12 @@ fn note_queued(ctx: &Ctx, run_id: &RunId) -> Result<()> {
 /// pipeline delivered.
 fn note_ended(ctx: &Ctx, run_id: &RunId) -> Result<Vec<Item>> {
     let mut delivered = Vec::new();
-    for ticket in runs::read(ctx, run_id)?.unwrap_or_default().tickets.into_values() {
-        let item = ctx.store.item(ticket.item_id)?;
+    for (name, ticket) in runs::read(ctx, run_id)?.unwrap_or_default().tickets {
+        let Some(item) = unless_unreadable(ctx.store.item(ticket.item_id))? else {
+            ctx.warn(format!("{name} cannot be read from state.db, so it is left as it is"));
+            runs::note_unreadable(ctx, run_id, &name)?;
+            continue;
+        };
         let reason = item.reason.as_deref();
         match (item.state, ticket.phase) {
             (_, Some(Phase::Merged | Phase::Published)) => delivered.push(item),
@@ -218,7 +229,7 @@ fn note_ended(ctx: &Ctx, run_id: &RunId) -> Result<Vec<Item>> {
 }
 
 fn warn_of_what_remains(ctx: &Ctx) -> Result<()> {
-    if let Some(pause) = ctx.store.note::<Pause>()? {
+    if let Some(pause) = ctx.store.pause()? {
         ctx.warn(format!("dispatch is paused: {}. `robot-army unpause` lifts that", pause.reason));
     }
     for leak in ctx.store.anomalies_of(AnomalyKind::CheckoutLeak)? {

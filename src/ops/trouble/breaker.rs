@@ -15,6 +15,7 @@ use crate::model::time::Time;
 use crate::ops::{Ctx, lifecycle};
 use crate::ports::Reach;
 use crate::ports::agent::headless::Failure;
+use crate::store::unless_unreadable;
 use crate::sys::files;
 
 /// Stops using an agent for a while. `work` names what it failed on.
@@ -52,7 +53,7 @@ pub fn count_outside_failure(
     let detail = json!({"class": class, "cause": cause, "reason": reason});
     ctx.log.event(Record::new("build.failure").with(detail))?;
     ctx.store.write(|| {
-        let mut breaker = read(ctx)?;
+        let Some(mut breaker) = read(ctx)? else { return Ok(()) };
         if !breaker.outside_failure(cause, Time::now()) {
             return save(ctx, &breaker);
         }
@@ -64,7 +65,7 @@ pub fn count_outside_failure(
 /// Counts an item that has used up its strikes.
 pub fn count_failed_item(ctx: &Ctx, item: &Item) -> Result<()> {
     ctx.store.write(|| {
-        let mut breaker = read(ctx)?;
+        let Some(mut breaker) = read(ctx)? else { return Ok(()) };
         if !breaker.failure(item.to_string()) {
             return save(ctx, &breaker);
         }
@@ -80,14 +81,16 @@ pub fn count_failed_item(ctx: &Ctx, item: &Item) -> Result<()> {
 /// A delivery ends any row of failed items.
 pub fn count_delivery(ctx: &Ctx) -> Result<()> {
     ctx.store.write(|| {
-        let mut breaker = read(ctx)?;
+        let Some(mut breaker) = read(ctx)? else { return Ok(()) };
         breaker.undelivered.clear();
         save(ctx, &breaker)
     })
 }
 
-fn read(ctx: &Ctx) -> Result<Breaker> {
-    Ok(ctx.store.note()?.unwrap_or_default())
+/// `None` if the counts cannot be read. Nothing is counted then, since counting is part of the
+/// transaction that records how an item ended, and must not fail it.
+fn read(ctx: &Ctx) -> Result<Option<Breaker>> {
+    Ok(unless_unreadable(ctx.store.note())?.map(Option::unwrap_or_default))
 }
 
 fn save(ctx: &Ctx, breaker: &Breaker) -> Result<()> {

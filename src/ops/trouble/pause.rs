@@ -35,5 +35,5 @@ pub fn unpause(ctx: &Ctx) -> Result<()> {
 }
 
 pub fn is_paused(ctx: &Ctx) -> Result<bool> {
-    Ok(ctx.store.note::<Pause>()?.is_some())
+    Ok(ctx.store.pause()?.is_some())
 }
