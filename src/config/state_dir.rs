@@ -63,6 +63,10 @@ impl StateDir {
         self.0.join("signals/candidates.md")
     }
 
+    pub fn checkout_moves(&self) -> PathBuf {
+        self.0.join("moves")
+    }
+
     pub fn rescues(&self) -> PathBuf {
         self.0.join("rescue")
     }

@@ -20,6 +20,7 @@ names! {
         NoAgent = "no_agent",
         BaseRed = "base_red",
         Budget = "budget",
+        DeliveryBlocked = "delivery_blocked",
         ClaimedElsewhere = "claimed_elsewhere",
     }
 }

@@ -29,6 +29,7 @@ pub mod score;
 pub mod secrets;
 pub mod session;
 pub mod speckit;
+pub mod stash;
 pub mod stored;
 pub mod task;
 pub mod text;

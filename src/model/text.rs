@@ -38,6 +38,10 @@ pub fn some_of(names: &[String]) -> String {
     format!("{} and {} more", names[..SHOWN].join(", "), names.len() - SHOWN)
 }
 
+pub fn some_paths(paths: &[std::path::PathBuf]) -> String {
+    some_of(&paths.iter().map(|path| path.display().to_string()).collect::<Vec<_>>())
+}
+
 /// Words as a shell would need them typed.
 pub fn command_line<S: AsRef<str>>(words: &[S]) -> String {
     words.iter().map(|word| shell_word(word.as_ref())).collect::<Vec<_>>().join(" ")

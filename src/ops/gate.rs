@@ -4,12 +4,14 @@
 //! It needs a workspace and nothing else, so a pipeline and a verb can both call it. It calls no
 //! agent, and leaves the worktree at the commit that it judged.
 
+use std::path::Path;
+
 use anyhow::Result;
 use serde_json::json;
 
 use super::workspace::Workspace;
 use crate::audit::Record;
-use crate::model::backlog::{Backlog, Row, Status};
+
 use crate::model::build::change::Change;
 use crate::model::build::{Complaint, ComplaintKind, Proof};
 use crate::model::text;
@@ -22,19 +24,92 @@ const OUTPUT_KEPT: usize = 6000;
 pub struct Inspection {
     pub head: String,
     pub change: Change,
-    /// The complaint, if it touches what it must not.
+    /// The complaint, if it is unfinished or touches what it must not.
     pub forbidden: Option<Complaint>,
 }
 
+/// Leaves in the worktree only what is committed on the branch, and on the branch only the work.
+/// What only the agent can put right stays as it is.
 pub fn inspect(workspace: &Workspace) -> Result<Inspection> {
+    let unfinished = left_unfinished(workspace)?;
+    if unfinished.is_none() {
+        workspace.reset_to(&workspace.tip()?)?;
+        workspace.leave_out_what_is_not_work()?;
+    }
     let change = workspace.change()?;
     let head = workspace.git.head()?;
-    let protect: Vec<_> = workspace.settings().build.protect.iter().map(|glob| &glob.0).collect();
-    let forbidden = match change.forbidden_paths(&protect, &workspace.item.tags.scope) {
+    let forbidden = match unfinished {
         Some(complaint) => Some(complaint),
-        None => marks_other_rows(workspace, &change, &head)?,
+        None => first_forbidden(workspace, &change, &head)?,
     };
     Ok(Inspection { head, change, forbidden })
+}
+
+/// A complaint that lists these places, if there are any.
+fn complaint_about(
+    kind: ComplaintKind,
+    summary: &str,
+    places: &[impl AsRef<Path>],
+) -> Option<Complaint> {
+    let evidence: String =
+        places.iter().map(|place| format!("{}\n", place.as_ref().display())).collect();
+    (!places.is_empty()).then(|| Complaint::new(kind, summary).showing(evidence))
+}
+
+fn left_unfinished(workspace: &Workspace) -> Result<Option<Complaint>> {
+    let git = &workspace.git;
+    let summary = "a merge is unfinished: resolve the conflicts in these files, and `git add` each";
+    if let Some(complaint) = complaint_about(ComplaintKind::Conflict, summary, &git.unresolved()?) {
+        return Ok(Some(complaint));
+    }
+    let summary = "a submodule or inner repository has files that cannot be delivered: remove them, or \
+               commit and push them there";
+    Ok(complaint_about(ComplaintKind::Protect, summary, &git.uncommittable(&workspace.brought())?))
+}
+
+fn first_forbidden(
+    workspace: &Workspace,
+    change: &Change,
+    head: &str,
+) -> Result<Option<Complaint>> {
+    let protect: Vec<_> = workspace.settings().build.protect.iter().map(|glob| &glob.0).collect();
+    if let Some(complaint) = change.forbidden_paths(&protect, &workspace.item.tags.scope) {
+        return Ok(Some(complaint));
+    }
+    for check in [has_conflict_markers, holds_a_stash, points_to_unpushed_commits] {
+        if let Some(complaint) = check(workspace)? {
+            return Ok(Some(complaint));
+        }
+    }
+    marks_other_rows(workspace, change, head)
+}
+
+fn has_conflict_markers(workspace: &Workspace) -> Result<Option<Complaint>> {
+    let markers = workspace.git.new_conflict_markers(&workspace.upstream_base())?;
+    let summary = "the change adds conflict markers: resolve those conflicts (a file that is meant to \
+               hold such lines needs the git attribute conflict-marker-size)";
+    Ok(complaint_about(ComplaintKind::Conflict, summary, &markers))
+}
+
+fn holds_a_stash(workspace: &Workspace) -> Result<Option<Complaint>> {
+    let summary =
+        "these files hold changes from someone else's `git stash`: take those changes out";
+    Ok(complaint_about(ComplaintKind::Protect, summary, &workspace.paths_from_stashes()?))
+}
+
+/// Nobody else could check such a commit out.
+fn points_to_unpushed_commits(workspace: &Workspace) -> Result<Option<Complaint>> {
+    let mut unpushed = Vec::new();
+    for submodule in workspace.git.submodules_moved(&workspace.upstream_base())? {
+        let folder = workspace.checkout.path.join(&submodule.path);
+        let is_present = folder.join(".git").exists();
+        if !is_present || !workspace.git.within(&folder).is_on_its_remote(&submodule.commit)? {
+            unpushed.push(submodule.path);
+        }
+    }
+    let summary = "these submodules point to commits that their remotes are not known to have: point \
+               each back, or check out a commit there that has been pushed";
+    Ok(complaint_about(ComplaintKind::Protect, summary, &unpushed))
 }
 
 /// The first complaint about the inspected work. If there is none, `proof` says that it passed.
@@ -54,7 +129,7 @@ pub fn judge(
 }
 
 /// Runs the user's gates on `head`, and gives the complaint of the first that fails. Ignored files
-/// that an agent made are out of their sight, and whatever they change is dropped.
+/// that an agent made are out of their sight, and whatever they change is saved and dropped.
 pub fn run_commands(
     workspace: &Workspace,
     head: &str,
@@ -118,30 +193,11 @@ fn marks_other_rows(
     let before =
         backlog::at_commit(&ctx.ports, repo, &workspace.upstream_base())?.unwrap_or_default();
     let after = backlog::at_commit(&ctx.ports, repo, head)?.unwrap_or_default();
-    let others = newly_done(&before, &after).filter(|row| row.id != item.reference);
+    let others = after.newly_done(&before).filter(|row| row.id != item.reference);
     let evidence: String = others.map(|row| format!("{}\n", row.id)).collect();
     if evidence.is_empty() {
         return Ok(None);
     }
     let summary = format!("the change marks other rows of {file} Done");
     Ok(Some(Complaint::new(ComplaintKind::Protect, summary).showing(evidence)))
-}
-
-fn newly_done<'a>(before: &'a Backlog, after: &'a Backlog) -> impl Iterator<Item = &'a Row> {
-    let is_done = |row: &Row| row.status == Some(Status::Done);
-    let was_open = move |row: &Row| before.row(&row.id).is_some_and(|old| !is_done(old));
-    after.rows.iter().filter(move |row| is_done(row) && was_open(row))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn only_a_row_that_was_open_on_the_base_is_newly_done() {
-        let before = Backlog::parse("- [ ] A-1: x\n- [x] A-2: x\n- [ ] A-3: x\n");
-        let after = Backlog::parse("- [x] A-1: x\n- [x] A-2: x\n- [ ] A-3: x\n- [x] A-4: x\n");
-        let ids: Vec<&str> = newly_done(&before, &after).map(|row| row.id.as_str()).collect();
-        assert_eq!(ids, ["A-1"]);
-    }
 }

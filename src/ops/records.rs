@@ -18,6 +18,7 @@ use crate::model::repo::Repo;
 use crate::model::text;
 use crate::model::time::{DAY, MINUTE, Time};
 use crate::ports::Reach;
+use crate::ports::git::Author;
 use crate::ports::git::Git;
 use crate::ports::git::Moved;
 use crate::sys::lock::Lock;
@@ -94,8 +95,12 @@ fn exchange(ctx: &Ctx, url: &str, status: &Machine, last: Option<Time>) -> Resul
         if let Some(old) = &old {
             read_others(ctx, &git, old, &machine)?;
         }
-        let Some(new) =
-            git.commit_files(old.as_deref(), &files, &format!("Records of {machine}"))?
+        let Some(new) = git.commit_files(
+            Author::RobotArmy,
+            old.as_deref(),
+            &files,
+            &format!("Records of {machine}"),
+        )?
         else {
             return Ok(());
         };

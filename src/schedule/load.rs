@@ -83,6 +83,7 @@ impl Load {
     /// What holds a queued item.
     pub fn hold_in_queue(&self, item: &Item) -> Option<HoldReason> {
         self.operators_hold(item)
+            .or_else(|| blocked_delivery(item))
             .or_else(|| self.hold_on_new_work(item))
             .or_else(|| self.cap_hold(item))
     }
@@ -161,6 +162,11 @@ fn count_awaiting_review(facts: &Facts) -> usize {
     let readable = facts.started.iter().filter(|item| item.state == State::AwaitingReview);
     let unreadable = facts.unreadable.iter().filter(|item| item.may_await_review);
     readable.count() + unreadable.count()
+}
+
+fn blocked_delivery(item: &Item) -> Option<HoldReason> {
+    let reason = &item.build.blocked.as_ref()?.reason;
+    Some(Hold::DeliveryBlocked.because(format!("its work is finished, but {reason}")))
 }
 
 fn repo_loads(config: &Config, facts: &Facts) -> HashMap<String, RepoLoad> {

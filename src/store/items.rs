@@ -99,6 +99,12 @@ impl Store {
         self.select_items(&format!("WHERE {ON_DISK} ORDER BY id"), [])
     }
 
+    /// Those of them whose checkouts remember entries of the stash.
+    pub fn items_on_disk_with_stashes(&self) -> Result<Vec<Item>> {
+        let has_stashes = r#"instr(checkout, '"stashes":["')"#;
+        self.select_items(&format!("WHERE {ON_DISK} AND {has_stashes} ORDER BY id"), [])
+    }
+
     /// The worktree of each item on disk, even one that cannot be read.
     pub fn claimed_worktrees(&self) -> Result<HashMap<PathBuf, ItemId>> {
         let sql = format!(

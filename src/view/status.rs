@@ -6,6 +6,7 @@ use serde::Serialize;
 use super::View;
 use super::item::ItemView;
 use crate::model::health::Health;
+use crate::model::hold::Hold;
 use crate::model::hold::HoldReason;
 use crate::model::item::{Item, State};
 use crate::model::level::Level;
@@ -59,6 +60,7 @@ impl ItemView {
             State::AwaitingReview | State::Interrupted | State::Failed => Group::NeedsYou,
             State::Active if self.is_waiting() => Group::NeedsYou,
             State::Dispatching | State::Active => Group::Running,
+            State::Ready if self.hold == Some(Hold::DeliveryBlocked) => Group::NeedsYou,
             State::Ready => Group::Queued,
             State::Discovered => Group::NotEligible,
             State::Done | State::Abandoned => Group::Finished,

@@ -32,6 +32,8 @@ fn verb_for_hold(hold: Hold, item: &ItemView) -> String {
         Hold::ReviewCap => "status --state awaiting_review".into(),
         Hold::OffColumn => "poll --all".into(),
         Hold::Unreachable | Hold::NoAgent => "doctor".into(),
+        // It sees that the way is clear.
+        Hold::DeliveryBlocked => "reconcile".into(),
         Hold::Budget => "report cost".into(),
         // The reason names `retry --force` once the claim is stale.
         Hold::ClaimedElsewhere => "status --fleet".into(),

@@ -128,6 +128,21 @@ impl Backlog {
         (!spans.is_empty()).then_some(marked)
     }
 
+    /// The rows that `after` marks Done, if that is all that sets it apart from `before`.
+    pub fn rows_marked(before: &str, after: &str) -> Option<Vec<String>> {
+        let (old, new) = (Backlog::parse(before), Backlog::parse(after));
+        let ids: Vec<&str> = new.newly_done(&old).map(|row| row.id.as_str()).collect();
+        let is_all = Backlog::with_done(before, &ids)? == after;
+        is_all.then(|| ids.into_iter().map(String::from).collect())
+    }
+
+    /// The rows that are Done here, and were open `before`.
+    pub fn newly_done<'a>(&'a self, before: &'a Backlog) -> impl Iterator<Item = &'a Row> {
+        let is_done = |row: &Row| row.status == Some(Status::Done);
+        let was_open = move |row: &Row| before.row(&row.id).is_some_and(|old| !is_done(old));
+        self.rows.iter().filter(move |row| is_done(row) && was_open(row))
+    }
+
     pub fn row(&self, id: &str) -> Option<&Row> {
         self.index.get(&id.to_ascii_uppercase()).map(|&place| &self.rows[place])
     }
@@ -350,6 +365,17 @@ fn describe(row: &mut Row, description: &str) {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn only_a_row_that_was_open_before_is_newly_done() {
+        let before = "- [ ] A-1: x\n- [x] A-2: x\n- [ ] A-3: x\n";
+        let marked = "- [x] A-1: x\n- [x] A-2: x\n- [ ] A-3: x\n";
+        let longer = format!("{marked}- [x] A-4: x\n");
+        let (old, new) = (Backlog::parse(before), Backlog::parse(&longer));
+        assert_eq!(new.newly_done(&old).map(|row| &row.id).collect::<Vec<_>>(), ["A-1"]);
+        assert_eq!(Backlog::rows_marked(before, marked), Some(vec!["A-1".into()]));
+        assert_eq!(Backlog::rows_marked(before, &longer), None);
+    }
 
     const CLEAN: &str = "# Backlog\n\n| ID | Description | Status |\n|---|---|---|\n| US-1 | Cats \
                          \\| kittens | 📋 Todo |\n| US-2 | Dogs | ✅ Done |\n";

@@ -12,6 +12,7 @@ pub mod verdict;
 
 use serde::{Deserialize, Serialize};
 
+use super::backoff::Backoff;
 use super::follow::Feedback;
 use super::id::{CycleId, RunId};
 use super::stored;
@@ -103,6 +104,25 @@ pub struct Proof {
     pub gated: Option<String>,
     /// The branch's tip before its backlog row was marked.
     pub unmarked: Option<String>,
+    /// The commit that marks it, while that is on the branch and not on the base.
+    pub marked: Option<String>,
+}
+
+/// What keeps finished work from landing until the user acts.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Obstacle {
+    /// An uncommitted edit, or a rebase or the like, on the base.
+    Checkout,
+    /// Commits cannot be signed. It holds the delay before the next try.
+    Signing(Backoff),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Blocked {
+    pub obstacle: Obstacle,
+    /// What is in the way, and what to do about it.
+    pub reason: String,
 }
 
 /// One try at building an item. It is saved as each phase ends, so a killed pipeline goes on from
@@ -181,6 +201,7 @@ pub struct Build {
     pub pushed: Option<String>,
     /// What was delivered. The gates passed on its last commit.
     pub delivered: Option<CommitRange>,
+    pub blocked: Option<Blocked>,
     /// How many splits it comes from.
     pub splits: u8,
     /// It was made to mend a base that fails its checks.
@@ -245,7 +266,8 @@ mod tests {
     fn an_attempt_reads_the_first_releases_zero_and_empty_text_as_none() {
         let stored = r#"{"cycle_id":0,"complained_of":"","gated":"abc","provided":["x"]}"#;
         let attempt: Attempt = serde_json::from_str(stored).unwrap();
-        let proof = Proof { provided: vec!["x".into()], gated: Some("abc".into()), unmarked: None };
+        let proof =
+            Proof { provided: vec!["x".into()], gated: Some("abc".into()), ..Proof::default() };
         assert_eq!(attempt, Attempt { proof, ..Attempt::default() });
         // That release refuses a null in either key, and does without them.
         let written = serde_json::json!(attempt);

@@ -26,6 +26,8 @@ pub struct Checkout {
     /// Its commits have been seen on the base.
     pub landed: bool,
     pub speckit: Option<speckit::Progress>,
+    /// The entries that the stash had while its agent worked.
+    pub stashes: Vec<String>,
 }
 
 impl Checkout {

@@ -11,7 +11,9 @@ use crate::model::item::Checkout;
 use crate::model::names::Named;
 use crate::model::repo::Repo;
 use crate::model::{naming, text};
+use crate::ops::workspace::destroy::{Save, Target, destroy};
 use crate::ops::{Ctx, queue};
+use crate::ports::git::Destruction;
 use crate::ports::spawn::Workplace;
 use crate::schedule::agents::Assignment;
 use crate::sys::lock::Lock;
@@ -41,11 +43,13 @@ pub fn review_at_base(ctx: &Ctx, request: &ReviewRequest) -> Result<Option<Revie
     let lock = ctx.config.state.lock(format_args!("scratch-{}", text::digest(&repo.key)));
     let _alone = Lock::take(&lock)?;
     let path = naming::worktrees_of(&ctx.config.paths.worktree_root, &repo.key).join(".review.tmp");
-    if path.exists() {
-        git.remove_worktree(&path)?;
-    }
     let base_commit = git.base_commit(ctx.config.base(repo).0)?;
     let checkout = Checkout { path, base_commit, ..Checkout::default() };
+    let target = Target { repo, item_id: None, checkout: &checkout };
+    let remove = || destroy(ctx, target, Destruction::RemoveWorktree, Save::WhatIsLost);
+    if checkout.path.exists() {
+        remove()?;
+    }
     git.add_scratch_worktree(&checkout)?;
 
     let caller = Caller {
@@ -58,7 +62,7 @@ pub fn review_at_base(ctx: &Ctx, request: &ReviewRequest) -> Result<Option<Revie
         show: &|_| {},
     };
     let reviewed = first_verdict(&caller, request);
-    git.remove_worktree(&checkout.path)?;
+    remove()?;
     reviewed
 }
 

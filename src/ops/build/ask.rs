@@ -1,5 +1,5 @@
 //! Asking one agent after another to take a role. After every call the clone is checked, and what a
-//! reviewer or a designer changed is dropped.
+//! reviewer or a designer changed is saved and dropped.
 
 use anyhow::Result;
 
@@ -11,6 +11,7 @@ use crate::model::hold::Hold;
 use crate::ops::agents::Called;
 use crate::ops::integrity::leaks::{self, Snapshot};
 use crate::ops::queue;
+use crate::ops::workspace::stash;
 use crate::schedule::agents::{Assignment, Candidate};
 
 /// The first answer that could be used.
@@ -70,6 +71,8 @@ impl Pipeline<'_> {
     fn call_and_check(&self, role: Role, agent: &str, prompt: &str) -> Result<Called> {
         let workspace = &self.workspace;
         let before = Snapshot::take(self.ctx, &workspace.repo)?;
+        let tip = workspace.tip()?;
+        stash::note(self.ctx, &workspace.git, &workspace.item)?;
         let called = self.caller().call(role, agent, prompt)?;
         workspace.check_integrity()?;
         if let Some(leak) = leaks::report(self.ctx, &workspace.repo, &workspace.item, &before)? {
@@ -77,14 +80,8 @@ impl Pipeline<'_> {
             self.update_cycle(|cycle| cycle.alerts.push("checkout_leak".into()))?;
         }
         if !role.builds() {
-            self.drop_changes()?;
+            workspace.reset_to(&tip)?;
         }
         Ok(called)
-    }
-
-    /// Back to what the gates passed or, before any build, to where the work began.
-    pub(super) fn drop_changes(&self) -> Result<()> {
-        let gated = self.attempt.proof.gated.as_ref();
-        self.workspace.reset_to(gated.unwrap_or(&self.workspace.checkout.base_commit))
     }
 }

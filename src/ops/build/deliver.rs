@@ -20,7 +20,7 @@ impl Pipeline<'_> {
         let settings = &self.workspace.settings().build;
         let work = gate::inspect(&self.workspace)?;
         self.note_inspection(&work)?;
-        if work.change.paths.is_empty() {
+        if work.change.paths.is_empty() && work.forbidden.is_none() {
             let complaint = Complaint::new(ComplaintKind::NoChange, "the agent changed nothing");
             return Err(Ending::Strike(complaint));
         }
@@ -78,6 +78,7 @@ impl Pipeline<'_> {
             Outcome::Overtaken => Ok(Phase::Pending),
             Outcome::Rejected(complaint) => self.send_back(complaint),
             Outcome::Refused(why) => Err(Ending::OutsideFailure(Cause::Push, why)),
+            Outcome::Blocked(obstacle, why) => Err(Ending::Blocked(obstacle, why)),
             Outcome::NotNow(why) => Err(try_later(why)),
         }
     }
@@ -91,13 +92,11 @@ impl Pipeline<'_> {
             git.fetch_quietly(branch).map_err(|error| try_later(format!("{error:#}")))?;
         }
         let theirs = git.base_commit(&workspace.checkout.branch)?;
-        workspace.commit_leftovers()?;
-        let mut pushed = vec![theirs.clone()];
-        pushed.extend(workspace.item.build.pushed.clone());
-        if git.count_only_here("HEAD", &pushed)? > 0 {
-            workspace.rescue()?;
+        match &workspace.item.build.pushed {
+            // Whoever replaced what we pushed meant to.
+            Some(pushed) => workspace.replace_tip(pushed, &theirs)?,
+            None => workspace.reset_to(&theirs)?,
         }
-        workspace.reset_to(&theirs)?;
         workspace.change_item(BuildChange::RemoteBranchAt(Some(theirs)))?;
 
         if !feedback.is_rebase {
@@ -105,7 +104,7 @@ impl Pipeline<'_> {
             return Ok(Phase::Fixing);
         }
         let onto = git.base_commit(workspace.base())?;
-        match land::rebase(workspace, &mut self.attempt.proof, &onto, "the base")? {
+        match land::rebase(workspace, &onto, "the base")? {
             Some(conflict) => self.send_back(conflict),
             None => Ok(Phase::Gating),
         }

@@ -9,11 +9,12 @@ use crate::audit::Record;
 use crate::model::build::blame::{Cause, Class};
 use crate::model::build::cycle::Outcome;
 use crate::model::build::verdict::Story;
-use crate::model::build::{Complaint, ComplaintKind, MOST_SPLITS, Phase};
+use crate::model::build::{Complaint, ComplaintKind, MOST_SPLITS, Obstacle, Phase};
 use crate::model::fault::{Code, Fault};
 use crate::model::hold::{Hold, HoldReason};
 use crate::model::item::State;
 use crate::model::item::change::BuildChange;
+use crate::model::message::NoticeKind;
 use crate::model::names::Named;
 use crate::model::text;
 use crate::model::time::Time;
@@ -35,6 +36,8 @@ pub enum Ending {
     OutsideFailure(Cause, String),
     /// Nothing has failed, but it cannot go on yet.
     Wait(HoldReason),
+    /// Its work is finished, and cannot land until the user acts.
+    Blocked(Obstacle, String),
     Compromised(String),
 }
 
@@ -101,7 +104,8 @@ impl Pipeline<'_> {
     }
 
     fn conclude(&mut self, ending: Ending, failed_tip: Option<String>) -> Result<Conclusion> {
-        let is_over = !matches!(ending, Ending::OutsideFailure(..) | Ending::Wait(_));
+        let is_over =
+            !matches!(ending, Ending::OutsideFailure(..) | Ending::Wait(_) | Ending::Blocked(..));
         if is_over {
             self.workspace.change_item(BuildChange::AttemptEnded { failed_tip })?;
         }
@@ -112,6 +116,7 @@ impl Pipeline<'_> {
             Ending::Split(stories) => self.split(&stories),
             Ending::OutsideFailure(cause, reason) => self.failed_from_outside(cause, &reason),
             Ending::Wait(wait) => self.wait(wait),
+            Ending::Blocked(obstacle, why) => self.blocked(obstacle, &why),
             Ending::Compromised(reason) => self.compromised(reason),
         }
     }
@@ -194,6 +199,14 @@ impl Pipeline<'_> {
             self.workspace.change_item(BuildChange::FailedFromOutside(Some(setback)))?;
         }
         Ok(self.queued_again(Phase::Paused, wait.reason))
+    }
+
+    fn blocked(&mut self, obstacle: Obstacle, why: &str) -> Result<Conclusion> {
+        let why = self.ctx.log.scrub(why);
+        let reason = format!("its work is finished, but {why}");
+        self.workspace.change_item(BuildChange::Blocked(obstacle, why))?;
+        lifecycle::notify_about(self.ctx, &self.workspace.item, NoticeKind::NeedsInput, &reason)?;
+        Ok(self.queued_again(Phase::Paused, reason))
     }
 
     fn compromised(&self, reason: String) -> Result<Conclusion> {

@@ -93,14 +93,7 @@ impl<'a> Pipeline<'a> {
     /// Clears up after a pipeline that was killed, and begins a cycle if none is open.
     fn get_ready(&mut self) -> Result<()> {
         let workspace = &self.workspace;
-        workspace.git.seal()?;
-        workspace.check_integrity()?;
-        // By then all of the agent's work is committed. Aborting would leave the files that the
-        // rebase had written but not yet indexed, and they would block every later one.
-        if self.attempt.phase == Phase::Merging && workspace.git.rebase_states()?.next().is_some() {
-            workspace.git.clean(&workspace.brought())?;
-        }
-        workspace.git.recover(&workspace.checkout.branch)?;
+        workspace.recover()?;
         if self.attempt.cycle_id.is_some() {
             return Ok(());
         }

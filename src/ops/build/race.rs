@@ -14,7 +14,8 @@ use crate::model::build::{Phase, Role};
 use crate::model::id::ItemId;
 use crate::model::item::Checkout;
 use crate::model::names::Named;
-use crate::ops::workspace::{rescue, steps};
+use crate::ops::workspace::destroy::{self, Target};
+use crate::ops::workspace::steps;
 use crate::ops::{Ctx, gate, queue};
 use crate::schedule::agents::Assignment;
 use crate::sys::process::{Process, ProcessSet};
@@ -58,7 +59,7 @@ fn wait_for_winner(mut running: Vec<RunningLane>) -> Result<Option<usize>> {
 
 impl Pipeline<'_> {
     pub(super) fn race(&mut self, lanes: usize) -> PhaseResult {
-        self.clear_lanes(None)?;
+        self.clear_lanes()?;
         let mut running = Vec::new();
         for number in 0..lanes {
             running.push(RunningLane { number, child: self.start_lane(number)? });
@@ -68,7 +69,7 @@ impl Pipeline<'_> {
 
         // With no winner, any lane's work is the place to begin repairs.
         let taken = self.take_first_with_work(winner.into_iter().chain(0..lanes))?;
-        self.clear_lanes(taken)?;
+        self.clear_lanes()?;
         if taken.is_none() && !self.has_any_lane_answered()? {
             let reason = "every lane's agent failed";
             return Err(Ending::OutsideFailure(Cause::AgentFailed, reason.into()));
@@ -129,21 +130,15 @@ impl Pipeline<'_> {
         Ok(process::detach(&mut command).stdin(Stdio::null()).spawn()?)
     }
 
-    /// Removes every lane. The work of each is saved, but for the one that was `taken`.
-    fn clear_lanes(&self, taken: Option<usize>) -> Result<()> {
-        let clone = self.ctx.ports.git(&self.workspace.repo);
+    /// Removes every lane. The work of each is saved, unless the item's branch has it.
+    fn clear_lanes(&self) -> Result<()> {
+        let repo = &self.workspace.repo;
         for number in 0..MOST_LANES {
             let lane = self.lane_checkout(number);
             if !lane.path.exists() {
                 continue;
             }
-            if taken != Some(number) && !clone.is_half_made(&lane.path)? {
-                rescue::save_all(self.ctx, &clone, None, &lane, &clone.survey(&lane.path)?)?;
-            }
-            clone.remove_worktree(&lane.path)?;
-            if let Some(tip) = clone.tip(&lane.branch)? {
-                clone.delete_branch(&lane.branch, &tip)?;
-            }
+            destroy::discard(self.ctx, Target { repo, item_id: None, checkout: &lane })?;
         }
         Ok(())
     }

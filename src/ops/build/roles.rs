@@ -24,13 +24,13 @@ impl Pipeline<'_> {
     pub(super) fn design(&mut self) -> PhaseResult {
         // Work that was here before this attempt must outlast the designer's changes.
         self.workspace.commit_leftovers()?;
-        self.attempt.proof.gated = Some(self.workspace.git.head()?);
+
         let prompt = self.prompt(|prompts| prompts.design())?;
         let plan_in = |answer: &str| Some(text::tail(answer.trim(), LONGEST_TEXT).to_owned());
         let answer = self.ask(Role::Design, &prompt, plan_in)?;
         self.caller().accept(&answer.called, "plan")?;
         self.attempt.plan = Some(self.ctx.log.scrub(&answer.content));
-        self.attempt.proof.gated = None;
+
         Ok(Phase::Building)
     }
 
@@ -55,33 +55,36 @@ impl Pipeline<'_> {
 
     pub(super) fn fix(&mut self) -> PhaseResult {
         let complaint = self.attempt.complaint.clone().unwrap_or_default();
-        if let (Some(other), Some(before)) =
-            (complaint.conflicts_with.clone(), self.attempt.proof.gated.clone())
-        {
-            return self.resolve_conflict(complaint, &other, &before);
+        if let Some(other) = complaint.conflicts_with.clone() {
+            return self.resolve_conflict(complaint, &other);
         }
         self.have_fixed(&complaint)?;
         Ok(Phase::Gating)
     }
 
-    /// The agent resolves a merge of `other`. If it leaves markers, the work goes back to `before`.
-    fn resolve_conflict(&mut self, complaint: Complaint, other: &str, before: &str) -> PhaseResult {
+    /// The agent resolves a merge of `other`. If it leaves conflicts, the merge is given up.
+    fn resolve_conflict(&mut self, complaint: Complaint, other: &str) -> PhaseResult {
         let git = self.workspace.git.clone();
-        let conflicted = git.begin_merge(other)?;
+        let before = self.workspace.tip()?;
+        if !git.is_merging()? {
+            self.workspace.reset_to(&before)?;
+        }
+        let conflicted: Vec<String> =
+            git.begin_merge(other)?.iter().map(|path| path.display().to_string()).collect();
         let summary = format!(
             "{}. A merge of the base is under way in the worktree: resolve the conflicts in these \
              files, keeping the intent of both sides",
             complaint.summary
         );
         self.have_fixed(&Complaint::new(complaint.kind, summary).showing(conflicted.join("\n")))?;
-        if git.has_markers(&conflicted)? {
-            self.workspace.reset_to(before)?;
+        if !git.unresolved()?.is_empty() || !git.new_conflict_markers(other)?.is_empty() {
+            self.workspace.reset_to(&before)?;
             return self.send_back(complaint);
         }
         // A later rebase would drop the merge, and its resolutions with it.
         let has_merges = git.count(&["--merges", &format!("{other}..HEAD")])? > 0;
         if has_merges && git.is_ancestor(other, "HEAD")? {
-            git.squash(other, &text::one_line(&self.workspace.item.title))?;
+            self.workspace.squash(&[other.into()])?;
         }
         Ok(Phase::Gating)
     }
@@ -110,7 +113,8 @@ impl Pipeline<'_> {
 
     pub(super) fn review(&mut self) -> PhaseResult {
         // A reviewer that was killed has not had its changes dropped.
-        self.drop_changes()?;
+        let Some(gated) = &self.attempt.proof.gated else { return Ok(Phase::Gating) };
+        self.workspace.reset_to(gated)?;
         let base = self.workspace.upstream_base();
         let diff = format!("$ git diff {base}...HEAD\n{}", self.workspace.git.diff(&base, "HEAD")?);
         let prompt = self.prompt(|prompts| prompts.review(&diff))?;

@@ -87,7 +87,7 @@ fn session_ended_at(ctx: &Ctx, folder: &Path) -> Result<Option<Time>> {
 fn forget_rescue(ctx: &Ctx, rescue: &Rescue) -> Result<()> {
     if rescue.has_ref && rescue.clone.exists() {
         let clone = Repo { path: rescue.clone.clone(), ..Repo::default() };
-        ctx.ports.git(&clone).delete_ref(&rescue.git_ref())?;
+        ctx.ports.git(&clone).expire_rescue(&rescue.git_ref())?;
     }
     files::remove(&ctx.config.state.rescues().join(&rescue.name))?;
     ctx.store.delete_rescue(rescue)

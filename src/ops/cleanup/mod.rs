@@ -9,7 +9,8 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::integrity::clones;
-use super::workspace::{guards, rescue};
+use super::workspace::destroy::{Save, Target, destroy};
+use super::workspace::guards;
 use super::{Ctx, claims};
 use crate::audit::Record;
 use crate::model::fault::Code;
@@ -17,6 +18,7 @@ use crate::model::item::change::CheckoutChange;
 use crate::model::item::{Checkout, CleanupState, Item, State};
 use crate::model::time::Time;
 use crate::ports::Reach;
+use crate::ports::git::Destruction;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Asker {
@@ -100,18 +102,18 @@ fn clear(ctx: &Ctx, item: &Item, checkout: &Checkout) -> Result<(CleanupState, S
     let repo = ctx.store.repo(&item.repo_key)?;
     clones::verify(ctx, &repo)?;
     let git = ctx.ports.git(&repo);
+    let target = Target { repo: &repo, item_id: Some(item.id), checkout };
     if checkout.path.exists() || git.record_of(&checkout.path)?.is_some() {
         guards::nobody_works_in(&checkout.path)?;
         let survey = guards::survey(&git, &checkout.path)?;
         guards::nothing_only_here(&survey)?;
         let record = Record::new("cleanup.remove").item(item.id).target(checkout.path.display());
         ctx.ports.effect(Reach::Disk, record, |_| {
-            rescue::save_ignored(ctx, &git, Some(item), checkout, &survey)?;
-            git.remove_worktree(&checkout.path)
+            destroy(ctx, target, Destruction::RemoveWorktree, Save::WhatIsLost)
         })?;
     }
     let branch = &checkout.branch;
-    Ok(match guards::delete_branch_if_elsewhere(ctx, &repo, &item.pull_requests, branch) {
+    Ok(match guards::delete_branch_if_elsewhere(ctx, target, &item.pull_requests) {
         Ok(()) => (CleanupState::Done, "its worktree and its branch are gone".into()),
         Err(why) => (
             CleanupState::BranchRetained,

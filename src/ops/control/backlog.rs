@@ -9,7 +9,7 @@ use crate::model::backlog::{Backlog, LARGEST_FILE, Status};
 use crate::model::repo::Repo;
 use crate::ops::Ctx;
 use crate::ports::Reach;
-use crate::ports::git::Moved;
+use crate::ports::git::{Author, BaseMove, Moved};
 use crate::sys::lock::Lock;
 
 /// It goes by what the last reconcile learnt.
@@ -42,14 +42,12 @@ fn sync_repo(ctx: &Ctx, repo: &Repo, file: &str) -> Result<()> {
     };
 
     let ids = merged.join(", ");
-    let new = git.commit_files(
-        Some(&old),
-        &[(file.into(), marked.as_bytes())],
-        &format!("Mark {ids} done"),
-    )?;
-    let new = new.unwrap_or(old.clone());
+    let edit = [(git.through_links(file)?, marked.as_bytes())];
+    let new = git.commit_files(Author::User, Some(&old), &edit, &format!("Mark {ids} done"))?;
+    let new = git.signed(new.as_ref().unwrap_or(&old), std::slice::from_ref(&old))?;
+    let wanted = BaseMove { base, from: &old, to: &new, backlog: Some(file) };
     let record = Record::new("backlog.sync").repo(&repo.key).with(json!({"rows": merged}));
-    ctx.ports.effect(Reach::Outward, record, |_| match git.move_base(base, &old, &new)? {
+    ctx.ports.effect(Reach::Outward, record, |_| match git.move_base(wanted)? {
         Moved::Yes => Ok(()),
         Moved::Stale => bail!("{base} moved meanwhile; run this again"),
         Moved::Refused(why) | Moved::NotNow(why) => bail!(why),

@@ -21,6 +21,9 @@ use crate::sys::{env, files};
 const RECONCILE_STEPS: &[fn(&Ctx) -> Result<()>] = &[
     |ctx| ctx.store.recheck_unreadable(),
     sessions::settle_all,
+    reconcile::stashes::check_all,
+    reconcile::blocked::settle_checkouts,
+    reconcile::blocked::check_all,
     clones::check_all,
     reconcile::worktrees::check_all,
     leaks::resolve_all,

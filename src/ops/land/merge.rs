@@ -10,10 +10,10 @@ use super::{Landed, Outcome, Request, rebase, stop_at_branch};
 use crate::audit::Record;
 use crate::model::build::{CommitRange, Complaint, Proof};
 use crate::model::item::change::BuildChange;
-use crate::model::text;
+
 use crate::ops::gate;
 use crate::ops::workspace::Workspace;
-use crate::ports::git::Moved;
+use crate::ports::git::{Author, BaseMove, Moved};
 use crate::ports::{Reach, tracker};
 use crate::sys::lock::Lock;
 
@@ -44,14 +44,20 @@ fn try_once(
     let old = workspace.git.base_commit(&base)?;
 
     // An earlier try got as far as marking the row, and may have got further.
-    if let Some(unmarked) = proof.unmarked.take() {
-        if let Some(delivered) = &workspace.item.build.delivered
-            && workspace.git.is_ancestor(&delivered.to, &old)?
-        {
-            return Ok(Some(merged(&base, &delivered.to)));
-        }
-        workspace.reset_to(&unmarked)?;
+    if proof.unmarked.is_some()
+        && let Some(delivered) = &workspace.item.build.delivered
+        && workspace.git.is_ancestor(&delivered.to, &old)?
+    {
+        return Ok(Some(merged(&base, &delivered.to)));
     }
+    take_off_mark(workspace, proof)?;
+    let tip = workspace.tip()?;
+    let was_rebased_by_us = proof.unmarked.take().as_ref() == Some(&tip);
+    // An item that was split has no work, and was never gated.
+    if proof.gated.as_ref().is_some_and(|gated| *gated != tip) && !was_rebased_by_us {
+        return Ok(Some(Outcome::NeedsGating));
+    }
+    workspace.reset_to(&tip)?;
 
     let new = match prove_on_top(workspace, proof, request, &old)? {
         Ok(new) => new,
@@ -61,11 +67,15 @@ fn try_once(
         .change_item(BuildChange::Delivering(CommitRange { from: old.clone(), to: new.clone() }))?;
     let record = Record::new("git.merge").item(workspace.item.id).target(&base);
     let record = record.with(json!({"from": old, "to": new}));
-    let moved = workspace
-        .ctx
-        .ports
-        .effect(Reach::Outward, record, |_| workspace.git.move_base(&base, &old, &new))?;
-    Ok(match moved {
+    let backlog = workspace.ctx.config.backlog(&workspace.repo);
+    let wanted = BaseMove { base: &base, from: &old, to: &new, backlog };
+    let moved =
+        workspace.ctx.ports.effect(Reach::Outward, record, |_| workspace.git.move_base(wanted));
+    // While it waits, a person may add commits, which must not go on top of the mark.
+    if !matches!(moved, Ok(None | Some(Moved::Yes))) {
+        take_off_mark(workspace, proof)?;
+    }
+    Ok(match moved? {
         None => Some(stop_at_branch(workspace)?),
         Some(Moved::Yes) => Some(merged(&base, &new)),
         Some(Moved::Stale) => None,
@@ -88,37 +98,55 @@ fn prove_on_top(
 ) -> Result<Result<String, Complaint>> {
     let git = workspace.git.clone();
     if !git.is_ancestor(base_commit, "HEAD")?
-        && let Some(conflict) = rebase(workspace, proof, base_commit, "the base")?
+        && let Some(conflict) = rebase(workspace, base_commit, "the base")?
     {
         return Ok(Err(conflict));
     }
     if request.was_repaired && git.count(&[&format!("{base_commit}..HEAD")])? > 1 {
-        git.squash(base_commit, &text::one_line(&workspace.item.title))?;
+        workspace.squash(&[base_commit.into()])?;
     }
-    let unmarked = git.head()?;
+    let unsigned = git.head()?;
+    proof.unmarked = Some(unsigned.clone());
+    let unmarked = workspace.sign()?;
     proof.unmarked = Some(unmarked.clone());
+    proof.marked = commit_closing_edit(workspace, &unmarked)?;
     workspace.change_item(BuildChange::ProofSaved(proof.clone()))?;
 
-    let new = commit_closing_edit(workspace)?.unwrap_or(unmarked.clone());
-    if proof.gated.as_ref() == Some(&new) {
-        return Ok(Ok(new));
-    }
+    let new = match &proof.marked {
+        Some(marked) => {
+            workspace.reset_to(marked)?;
+            marked.clone()
+        }
+        None if proof.gated == Some(unsigned) => return Ok(Ok(unmarked)),
+        None => unmarked,
+    };
     let Some(complaint) = gate::run_commands(workspace, &new, proof)? else { return Ok(Ok(new)) };
-    workspace.reset_to(&unmarked)?;
+    take_off_mark(workspace, proof)?;
     proof.unmarked = None;
     let summary = format!("on top of the newest {}, {}", workspace.base(), complaint.summary);
     Ok(Err(Complaint { summary, ..complaint }))
 }
 
-/// It is made on top of the base, where no other item's edit of the same file can conflict. Gives
-/// its commit, if the item's tracker needs one.
-fn commit_closing_edit(workspace: &Workspace) -> Result<Option<String>> {
-    let Workspace { ctx, repo, item, checkout, git, .. } = workspace;
-    let Some(edit) =
-        tracker::of(item.source).closing_edit(&ctx.ports, repo, item, &checkout.path)?
-    else {
+/// The commit that closes the item's task, if its tracker needs one. It is made on top of the base,
+/// where no other item's edit of the same file can conflict.
+fn commit_closing_edit(workspace: &Workspace, parent: &str) -> Result<Option<String>> {
+    let Workspace { ctx, repo, item, git, .. } = workspace;
+    let Some(edit) = tracker::of(item.source).closing_edit(&ctx.ports, repo, item, parent)? else {
         return Ok(None);
     };
-    git.commit_text(&edit.path, &edit.content, &edit.message)?;
-    Ok(Some(git.head()?))
+    let files = [(git.through_links(&edit.path)?, edit.content.as_bytes())];
+    match git.commit_files(Author::User, Some(parent), &files, &edit.message)? {
+        Some(commit) => Ok(Some(git.signed(&commit, &[parent.into()])?)),
+        None => Ok(None),
+    }
+}
+
+/// Takes that commit off the branch, unless someone has built on it. It is made anew for each try.
+fn take_off_mark(workspace: &Workspace, proof: &mut Proof) -> Result<()> {
+    if let (Some(marked), Some(unmarked)) = (proof.marked.take(), &proof.unmarked)
+        && workspace.tip()? == marked
+    {
+        workspace.replace_tip(&marked, unmarked)?;
+    }
+    Ok(())
 }

@@ -11,7 +11,9 @@ use anyhow::Result;
 
 use super::Ctx;
 use super::workspace::Workspace;
-use crate::model::build::{CommitRange, Complaint, Deliver, Profile, Proof};
+use crate::model::backoff::Backoff;
+use crate::model::build::{CommitRange, Complaint, Deliver, Obstacle, Profile, Proof};
+use crate::model::fault::Code;
 use crate::model::item::change::{BuildChange, CheckoutChange};
 use crate::model::item::{Item, State};
 use crate::model::message::{Message, NewPull};
@@ -48,6 +50,8 @@ pub enum Outcome {
     Rejected(Complaint),
     /// The remote's rules say no.
     Refused(String),
+    /// It cannot be done until the user acts.
+    Blocked(Obstacle, String),
     /// It cannot be done now, and may be later.
     NotNow(String),
 }
@@ -64,6 +68,18 @@ pub enum Landed {
 }
 
 pub fn land(workspace: &mut Workspace, proof: &mut Proof, request: &Request) -> Result<Outcome> {
+    match deliver(workspace, proof, request) {
+        Err(error) if Code::CannotSign.is_behind(&error) => {
+            Ok(Outcome::Blocked(Obstacle::Signing(Backoff::default()), error.to_string()))
+        }
+        Err(error) if Code::BaseBlocked.is_behind(&error) => {
+            Ok(Outcome::Blocked(Obstacle::Checkout, error.to_string()))
+        }
+        outcome => outcome,
+    }
+}
+
+fn deliver(workspace: &mut Workspace, proof: &mut Proof, request: &Request) -> Result<Outcome> {
     if request.target != Target::Configured {
         return publish::publish(workspace, proof, request);
     }
@@ -76,8 +92,21 @@ pub fn land(workspace: &mut Workspace, proof: &mut Proof, request: &Request) -> 
             reason: "all of its smaller stories are done".into(),
         })),
         Deliver::Pr => publish::publish(workspace, proof, request),
-        Deliver::Branch => stop_at_branch(workspace),
+        Deliver::Branch => match sign_if_gated(workspace, proof)? {
+            Some(_) => stop_at_branch(workspace),
+            None => Ok(Outcome::NeedsGating),
+        },
     }
+}
+
+/// The branch's tip, signed if the user wants that. `None` if it has not passed the gates.
+fn sign_if_gated(workspace: &Workspace, proof: &mut Proof) -> Result<Option<String>> {
+    if proof.gated != Some(workspace.tip()?) {
+        return Ok(None);
+    }
+    // Signing changes no file.
+    proof.gated = Some(workspace.sign()?);
+    Ok(proof.gated.clone())
 }
 
 /// Stores what follows from a landing, and gives the state in which it leaves the item, and why.
@@ -102,7 +131,7 @@ pub fn record(ctx: &Ctx, item: &Item, landed: Landed) -> Result<(State, String)>
 
 /// A rehearsal stops here too, whatever it was to do.
 fn stop_at_branch(workspace: &mut Workspace) -> Result<Outcome> {
-    let head = workspace.git.head()?;
+    let head = workspace.tip()?;
     note_delivery(workspace, head)?;
     let reason = format!("its work has passed, and is on {}", workspace.checkout.branch);
     Ok(Outcome::Landed(Landed::Published { reason, pull_to_open: None }))
@@ -113,17 +142,9 @@ fn note_delivery(workspace: &mut Workspace, head: String) -> Result<()> {
     workspace.change_item(BuildChange::Delivering(CommitRange { from, to: head }))
 }
 
-/// Rebases the branch onto a commit, which `what` names for the reader. If that conflicts, nothing
-/// has changed, and `proof` keeps the commit to go back to should the conflict not be resolved.
-pub fn rebase(
-    workspace: &Workspace,
-    proof: &mut Proof,
-    onto: &str,
-    what: &str,
-) -> Result<Option<Complaint>> {
-    if workspace.git.rebase(onto)? {
-        return Ok(None);
-    }
-    proof.gated = Some(workspace.git.head()?);
-    Ok(Some(Complaint::conflict(onto.into(), what)))
+/// Rebases the branch onto a commit, which `what` names for the reader. If that conflicts, the work
+/// is as it was.
+pub fn rebase(workspace: &Workspace, onto: &str, what: &str) -> Result<Option<Complaint>> {
+    let is_rebased = workspace.rebase(onto)?;
+    Ok((!is_rebased).then(|| Complaint::conflict(onto.into(), what)))
 }

@@ -4,7 +4,9 @@
 use anyhow::Result;
 use serde_json::json;
 
-use super::{Landed, Outcome, Request, Target, note_delivery, rebase, stop_at_branch};
+use super::{
+    Landed, Outcome, Request, Target, note_delivery, rebase, sign_if_gated, stop_at_branch,
+};
 use crate::audit::Record;
 use crate::model::build::Proof;
 use crate::model::item::Item;
@@ -17,17 +19,14 @@ use crate::ports::git::Moved;
 
 pub fn publish(workspace: &mut Workspace, proof: &mut Proof, request: &Request) -> Result<Outcome> {
     workspace.check_integrity()?;
-    let head = workspace.git.head()?;
-    if proof.gated.as_ref() != Some(&head) {
-        return Ok(Outcome::NeedsGating);
-    }
+    let Some(head) = sign_if_gated(workspace, proof)? else { return Ok(Outcome::NeedsGating) };
     match push(workspace, &head)? {
         Some(Moved::Yes) => {}
         None => return stop_at_branch(workspace),
         Some(Moved::Stale) if request.target == Target::RebaseOfOpenPull => {
             return Ok(Outcome::Overtaken);
         }
-        Some(Moved::Stale) => return take_up_pushes(workspace, proof),
+        Some(Moved::Stale) => return take_up_pushes(workspace),
         Some(Moved::Refused(why)) => return Ok(Outcome::Refused(why)),
         Some(Moved::NotNow(why)) => return Ok(Outcome::NotNow(why)),
     }
@@ -61,7 +60,7 @@ fn push(workspace: &Workspace, head: &str) -> Result<Option<Moved>> {
 }
 
 /// Someone else has pushed to the branch, or deleted it. Our commits go on top of theirs.
-fn take_up_pushes(workspace: &mut Workspace, proof: &mut Proof) -> Result<Outcome> {
+fn take_up_pushes(workspace: &mut Workspace) -> Result<Outcome> {
     let git = &workspace.git;
     let branch = &workspace.checkout.branch;
     let theirs = match git.fetch(branch) {
@@ -74,8 +73,8 @@ fn take_up_pushes(workspace: &mut Workspace, proof: &mut Proof) -> Result<Outcom
     }
     let what = "commits that someone else pushed to its branch";
     if let Some(theirs) = &theirs
-        && !git.is_ancestor(theirs, "HEAD")?
-        && let Some(conflict) = rebase(workspace, proof, theirs, what)?
+        && !git.is_ancestor(theirs, &workspace.tip()?)?
+        && let Some(conflict) = rebase(workspace, theirs, what)?
     {
         return Ok(Outcome::Rejected(conflict));
     }

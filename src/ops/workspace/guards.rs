@@ -1,21 +1,18 @@
 //! What must be true before anything is removed. Each refusal names what it saw.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::Result;
 
+use super::destroy::{Save, Target, destroy};
 use crate::model::item::{Pull, PullState};
 use crate::model::repo::Repo;
 use crate::model::text;
 use crate::ops::Ctx;
 use crate::ports::forge;
-use crate::ports::git::Git;
 use crate::ports::git::survey::Survey;
+use crate::ports::git::{Destruction, Git};
 use crate::sys::{files, process};
-
-fn names(paths: &[PathBuf]) -> String {
-    text::some_of(&paths.iter().map(|path| path.display().to_string()).collect::<Vec<_>>())
-}
 
 pub fn nobody_works_in(worktree: &Path) -> Result<()> {
     let workers = files::optional(process::working_in(worktree))?.unwrap_or_default();
@@ -50,14 +47,7 @@ pub fn survey(git: &Git, worktree: &Path) -> Result<Survey> {
         _ => {}
     }
     let survey = git.survey(worktree)?;
-    if !survey.inner_work.is_empty() {
-        refuse!(
-            WorkOnlyHere,
-            "a submodule or inner repository has work that exists only there: {}; push it, or \
-             move it out",
-            names(&survey.inner_work)
-        );
-    }
+    survey.refuse_inner_work()?;
     Ok(survey)
 }
 
@@ -67,7 +57,7 @@ pub fn nothing_only_here(survey: &Survey) -> Result<()> {
             WorkOnlyHere,
             "the worktree has uncommitted work: {}; commit it, or use `robot-army worktree remove \
              --force`",
-            names(&survey.uncommitted)
+            text::some_paths(&survey.uncommitted)
         );
     }
     if survey.has_detached_commits {
@@ -82,12 +72,9 @@ pub fn nothing_only_here(survey: &Survey) -> Result<()> {
 
 /// Refuses, and keeps the branch, unless its work is elsewhere. The remote is asked,
 /// because what the clone remembers of it may be out of date.
-pub fn delete_branch_if_elsewhere(
-    ctx: &Ctx,
-    repo: &Repo,
-    pulls: &[Pull],
-    branch: &str,
-) -> Result<()> {
+pub fn delete_branch_if_elsewhere(ctx: &Ctx, target: Target, pulls: &[Pull]) -> Result<()> {
+    let repo = target.repo;
+    let branch = &target.checkout.branch;
     let git = ctx.ports.git(repo);
     let Some(tip) = git.tip(branch)? else { return Ok(()) };
     let merged: Vec<&Pull> = pulls.iter().filter(|pull| pull.state == PullState::Merged).collect();
@@ -99,7 +86,12 @@ pub fn delete_branch_if_elsewhere(
     if !merged.iter().any(|pull| pull.head == tip) {
         commits_are_elsewhere(ctx, repo, &merged, branch, &tip)?;
     }
-    git.delete_branch(branch, &tip)
+    destroy(
+        ctx,
+        target,
+        Destruction::DeleteBranch { tip: &tip },
+        Save::AllBut(std::slice::from_ref(&tip)),
+    )
 }
 
 /// Refuses unless the remote or the base has every commit of `tip`, or a copy of it.

@@ -2,16 +2,20 @@
 //!
 //! Only what is provably elsewhere is destroyed. The rest is kept, or saved to a rescue first.
 
+mod commits;
+pub mod destroy;
 pub mod guards;
 mod prepare;
 pub mod removal;
-pub mod rescue;
+mod rescue;
+pub mod stash;
 pub mod steps;
 
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 
+use self::destroy::{Save, Target};
 pub use self::prepare::prepare;
 use super::Ctx;
 use super::integrity::seal;
@@ -20,9 +24,9 @@ use crate::model::build::change::Change;
 use crate::model::id::SessionId;
 use crate::model::item::change::ItemChange;
 use crate::model::item::{Checkout, Item};
+use crate::model::naming;
 use crate::model::repo::Repo;
-use crate::model::{naming, text};
-use crate::ports::git::Git;
+use crate::ports::git::{Destruction, Git};
 use crate::ports::spawn::Workplace;
 use crate::sys::files;
 
@@ -83,6 +87,20 @@ impl<'a> Workspace<'a> {
         self.git.change(&self.upstream_base())
     }
 
+    /// Seals the clone, and clears up after whoever was killed here. Call it before anything else.
+    pub fn recover(&self) -> Result<()> {
+        self.git.seal()?;
+        self.check_integrity()?;
+        self.git.recover(&self.checkout.branch)?;
+        if self.git.tip(&self.checkout.branch)?.is_none() {
+            self.destroy(Destruction::MoveBranchToHead, Save::WhatIsLost)?;
+        }
+        if self.git.is_rebasing()? {
+            self.reset_to(&self.tip()?)?;
+        }
+        Ok(())
+    }
+
     /// Refuses, with `Code::Compromised`, if a hook or a setting has been planted in the clone.
     pub fn check_integrity(&self) -> Result<()> {
         match seal::check(self.ctx, &self.repo, &self.git)? {
@@ -97,22 +115,47 @@ impl<'a> Workspace<'a> {
         steps.iter().filter_map(|step| step.action.brings()).collect()
     }
 
-    /// Drops all that has happened here since `commit`.
-    pub fn reset_to(&self, commit: &str) -> Result<()> {
-        self.git.put_back(&self.checkout.branch, commit, &self.brought())
+    pub fn target(&self) -> Target<'_> {
+        Target { repo: &self.repo, item_id: Some(self.item.id), checkout: &self.checkout }
     }
 
-    pub fn commit_leftovers(&self) -> Result<()> {
-        let title = text::one_line(&self.item.title);
-        let message = format!("{title}\n\nWhat the agent left uncommitted on {}.", self.item);
-        self.git.commit_leftovers(&self.checkout.branch, &self.brought(), &message)
+    /// The commit of its branch, wherever HEAD is.
+    pub fn tip(&self) -> Result<String> {
+        let branch = &self.checkout.branch;
+        self.git.tip(branch)?.with_context(|| format!("its branch {branch} has been deleted"))
+    }
+
+    /// Puts the branch and the files at `commit`. What that drops is saved to a rescue.
+    pub fn reset_to(&self, commit: &str) -> Result<()> {
+        self.destroy(Destruction::Reset { to: commit, brought: &self.brought() }, Save::WhatIsLost)
+    }
+
+    /// As `reset_to`, where the commit `old` and its history need no saving.
+    pub fn replace_tip(&self, old: &str, new: &str) -> Result<()> {
+        self.destroy(
+            Destruction::Reset { to: new, brought: &self.brought() },
+            Save::AllBut(&[old.into()]),
+        )
+    }
+
+    fn destroy(&self, destruction: Destruction, save: Save) -> Result<()> {
+        self.showing_rescues(|| destroy::destroy(self.ctx, self.target(), destruction, save))
     }
 
     /// Saves the branch and the worktree, as they are, to a rescue.
     pub fn rescue(&self) -> Result<()> {
-        let clone = self.ctx.ports.git(&self.repo);
-        let survey = clone.survey(&self.checkout.path)?;
-        rescue::save_all(self.ctx, &clone, Some(&self.item), &self.checkout, &survey)
+        let survey = self.ctx.ports.git(&self.repo).survey(&self.checkout.path)?;
+        self.showing_rescues(|| rescue::save_work(self.ctx, self.target(), &survey.loose))
+    }
+
+    /// Nobody reads a pipeline's report, so what `work` adds to it is shown at once.
+    fn showing_rescues(&self, work: impl FnOnce() -> Result<()>) -> Result<()> {
+        let told_before = self.ctx.report.borrow().changes.len();
+        let result = work();
+        for line in &self.ctx.report.borrow().changes[told_before..] {
+            (self.show)(line);
+        }
+        result
     }
 }
 

@@ -6,8 +6,8 @@
 use anyhow::{Result, bail};
 use serde_json::json;
 
-use super::removal::{self, Force};
-use super::steps;
+use super::destroy::{self, Save, Target, destroy};
+use super::{guards, stash, steps};
 use crate::audit::Record;
 use crate::model::item::change::CheckoutChange;
 use crate::model::item::{Checkout, Item, Preparation};
@@ -16,7 +16,7 @@ use crate::model::repo::Repo;
 use crate::model::speckit::Progress;
 use crate::model::time::Time;
 use crate::ops::Ctx;
-use crate::ports::git::Git;
+use crate::ports::git::{Destruction, Git};
 use crate::ports::{Reach, speckit};
 use crate::sys::files;
 
@@ -28,8 +28,13 @@ pub struct Prepared {
 
 /// The caller holds the item's lock.
 pub fn prepare(ctx: &Ctx, repo: &Repo, item: &Item, base_commit: &str) -> Result<Prepared> {
-    let git = ctx.ports.git(repo);
-    let item = &discard_failed_attempt(ctx, &git, item)?;
+    let item = &discard_failed_attempt(ctx, repo, item)?;
+    let prepared = make_ready(ctx, repo, item, base_commit)?;
+    stash::note(ctx, &ctx.ports.git(repo), item)?;
+    Ok(prepared)
+}
+
+fn make_ready(ctx: &Ctx, repo: &Repo, item: &Item, base_commit: &str) -> Result<Prepared> {
     if let Some(checkout) = &item.checkout
         && checkout.is_prepared()
         && checkout.path.exists()
@@ -37,7 +42,7 @@ pub fn prepare(ctx: &Ctx, repo: &Repo, item: &Item, base_commit: &str) -> Result
         return Ok(Prepared { checkout: checkout.clone(), ran_steps: false });
     }
 
-    let mut checkout = choose(ctx, &git, item, base_commit)?;
+    let mut checkout = choose(ctx, repo, item, base_commit)?;
     let is_empty = files::list(&checkout.path)?.is_empty();
     let stage = if is_empty { Preparation::AddingWorktree } else { Preparation::Unfinished };
     record(ctx, item, &mut checkout, stage)?;
@@ -45,7 +50,7 @@ pub fn prepare(ctx: &Ctx, repo: &Repo, item: &Item, base_commit: &str) -> Result
     let detail = json!({"branch": checkout.branch, "base_commit": checkout.base_commit});
     let intent = Record::new("worktree.prepare").item(item.id).target(checkout.path.display());
     let ran_steps = ctx.ports.effect(Reach::Disk, intent.with(detail), |_| {
-        add_worktree(ctx, &git, item, &checkout)?;
+        add_worktree(ctx, repo, item, &checkout)?;
         record(ctx, item, &mut checkout, Preparation::Unfinished)?;
         steps::run(ctx, repo, item, &checkout)?;
         Ok(!ctx.config.post_create(&repo.key).is_empty())
@@ -66,7 +71,8 @@ fn record(ctx: &Ctx, item: &Item, checkout: &mut Checkout, stage: Preparation) -
 }
 
 /// The checkout to prepare: the item's own if anything of it is worth keeping, else a new one.
-fn choose(ctx: &Ctx, git: &Git, item: &Item, base_commit: &str) -> Result<Checkout> {
+fn choose(ctx: &Ctx, repo: &Repo, item: &Item, base_commit: &str) -> Result<Checkout> {
+    let git = &ctx.ports.git(repo);
     let Some(checkout) = &item.checkout else { return plan(ctx, git, item, base_commit) };
     if item.attempts > 0 && git.tip(&checkout.branch)?.is_none() {
         // Its branch was removed as safe, so its work is on the remote or on the base.
@@ -76,14 +82,15 @@ fn choose(ctx: &Ctx, git: &Git, item: &Item, base_commit: &str) -> Result<Checko
             ..checkout.clone()
         });
     }
-    if roll_back(ctx, git, item, checkout)? {
+    if roll_back(ctx, repo, item, checkout)? {
         plan(ctx, git, item, base_commit)
     } else {
         Ok(checkout.clone())
     }
 }
 
-fn add_worktree(ctx: &Ctx, git: &Git, item: &Item, checkout: &Checkout) -> Result<()> {
+fn add_worktree(ctx: &Ctx, repo: &Repo, item: &Item, checkout: &Checkout) -> Result<()> {
+    let git = ctx.ports.git(repo);
     if checkout.path.join(".git").exists() {
         return Ok(());
     }
@@ -92,26 +99,37 @@ fn add_worktree(ctx: &Ctx, git: &Git, item: &Item, checkout: &Checkout) -> Resul
     let is_new_branch = is_first_start || git.tip(&checkout.branch)?.is_none();
     let added = git.add_worktree(checkout, is_new_branch);
     if added.is_err() {
-        roll_back(ctx, git, item, checkout)?;
+        roll_back(ctx, repo, item, checkout)?;
     }
     added
 }
 
 /// A failed attempt was saved when it failed. Whatever has changed there since is saved too.
-fn discard_failed_attempt(ctx: &Ctx, git: &Git, item: &Item) -> Result<Item> {
-    let (Some(saved_tip), Some(checkout)) = (&item.build.failed_tip, &item.checkout) else {
+fn discard_failed_attempt(ctx: &Ctx, repo: &Repo, item: &Item) -> Result<Item> {
+    let (Some(_), Some(checkout)) = (&item.build.failed_tip, &item.checkout) else {
         return Ok(item.clone());
     };
+    let git = ctx.ports.git(repo);
+    let target = Target { repo, item_id: Some(item.id), checkout };
+
     let survey = git.survey(&checkout.path)?;
-    let is_clean = survey.uncommitted.is_empty()
+    let tip = git.tip(&checkout.branch)?;
+    let is_untouched = survey.uncommitted.is_empty()
         && survey.inner_work.is_empty()
-        && !survey.has_detached_commits;
-    if is_clean && git.tip(&checkout.branch)?.as_ref() == Some(saved_tip) {
-        git.remove_worktree(&checkout.path)?;
-        git.delete_branch(&checkout.branch, saved_tip)?;
-    } else {
-        removal::discard(ctx, item, checkout, Force::Work)?;
+        && !survey.has_detached_commits
+        && tip == item.build.failed_tip;
+    if !is_untouched {
+        guards::nobody_works_in(&checkout.path)?;
     }
+    // A reset can save the files of submodules, which a removal refuses to touch.
+    if let Some(tip) = &tip
+        && !survey.inner_work.is_empty()
+        && checkout.path.exists()
+    {
+        destroy(ctx, target, Destruction::Reset { to: tip, brought: &[] }, Save::WhatIsLost)?;
+    }
+    guards::survey(&git, &checkout.path)?;
+    destroy::discard(ctx, target)?;
     ctx.store.change_item(item.id, CheckoutChange::Discarded)
 }
 
@@ -159,20 +177,19 @@ fn plan(ctx: &Ctx, git: &Git, item: &Item, base_commit: &str) -> Result<Checkout
 }
 
 /// Undoes a preparation that did not finish, unless there is work in it. Says whether it did.
-fn roll_back(ctx: &Ctx, git: &Git, item: &Item, checkout: &Checkout) -> Result<bool> {
+fn roll_back(ctx: &Ctx, repo: &Repo, item: &Item, checkout: &Checkout) -> Result<bool> {
+    let git = ctx.ports.git(repo);
+    let target = Target { repo, item_id: Some(item.id), checkout };
     let tip = git.tip(&checkout.branch)?;
-    // A git that is stopped drops its record, but can leave files that its child was still writing.
-    let is_residue = checkout.preparation == Preparation::AddingWorktree
-        && git.record_of(&checkout.path)?.is_none();
-    if is_residue || git.is_half_made(&checkout.path)? {
-        git.remove_worktree(&checkout.path)?;
+    if git.is_unfinished(checkout)? {
+        destroy(ctx, target, Destruction::RemoveWorktree, Save::WhatIsLost)?;
     }
     let has_commits = tip.as_ref().is_some_and(|tip| *tip != checkout.base_commit);
     if checkout.path.exists() || has_commits {
         return Ok(false);
     }
     if let Some(tip) = tip {
-        git.delete_branch(&checkout.branch, &tip)?;
+        destroy(ctx, target, Destruction::DeleteBranch { tip: &tip }, Save::WhatIsLost)?;
     }
     ctx.store.change_item(item.id, CheckoutChange::Discarded)?;
     Ok(true)

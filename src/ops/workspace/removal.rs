@@ -3,11 +3,13 @@
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::{guards, rescue};
+use super::destroy::{Save, Target, destroy};
+use super::guards;
 use crate::audit::Record;
 use crate::model::item::{Checkout, Item};
 use crate::model::repo::Repo;
 use crate::ops::{Ctx, sessions};
+use crate::ports::git::Destruction;
 
 pub struct Removal {
     /// Why the branch is still there, if it is.
@@ -70,20 +72,21 @@ pub fn remove(
     let tip = git.tip(&checkout.branch)?;
     if force == Force::None {
         guards::nothing_only_here(&survey)?;
-        rescue::save_ignored(ctx, &git, item, checkout, &survey)?;
-    } else {
-        rescue::save_all(ctx, &git, item, checkout, &survey)?;
     }
     detail["worktree_already_gone"] = json!(!checkout.path.exists());
     detail["branch_already_gone"] = json!(tip.is_none());
-    git.remove_worktree(&checkout.path)?;
+    let target = Target { repo, item_id: item.map(|item| item.id), checkout };
+    let save = if force == Force::None { Save::WhatIsLost } else { Save::Everything };
+    destroy(ctx, target, Destruction::RemoveWorktree, save)?;
 
     let may_force_branch = force > Force::None && checkout.branch != ctx.config.base(repo).0;
     let deleted = match tip {
-        Some(tip) if may_force_branch => git.delete_branch(&checkout.branch, &tip),
+        Some(tip) if may_force_branch => {
+            destroy(ctx, target, Destruction::DeleteBranch { tip: &tip }, Save::WhatIsLost)
+        }
         _ => {
             let pulls = item.map_or(&[][..], |item| &item.pull_requests);
-            guards::delete_branch_if_elsewhere(ctx, repo, pulls, &checkout.branch)
+            guards::delete_branch_if_elsewhere(ctx, target, pulls)
         }
     };
     let kept_branch = deleted.err().map(|why| format!("{} is kept: {why:#}", checkout.branch));

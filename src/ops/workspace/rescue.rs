@@ -1,88 +1,77 @@
-//! Saving what a removal would destroy: commits and files to a ref, and loose ignored files to a
-//! folder. The rescue's row is written last, so one that is listed is whole.
+//! Saving work: commits and files to a ref, and loose files, which no commit can hold, to a folder.
+//! The rescue's row is written last, so one that is listed is whole.
+
+use std::path::PathBuf;
 
 use anyhow::Result;
 use serde_json::json;
 
+use super::destroy::Target;
 use crate::audit::Record;
-use crate::model::item::{Checkout, Item};
 use crate::model::time::Time;
 use crate::ops::Ctx;
-use crate::ports::git::Git;
-use crate::ports::git::survey::Survey;
 use crate::store::rescues::Rescue;
 use crate::sys::{files, random};
 
-/// Saves the commits, the files and the loose ignored files. `git` runs in the clone.
-pub fn save_all(
-    ctx: &Ctx,
-    git: &Git,
-    item: Option<&Item>,
-    checkout: &Checkout,
-    survey: &Survey,
-) -> Result<()> {
-    // A rehearsal that made nothing is to leave nothing behind.
-    if ctx.log.simulated && !has_work(git, checkout, survey)? {
-        return save_ignored(ctx, git, item, checkout, survey);
-    }
-    let rescue = save(ctx, git, item, checkout, survey)?;
+/// Saves the checkout as it is, and says where.
+pub fn save_work(ctx: &Ctx, target: Target, loose: &[PathBuf]) -> Result<()> {
+    let rescue = save(ctx, target, loose)?;
     if rescue.has_ref {
         ctx.tell(format!("the work is saved at {}", rescue.git_ref()));
     }
     Ok(())
 }
 
-/// For a checkout whose work is elsewhere: it is saved only if it has loose ignored files.
-pub fn save_ignored(
-    ctx: &Ctx,
-    git: &Git,
-    item: Option<&Item>,
-    checkout: &Checkout,
-    survey: &Survey,
-) -> Result<()> {
-    if survey.loose.iter().any(|path| !checkout.path.join(path).is_symlink()) {
-        save(ctx, git, item, checkout, survey)?;
-    }
+/// For a checkout whose work is elsewhere, so that only its loose files are worth a word.
+pub fn save_loose(ctx: &Ctx, target: Target, loose: &[PathBuf]) -> Result<()> {
+    save(ctx, target, loose)?;
     Ok(())
 }
 
-fn has_work(git: &Git, checkout: &Checkout, survey: &Survey) -> Result<bool> {
-    if !survey.uncommitted.is_empty() || survey.has_detached_commits {
-        return Ok(true);
-    }
-    Ok(git.tip(&checkout.branch)?.is_some_and(|tip| tip != checkout.base_commit))
-}
-
-fn save(
-    ctx: &Ctx,
-    git: &Git,
-    item: Option<&Item>,
-    checkout: &Checkout,
-    survey: &Survey,
-) -> Result<Rescue> {
-    let owner = item.map_or("worktree".into(), |item| format!("item-{}", item.id));
-    let mut rescue = Rescue {
-        id: None,
-        item_id: item.map(|item| item.id),
-        name: format!("{owner}-{}-{}", Time::now().utc_day(), &random::hex()?[..6]),
-        clone: git.folder.clone(),
-        checkout: checkout.clone(),
-        has_ref: false,
-        created_at: Time::now(),
-    };
-    let folder = ctx.config.state.rescues().join(&rescue.name);
-    let detail = json!({"name": rescue.name, "files": survey.loose.len()});
-    let record = Record::new("worktree.rescue").target(checkout.path.display()).with(detail);
-    ctx.log.act(record, |_| {
-        for path in &survey.loose {
-            files::copy(&checkout.path.join(path), &folder.join(path))?;
-        }
-        files::keep_private(&folder)?;
-        rescue.has_ref = git.rescue(checkout, &rescue.git_ref())?;
+/// Keeps one commit that belongs to no checkout. Gives its ref.
+pub fn save_commit(ctx: &Ctx, target: Target, commit: &str) -> Result<String> {
+    let rescue = Rescue { item_id: None, has_ref: true, ..new_rescue(target)? };
+    let name = rescue.git_ref();
+    ctx.log.act(Record::new("git.rescue").target(&name).with(json!({"commit": commit})), |_| {
+        ctx.ports.git(target.repo).keep_at(&name, commit)?;
         ctx.store.add_rescue(&rescue)
     })?;
-    if !survey.loose.is_empty() {
-        ctx.tell(format!("ignored files are saved in {}", folder.display()));
+    Ok(name)
+}
+
+fn new_rescue(target: Target) -> Result<Rescue> {
+    let owner = target.item_id.map_or("worktree".into(), |id| format!("item-{id}"));
+    Ok(Rescue {
+        id: None,
+        item_id: target.item_id,
+        name: format!("{owner}-{}-{}", Time::now().utc_day(), &random::hex()?[..6]),
+        clone: target.repo.path.clone(),
+        checkout: target.checkout.clone(),
+        has_ref: false,
+        created_at: Time::now(),
+    })
+}
+
+fn save(ctx: &Ctx, target: Target, loose: &[PathBuf]) -> Result<Rescue> {
+    let checkout = target.checkout;
+    let mut rescue = new_rescue(target)?;
+    let folder = ctx.config.state.rescues().join(&rescue.name);
+    let detail = json!({"name": rescue.name, "files": loose.len()});
+    let record = Record::new("worktree.rescue").target(checkout.path.display()).with(detail);
+    ctx.log.act(record, |_| {
+        for path in loose {
+            let file = checkout.path.join(path);
+            // A submodule's deleted file is listed too.
+            if file.symlink_metadata().is_ok() {
+                files::copy(&file, &folder.join(path))?;
+            }
+        }
+        files::keep_private(&folder)?;
+        rescue.has_ref = ctx.ports.git(target.repo).rescue(checkout, &rescue.git_ref())?;
+        ctx.store.add_rescue(&rescue)
+    })?;
+    if !loose.is_empty() {
+        ctx.tell(format!("ignored and other loose files are saved in {}", folder.display()));
     }
     Ok(rescue)
 }

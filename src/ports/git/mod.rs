@@ -4,13 +4,16 @@
 //! tampered with. The other files here each add one group of methods to `Git`.
 
 mod clone;
+mod commits;
 mod destroy;
 mod folders;
 mod guard;
-mod integrate;
+
 mod push;
 mod remote;
 mod rescue;
+mod stash;
+mod status;
 pub mod survey;
 mod work;
 mod worktree;
@@ -22,7 +25,10 @@ use std::time::Duration;
 
 use anyhow::Result;
 pub use clone::RemoteUrl;
+pub use commits::Author;
+pub use destroy::{BaseMove, Destruction, Loss};
 pub use push::Moved;
+pub use stash::{Stash, StashedFile};
 
 use crate::audit::Log;
 use crate::config::state_dir::StateDir;
@@ -70,9 +76,6 @@ const ENVIRONMENT: [(&str, &str); 8] = [
 
 const TIMEOUT: Duration = Duration::from_secs(600);
 
-/// Who makes the commits that hold no one's work of their own.
-const IDENTITY: [&str; 4] = ["-c", "user.name=robot-army", "-c", "user.email=robot-army@localhost"];
-
 /// A clone, or one of its worktrees.
 #[derive(Clone)]
 pub struct Git {
@@ -84,6 +87,8 @@ pub struct Git {
     lock: PathBuf,
     /// The file that holds the clone's seal, while it has one.
     seal: PathBuf,
+    /// The file that tells of a move of the user's checkout, while one is under way.
+    move_note: PathBuf,
     /// Its commands are not stopped if we die.
     outlives_us: bool,
     log: Log,
@@ -96,13 +101,15 @@ impl Git {
         let name = text::digest(repo.path.as_os_str().as_encoded_bytes());
         let clone = repo.path.clone();
         let lock = state.lock(format_args!("clone-{name}"));
-        let seal = state.0.join("seals").join(name);
+        let seal = state.0.join("seals").join(&name);
+        let move_note = state.checkout_moves().join(name);
         Git {
             folder: clone.clone(),
             clone,
             remote: repo.remote.clone(),
             lock,
             seal,
+            move_note,
             outlives_us: false,
             log,
             variables: Vec::new(),

@@ -1,17 +1,15 @@
 //! Saves a checkout to a ref, and brings it back.
 //!
 //! A rescue is a commit of the worktree's files. Its first parent is a commit of the index, whose
-//! own parent is HEAD. The branch's tip is a second parent where it is not HEAD.
-
-use std::path::Path;
+//! own parent is HEAD. The branch's tip is a second parent where it is not HEAD, or where there are
+//! more: the commits that were left behind on a detached HEAD.
 
 use anyhow::{Context, Result};
 use serde_json::json;
 
-use super::{Git, IDENTITY};
+use super::Git;
 use crate::audit::Record;
 use crate::model::item::Checkout;
-use crate::sys::{files, random};
 
 /// The trees of a worktree's index and of its files.
 struct Snapshot {
@@ -27,7 +25,7 @@ impl Git {
         self.log.act(record, |detail| {
             let Some(commit) = self.commit_rescue(checkout)? else { return Ok(false) };
             detail["commit"] = json!(commit);
-            self.run(&["update-ref", name, &commit])?;
+            self.keep_at(name, &commit)?;
             Ok(true)
         })
     }
@@ -36,24 +34,25 @@ impl Git {
     fn commit_rescue(&self, checkout: &Checkout) -> Result<Option<String>> {
         let worktree = self.within(&checkout.path);
         let tip = self.tip(&checkout.branch)?;
-        let has_files = checkout.path.exists();
-        let head = if has_files { worktree.commit_of("HEAD")? } else { tip.clone() };
-        let Some(head) = head else { return Ok(None) };
+        let has_files = checkout.path.exists() && self.record_of(&checkout.path)?.is_some();
+        let tips = if has_files { worktree.tips_of_head()? } else { Vec::from_iter(tip.clone()) };
+        let Some((head, left_behind)) = tips.split_first() else { return Ok(None) };
         let committed = format!("{head}^{{tree}}");
         let snapshot = if has_files {
             worktree.snapshot(&committed)?
         } else {
             Snapshot { staged: committed.clone(), files: committed }
         };
-        let index = self.commit_tree(&snapshot.staged, &[&head], "Staged files")?;
+        let git = self.as_robot_army();
+        let index = git.commit_tree(&snapshot.staged, &[head], "Staged files")?;
         let mut parents = vec![index.as_str()];
-        if let Some(tip) = &tip
-            && *tip != head
-        {
+        let tip = tip.as_ref().unwrap_or(head);
+        if tip != head || !left_behind.is_empty() {
             parents.push(tip);
         }
+        parents.extend(left_behind.iter().filter(|commit| *commit != tip).map(String::as_str));
         let message = format!("Rescue of {}", checkout.branch);
-        Ok(Some(self.commit_tree(&snapshot.files, &parents, &message)?))
+        Ok(Some(git.commit_tree(&snapshot.files, &parents, &message)?))
     }
 
     /// Writes the trees without touching the real index. `committed` is the tree of HEAD.
@@ -61,42 +60,18 @@ impl Git {
         // An index with conflicts has no tree; the files hold both sides.
         let staged = self.attempt(&["write-tree"], b"")?;
         let staged = if staged.end.is_success() { staged.text() } else { committed.into() };
-        // A new index has no flags that would hide a change.
+        // What a sparse checkout leaves out has not been deleted.
+        let mut left_out = self.index()?;
+        left_out.retain(|entry| entry.is_hidden && !self.folder.join(&entry.path).exists());
+        // A new index has no other flags that would hide a change.
         let files = self.with_scratch_index(|scratch| {
-            scratch.run(&["read-tree", &staged])?;
-            scratch.run(&[
-                "-c",
-                "core.sparseCheckout=false",
-                "-c",
-                "core.ignoreStat=false",
-                "-c",
-                "core.safecrlf=false",
-                "add",
-                "--all",
-            ])?;
+            scratch.run(&["-c", "core.sparseCheckout=false", "read-tree", &staged])?;
+            scratch.stage_all()?;
+            let left_out: Vec<_> = left_out.into_iter().map(|entry| entry.path).collect();
+            scratch.stage_as_in(&staged, &left_out)?;
             scratch.run(&["write-tree"])
         })?;
         Ok(Snapshot { staged, files })
-    }
-
-    /// Does the work with a new, empty index, which is removed afterwards.
-    pub(super) fn with_scratch_index<T>(&self, work: impl FnOnce(&Git) -> Result<T>) -> Result<T> {
-        let index = self.lock.with_file_name(format!(".index-{}.tmp", random::hex()?));
-        files::make_folder(index.parent().unwrap_or(Path::new("/")))?;
-        let result = work(&self.with_variable("GIT_INDEX_FILE", &index));
-        files::remove(&index)?;
-        result
-    }
-
-    pub(super) fn commit_tree(
-        &self,
-        tree: &str,
-        parents: &[&str],
-        message: &str,
-    ) -> Result<String> {
-        let parents: Vec<&str> = parents.iter().flat_map(|parent| ["-p", parent]).collect();
-        let arguments = [&IDENTITY[..], &["commit-tree", "--no-gpg-sign", tree], &parents].concat();
-        Ok(self.feed(&arguments, message.as_bytes())?.text())
     }
 
     /// Makes the worktree again, with its branch, index and files as they were saved.
@@ -122,13 +97,8 @@ impl Git {
             inside.run(&["checkout", "--quiet", "--detach", &head])?;
         }
         // The rescue itself holds the files, and its first parent the index.
-        inside.run(&["read-tree", "--reset", "-u", name])?;
-        inside.run(&["read-tree", "--reset", &format!("{name}^")])?;
-        Ok(())
-    }
-
-    pub fn delete_ref(&self, name: &str) -> Result<()> {
-        self.run(&["update-ref", "-d", name])?;
+        inside.run(&["read-tree", "-m", "-u", "HEAD", name])?;
+        inside.run(&["read-tree", "-m", &format!("{name}^")])?;
         Ok(())
     }
 }

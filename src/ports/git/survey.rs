@@ -33,6 +33,21 @@ pub struct Survey {
     pub loose: Vec<PathBuf>,
 }
 
+impl Survey {
+    /// No rescue can hold such work, so nothing removes it.
+    pub fn refuse_inner_work(&self) -> Result<()> {
+        if !self.inner_work.is_empty() {
+            refuse!(
+                WorkOnlyHere,
+                "a submodule or inner repository has work that exists only there: {}; push it, or \
+             move it out",
+                crate::model::text::some_paths(&self.inner_work)
+            );
+        }
+        Ok(())
+    }
+}
+
 enum Status {
     Changed,
     Untracked,

@@ -1,136 +1,191 @@
-//! Works in an unattended worktree: commits what is left there, measures it, and puts it back.
+//! Works in an unattended worktree: commits what is left there, and measures it. Nothing here
+//! discards anything.
 //!
-//! Some of these functions discard changes, so they are never for a folder that a person works in.
 //! `brought` is always the paths that `link` and `copy` steps put there, which are no one's work.
 
+use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::{Git, IDENTITY};
+use super::Git;
+use super::status::{is_listed_as_repository, joined, path_of};
 use crate::model::build::change::Change;
 use crate::sys::files;
 
 impl Git {
-    pub fn head(&self) -> Result<String> {
-        self.run(&["rev-parse", "HEAD"])
-    }
-
-    pub fn tree(&self) -> Result<String> {
-        self.run(&["rev-parse", "HEAD^{tree}"])
-    }
-
-    /// Clears what a git that was killed here left behind. Only the worktree's sole user may call
-    /// this.
+    /// Clears the locks of a git that was killed here, and what was set aside for gates. Only the
+    /// worktree's sole user may call this.
     pub fn recover(&self, branch: &str) -> Result<()> {
-        let own = self.own_folder()?;
-        for lock in [
-            own.join("index.lock"),
-            own.join("HEAD.lock"),
-            own.join("ORIG_HEAD.lock"),
-            self.common_folder()?.join(format!("refs/heads/{branch}.lock")),
-        ] {
+        for lock in self.locks_left_on(branch)? {
             files::remove(&lock)?;
         }
-        self.abort_rebase()?;
         self.bring_back_ignored()
     }
 
-    /// The folders in which git keeps a rebase that is under way.
-    pub fn rebase_states(&self) -> Result<impl Iterator<Item = PathBuf>> {
-        let own = self.own_folder()?;
-        let states = ["rebase-merge", "rebase-apply"].map(|name| own.join(name));
-        Ok(states.into_iter().filter(|state| state.exists()))
+    /// Checks the branch out, taking uncommitted changes along. Gives false, and changes nothing,
+    /// if they are in the way.
+    pub fn switch_to(&self, branch: &str) -> Result<bool> {
+        Ok(self.attempt(&["switch", "--quiet", "--no-guess", branch], b"")?.end.is_success())
     }
 
-    pub(super) fn abort_rebase(&self) -> Result<()> {
-        for state in self.rebase_states()? {
-            // One that was killed as it began has too little state to abort, and has moved nothing.
-            if !self.attempt(&["rebase", "--abort"], b"")?.end.is_success() {
-                files::remove(&state)?;
-            }
+    /// Merges `other` as far as git can, and gives the files that are left with conflicts.
+    pub fn begin_merge(&self, other: &str) -> Result<Vec<PathBuf>> {
+        if !self.is_merging()? {
+            let merge = ["merge", "--quiet", "--no-commit", "--no-ff", "--no-autostash"];
+            self.as_user()?.ask(&[&merge[..], &["--no-verify-signatures", other]].concat())?;
         }
-        Ok(())
+        Ok(self.conflicts()?.into_iter().map(|conflict| conflict.path).collect())
     }
 
-    pub(super) fn commit(&self, message: &str, more_arguments: &[&str]) -> Result<()> {
-        let commit = ["commit", "--quiet", "--no-gpg-sign", "--allow-empty", "--file=-"];
-        self.feed(&[&IDENTITY[..], &commit, more_arguments].concat(), message.as_bytes())?;
-        Ok(())
-    }
-
-    /// Leaves all that is in the worktree committed on `branch`, but for what was `brought`.
-    pub fn commit_leftovers(&self, branch: &str, brought: &[&str], message: &str) -> Result<()> {
-        let own = self.own_folder()?;
-        self.abort_rebase()?;
-        let head = files::read_text(&own.join("HEAD"))?.unwrap_or_default();
-        if head.trim() != format!("ref: refs/heads/{branch}") {
-            self.run(&["checkout", "--quiet", "-B", branch])?;
-        }
+    /// Commits all that is in the worktree, but for what was `brought`. That ends a merge.
+    pub fn commit_leftovers(&self, brought: &[&str], message: &str) -> Result<()> {
         self.unhide_changes()?;
-        let is_brought =
-            |path: &String| brought.iter().any(|root| Path::new(path).starts_with(root));
-        let is_clean = self.dirty()?.iter().all(is_brought);
-        let is_merging = own.join("MERGE_HEAD").exists();
-        if is_clean && !is_merging {
+        let is_merging = self.is_merging()?;
+        if self.dirty_but_for(brought)?.is_empty() && !is_merging {
             return Ok(());
         }
-        self.run(&["add", "--all"])?;
-        if !brought.is_empty() {
-            self.run(&[&["reset", "--quiet", "--"], brought].concat())?;
+        self.stage_all()?;
+        self.stage_as_in("HEAD", &brought.iter().map(PathBuf::from).collect::<Vec<_>>())?;
+        let is_any_staged =
+            self.ask(&["diff-index", "--cached", "--quiet", "HEAD", "--"])?.is_none();
+        if is_any_staged || is_merging {
+            self.commit_staged(message)?;
         }
-        self.commit(message, &[])
+        Ok(())
+    }
+
+    pub fn commit_staged(&self, message: &str) -> Result<()> {
+        let commit = ["commit", "--quiet", "--no-gpg-sign", "--allow-empty", "--file=-"];
+        self.as_user()?.feed(&commit, message.as_bytes())?;
+        Ok(())
+    }
+
+    /// Stages every file, outside a sparse checkout's cone too. An inner repository is no file.
+    pub(super) fn stage_all(&self) -> Result<()> {
+        let mut pathspecs = vec![OsString::from(".")];
+        for path in self.paths(&["ls-files", "-z", "--others", "--exclude-standard"])? {
+            if is_listed_as_repository(&path) {
+                let mut exclusion = OsString::from(":(exclude,literal)");
+                exclusion.push(path);
+                pathspecs.push(exclusion);
+            }
+        }
+        let arguments = [
+            "-c",
+            "core.sparseCheckout=false",
+            "-c",
+            "core.ignoreStat=false",
+            "-c",
+            "core.safecrlf=false",
+            "add",
+            "--all",
+            "--pathspec-from-file=-",
+            "--pathspec-file-nul",
+        ];
+        self.with_variable("GIT_LITERAL_PATHSPECS", "0").feed(&arguments, &joined(pathspecs))?;
+        Ok(())
+    }
+
+    /// Makes the index hold what `commit` has at these paths and under them. No file changes.
+    pub fn stage_as_in(&self, commit: &str, paths: &[PathBuf]) -> Result<()> {
+        if paths.is_empty() {
+            return Ok(());
+        }
+        let wanted: std::collections::HashSet<&Path> = paths.iter().map(PathBuf::as_path).collect();
+        let mut entries = Vec::new();
+        let differences = self.entries(&["diff-index", "--cached", "-z", commit, "--"])?;
+        for pair in differences.chunks_exact(2) {
+            let about = String::from_utf8_lossy(&pair[0]);
+            let [mode, _, object, ..] = about.split(' ').collect::<Vec<_>>()[..] else { continue };
+            if path_of(&pair[1]).ancestors().any(|path| wanted.contains(path)) {
+                // A mode of zero removes the entry.
+                entries.extend(format!("{} {object}\t", mode.trim_start_matches(':')).bytes());
+                entries.extend(&pair[1]);
+                entries.push(0);
+            }
+        }
+        if !entries.is_empty() {
+            self.feed(&["update-index", "--replace", "-z", "--index-info"], &entries)?;
+        }
+        Ok(())
+    }
+
+    /// Makes the index hold this content at the path, in the mode that the path has there.
+    pub(super) fn stage_text(&self, path: &str, content: &[u8]) -> Result<()> {
+        let blob = self.feed(&["hash-object", "-w", "--stdin"], content)?.text();
+        let is_executable = self.run(&["ls-files", "--stage", "--", path])?.starts_with("100755");
+        let mode = if is_executable { "100755" } else { "100644" };
+        self.run(&["update-index", "--add", "--cacheinfo", mode, &blob, path])?;
+        Ok(())
     }
 
     /// Clears the assume-unchanged and skip-worktree marks of the files that are present, since
-    /// `git add` would pass over their changes.
-    fn unhide_changes(&self) -> Result<()> {
-        let mut hidden = Vec::new();
-        for entry in self.entries(&["ls-files", "-z", "-v"])? {
-            let is_marked = entry[0] == b'S' || entry[0].is_ascii_lowercase();
-            let path = &entry[2..];
-            if is_marked && self.folder.join(String::from_utf8_lossy(path).as_ref()).exists() {
-                hidden.extend(path);
-                hidden.push(0);
-            }
-        }
+    /// git would pass over their changes.
+    pub(super) fn unhide_changes(&self) -> Result<()> {
+        let mut hidden = self.index()?;
+        hidden.retain(|entry| entry.is_hidden && self.folder.join(&entry.path).exists());
         if !hidden.is_empty() {
+            let paths = joined(hidden.iter().map(|entry| &entry.path));
             for flag in ["--no-assume-unchanged", "--no-skip-worktree"] {
-                self.feed(&["update-index", flag, "-z", "--stdin"], &hidden)?;
+                self.feed(&["update-index", flag, "-z", "--stdin"], &paths)?;
             }
         }
         Ok(())
     }
 
-    /// Paths that are changed, staged or untracked.
-    pub fn dirty(&self) -> Result<Vec<String>> {
-        let entries = self.entries(&[
-            "status",
-            "--porcelain",
-            "-z",
-            "--no-renames",
-            "--untracked-files=all",
-        ])?;
-        Ok(entries
-            .iter()
-            .filter_map(|entry| Some(String::from_utf8_lossy(entry.get(3..)?).into()))
-            .collect())
+    /// The paths under `brought` that a commit of HEAD beyond `shared` touches. A file that `base`
+    /// tracks counts only if it is as the step left it, since an edit of it is work.
+    pub fn brought_in_commits(
+        &self,
+        brought: &[&str],
+        base: &str,
+        shared: &[String],
+    ) -> Result<Vec<PathBuf>> {
+        if brought.is_empty() {
+            return Ok(Vec::new());
+        }
+        let log =
+            ["log", "--cc", "--full-history", "--no-renames", "--name-only", "-z", "--format="];
+        let shared: Vec<&str> = shared.iter().map(String::as_str).collect();
+        let touched =
+            self.paths(&[&log[..], &["HEAD", "--not"], &shared, &["--"], brought].concat())?;
+        let tracked =
+            self.paths(&[&["ls-tree", "-r", "--name-only", "-z", base, "--"], brought].concat())?;
+        let mut found = Vec::new();
+        for path in touched {
+            if !tracked.contains(&path) || self.is_as_in_clone(&path, base)? {
+                found.push(path);
+            }
+        }
+        Ok(found)
     }
 
-    /// Drops all that has happened here since `commit`, but for ignored files and what was
-    /// `brought`.
-    pub fn put_back(&self, branch: &str, commit: &str, brought: &[&str]) -> Result<()> {
-        self.abort_rebase()?;
-        self.run(&["checkout", "--quiet", "--force", "-B", branch, commit])?;
-        self.clean(brought)
+    /// Whether HEAD has at this path a link into the clone, or the clone's own version of the file.
+    fn is_as_in_clone(&self, path: &Path, base: &str) -> Result<bool> {
+        let Some(committed) = self.file_at("HEAD", path, &["--filters"])? else { return Ok(false) };
+        let Some(original) = files::optional(self.clone.join(path).canonicalize())? else {
+            return Ok(false);
+        };
+        let is_link = OsStr::new(&original).as_encoded_bytes() == committed;
+        let is_copy = original.is_file() && std::fs::read(&original)? == committed;
+        Ok((is_link || is_copy) && self.file_at(base, path, &["--filters"])? != Some(committed))
     }
 
-    /// Removes untracked files, but for those that are ignored or were `brought`.
-    pub fn clean(&self, brought: &[&str]) -> Result<()> {
-        let mut arguments = vec!["clean".to_owned(), "-ffdq".to_owned()];
-        arguments.extend(brought.iter().map(|path| format!("--exclude=/{path}")));
-        self.feed(&arguments, b"")?;
-        Ok(())
+    /// The commit at which HEAD left `base`.
+    pub fn fork_point(&self, base: &str) -> Result<String> {
+        self.run(&["merge-base", "HEAD", base])
+    }
+
+    /// Whether a branch or a tag of this repository's remote holds the commit now.
+    pub fn is_on_its_remote(&self, commit: &str) -> Result<bool> {
+        if self.commit_of(commit)?.is_none() || self.run(&["remote"])?.is_empty() {
+            return Ok(false);
+        }
+        self.run(&["fetch", "--quiet", "--no-recurse-submodules"])?;
+        let listed = self.run(&["ls-remote", "--quiet", "--heads", "--tags"])?;
+        let tips = listed.lines().filter_map(|line| Some(line.split_once('\t')?.0.to_owned()));
+        Ok(self.count_only_here(commit, &tips.collect::<Vec<_>>())? == 0)
     }
 
     /// What HEAD changes since it left `base`.
@@ -172,20 +227,6 @@ impl Git {
             &format!("{base}...{tip}"),
             "--",
         ])
-    }
-
-    /// The ignored paths that are present. An ignored folder is listed without its contents.
-    pub fn ignored(&self) -> Result<Vec<String>> {
-        let entries = self.entries(&[
-            "status",
-            "--porcelain",
-            "-z",
-            "--no-renames",
-            "--untracked-files=normal",
-            "--ignored=matching",
-        ])?;
-        let paths = entries.iter().filter_map(|entry| entry.strip_prefix(b"!! "));
-        Ok(paths.map(|path| String::from_utf8_lossy(path).trim_end_matches('/').into()).collect())
     }
 
     /// Moves ignored paths out of sight until `bring_back_ignored`.

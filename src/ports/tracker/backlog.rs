@@ -1,8 +1,6 @@
 //! The rows of a backlog file. It is read as the base has it committed, and only when the base has
 //! moved. A row is closed by the commit that marks it Done.
 
-use std::path::Path;
-
 use anyhow::{Context, Result, bail};
 
 use super::{Depth, Edit, Intake, Rules, Tracker, next_in_turn};
@@ -18,7 +16,7 @@ use crate::model::task::{Dependency, DependencyState, Eligibility, Task};
 use crate::model::time::Time;
 use crate::ports::Ports;
 use crate::store::anomalies::AnomalyKind;
-use crate::sys::files;
+
 
 const MOST_PROBLEMS_SHOWN: usize = 20;
 
@@ -112,17 +110,13 @@ impl Tracker for Backlog {
         ports: &Ports,
         repo: &Repo,
         item: &Item,
-        worktree: &Path,
+        commit: &str,
     ) -> Result<Option<Edit>> {
         let Some(file) = ports.config.backlog(repo) else { return Ok(None) };
-        let Some(text) = files::read_inside(worktree, file)? else { return Ok(None) };
-        // Writing back a lossy reading would change more than the one cell.
-        if text.contains(char::REPLACEMENT_CHARACTER)
-            && str::from_utf8(&std::fs::read(worktree.join(file))?).is_err()
-        {
-            bail!("{file} is no longer UTF-8");
-        }
-        let Some(content) = format::Backlog::with_done(&text, &[&item.reference]) else {
+        let Some(bytes) = ports.git(repo).committed(commit, file, LARGEST_FILE)? else { return Ok(None) };
+// Writing back a lossy reading would change more than the one cell.
+let Ok(text) = String::from_utf8(bytes) else { bail!("{file} is no longer UTF-8") };
+let Some(content) = format::Backlog::with_done(&text, &[&item.reference]) else {
             return Ok(None);
         };
         Ok(Some(Edit {

@@ -4,8 +4,6 @@
 //! rotation, and if it has issues that the probe cannot see, it is listed on every poll.
 
 use std::collections::BTreeSet;
-use std::path::Path;
-
 use anyhow::Result;
 use serde_json::json;
 
@@ -75,7 +73,7 @@ impl Tracker for Issue {
         Some(Message::CloseIssue { repo_key: item.repo_key.clone(), number: item.issue_number()? })
     }
 
-    fn closing_edit(&self, _: &Ports, _: &Repo, _: &Item, _: &Path) -> Result<Option<Edit>> {
+    fn closing_edit(&self, _: &Ports, _: &Repo, _: &Item, _: &str) -> Result<Option<Edit>> {
         Ok(None)
     }
 }

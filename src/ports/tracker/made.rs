@@ -1,7 +1,5 @@
 //! Items that we made ourselves. Each is its own task, so there is nothing to list or to close.
 
-use std::path::Path;
-
 use anyhow::Result;
 
 use super::{Depth, Edit, Intake, Rules, Tracker};
@@ -54,7 +52,7 @@ impl Tracker for Made {
         None
     }
 
-    fn closing_edit(&self, _: &Ports, _: &Repo, _: &Item, _: &Path) -> Result<Option<Edit>> {
+    fn closing_edit(&self, _: &Ports, _: &Repo, _: &Item, _: &str) -> Result<Option<Edit>> {
         Ok(None)
     }
 }

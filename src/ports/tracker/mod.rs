@@ -4,8 +4,6 @@
 //! A listing is the whole of what a repository has there, so a task that is not in it has gone. A
 //! tracker that could not read everything lists nothing.
 
-use std::path::Path;
-
 use anyhow::Result;
 
 use super::Ports;
@@ -52,13 +50,13 @@ pub trait Tracker {
     /// The message that closes the item's task once its work is on the base, if that needs one.
     fn closing_message(&self, item: &Item) -> Option<Message>;
 
-    /// The edit of this worktree that closes the item's task when it is merged, if that needs one.
+    /// The edit of this commit that closes the item's task when it is merged, if that needs one.
     fn closing_edit(
         &self,
         ports: &Ports,
         repo: &Repo,
         item: &Item,
-        worktree: &Path,
+        commit: &str,
     ) -> Result<Option<Edit>>;
 }
 

@@ -2,7 +2,9 @@
 
 use super::ItemChange;
 use crate::model::backoff::Backoff;
-use crate::model::build::{Attempt, CommitRange, Complaint, Phase, Proof, RunMembership};
+use crate::model::build::{
+    Attempt, Blocked, CommitRange, Complaint, Obstacle, Phase, Proof, RunMembership,
+};
 use crate::model::hold::HoldReason;
 use crate::model::item::{Item, StartDelay};
 use crate::model::time::Time;
@@ -37,6 +39,10 @@ pub enum BuildChange {
     Struck(Complaint),
     /// The session failed through no fault of the item's, so the next is delayed.
     FailedFromOutside(Option<HoldReason>),
+    /// Its work is finished, and cannot land until the user acts.
+    Blocked(Obstacle, String),
+    StillCannotSign,
+    Unblocked,
     /// Its pipeline was killed.
     Killed,
     /// It is not started again by itself after a kill, so its cycle is over.
@@ -94,6 +100,17 @@ impl ItemChange for BuildChange {
                 item.start_delay = StartDelay::AfterFailure(Backoff::after_failures(failures, now));
                 item.setback = setback;
             }
+            BuildChange::Blocked(obstacle, reason) => {
+                build.blocked = Some(Blocked { obstacle, reason })
+            }
+            BuildChange::StillCannotSign => {
+                if let Some(Blocked { obstacle: Obstacle::Signing(backoff), .. }) =
+                    &mut build.blocked
+                {
+                    *backoff = backoff.after_failure(now);
+                }
+            }
+            BuildChange::Unblocked => build.blocked = None,
             BuildChange::Killed => build.kills += 1,
             BuildChange::StoppedAfterKill => {
                 build.kills = 0;

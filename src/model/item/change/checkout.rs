@@ -19,6 +19,10 @@ pub enum CheckoutChange {
     Compared(String),
     /// Its commits are on the base.
     Landed,
+    /// These entries are on the stash, and its agent is about to work.
+    StashesSeen(Vec<String>),
+    /// Its agent has stopped, and every entry that was seen is still reachable.
+    StashesChecked,
     /// The furthest Spec Kit step in its worktree, and that step's feature.
     SpecKitReached(Step, String),
     /// A cleanup was tried. One that kept something is tried again after a back-off.
@@ -38,6 +42,7 @@ impl ItemChange for CheckoutChange {
             (CheckoutChange::Discarded, _) => {
                 item.checkout = None;
                 item.build.failed_tip = None;
+                item.build.blocked = None;
             }
             (CheckoutChange::Restored(checkout), _) => {
                 item.checkout = Some(checkout);
@@ -54,6 +59,12 @@ impl ItemChange for CheckoutChange {
             }
             (CheckoutChange::Compared(pair), Some(checkout)) => checkout.compared = Some(pair),
             (CheckoutChange::Landed, Some(checkout)) => checkout.landed = true,
+            (CheckoutChange::StashesSeen(stack), Some(checkout)) => {
+                checkout.stashes.extend(stack);
+                checkout.stashes.sort();
+                checkout.stashes.dedup();
+            }
+            (CheckoutChange::StashesChecked, Some(checkout)) => checkout.stashes.clear(),
             (CheckoutChange::SpecKitReached(step, feature), Some(checkout)) => {
                 if let Some(progress) = &mut checkout.speckit {
                     progress.reached = Some((step, feature));

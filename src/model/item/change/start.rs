@@ -62,6 +62,7 @@ impl ItemChange for StartChange {
                 item.setback = None;
                 item.build.is_unattended = mode == Mode::Unattended;
                 item.build.builder = builder;
+                item.build.blocked = None;
                 clear_for(item, how);
             }
             StartChange::SetBack(setback) => {

@@ -1,0 +1,109 @@
+//! Getting an item's work, and nothing else, onto its branch.
+
+use anyhow::Result;
+
+use super::Workspace;
+use super::destroy::Save;
+use crate::model::text;
+use crate::ports::git::Destruction;
+
+impl Workspace<'_> {
+    /// Commits what an agent has left. A merge with unresolved conflicts stays as it is, for the
+    /// gates to send back.
+    pub fn commit_leftovers(&self) -> Result<()> {
+        self.return_to_branch()?;
+        if !self.git.unresolved()?.is_empty() {
+            return Ok(());
+        }
+        let message =
+            format!("{}\n\nWhat the agent left uncommitted on {}.", self.title(), self.item);
+        self.git.commit_leftovers(&self.brought(), &message)
+    }
+
+    /// The work is where HEAD is only if it was committed there. Else the agent was looking around.
+    fn return_to_branch(&self) -> Result<()> {
+        let git = &self.git;
+        let branch = &self.checkout.branch;
+        if git.is_rebasing()? {
+            return self.reset_to(&self.tip()?);
+        }
+        if git.current_branch()?.as_ref() == Some(branch) {
+            return Ok(());
+        }
+        let head = git.head()?;
+        let has_newer_work = match git.tip(branch)? {
+            Some(tip) => !git.is_ancestor(&head, &tip)? && git.was_made_here(&head)?,
+            None => true,
+        };
+        if has_newer_work || head == self.tip()? {
+            self.destroy(Destruction::MoveBranchToHead, Save::WhatIsLost)
+        } else if git.switch_to(branch)? {
+            Ok(())
+        } else {
+            self.reset_to(&self.tip()?)
+        }
+    }
+
+    /// Takes what steps brought, and others' stashes, out of the branch and out of its history. The
+    /// worktree must be clean.
+    pub fn leave_out_what_is_not_work(&self) -> Result<()> {
+        let git = &self.git;
+        let base = self.upstream_base();
+        let had_stashes = self.give_back_stashes()?;
+        let brought = git.brought_in_commits(&self.brought(), &base, &self.shared_commits())?;
+        if !brought.is_empty() {
+            git.stage_as_in(&git.fork_point(&base)?, &brought)?;
+            (self.show)(&format!(
+                "{} came from a post_create step, and is left out of the work",
+                text::some_paths(&brought)
+            ));
+        }
+        if had_stashes || !brought.is_empty() {
+            git.commit_staged("Leave out what is not this work")?;
+            self.squash(&self.shared_commits())?;
+        }
+        Ok(())
+    }
+
+    /// Makes all that the branch has beyond `shared` one commit.
+    pub fn squash(&self, shared: &[String]) -> Result<()> {
+        self.reset_to(&self.git.squashed(shared, &self.title())?)
+    }
+
+    /// Rebases the branch. Gives false, with the work as it was, if that conflicts.
+    pub fn rebase(&self, onto: &str) -> Result<bool> {
+        self.reset_to(&self.tip()?)?;
+        if self.git.has_work_in_merges(onto)? {
+            self.squash(&[onto.into(), self.upstream_base()])?;
+        }
+        let tip = self.tip()?;
+        let rebased = self.git.copy_onto(&tip, onto)?;
+        self.reset_to(rebased.as_ref().unwrap_or(&tip))?;
+        Ok(rebased.is_some())
+    }
+
+    /// Signs the branch's own commits, if the user's config wants that. Gives the branch's tip.
+    pub fn sign(&self) -> Result<String> {
+        let tip = self.tip()?;
+        let signed = self.git.signed(&tip, &self.shared_commits())?;
+        if signed != tip {
+            self.replace_tip(&tip, &signed)?;
+        }
+        Ok(signed)
+    }
+
+    /// What others may have built on, and is therefore never rewritten.
+    fn shared_commits(&self) -> Vec<String> {
+        let mut shared = vec![self.upstream_base()];
+        let is_follow_up =
+            self.item.build.attempt.as_ref().is_some_and(|attempt| attempt.feedback.is_some());
+        if is_follow_up {
+            shared.extend(self.item.build.pushed.clone());
+        }
+        shared
+    }
+
+    fn title(&self) -> String {
+        text::one_line(&self.item.title)
+    }
+}
