@@ -26,10 +26,12 @@ bench: build
 	tests/need.sh git tmux jq node time faketime
 	cargo test --locked --quiet --test bench -- $(CASE)
 
-# To repeat its choices: make soak SEED=n
+# To repeat the choices of the first: make soak SEED=n
+# One seed of the second: INTERLEAVING_SEED=n cargo test --test suite interleaving::short
 soak:
 	tests/need.sh cc git tmux flock
 	cargo test --locked --quiet --test suite -- --ignored --nocapture soak::full
+	cargo test --locked --quiet --test suite -- --ignored --nocapture interleaving::full
 
 demo:
 	tests/need.sh cc git

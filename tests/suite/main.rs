@@ -22,6 +22,7 @@ mod follow_up;
 mod health;
 mod holds;
 mod hosts;
+mod interleaving;
 mod journey;
 mod layers;
 mod log_reading;
