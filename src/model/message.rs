@@ -21,6 +21,9 @@ pub enum Message {
 pub struct NewPull {
     pub repo_key: String,
     pub branch: String,
+    /// Who owns the fork that holds the branch, if the repository itself does not.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fork_owner: Option<String>,
     /// The commit that was pushed to the branch.
     pub head: String,
     pub base: String,

@@ -4,6 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::path::PathBuf;
 
+use serde::{Deserialize, Serialize};
+
 use super::time::Time;
 
 pub const LOCAL: &str = "local:";
@@ -33,11 +35,24 @@ impl fmt::Display for ForgeName {
 /// The committed agent settings of a commit: each path with its git object id.
 pub type Fingerprint = BTreeMap<String, String>;
 
+/// The user's own remote, such as a fork. It gets items' branches and claims.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PushRemote {
+    pub name: String,
+    /// Where its URLs led at onboarding, without credentials.
+    pub origins: BTreeSet<String>,
+    /// Who owns it on the forge, if it is a fork.
+    pub fork_owner: Option<String>,
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Repo {
     pub key: String,
     pub path: PathBuf,
+    /// The remote that the base comes from.
     pub remote: Option<String>,
+    /// `None` where `remote` is pushed to as well.
+    pub push_remote: Option<PushRemote>,
     /// Where the remote led at onboarding, without credentials.
     pub origin: Option<String>,
     pub remote_head: Option<String>,
@@ -55,6 +70,16 @@ impl Repo {
 
     pub fn has_forge(&self) -> bool {
         self.forge().is_some()
+    }
+
+    /// The remote that items' branches go to.
+    pub fn remote_to_push_to(&self) -> Option<&str> {
+        self.push_remote.as_ref().map(|own| own.name.as_str()).or(self.remote.as_deref())
+    }
+
+    /// Who owns the fork that its pull requests come from, if they come from one.
+    pub fn fork_owner(&self) -> Option<&str> {
+        self.push_remote.as_ref()?.fork_owner.as_deref()
     }
 
     /// The agent settings that are not as they were approved.
@@ -137,6 +162,10 @@ impl Origin {
     pub fn normalised(url: &str) -> String {
         Origin::parse(url)
             .map_or_else(|| super::text::digest(url), |origin| origin.to_string().to_lowercase())
+    }
+
+    pub fn all_normalised(urls: &[String]) -> BTreeSet<String> {
+        urls.iter().map(|url| Origin::normalised(url)).collect()
     }
 
     pub fn key(&self) -> String {

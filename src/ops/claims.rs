@@ -66,6 +66,11 @@ fn done_ref(item: &Item) -> String {
     format!("{REFS}done/{}", item.reference)
 }
 
+/// Claims are kept on the user's own remote, since the base's may be closed to them.
+fn claims_git(ctx: &Ctx, repo: &Repo) -> Git {
+    ctx.ports.git(repo).at_push_remote()
+}
+
 fn remote_claims(git: &Git) -> Result<HashMap<String, String>> {
     Ok(git.remote_refs(REFS)?.into_iter().collect())
 }
@@ -117,7 +122,7 @@ pub fn take(ctx: &Ctx, repo: &Repo, item: &Item, taking: Taking) -> Result<Outco
     if !ctx.config.fleet.claims || repo.remote.is_none() {
         return Ok(Outcome::Ours);
     }
-    let git = ctx.ports.git(repo);
+    let git = claims_git(ctx, repo);
     let detail = json!({"force": taking == Taking::FromAnyone});
     let record = Record::new("fleet.claim").item(item.id).with(detail);
     let outcome = ctx.ports.effect(Reach::Outward, record, |detail| {
@@ -215,7 +220,7 @@ fn needs_claim(item: &Item) -> bool {
 }
 
 fn release(ctx: &Ctx, repo: &Repo, item: &Item, claim: &Claim) -> Result<()> {
-    let git = ctx.ports.git(repo);
+    let git = claims_git(ctx, repo);
     let check = |moved: Moved| match moved {
         Moved::Yes | Moved::Stale => Ok(()),
         Moved::Refused(why) | Moved::NotNow(why) => {
@@ -234,7 +239,7 @@ fn release(ctx: &Ctx, repo: &Repo, item: &Item, claim: &Claim) -> Result<()> {
 
 /// If another machine has taken the item over, our session on it is ended.
 fn renew(ctx: &Ctx, repo: &Repo, item: &Item, claim: &Claim) -> Result<()> {
-    if push_claim(ctx, &ctx.ports.git(repo), item, Some(&claim.commit))? {
+    if push_claim(ctx, &claims_git(ctx, repo), item, Some(&claim.commit))? {
         return Ok(());
     }
     let Outcome::Elsewhere(why) = take(ctx, repo, item, Taking::IfFree)? else { return Ok(()) };
@@ -276,7 +281,7 @@ pub fn maintain_all(ctx: &Ctx) -> Result<()> {
 }
 
 fn look_at_others_claims(ctx: &Ctx, repo_key: &str, items: &[&Item]) -> Result<()> {
-    let git = ctx.ports.git(&ctx.store.repo(repo_key)?);
+    let git = claims_git(ctx, &ctx.store.repo(repo_key)?);
     let claims = if ctx.config.fleet.claims { remote_claims(&git)? } else { HashMap::new() };
     for item in items {
         let change = match claims.get(&claim_ref(item)) {

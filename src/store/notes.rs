@@ -17,6 +17,7 @@ use crate::model::fleet::{Machine, SyncStatus};
 use crate::model::hold::Pause;
 use crate::model::level::Level;
 use crate::model::notes::*;
+use crate::model::repo::PushRemote;
 
 pub enum Scope {
     OneLevel,
@@ -76,6 +77,7 @@ notes! {
     CloneChecked: KeyedNote "clone/" OneLevel;
     WorktreesChecked: KeyedNote "worktrees/" EveryLevel;
     LeakedPaths: KeyedNote "leaks/" EveryLevel;
+    PushRemote: KeyedNote "push-remote/" EveryLevel;
     // By agent.
     Suspension: KeyedNote "suspension/" EveryLevel;
     // By pull request, as in `acme/shop#7`.

@@ -1,22 +1,30 @@
-//! Onboarded repositories.
+//! Onboarded repositories. The push remote is a note beside the row, since a new column would keep an
+//! older release from opening the database.
 
 use anyhow::Result;
 
 use super::Store;
-use crate::model::repo::{Fingerprint, Repo};
+use crate::model::repo::{Fingerprint, PushRemote, Repo};
 
 columns!(json Fingerprint);
 table!(Repo in "repos":
-    key path remote origin remote_head own_branch fingerprint held onboarded_at
+    key path remote origin remote_head own_branch fingerprint held onboarded_at;
+    without push_remote
 );
 
 impl Store {
     pub fn repos(&self) -> Result<Vec<Repo>> {
-        self.select("ORDER BY key", [])
+        let mut repos: Vec<Repo> = self.select("ORDER BY key", [])?;
+        let mut push_remotes = self.notes::<PushRemote>()?;
+        for repo in &mut repos {
+            repo.push_remote = push_remotes.remove(&repo.key);
+        }
+        Ok(repos)
     }
 
     pub fn find_repo(&self, key: &str) -> Result<Option<Repo>> {
-        self.select_one("WHERE key = ?", [key])
+        let Some(repo) = self.select_one::<Repo>("WHERE key = ?", [key])? else { return Ok(None) };
+        Ok(Some(Repo { push_remote: self.note_on(&repo.key)?, ..repo }))
     }
 
     pub fn repo(&self, key: &str) -> Result<Repo> {
@@ -35,10 +43,19 @@ impl Store {
     }
 
     pub fn save_repo(&self, repo: &Repo) -> Result<()> {
-        self.save(repo)
+        self.write(|| {
+            match &repo.push_remote {
+                Some(remote) => self.set_note_on(&repo.key, remote)?,
+                None => self.delete_note_on::<PushRemote>(&repo.key)?,
+            };
+            self.save(repo)
+        })
     }
 
     pub fn delete_repo(&self, repo: &Repo) -> Result<()> {
-        self.delete(repo)
+        self.write(|| {
+            self.delete_note_on::<PushRemote>(&repo.key)?;
+            self.delete(repo)
+        })
     }
 }

@@ -29,15 +29,16 @@ pub trait Table: Sized {
     fn to_row(&self) -> Result<Vec<Value>>;
 }
 
+/// A field after `without` has no column, and is read as `None`.
 macro_rules! table {
-    ($type:ident in $name:literal: $($field:ident)+) => {
+    ($type:ident in $name:literal: $($field:ident)+ $(; without $elsewhere:ident)?) => {
         impl $crate::store::table::Table for $type {
             const NAME: &str = $name;
             const COLUMNS: &[&str] = &[$(stringify!($field)),+];
 
             fn from_row(row: &rusqlite::Row) -> anyhow::Result<Self> {
                 let mut columns = $crate::store::table::Columns::of(row);
-                Ok($type { $($field: columns.read(stringify!($field))?),+ })
+                Ok($type { $($field: columns.read(stringify!($field))?,)+ $($elsewhere: None)? })
             }
 
             fn to_row(&self) -> anyhow::Result<Vec<rusqlite::types::Value>> {

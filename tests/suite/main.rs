@@ -10,6 +10,7 @@ mod backlog;
 mod backlog_format;
 mod boards;
 mod cleanup;
+mod clones;
 mod command_line;
 mod config;
 mod dependencies;

@@ -150,6 +150,20 @@ impl Machine {
         self.install(name, &format!("{script}\nexec '{}' \"$@\"", real.display()));
     }
 
+    /// Puts one more of the system's programs on `PATH`.
+    pub fn provide(&self, name: &str) {
+        let program = system_program(name).unwrap_or_else(|| panic!("{name} is not installed"));
+        symlink(program, self.bin.join(name)).unwrap();
+    }
+
+    /// Runs a script as the user, and gives what it printed. Every command in it must succeed.
+    #[track_caller]
+    pub fn run_in(&self, folder: &Path, script: &str) -> String {
+        let output = self.command("sh").args(["-ec", script]).current_dir(folder).output().unwrap();
+        assert!(output.status.success(), "{script}: {}", String::from_utf8_lossy(&output.stderr));
+        String::from_utf8_lossy(&output.stdout).trim_end().into()
+    }
+
     pub fn uninstall(&self, name: &str) {
         fs::remove_file(self.bin.join(name)).unwrap();
     }

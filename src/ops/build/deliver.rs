@@ -88,10 +88,11 @@ impl Pipeline<'_> {
         let feedback = self.attempt.feedback.clone().unwrap_or_default();
         let workspace = &mut self.workspace;
         let git = workspace.git.clone();
-        for branch in [&workspace.checkout.branch, workspace.base()] {
-            git.fetch_quietly(branch).map_err(|error| try_later(format!("{error:#}")))?;
+        let own = git.at_push_remote();
+        for (remote, branch) in [(&own, &*workspace.checkout.branch), (&git, workspace.base())] {
+            remote.fetch_quietly(branch).map_err(|error| try_later(format!("{error:#}")))?;
         }
-        let theirs = git.base_commit(&workspace.checkout.branch)?;
+        let theirs = own.base_commit(&workspace.checkout.branch)?;
         match &workspace.item.build.pushed {
             // Whoever replaced what we pushed meant to.
             Some(pushed) => workspace.replace_tip(pushed, &theirs)?,

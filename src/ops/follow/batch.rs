@@ -11,7 +11,7 @@ use crate::model::build::Mode;
 use crate::model::card::Card;
 use crate::model::item::{Item, PullState, State};
 use crate::model::notes::{FollowBackoff, RedBase};
-use crate::model::repo::{ForgeName, Repo};
+use crate::model::repo::{ForgeName, PushRemote, Repo};
 use crate::model::time::Time;
 use crate::ops::intake::dependencies;
 use crate::ops::outbox::cards;
@@ -27,8 +27,10 @@ pub fn follow_all(ctx: &Ctx) -> Result<()> {
         if ctx.config.trello.is_some() { ctx.store.cards_with_open_issue()? } else { Vec::new() };
     let repos = watched_repos(ctx, &unstarted)?;
     let unmet = dependencies::unmet(&unstarted);
+    let push_remotes = ctx.store.notes::<PushRemote>()?;
 
-    let mut queries: Vec<Query> = items.iter().map(item_query).collect();
+    let mut queries: Vec<Query> =
+        items.iter().map(|item| item_query(item, push_remotes.get(&item.repo_key))).collect();
     queries.extend(cards.iter().map(card_query));
     queries.extend(repos.iter().map(|repo| repo_query(ctx, repo)));
     queries.extend(unmet.iter().map(dependencies::query));
@@ -102,10 +104,11 @@ fn watched_repos(ctx: &Ctx, unstarted: &[Item]) -> Result<Vec<Repo>> {
     Ok(repos)
 }
 
-fn item_query(item: &Item) -> Query<'_> {
+fn item_query<'a>(item: &'a Item, push_remote: Option<&'a PushRemote>) -> Query<'a> {
     Query {
         issue: item.issue_number(),
         branch: item.checkout.as_ref().map(|checkout| checkout.branch.as_str()),
+        fork_owner: push_remote.and_then(|remote| remote.fork_owner.as_deref()),
         open_pull: item.own_pull(PullState::Open).map(|pull| pull.number),
         ..Query::about(&item.repo_key)
     }

@@ -85,7 +85,7 @@ fn is_all_pushed(ctx: &Ctx, item: &Item, pull: &PullStatus) -> Result<bool> {
     if item.state != State::AwaitingReview || !git.survey(&checkout.path)?.uncommitted.is_empty() {
         return Ok(false);
     }
-    git.fetch(&checkout.branch)?;
+    git.at_push_remote().fetch(&checkout.branch)?;
     let Some(tip) = git.tip(&checkout.branch)? else { return Ok(true) };
     Ok(git.count_only_here(&tip, std::slice::from_ref(&pull.head))? == 0)
 }

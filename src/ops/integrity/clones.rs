@@ -1,4 +1,4 @@
-//! Whether each clone is still where it was approved, and still leads to the same remote.
+//! Whether each clone is still where it was approved, and still leads to the same remotes.
 
 use std::fs;
 
@@ -10,6 +10,7 @@ use crate::model::notes::CloneChecked;
 use crate::model::repo::{Origin, Repo};
 use crate::model::time::Time;
 use crate::ops::Ctx;
+use crate::ports::git::{Git, folders};
 use crate::store::anomalies::AnomalyKind::{self, CloneOriginChanged, ClonePathMissing};
 
 const KINDS: [AnomalyKind; 2] = [ClonePathMissing, CloneOriginChanged];
@@ -21,7 +22,8 @@ pub struct Problem {
 
 /// `None` if the clone is not there.
 fn config_changed_at(repo: &Repo) -> Option<Time> {
-    let modified = fs::metadata(repo.path.join(".git/config")).and_then(|meta| meta.modified());
+    let config = folders::git_folder_of(&repo.path).ok()?.join("config");
+    let modified = fs::metadata(config).and_then(|meta| meta.modified());
     modified.ok().map(Time::from)
 }
 
@@ -34,17 +36,30 @@ pub fn problem(ctx: &Ctx, repo: &Repo) -> Result<Option<Problem>> {
             format!("the clone of {key} is no longer at {path}; put it back, or onboard it again");
         return Ok(Some(Problem { kind: ClonePathMissing, message }));
     }
-    let Some(remote) = &repo.remote else { return Ok(None) };
-    let remotes = ctx.ports.git(repo).remotes()?;
-    let url = remotes.iter().find(|(name, _)| name == remote).map(|(_, url)| url);
-    if url.map(|url| Origin::normalised(url)) == repo.origin {
-        return Ok(None);
+    let git = ctx.ports.git(repo);
+    let Some(remote) = changed_remote(&git, repo)? else { return Ok(None) };
+    // A clone that git refuses seems to have no remotes.
+    if let Err(error) = git.check_usable() {
+        return Ok(Some(Problem { kind: CloneOriginChanged, message: format!("{error:#}") }));
     }
     let message = format!(
         "the remote {remote} of {path} is not the one that was approved for {key}; put it back, \
          or onboard it again"
     );
     Ok(Some(Problem { kind: CloneOriginChanged, message }))
+}
+
+/// The name of a remote that no longer leads where it did when it was approved.
+fn changed_remote<'a>(git: &Git, repo: &'a Repo) -> Result<Option<&'a str>> {
+    let Some(remote) = &repo.remote else { return Ok(None) };
+    let remotes = git.remotes()?;
+    let url = remotes.iter().find(|(name, _)| name == remote).map(|(_, url)| url);
+    if url.map(|url| Origin::normalised(url)) != repo.origin {
+        return Ok(Some(remote));
+    }
+    let Some(own) = &repo.push_remote else { return Ok(None) };
+    let has_changed = Origin::all_normalised(&git.urls_of(&own.name)?) != own.origins;
+    Ok(has_changed.then_some(&own.name))
 }
 
 /// Raises the anomaly of the clone's problem, and resolves any other.

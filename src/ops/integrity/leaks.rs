@@ -19,8 +19,8 @@ pub struct Snapshot(Vec<(String, Option<SystemTime>)>);
 
 impl Snapshot {
     pub fn take(ctx: &Ctx, repo: &Repo) -> Result<Snapshot> {
-        // Under bubblewrap nothing can leak.
-        if ctx.ports.spawner().is_sandboxed() {
+        // Under bubblewrap nothing can leak, and a bare clone has no files to leak into.
+        if ctx.ports.spawner().is_sandboxed() || ctx.ports.git(repo).is_bare()? {
             return Ok(Snapshot(Vec::new()));
         }
         // Another item's merge would show as a change while it is under way.
@@ -55,7 +55,8 @@ pub fn report(ctx: &Ctx, repo: &Repo, item: &Item, before: &Snapshot) -> Result<
 /// A leak is over once none of its files is uncommitted.
 pub fn resolve_all(ctx: &Ctx) -> Result<()> {
     for (key, LeakedPaths(leaked)) in ctx.store.notes()? {
-        let uncommitted = ctx.ports.git(&ctx.store.repo(&key)?).dirty()?;
+        let git = ctx.ports.git(&ctx.store.repo(&key)?);
+        let uncommitted = if git.is_bare()? { Vec::new() } else { git.dirty()? };
         if !uncommitted.iter().any(|path| leaked.contains(path)) {
             ctx.store.at(Level::Live).set_anomaly(CheckoutLeak, &key, None)?;
             ctx.store.delete_note_on::<LeakedPaths>(&key)?;

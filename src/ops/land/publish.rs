@@ -39,6 +39,7 @@ pub fn publish(workspace: &mut Workspace, proof: &mut Proof, request: &Request) 
         Box::new(NewPull {
             repo_key: repo.key.clone(),
             branch: checkout.branch.clone(),
+            fork_owner: repo.fork_owner().map(String::from),
             head,
             base: workspace.base().into(),
             title: text::one_line(&item.title),
@@ -55,13 +56,13 @@ fn push(workspace: &Workspace, head: &str) -> Result<Option<Moved>> {
     let record = Record::new("git.push").item(item.id).target(&checkout.branch);
     ctx.ports.effect(Reach::Outward, record.with(json!({"commit": head})), |_| {
         let name = format!("refs/heads/{}", checkout.branch);
-        git.push(&name, Some(head), item.build.pushed.as_deref())
+        git.at_push_remote().push(&name, Some(head), item.build.pushed.as_deref())
     })
 }
 
 /// Someone else has pushed to the branch, or deleted it. Our commits go on top of theirs.
 fn take_up_pushes(workspace: &mut Workspace) -> Result<Outcome> {
-    let git = &workspace.git;
+    let git = workspace.git.at_push_remote();
     let branch = &workspace.checkout.branch;
     let theirs = match git.fetch(branch) {
         Ok(true) => Some(git.base_commit(branch)?),

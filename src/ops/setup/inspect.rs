@@ -5,16 +5,13 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde_json::{Value, json};
 
+use super::remotes;
 use crate::model::fault::Fault;
-use crate::model::repo::{self, ForgeName, Origin, Repo};
+use crate::model::repo::{self, ForgeName, Repo};
 use crate::model::time::Time;
 use crate::ops::Ctx;
 use crate::ports::forge::Repository;
-
-struct Remote {
-    name: String,
-    url: String,
-}
+use crate::ports::git::{Git, folders};
 
 /// The repository as it would be approved now. `named` is the path that the user gave, and `known`
 /// what was approved before. What is found is added to `detail`, for the log.
@@ -41,12 +38,8 @@ pub fn inspect(
         }
     };
 
-    let remote = choose_remote(ctx, &repo)?;
-    if let (Some(hosted), Some(remote)) = (&hosted, &remote) {
-        check_origin(&repo, hosted, remote)?;
-    }
-    repo.origin = remote.as_ref().map(|remote| Origin::normalised(&remote.url));
-    repo.remote = remote.map(|remote| remote.name);
+    check_usable(&ctx.ports.git(&repo))?;
+    remotes::choose(&ctx.ports.git(&repo), &mut repo, hosted.as_ref())?;
 
     let git = ctx.ports.git(&repo);
     repo.remote_head = match hosted.and_then(|hosted| hosted.default_branch) {
@@ -71,12 +64,20 @@ pub fn inspect(
     };
     detail["clone_path"] = json!(repo.path);
     detail["remote"] = json!(repo.remote);
+    detail["push_remote"] = json!(repo.remote_to_push_to());
     detail["verified_origin"] = json!(repo.origin);
     detail["base_ref"] = json!(base);
     detail["base_ref_source"] = json!(base_source);
     repo.fingerprint = git.fingerprint(&commit)?;
     detail["settings"] = json!(repo.fingerprint.iter().collect::<Vec<_>>());
     Ok(repo)
+}
+
+fn check_usable(git: &Git) -> Result<()> {
+    match git.check_usable() {
+        Err(error) if Fault::of(&error).is_none() => refuse!(NoClone, "{error:#}"),
+        result => result,
+    }
 }
 
 fn unreachable(error: anyhow::Error) -> anyhow::Error {
@@ -125,7 +126,7 @@ fn find_clone(
     detail["path_source"] = json!(if given.is_some() { "configured" } else { "derived" });
     let remembered = known.map(|known| known.path.clone()).filter(|path| path.exists());
     let usual = ctx.config.paths.repo_root.join(repo::owner_and_name(key).1);
-    let may_stand_in = |here: &PathBuf| !is_local && !usual.exists() && here.join(".git").is_dir();
+    let may_stand_in = |here: &PathBuf| !is_local && !usual.exists() && is_clone(here);
     let here = std::env::current_dir().ok().filter(may_stand_in);
 
     let path = primary_clone(ctx, key, &given.or(remembered.clone()).or(here).unwrap_or(usual))?;
@@ -143,19 +144,40 @@ fn find_clone(
     Ok(path)
 }
 
+/// Whether the folder is a clone, and not a linked worktree.
+fn is_clone(folder: &Path) -> bool {
+    folders::is_checkout(folder).unwrap_or(false)
+        && matches!(folders::common_folder_of_linked(folder), Ok(None))
+}
+
+/// The folder whose `.git` is this git folder or leads to it, and else the git folder itself.
+fn clone_of(git_folder: &Path) -> &Path {
+    let Some(parent) = git_folder.parent() else { return git_folder };
+    let parents_own = folders::git_folder_of(parent).ok().and_then(|own| own.canonicalize().ok());
+    if parents_own.as_deref() == Some(git_folder) { parent } else { git_folder }
+}
+
 fn primary_clone(ctx: &Ctx, key: &str, path: &Path) -> Result<PathBuf> {
     let shown = path.display();
-    if !path.join(".git").exists() {
+    if !folders::is_checkout(path)? {
+        if path.join(".git").is_file() {
+            refuse!(
+                NoClone,
+                "{shown}/.git leads to {}, where there is no repository; mend that file",
+                folders::git_folder_of(path)?.display()
+            );
+        }
         refuse!(
             NoClone,
             "there is no git clone at {shown}; clone it there, or run this inside the clone, or \
              set path under [repos.\"{key}\"]"
         );
     }
-    if !path.join(".git").is_dir() {
+    if let Some(common) = folders::common_folder_of_linked(path)? {
         refuse!(
             LinkedWorktree,
-            "{shown} is a linked worktree; onboard the clone that it belongs to"
+            "{shown} is a linked worktree; onboard the clone that it belongs to, at {}",
+            clone_of(&common).display()
         );
     }
     let path = path.canonicalize()?;
@@ -166,76 +188,4 @@ fn primary_clone(ctx: &Ctx, key: &str, path: &Path) -> Result<PathBuf> {
         );
     }
     Ok(path)
-}
-
-/// `origin`, or else the only one.
-fn choose_remote(ctx: &Ctx, repo: &Repo) -> Result<Option<Remote>> {
-    let remotes = ctx.ports.git(repo).remotes()?;
-    let mut remotes: Vec<Remote> =
-        remotes.into_iter().map(|(name, url)| Remote { name, url }).collect();
-    let path = repo.path.display();
-    if let Some(origin) = remotes.iter().position(|remote| remote.name == "origin") {
-        return Ok(Some(remotes.swap_remove(origin)));
-    }
-    if remotes.len() > 1 {
-        refuse!(
-            AmbiguousRemote,
-            "{path} has several remotes and none is origin; rename one with `git remote rename`"
-        );
-    }
-    if remotes.is_empty() && repo.has_forge() {
-        refuse!(NoRemote, "{path} has no remote; add one with `git remote add origin`");
-    }
-    Ok(remotes.pop())
-}
-
-/// The URL is never shown, since it may hold a credential.
-fn check_origin(repo: &Repo, hosted: &Repository, remote: &Remote) -> Result<()> {
-    let key = &repo.key;
-    let path = repo.path.display();
-    let Some(origin) = Origin::parse(&remote.url) else {
-        refuse!(
-            UnparseableUrl,
-            "the remote {} of {path} is no repository URL; mend it with `git remote set-url`",
-            remote.name
-        );
-    };
-    let site = Origin::parse(&hosted.url).map(|site| site.host).unwrap_or_default();
-    let has_its_name =
-        [key, &hosted.full_name].iter().any(|name| name.eq_ignore_ascii_case(&origin.key()));
-    if !has_its_name || !leads_to(&remote.url, &origin.host.to_lowercase(), &site) {
-        refuse!(
-            WrongRepository,
-            "{path} is a clone of {origin}, not of {key}; set path under [repos.\"{key}\"]"
-        );
-    }
-    Ok(())
-}
-
-/// Whether a URL with this host leads to the site. Its `ssh.` name does too, and so may an alias in
-/// the user's ssh config, which has no dot of its own.
-fn leads_to(url: &str, host: &str, site: &str) -> bool {
-    let is_ssh_alias = !url.starts_with("http") && !host.trim_start_matches(site).contains('.');
-    host == site || host == format!("ssh.{site}") || is_ssh_alias
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn an_ssh_alias_may_lead_to_the_site_and_another_domain_does_not() {
-        let leads = |url: &str| leads_to(url, &Origin::parse(url).unwrap().host, "forge.org");
-        for url in [
-            "https://forge.org/a/b",
-            "git@ssh.forge.org:a/b",
-            "git@work:a/b",
-            "git@forge.org-work:a/b",
-        ] {
-            assert!(leads(url), "{url}");
-        }
-        for url in ["https://work/a/b", "git@forge.org.example:a/b", "git@other.org:a/b"] {
-            assert!(!leads(url), "{url}");
-        }
-    }
 }

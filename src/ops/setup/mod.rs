@@ -5,4 +5,5 @@ pub mod init;
 mod inspect;
 pub mod offboard;
 pub mod onboard;
+mod remotes;
 pub mod units;

@@ -13,11 +13,14 @@ use crate::model::repo::{self, LOCAL, Repo};
 use crate::model::text;
 use crate::ops::{Confirm, Ctx, Question};
 use crate::ports::forge;
+use crate::ports::git::{filters, folders};
 use crate::ports::speckit::{self, Numbering};
 use crate::store::anomalies::AnomalyKind;
 use crate::sys::files;
 
 const LARGEST_SETTING_SHOWN: usize = 1 << 20;
+
+const LARGEST_BACKLOG: usize = 8 << 20;
 
 const NUMBERING_WARNING: &str = "\nWarning: agents that work at once would give their Spec Kit \
                                  features the same number. Set \"feature_numbering\": \
@@ -56,6 +59,7 @@ pub fn onboard(ctx: &Ctx, target: &str, approval: &Approval) -> Result<Repo> {
             );
         }
 
+        let problems = filter_problems(ctx, &repo)?;
         let numbering = speckit::numbering(&repo.path)?;
         detail["speckit"] = json!(numbering.is_some());
         detail["speckit_numbering"] = json!(numbering);
@@ -74,6 +78,9 @@ pub fn onboard(ctx: &Ctx, target: &str, approval: &Approval) -> Result<Repo> {
             repo.key,
             next_step(ctx, &repo)
         ));
+        for problem in problems {
+            ctx.warn(problem);
+        }
         if let Some(advice) = doctor::missing_trust(ctx, &repo)? {
             ctx.warn(advice);
         }
@@ -86,7 +93,8 @@ fn as_path(ctx: &Ctx, target: &str) -> Option<PathBuf> {
     let path = Path::new(target);
     let looks_like_path =
         !repo::is_key(target) && (target.starts_with(['/', '.', '~']) || path.is_dir());
-    let can_only_be_path = forge::accounts(&ctx.config).is_empty() && path.join(".git").exists();
+    let is_checkout = folders::is_checkout(path).unwrap_or(false);
+    let can_only_be_path = forge::accounts(&ctx.config).is_empty() && is_checkout;
     (looks_like_path || can_only_be_path).then(|| path.canonicalize().unwrap_or(path.into()))
 }
 
@@ -127,7 +135,7 @@ fn describe(ctx: &Ctx, repo: &Repo) -> String {
      as you\n",
         repo.key,
         repo.path.display(),
-        repo.remote.as_deref().unwrap_or("none"),
+        describe_remotes(repo),
         ctx.config.base(repo).0,
         trackers.join(", and "),
         worker.agent,
@@ -145,14 +153,47 @@ fn describe(ctx: &Ctx, repo: &Repo) -> String {
     text
 }
 
+fn describe_remotes(repo: &Repo) -> String {
+    let base = repo.remote.as_deref().unwrap_or("none");
+    let Some(own) = &repo.push_remote else { return base.into() };
+    // An origin that is only a digest names no repository.
+    let places = own.origins.iter().filter(|origin| origin.contains('/'));
+    let places: String = places.map(|origin| format!(" ({origin})")).collect();
+    format!("{base}\n  push    {}{places}", own.name)
+}
+
+/// The remote's base, or the clone's own if that has never been fetched.
+fn base_revision(ctx: &Ctx, repo: &Repo) -> Result<String> {
+    let git = ctx.ports.git(repo);
+    let base = ctx.config.base(repo).0;
+    Ok(git.commit_of(&git.upstream(base))?.unwrap_or(format!("refs/heads/{base}")))
+}
+
+/// What would keep worktrees from holding the real files, or the backlog from being read.
+fn filter_problems(ctx: &Ctx, repo: &Repo) -> Result<Vec<String>> {
+    let git = ctx.ports.git(repo);
+    let commit = base_revision(ctx, repo)?;
+    let mut problems = git.filter_problems(&commit)?;
+    // One that is too large is for poll to report.
+    if let Some(file) = ctx.config.backlog(repo)
+        && let Ok(Some(content)) = git.committed(&commit, file, LARGEST_BACKLOG)
+        && let Some(filter) = filters::stored_by(&content)
+    {
+        problems.push(format!(
+            "{file} is stored by {filter}, so its rows cannot be read; leave it out in \
+             .gitattributes, and commit it again"
+        ));
+    }
+    Ok(problems)
+}
+
 /// Each committed agent setting, whole.
 fn describe_settings(ctx: &Ctx, repo: &Repo, changed: &[String]) -> Result<String> {
     if repo.fingerprint.is_empty() {
         return Ok("It has no committed agent settings.\n".into());
     }
     let git = ctx.ports.git(repo);
-    let base = ctx.config.base(repo).0;
-    let commit = git.commit_of(&git.upstream(base))?.unwrap_or(base.into());
+    let commit = base_revision(ctx, repo)?;
     let mut text = String::new();
     for path in repo.fingerprint.keys() {
         let content = git.committed(&commit, path, LARGEST_SETTING_SHOWN)?.unwrap_or_default();

@@ -21,6 +21,7 @@ use crate::ports::speckit;
 use crate::sys::{files, random};
 
 const INSTRUCTIONS: &str = ".claude/robot-army.md";
+const LARGEST_INSTRUCTIONS: usize = 8 << 20;
 
 /// The work that a prompt is for.
 pub(super) struct Subject<'a> {
@@ -42,8 +43,7 @@ pub struct Preview {
 
 pub(super) fn compose(ctx: &Ctx, subject: &Subject, task: &Task) -> Result<TaskPrompts> {
     let Subject { repo, folder, .. } = subject;
-    let instructions =
-        if folder.exists() { files::read_inside(folder, INSTRUCTIONS)? } else { None };
+    let instructions = read_instructions(ctx, repo, folder)?;
     let speckit = speckit::Setup::of(&ctx.config, &repo.key, folder);
     let record = Record::new("speckit.detect").with(json!(speckit));
     ctx.log.event(match subject.item_id {
@@ -60,6 +60,10 @@ pub(super) fn compose(ctx: &Ctx, subject: &Subject, task: &Task) -> Result<TaskP
         delivery: ctx.ports.delivery(delivery),
         repo_key: &repo.key,
         branch: subject.branch,
+        base: ctx.config.base(repo).0,
+        base_remote: repo.remote.as_deref(),
+        push_remote: repo.remote_to_push_to(),
+        fork_owner: repo.fork_owner(),
         task,
         is_issue: subject.source.is_issue(),
     };
@@ -69,6 +73,23 @@ pub(super) fn compose(ctx: &Ctx, subject: &Subject, task: &Task) -> Result<TaskP
         prompt: secrets.hide(&prompt.compose(&nonce)),
         wanted: secrets.hide(&prompt.task_section(&nonce)),
     })
+}
+
+/// The repository's instructions. A sparse checkout or a bare clone may have them only in HEAD.
+fn read_instructions(ctx: &Ctx, repo: &Repo, folder: &Path) -> Result<Option<String>> {
+    if !folder.exists() {
+        return Ok(None);
+    }
+    if let Some(text) = files::read_inside(folder, INSTRUCTIONS)? {
+        return Ok(Some(text));
+    }
+    let git = ctx.ports.git(repo).within(folder);
+    let may_lack_files = git.may_be_sparse()? || folder == repo.path && git.is_bare()?;
+    if !may_lack_files {
+        return Ok(None);
+    }
+    let committed = git.committed("HEAD", INSTRUCTIONS, LARGEST_INSTRUCTIONS)?;
+    Ok(committed.map(|bytes| String::from_utf8_lossy(&bytes).into()))
 }
 
 /// The prompt that a start would compose. It creates nothing.

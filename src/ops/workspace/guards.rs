@@ -80,6 +80,7 @@ pub fn delete_branch_if_elsewhere(ctx: &Ctx, target: Target, pulls: &[Pull]) -> 
     let merged: Vec<&Pull> = pulls.iter().filter(|pull| pull.state == PullState::Merged).collect();
     if merged.is_empty()
         && let Some(closed) = pulls.iter().find(|pull| pull.ours && pull.state == PullState::Closed)
+        && !is_on_base(ctx, repo, &tip)?
     {
         refuse!(Unmerged, "pull request #{} was closed without being merged", closed.number);
     }
@@ -94,6 +95,14 @@ pub fn delete_branch_if_elsewhere(ctx: &Ctx, target: Target, pulls: &[Pull]) -> 
     )
 }
 
+/// Whether the base has the work of `tip`, as when someone took it there by hand.
+fn is_on_base(ctx: &Ctx, repo: &Repo, tip: &str) -> Result<bool> {
+    let git = ctx.ports.git(repo);
+    let base = ctx.config.base(repo).0;
+    git.fetch_quietly(base)?;
+    git.is_copied_to(tip, &git.base_commit(base)?)
+}
+
 /// Refuses unless the remote or the base has every commit of `tip`, or a copy of it.
 fn commits_are_elsewhere(
     ctx: &Ctx,
@@ -105,13 +114,14 @@ fn commits_are_elsewhere(
     let git = ctx.ports.git(repo);
     let base = ctx.config.base(repo).0;
     git.fetch_quietly(base)?;
-    git.fetch_objects(&format!("refs/heads/{branch}"))?;
+    let own = git.at_push_remote();
+    own.fetch_objects(&format!("refs/heads/{branch}"))?;
     let mut elsewhere = Vec::new();
     for pull in merged {
         git.fetch_objects(&forge::pull_ref(pull.number))?;
         elsewhere.push(pull.head.clone());
     }
-    for (_, commit) in git.remote_refs("refs/heads/")? {
+    for (_, commit) in own.remote_refs("refs/heads/")? {
         elsewhere.push(commit);
     }
     let base_commit = git.base_commit(base)?;

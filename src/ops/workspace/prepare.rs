@@ -76,7 +76,7 @@ fn choose(ctx: &Ctx, repo: &Repo, item: &Item, base_commit: &str) -> Result<Chec
     let Some(checkout) = &item.checkout else { return plan(ctx, git, item, base_commit) };
     if item.attempts > 0 && git.tip(&checkout.branch)?.is_none() {
         // Its branch was removed as safe, so its work is on the remote or on the base.
-        let pushed = git.commit_of(&git.upstream(&checkout.branch))?;
+        let pushed = git.commit_of(&git.at_push_remote().upstream(&checkout.branch))?;
         return Ok(Checkout {
             base_commit: pushed.unwrap_or(base_commit.into()),
             ..checkout.clone()
@@ -188,7 +188,10 @@ fn roll_back(ctx: &Ctx, repo: &Repo, item: &Item, checkout: &Checkout) -> Result
     if checkout.path.exists() || has_commits {
         return Ok(false);
     }
-    if let Some(tip) = tip {
+    // A branch that is checked out elsewhere is someone else's.
+    if let Some(tip) = tip
+        && git.checked_out_at(&checkout.branch)?.is_none()
+    {
         destroy(ctx, target, Destruction::DeleteBranch { tip: &tip }, Save::WhatIsLost)?;
     }
     ctx.store.change_item(item.id, CheckoutChange::Discarded)?;

@@ -9,7 +9,7 @@ use crate::audit::Record;
 use crate::model::item::{Checkout, Item};
 use crate::model::repo::Repo;
 use crate::ops::{Ctx, sessions};
-use crate::ports::git::Destruction;
+use crate::ports::git::{Destruction, folders};
 
 pub struct Removal {
     /// Why the branch is still there, if it is.
@@ -43,7 +43,7 @@ pub fn discard(ctx: &Ctx, item: &Item, checkout: &Checkout, force: Force) -> Res
 /// The item's repository, or a refusal if its clone is not to be had.
 pub fn repo_of(ctx: &Ctx, item: &Item) -> Result<Repo> {
     match ctx.store.find_repo(&item.repo_key)? {
-        Some(repo) if repo.path.join(".git").exists() => Ok(repo),
+        Some(repo) if folders::is_checkout(&repo.path)? => Ok(repo),
         _ => refuse!(
             UnresolvedRepo,
             "the clone of {} is not onboarded, or has moved; onboard it again first",

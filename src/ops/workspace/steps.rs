@@ -41,8 +41,8 @@ pub fn run(ctx: &Ctx, repo: &Repo, item: &Item, checkout: &Checkout) -> Result<(
             Record::new("hook.step").item(item.id).with(json!({"step": number, kind: what}));
         let done = ctx.log.act(record, |_| match &step.action {
             Action::Run(line) => run_line(ctx, place, line, own_limit.min(time_left)),
-            Action::Link(path) => bring(place, path, |from, to| symlink(from, to)),
-            Action::Copy(path) => bring(place, path, files::copy),
+            Action::Link(path) => bring(ctx, place, path, |from, to| symlink(from, to)),
+            Action::Copy(path) => bring(ctx, place, path, files::copy),
         });
         done.with_context(|| {
             format!("post_create step {number} ({kind} {})", text::one_line(what))
@@ -58,8 +58,13 @@ fn run_line(ctx: &Ctx, place: Workplace, line: &str, timeout: Duration) -> Resul
     Ok(())
 }
 
-/// Brings a path of the clone into the worktree.
-fn bring(place: Workplace, path: &str, how: fn(&Path, &Path) -> io::Result<()>) -> Result<()> {
+/// Brings a path of the clone into the worktree, where git is to ignore it.
+fn bring(
+    ctx: &Ctx,
+    place: Workplace,
+    path: &str,
+    how: fn(&Path, &Path) -> io::Result<()>,
+) -> Result<()> {
     let from = place.repo.path.join(path);
     let to = place.checkout.path.join(path);
     ensure!(from.exists(), "the clone has no {}", from.display());
@@ -74,5 +79,15 @@ fn bring(place: Workplace, path: &str, how: fn(&Path, &Path) -> io::Result<()>) 
         files::remove(&to)?;
     }
     files::make_folder(to.parent().unwrap_or(&to))?;
-    Ok(how(&from.canonicalize()?, &to)?)
+    how(&from.canonicalize()?, &to)?;
+
+    let git = ctx.ports.git(place.repo).within(&place.checkout.path);
+    if !git.ignore_here(path)? {
+        ctx.warn(format!(
+            "git could not be made to ignore {path} in {}; if no git is at work, remove {}",
+            place.checkout.path.display(),
+            git.common_folder()?.join("config.lock").display()
+        ));
+    }
+    Ok(())
 }

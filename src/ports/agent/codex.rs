@@ -11,6 +11,7 @@ use super::headless::{CallResult, ErrorWords, ExitCode};
 use super::transcript::{each_entry, elements_of, text_of, token_count};
 use super::{Access, Agent, DialogWords, Invocation, ParentMarks, Request, SettingsFiles};
 use crate::model::build::cycle::{Tokens, Usage};
+use crate::ports::git::folders;
 use crate::sys::{env, files};
 
 pub struct Codex;
@@ -159,14 +160,11 @@ fn first_entry(transcript: &Path) -> Result<Value> {
 }
 
 /// Its sandbox can commit in a linked worktree only if it may write both of git's folders: the
-/// worktree's own, `.git/worktrees/NAME`, and the clone's `.git` above that.
+/// worktree's own, and the clone's.
 fn add_git_folders(invocation: &mut Invocation, worktree: &Path) -> Result<()> {
-    let link = files::read_text(&worktree.join(".git"))?.unwrap_or_default();
-    let Some(path) = link.strip_prefix("gitdir: ") else { return Ok(()) };
-    let own = worktree.join(path.trim_end());
-    invocation.add(&[&format!("--add-dir={}", own.display())]);
-    if let Some(common) = own.ancestors().nth(2) {
-        invocation.add(&[&format!("--add-dir={}", common.display())]);
+    let Some(common) = folders::common_folder_of_linked(worktree)? else { return Ok(()) };
+    for folder in [folders::git_folder_of(worktree)?, common] {
+        invocation.add(&[&format!("--add-dir={}", folder.display())]);
     }
     Ok(())
 }

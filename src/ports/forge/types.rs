@@ -52,6 +52,8 @@ pub struct Query<'a> {
     pub issue: Option<u64>,
     /// The pull requests of this branch, and those that close `issue`.
     pub branch: Option<&'a str>,
+    /// Who owns the fork that holds `branch`, if the repository itself does not.
+    pub fork_owner: Option<&'a str>,
     /// The checks and the reviews of this pull request.
     pub open_pull: Option<u64>,
     /// The checks of this branch's head.
@@ -66,6 +68,7 @@ impl<'a> Query<'a> {
             repo_key,
             issue: None,
             branch: None,
+            fork_owner: None,
             open_pull: None,
             base: None,
             all_open_pulls: false,

@@ -3,6 +3,7 @@
 
 use std::fs;
 use std::os::unix::fs::MetadataExt;
+use std::path::Path;
 
 use anyhow::{Result, ensure};
 
@@ -46,6 +47,34 @@ impl Git {
         Ok(remotes)
     }
 
+    /// Fails, with git's own reason, if git will not work in the clone. `git config` alone would
+    /// answer as if the clone had no settings.
+    pub fn check_usable(&self) -> Result<()> {
+        self.run(&["rev-parse", "--git-dir"])?;
+        Ok(())
+    }
+
+    pub fn is_bare(&self) -> Result<bool> {
+        Ok(self.within(&self.clone).run(&["rev-parse", "--is-bare-repository"])? == "true")
+    }
+
+    /// A remote's URL after `insteadOf` has rewritten it.
+    pub fn rewritten_url(&self, remote: &str) -> Result<String> {
+        self.run(&["ls-remote", "--get-url", "--", remote])
+    }
+
+    /// Every URL that a remote is fetched from or pushed to, as written.
+    pub fn urls_of(&self, remote: &str) -> Result<Vec<String>> {
+        let keys = [format!("remote.{remote}.url"), format!("remote.{remote}.pushurl")];
+        let urls = self.settings(r"^remote\..*\.(push)?url$")?.into_iter();
+        Ok(urls.filter(|(key, _)| keys.contains(key)).map(|(_, url)| url).collect())
+    }
+
+    /// The remote that the user has told git to push to.
+    pub fn push_default(&self) -> Result<Option<String>> {
+        self.ask(&["config", "--get", "remote.pushDefault"])
+    }
+
     pub fn remote_urls(&self) -> Result<Vec<RemoteUrl>> {
         let urls = self.settings(r"^remote\..*\.(push)?url$")?.into_iter();
         Ok(urls
@@ -55,7 +84,22 @@ impl Git {
 
     /// Each key of git's config that the regular expression matches, with its value.
     pub(super) fn settings(&self, pattern: &str) -> Result<Vec<(String, String)>> {
-        let listed = self.ask(&["config", "--null", "--get-regexp", pattern])?.unwrap_or_default();
+        self.settings_from(&[], pattern)
+    }
+
+    /// The value of one key in one config file.
+    pub(super) fn setting_in(&self, file: &Path, key: &str) -> Result<Option<String>> {
+        self.ask(&["config", "--file", &file.to_string_lossy(), "--get", key])
+    }
+
+    /// As `settings`, with `source` as the options that tell `git config` what to read.
+    pub(super) fn settings_from(
+        &self,
+        source: &[&str],
+        pattern: &str,
+    ) -> Result<Vec<(String, String)>> {
+        let arguments = [&["config"], source, &["--null", "--get-regexp", pattern]].concat();
+        let listed = self.ask(&arguments)?.unwrap_or_default();
         Ok(listed
             .split('\0')
             .filter_map(|entry| entry.split_once('\n'))
@@ -91,7 +135,7 @@ impl Git {
     /// The branches called `stem` or `stem-…`, each with whether it is local or only the remote's.
     pub fn branches_named(&self, stem: &str) -> Result<Vec<(String, bool)>> {
         let local = format!("refs/heads/{stem}");
-        let upstream = self.upstream(stem);
+        let upstream = self.at_push_remote().upstream(stem);
         let found =
             self.refs(&[&local, &format!("{local}-*"), &upstream, &format!("{upstream}-*")])?;
         let mut branches = Vec::new();
@@ -106,9 +150,10 @@ impl Git {
 
     /// Changes whenever `upstream(branch)` may have, and costs no process.
     pub fn stamp(&self, branch: &str) -> Result<String> {
+        let common = self.common_folder()?;
         let mut stamp = String::new();
         for name in [&self.upstream(branch), "packed-refs", "reftable/tables.list"] {
-            let file = self.folder.join(".git").join(name);
+            let file = common.join(name);
             if let Some(meta) = files::optional(fs::metadata(file))? {
                 stamp += &format!("{}.{}.{} ", meta.ino(), meta.ctime(), meta.ctime_nsec());
             }
@@ -151,12 +196,13 @@ impl Git {
         Ok(Some(self.feed(&["cat-file", "blob", id], b"")?.stdout))
     }
 
-    /// Whether the branch has commits of its own, and the base now has them all, rebased or not.
+    /// Whether the branch has commits of its own, and the base now has them all, rebased, squashed
+    /// or as they are.
     pub fn has_landed(&self, branch: &str, base: &str) -> Result<bool> {
         let branch = format!("refs/heads/{branch}");
         let range = format!("{base}...{branch}");
         let unmerged = self.count(&["--cherry-pick", "--right-only", "--no-merges", &range])?;
-        if unmerged > 0 {
+        if unmerged > 0 && !self.is_squashed_onto(&branch, base)? {
             return Ok(false);
         }
         // A branch that only caught up with its base looks merged too; its reflog tells them apart.

@@ -3,17 +3,22 @@
 //! Every call goes through `Git::attempt`, which refuses to run in a clone whose settings have been
 //! tampered with. The other files here each add one group of methods to `Git`.
 
+mod advice;
 mod clone;
 mod commits;
 mod destroy;
-mod folders;
+mod exclude;
+pub mod filters;
+pub mod folders;
 mod guard;
-
 mod push;
 mod remote;
 mod rescue;
+mod squashed;
 mod stash;
 mod status;
+pub mod step_trace;
+mod submodules;
 pub mod survey;
 mod work;
 mod worktree;
@@ -82,7 +87,10 @@ pub struct Git {
     /// Where commands run: the clone itself, or a worktree.
     pub folder: PathBuf,
     clone: PathBuf,
+    /// The remote that is fetched from and pushed to. It is the base's, but see `at_push_remote`.
     remote: Option<String>,
+    /// The user's own remote, where that is not the base's.
+    push_remote: Option<String>,
     /// The file that `exclusively` locks.
     lock: PathBuf,
     /// The file that holds the clone's seal, while it has one.
@@ -107,6 +115,7 @@ impl Git {
             folder: clone.clone(),
             clone,
             remote: repo.remote.clone(),
+            push_remote: repo.push_remote.as_ref().map(|remote| remote.name.clone()),
             lock,
             seal,
             move_note,
@@ -119,6 +128,11 @@ impl Git {
     /// The same clone, with commands run in another folder.
     pub fn within(&self, folder: &Path) -> Git {
         Git { folder: folder.into(), ..self.clone() }
+    }
+
+    /// The same clone, dealing with the remote that holds items' branches and claims.
+    pub fn at_push_remote(&self) -> Git {
+        Git { remote: self.push_remote.clone().or(self.remote.clone()), ..self.clone() }
     }
 
     fn with_variable(&self, name: &'static str, value: impl Into<OsString>) -> Git {
@@ -164,8 +178,13 @@ impl Git {
         Ok(job.output()?)
     }
 
-    /// Turns a failure into an error that names git's verb and the folder.
-    fn checked<S: AsRef<OsStr>>(&self, arguments: &[S], output: Output) -> Result<Output> {
+    /// Turns a failure into an error that names git's verb and the folder, and says how to mend it.
+    fn checked<S: AsRef<OsStr>>(&self, arguments: &[S], mut output: Output) -> Result<Output> {
+        if !output.end.is_success()
+            && let Some(advice) = advice::on(&output.stderr)
+        {
+            output.stderr = format!("{}\n{advice}", output.stderr.trim_end());
+        }
         let verb = arguments
             .iter()
             .filter_map(|word| word.as_ref().to_str())

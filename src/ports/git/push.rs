@@ -2,7 +2,7 @@
 
 use anyhow::{Result, bail};
 
-use super::Git;
+use super::{Git, advice};
 use crate::sys::job::Output;
 
 /// Git's words for a push that lost a race with another.
@@ -38,8 +38,7 @@ impl Git {
             )
         };
         // The hook that would upload large files is among those that we never run.
-        let may_have_large_files =
-            name.starts_with("refs/heads/") && self.common_folder()?.join("lfs").exists();
+        let may_have_large_files = name.starts_with("refs/heads/") && self.has_large_files()?;
         if may_have_large_files
             && let Some(commit) = commit
             && let Err(error) = self.run(&["lfs", "push", remote, commit])
@@ -70,6 +69,11 @@ fn push_outcome(output: &Output) -> Moved {
     let report = output.text();
     let stderr = output.stderr.trim();
     if let Some(line) = report.lines().find(|line| line.starts_with('!')) {
+        if let Some(name) = advice::blocking_ref(stderr) {
+            return Moved::Refused(format!(
+                "{name} is in the way on the remote; rename it there, or set another branch_prefix"
+            ));
+        }
         if RACE_MESSAGES.iter().any(|words| report.contains(words) || stderr.contains(words)) {
             return Moved::Stale;
         }

@@ -90,9 +90,10 @@ impl Git {
         )
     }
 
-    /// Whether each commit that `base` lacks is there as an equal patch, as after a rebase.
+    /// Whether the commits that `base` lacks are there as equal patches, or squashed.
     pub fn is_copied_to(&self, tip: &str, base: &str) -> Result<bool> {
-        Ok(self.count(&["--cherry-pick", "--right-only", &format!("{base}...{tip}")])? == 0)
+        let lacking = self.count(&["--cherry-pick", "--right-only", &format!("{base}...{tip}")])?;
+        Ok(lacking == 0 || self.is_squashed_onto(tip, base)?)
     }
 
     /// How many commits of `tip` none of `elsewhere` holds. Those that the clone lacks prove

@@ -144,8 +144,8 @@ impl Git {
                 {
                     repositories.extend(repositories_in(&whole, NESTING_DEPTH)?)
                 }
+                Status::Ignored | Status::Untracked if is_copy_of(&whole, &clone.join(&path))? => {}
                 Status::Ignored => survey.loose.push(path),
-                Status::Untracked if is_copy_of(&whole, &clone.join(&path))? => {}
                 // Git lists an untracked folder whole only if it is a repository.
                 Status::Untracked if files::is_real_folder(&whole) => survey.inner_work.push(path),
                 Status::Untracked | Status::Changed => survey.uncommitted.push(path),
@@ -205,7 +205,17 @@ impl Git {
 /// Whether a `link` or `copy` step brought this, and it is still the same as the clone's.
 fn is_copy_of(path: &Path, original: &Path) -> Result<bool> {
     if let Ok(target) = fs::read_link(path) {
-        return Ok(original.canonicalize().is_ok_and(|original| original == target));
+        let leads_to_original = original.canonicalize().is_ok_and(|original| original == target);
+        return Ok(leads_to_original || fs::read_link(original).is_ok_and(|same| same == target));
+    }
+    if path.is_dir() {
+        for entry in fs::read_dir(path)? {
+            let name = entry?.file_name();
+            if !is_copy_of(&path.join(&name), &original.join(&name))? {
+                return Ok(false);
+            }
+        }
+        return Ok(original.is_dir());
     }
     let size =
         |path: &Path| fs::metadata(path).ok().filter(|meta| meta.is_file()).map(|meta| meta.len());

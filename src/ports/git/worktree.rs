@@ -10,6 +10,9 @@ use crate::audit::Record;
 use crate::model::item::Checkout;
 use crate::sys::files;
 
+/// The reason with which git locks a worktree until it is whole.
+const BEING_MADE: &str = "initializing";
+
 impl Git {
     /// Checks the branch out at the path, making the branch at the base commit if it is new.
     pub fn add_worktree(&self, checkout: &Checkout, is_new_branch: bool) -> Result<()> {
@@ -18,27 +21,46 @@ impl Git {
             .target(path.display())
             .with(json!({"branch": branch, "base_commit": base_commit}));
         self.log.act(record, |_| {
-            let _alone = self.exclusively()?;
-            self.forget_worktree(path)?;
-            let path = path.to_string_lossy();
+            let place = path.to_string_lossy();
             // Tracking would write the clone's config, whose lock others may hold.
-            let rest = if is_new_branch {
-                vec!["--no-track", "-b", branch, &path, base_commit]
+            let arguments = if is_new_branch {
+                vec!["--no-track", "-b", branch, &place, base_commit]
             } else {
-                vec![&path, branch.as_str()]
+                vec![&place, branch.as_str()]
             };
-            self.run(&[&["worktree", "add", "--quiet"], &rest[..]].concat())?;
-            Ok(())
+            self.make_worktree(path, &arguments)
         })
     }
 
     /// Checks the base commit out on no branch, for reading.
     pub fn add_scratch_worktree(&self, checkout: &Checkout) -> Result<()> {
-        let _alone = self.exclusively()?;
-        self.forget_worktree(&checkout.path)?;
-        let path = checkout.path.to_string_lossy();
-        self.run(&["worktree", "add", "--quiet", "--detach", &path, &checkout.base_commit])?;
-        Ok(())
+        let place = checkout.path.to_string_lossy();
+        self.make_worktree(&checkout.path, &["--detach", &place, &checkout.base_commit])
+    }
+
+    /// Runs `git worktree add` with these arguments, and does what that leaves undone.
+    fn make_worktree(&self, path: &Path, arguments: &[&str]) -> Result<()> {
+        let has_submodules = self.may_have_submodules()?;
+        let is_filled_by_us = has_submodules || self.has_keys()?;
+        {
+            let _alone = self.exclusively()?;
+            self.forget_worktree(path)?;
+            let checkout = if is_filled_by_us { "--no-checkout" } else { "--checkout" };
+            self.run(&[&["worktree", "add", "--quiet", checkout], arguments].concat())?;
+        }
+        if !is_filled_by_us {
+            return Ok(());
+        }
+
+        let inside = self.within(path);
+        let lock = inside.own_folder()?.join("locked");
+        files::replace(&lock, BEING_MADE)?;
+        inside.share_keys(&self.common_folder()?)?;
+        inside.run(&["read-tree", "-mu", "HEAD"])?;
+        if has_submodules {
+            inside.add_submodules()?;
+        }
+        Ok(files::remove(&lock)?)
     }
 
     /// Git's own folder for the worktree at this path, whether or not the worktree is still there.
@@ -53,13 +75,16 @@ impl Git {
         Ok(None)
     }
 
-    /// Whether git was stopped while it made this worktree.
+    /// Whether the making of this worktree was stopped, or failed, before it was whole.
     pub fn is_half_made(&self, worktree: &Path) -> Result<bool> {
         let Some(record) = self.record_of(worktree)? else {
             return Ok(!worktree.join(".git").exists() && files::list(worktree)?.is_empty());
         };
         let lock_reason = files::read_text(&record.join("locked"))?;
-        Ok(lock_reason.is_some_and(|reason| reason.trim() == "initializing"))
+        let is_locked_as_new = lock_reason.is_some_and(|reason| reason.trim() == BEING_MADE);
+        let was_never_filled =
+            !record.join("index").exists() && files::list(worktree)? == [worktree.join(".git")];
+        Ok(is_locked_as_new || was_never_filled)
     }
 
     /// Drops git's record of one missing worktree. `git worktree prune` would drop the user's too.
@@ -76,7 +101,9 @@ impl Git {
     pub fn checked_out_at(&self, branch: &str) -> Result<Option<PathBuf>> {
         let _alone = self.exclusively()?;
         let name = format!("refs/heads/{branch}");
-        let listed = self.run(&["for-each-ref", "--format=%(refname) %(worktreepath)", &name])?;
+        // From a linked worktree, git can take a bare clone for a checkout of its HEAD.
+        let clone = self.within(&self.clone);
+        let listed = clone.run(&["for-each-ref", "--format=%(refname) %(worktreepath)", &name])?;
         Ok(listed
             .lines()
             .find_map(|line| line.strip_prefix(&format!("{name} ")))

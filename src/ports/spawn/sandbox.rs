@@ -7,13 +7,14 @@ use std::time::Duration;
 
 use anyhow::Result;
 
+use crate::ports::git::folders;
 use crate::sys::job::Job;
 use crate::sys::{env, files};
 
 const PROBE_TIMEOUT: Duration = Duration::from_secs(10);
 
-/// The parts of the clone's `.git` that a commit in a linked worktree never writes.
-const READ_ONLY_IN_GIT: [&str; 4] = ["hooks", "config", "HEAD", "index"];
+/// The parts of the clone's git folder that a commit in a linked worktree never writes.
+const READ_ONLY_IN_GIT: [&str; 5] = ["hooks", "config", "config.worktree", "HEAD", "index"];
 
 pub struct Sandbox {
     bwrap: PathBuf,
@@ -36,7 +37,7 @@ impl Sandbox {
 
     /// A command for `program`. The `writable` paths stay so even if they are inside the clone.
     pub fn command(&self, program: &Path, clone: &Path, writable: &[PathBuf]) -> Result<Command> {
-        let git = clone.join(".git");
+        let git = folders::git_folder_of(clone)?;
         // A missing folder cannot be made read-only, and the program could then create it.
         files::make_folder(&git.join("hooks"))?;
 

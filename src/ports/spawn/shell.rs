@@ -7,6 +7,7 @@ use anyhow::Result;
 
 use super::environment::{self, Environment, STEP_MARK};
 use super::{Finished, Spawner, Workplace};
+use crate::ports::git::step_trace::{self, Step};
 use crate::sys::job::{self, Job};
 
 impl Spawner<'_> {
@@ -15,10 +16,14 @@ impl Spawner<'_> {
         let worktree = &place.checkout.path;
         let mut environment = Environment::for_workplace(self.config, place);
         environment.set(STEP_MARK, worktree);
-        let mut shell = job::shell(line, worktree);
-        environment.apply_to(&mut shell);
-        let (end, output) = Job::new(shell, timeout).tail()?;
-        Ok(Finished { end, output })
+        let step = Step { line: line.into(), are_agents_confined: self.is_sandboxed() };
+        self.ports.git(place.repo).trace_step(&step, |trace| {
+            environment.set(step_trace::VARIABLE, trace);
+            let mut shell = job::shell(line, worktree);
+            environment.apply_to(&mut shell);
+            let (end, output) = Job::new(shell, timeout).tail()?;
+            Ok(Finished { end, output })
+        })
     }
 
     /// Ends whatever the steps of a killed preparation left running in this worktree.

@@ -50,6 +50,14 @@ impl Repo {
         action(self.github.site().repo_mut(&self.key).unwrap())
     }
 
+    /// A copy under another owner, with the same branches.
+    pub fn fork(&self, owner: &str) -> Repo {
+        let name = self.key.split_once('/').unwrap().1;
+        let fork = self.github.create(&format!("{owner}/{name}"), "main", &[]);
+        git(&fork.folder, &["fetch", self.folder.to_str().unwrap(), "+refs/heads/*:refs/heads/*"]);
+        fork
+    }
+
     pub fn clone_url(&self) -> String {
         format!("{}/{}.git", self.github.url(), self.key)
     }

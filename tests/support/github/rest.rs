@@ -57,9 +57,11 @@ fn serve_repository(repo: &mut Repository, request: &Request, path: &[&str]) -> 
         }
         ("GET", ["pulls"]) => {
             let head = request.param("head");
-            let branch = head.as_ref().and_then(|head| Some(head.split_once(':')?.1));
+            let head =
+                head.as_ref().filter(|head| head.contains(':')).map(|head| repo.split_head(head));
             let pulls = repo.pulls().rev().filter(|(thread, pull)| {
-                in_state(thread, request) && branch.is_none_or(|branch| branch == pull.branch)
+                in_state(thread, request)
+                    && head.is_none_or(|(owner, branch)| pull.comes_from(owner, branch))
             });
             list(pulls.map(|(thread, _)| pull_request(repo, thread)).collect())
         }
@@ -138,15 +140,15 @@ fn serve_thread(
 
 fn create_pull(repo: &mut Repository, request: &Request) -> Option<Response> {
     let (head, base) = (request.param("head")?, request.param("base")?);
-    let branch = head.rsplit(':').next()?;
-    if repo.pulls().any(|(thread, pull)| !thread.closed && pull.branch == branch) {
+    let (fork_owner, branch) = repo.split_head(&head);
+    if repo.pulls().any(|(thread, pull)| !thread.closed && pull.comes_from(fork_owner, branch)) {
         return Some(invalid(&format!("A pull request already exists for {USER}:{branch}.")));
     }
-    if repo.resolve(branch).is_none_or(|tip| Some(tip) == repo.resolve(&base)) {
+    if repo.resolve_in(fork_owner, branch).is_none_or(|tip| Some(tip) == repo.resolve(&base)) {
         return Some(invalid(&format!("No commits between {base} and {branch}")));
     }
     let body = request.param("body").unwrap_or_default();
-    repo.open_pull(USER, branch, &request.param("title")?, &body).pull.as_mut()?.base = base;
+    repo.open_pull(USER, &head, &request.param("title")?, &body).pull.as_mut()?.base = base;
     Some(Response::json(201, &pull_request(repo, repo.threads.last()?)))
 }
 

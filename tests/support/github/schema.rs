@@ -157,7 +157,11 @@ fn pull_field<'a>(
         "reviews" => Node::connection(arguments, pull.reviews.iter().collect(), feedback::review)?,
         "baseRef" => branch(repo, &pull.base),
         "isDraft" => Node::plain(pull.draft),
-        "isCrossRepository" => Node::plain(false),
+        "isCrossRepository" => Node::plain(pull.fork_owner.is_some()),
+        "headRepositoryOwner" => Node::object("User", move |field, _| {
+            let owner = pull.fork_owner.as_deref().unwrap_or(repo.owner());
+            (field == "login").then(|| Node::plain(owner))
+        }),
         "merged" => Node::plain(thread.is_merged()),
         "mergeCommit" => {
             pull.merge_commit.clone().map_or(Node::Plain(Value::Null), |oid| commit(repo, oid))

@@ -54,12 +54,20 @@ pub struct Thread {
 #[derive(Default)]
 pub struct Pull {
     pub branch: String,
+    /// Who owns the fork that holds the branch, if it is in one.
+    pub fork_owner: Option<String>,
     pub base: String,
     pub draft: bool,
     /// The head when it was last looked at. It stops following the branch once closed.
     pub last_head: String,
     pub merge_commit: Option<String>,
     pub reviews: Vec<Review>,
+}
+
+impl Pull {
+    pub fn comes_from(&self, fork_owner: Option<&str>, branch: &str) -> bool {
+        self.fork_owner.as_deref() == fork_owner && self.branch == branch
+    }
 }
 
 pub struct Comment {
@@ -182,25 +190,44 @@ impl Repository {
         self.threads.last_mut().unwrap()
     }
 
-    pub fn open_pull(
-        &mut self,
-        author: &str,
-        branch: &str,
-        title: &str,
-        body: &str,
-    ) -> &mut Thread {
-        let last_head = self.resolve(branch).expect("the branch has not been pushed");
+    /// The owner of the fork, if it is one, and the branch that `[OWNER:]BRANCH` names.
+    pub fn split_head<'a>(&self, head: &'a str) -> (Option<&'a str>, &'a str) {
+        match head.split_once(':') {
+            Some((owner, branch)) if owner.eq_ignore_ascii_case(self.owner()) => (None, branch),
+            Some((owner, branch)) => (Some(owner), branch),
+            None => (None, head),
+        }
+    }
+
+    /// The commit of a branch of this repository or of a fork, whose objects it then has too.
+    pub fn resolve_in(&self, fork_owner: Option<&str>, branch: &str) -> Option<String> {
+        let Some(owner) = fork_owner else { return self.resolve(branch) };
+        let fork = self.folder.join("../..").join(owner).join(self.folder.file_name()?);
+        let tip = try_git(&fork, &["rev-parse", "--verify", branch]).ok()?;
+        git(&self.folder, &["fetch", "--quiet", fork.to_str()?, &tip]);
+        Some(tip)
+    }
+
+    pub fn open_pull(&mut self, author: &str, head: &str, title: &str, body: &str) -> &mut Thread {
+        let (fork_owner, branch) = self.split_head(head);
+        let last_head =
+            self.resolve_in(fork_owner, branch).expect("the branch has not been pushed");
         let (branch, base) = (branch.to_owned(), self.default_branch.clone());
         let pull_ref = format!("refs/pull/{}/head", self.threads.len() + 1);
         git(&self.folder, &["update-ref", &pull_ref, &last_head]);
         let thread = self.open(author, title, Some(body));
-        thread.pull = Some(Pull { branch, base, last_head, ..Pull::default() });
+        let fork_owner = fork_owner.map(String::from);
+        thread.pull = Some(Pull { branch, fork_owner, base, last_head, ..Pull::default() });
         thread
     }
 
     pub fn head(&self, thread: &Thread) -> String {
         let pull = thread.pull.as_ref().unwrap();
-        let followed = if thread.closed { None } else { self.resolve(&pull.branch) };
+        let followed = if thread.closed {
+            None
+        } else {
+            self.resolve_in(pull.fork_owner.as_deref(), &pull.branch)
+        };
         let head = followed.unwrap_or_else(|| pull.last_head.clone());
         if head != pull.last_head {
             git(&self.folder, &["update-ref", &format!("refs/pull/{}/head", thread.number), &head]);

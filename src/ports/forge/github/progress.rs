@@ -11,8 +11,8 @@ use crate::ports::forge::{CheckedCommit, OpenPull, Progress, Query};
 
 /// GitHub gives a query ten seconds.
 const MOST_IN_ONE_QUERY: usize = 100;
-const PULL: &str =
-    "nodes{number state url headRefName headRefOid isCrossRepository repository{nameWithOwner}}";
+const PULL: &str = "nodes{number state url headRefName headRefOid isCrossRepository \
+                    headRepositoryOwner{login} repository{nameWithOwner}}";
 const ALL_OPEN_PULLS: &str =
     "all:pullRequests(states:[OPEN],last:100){nodes{number headRefOid isDraft author{login}}}";
 
@@ -81,7 +81,11 @@ fn pulls_of(query: &Query, answer: &Value) -> Vec<Pull> {
     let mut pulls = Vec::new();
     for node in nodes(&answer["pullRequests"]) {
         // A stranger's fork can have a branch of the same name.
-        if node["isCrossRepository"] == false {
+        let is_from_our_remote = match query.fork_owner {
+            Some(owner) => text_of(&node["headRepositoryOwner"]["login"]).eq_ignore_ascii_case(owner),
+            None => node["isCrossRepository"] == false,
+        };
+        if is_from_our_remote {
             let ours = node["headRefName"].as_str() == query.branch;
             pulls.extend(pull_of(node).map(|pull| Pull { ours, ..pull }));
         }

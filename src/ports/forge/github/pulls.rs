@@ -18,7 +18,8 @@ const LONGEST_BODY: usize = 60_000;
 
 pub(super) fn open(github: &GitHub, new: &NewPull) -> Result<Pull> {
     let path = format!("/repos/{}/pulls", new.repo_key);
-    let head = format!("{}:{}", owner_and_name(&new.repo_key).0, new.branch);
+    let owner = new.fork_owner.as_deref().unwrap_or(owner_and_name(&new.repo_key).0);
+    let head = format!("{owner}:{}", new.branch);
     let query = form(&[("head", &head), ("state", "all")]);
     let known: Vec<Value> = github.list_all(&format!("{path}?{query}"))?;
     // One that has ended counts only at this very commit: then an earlier try opened it.
@@ -27,7 +28,7 @@ pub(super) fn open(github: &GitHub, new: &NewPull) -> Result<Pull> {
         Some(pull) => pull,
         None => {
             let fields = json!({
-                "head": new.branch,
+                "head": if new.fork_owner.is_some() { &head } else { &new.branch },
                 "base": new.base,
                 "title": text::head(&new.title, LONGEST_TITLE),
                 "body": text::head(&new.body, LONGEST_BODY),
