@@ -50,7 +50,10 @@ impl Setup {
         let Setup { max_sessions, strikes, brings_files, cleans_up_unasked, profile } = self;
         m.set(&format!(
             "worker.mode = 'unattended'
-             build = {{ profile = '{profile}', review = 'self', gates = ['gate'], strikes = {strikes} }}
+             build.profile = '{profile}'
+             build.review = 'self'
+             build.gates = ['gate']
+             build.strikes = {strikes}
              dispatch.default_repo_max_sessions = {max_sessions}
              cleanup.on_issue_close = {cleans_up_unasked}"
         ));
