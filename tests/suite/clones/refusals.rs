@@ -10,7 +10,8 @@ fn a_branch_or_a_lock_in_the_way_is_named_with_a_remedy_that_works() {
         let shop = m.project("shop");
         m.run_in(&shop.clone, obstacle);
         let item = m.reach(shop.issue("A"), "failed");
-        let start = item.failure().find(opening).expect(item.failure()) + 1;
+        assert_mentions(item.failure(), &[opening]);
+        let start = item.failure().find(opening).unwrap() + 1;
         m.run_in(&shop.clone, item.failure()[start..].split('`').next().unwrap());
         m.ok("retry 1");
         m.reach(1, "active");
