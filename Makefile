@@ -11,7 +11,8 @@ build:
 
 # The tests spend much of their time waiting for other processes.
 test:
-	tests/need.sh cc git git-lfs git-crypt tmux dtach bwrap systemd-analyze chromium chromedriver faketime
+	tests/need.sh cc git git-lfs git-crypt tmux dtach bwrap systemd-analyze chromium chromedriver faketime \
+	    ssh-keygen
 	cargo test --locked -- --test-threads=$$((3 * $$(nproc)))
 
 # Every parser at once. FUZZ_SEED repeats a run.

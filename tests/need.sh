@@ -17,6 +17,7 @@ for program; do
     dpkg-shlibdeps) package=dpkg-dev ;;
     flock) package=util-linux ;;
     node) package=nodejs ;;
+    ssh-keygen) package=openssh-client ;;
     systemd-analyze) package=systemd ;;
     *) package=$program ;;
     esac

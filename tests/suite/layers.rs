@@ -176,3 +176,74 @@ fn only_ports_and_config_name_github() {
     ];
     assert_eq!(naming_github(&some), ["ops::poll"]);
 }
+
+/// The words with which git drops files or commits, or moves a ref.
+const DESTRUCTIVE: &[&str] = &[
+    "reset",
+    "--reset",
+    "--hard",
+    "clean",
+    "restore",
+    "rm",
+    "--force",
+    "-f",
+    "-B",
+    "-C",
+    "-D",
+    "-M",
+    "--discard-changes",
+    "rebase",
+    "branch",
+    "update-ref",
+    "checkout-index",
+    "remove",
+    "prune",
+    "gc",
+    "drop",
+    "clear",
+    "pop",
+    "--amend",
+    "--abort",
+    "--ff-only",
+];
+
+fn destructive_calls(modules: &[Module]) -> Vec<String> {
+    let mut calls = Vec::new();
+    for module in modules {
+        let name = module.path.join("::");
+        let runs_git = name.starts_with("ports::git::") && !name.starts_with("ports::git::destroy");
+        // A JSON key is followed by a colon, and an argument never.
+        let is_argument = |word: &&&str| {
+            [",", "]"].iter().any(|next| module.code.contains(&format!("\"{word}\"{next}")))
+        };
+        if runs_git {
+            calls.extend(
+                DESTRUCTIVE.iter().filter(is_argument).map(|word| format!("{name} {word}")),
+            );
+        }
+        if module.code.contains(r#"Command::new("git")"#) && name != "ports::git" {
+            calls.push(format!("{name} git"));
+        }
+        if module.code.contains(").destroy(") && name != "ops::workspace::destroy" {
+            calls.push(format!("{name} destroy"));
+        }
+    }
+    calls
+}
+
+#[test]
+fn only_one_module_can_destroy_work() {
+    // The first asks for git's version, and the second reads the word in a reflog.
+    let harmless = ["ops::setup::doctor git", "ports::git::clone rebase"];
+    let mut calls = destructive_calls(&product());
+    calls.retain(|call| !harmless.contains(&call.as_str()));
+    assert_eq!(calls, NONE);
+    let wrong = [
+        Module::new(
+            "ports/git/work",
+            r#"self.run(&["checkout", "--force"]); json!({"branch": 1})"#,
+        ),
+        Module::new("ops/gate", r#"Command::new("git")"#),
+    ];
+    assert_eq!(destructive_calls(&wrong), ["ports::git::work --force", "ops::gate git"]);
+}

@@ -40,6 +40,7 @@ mod releases;
 mod reports;
 mod rescue;
 mod retirement;
+mod safety;
 mod scheduler;
 mod soak;
 mod speckit;

@@ -274,7 +274,8 @@ impl Git {
     pub fn new_conflict_markers(&self, base: &str) -> Result<Vec<String>> {
         let range = format!("{base}...HEAD");
         let only_markers = "core.whitespace=-trailing-space,-space-before-tab";
-        let flags = ["diff", "--check", "--no-color", "--no-textconv", "--no-ext-diff", "-M"];
+        let flags =
+            ["diff", "--check", "--no-color", "--no-textconv", "--no-ext-diff", "--find-renames"];
         let arguments = [&["-c", only_markers], &flags[..], &[&range, "--"]].concat();
         let mut output = self.attempt(&arguments, b"")?;
         if output.stdout.is_empty() {

@@ -5,6 +5,7 @@
 //! overwrite.
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::Result;
 use serde_json::json;
@@ -13,7 +14,7 @@ use crate::audit::Record;
 use crate::model::fault::Code;
 use crate::model::text;
 use crate::ports::git::{Git, Moved};
-use crate::sys::files;
+use crate::sys::{files, wait};
 
 #[derive(Clone, Copy)]
 pub struct BaseMove<'a> {
@@ -23,6 +24,9 @@ pub struct BaseMove<'a> {
     /// The user's uncommitted edits of this file are carried over rows that are marked Done.
     pub backlog: Option<&'a str>,
 }
+
+/// How long an editor's or a prompt's `git status` may hold the index's lock.
+const BRIEF_LOCK: Duration = Duration::from_secs(2);
 
 /// Files in a worktree's git folder, each with what it shows to be under way on its branch.
 const ON_CURRENT_BRANCH: [(&str, &str); 5] = [
@@ -82,21 +86,16 @@ impl Git {
         if self.tip(base)?.as_deref() != Some(from) {
             return Ok(Moved::Stale);
         }
+        let checkout = self.checkout_of(base)?.map(|folder| self.within(&folder));
+        if let Some(checkout) = &checkout {
+            let is_free = || anyhow::Ok(checkout.locks_left_on(base)?.is_empty().then_some(()));
+            wait::until(BRIEF_LOCK, is_free)?;
+        }
         if let Some(obstacle) = self.obstacle_to(wanted)? {
             return Err(fault!(Failed, BaseBlocked, "{obstacle}"));
         }
-        let output = match self.checkout_of(base)? {
-            Some(folder) => {
-                let checkout = self.within(&folder);
-                // One that is there already is not ours, and must not pass for what a kill left.
-                if let Some(lock) = checkout.locks_left_on(base)?.pop() {
-                    return Ok(Moved::NotNow(format!(
-                        "{} exists; if no git is running there, remove it",
-                        lock.display()
-                    )));
-                }
-                checkout.move_checkout(wanted)?
-            }
+        let output = match checkout {
+            Some(checkout) => checkout.move_checkout(wanted)?,
             None => self.attempt(&["update-ref", &format!("refs/heads/{base}"), to, from], b"")?,
         };
         Ok(match self.tip(base)? {
@@ -126,6 +125,13 @@ impl Git {
             )));
         }
         let Some(checkout) = checkout else { return Ok(None) };
+        // One that is there already is not ours, and must not pass later for what a kill left.
+        if let Some(lock) = checkout.locks_left_on(base)?.pop() {
+            return Ok(Some(format!(
+                "{} exists; if no git is running there, remove it",
+                lock.display()
+            )));
+        }
         let paths = checkout.paths_in_the_way(wanted)?;
         if paths.is_empty() {
             return Ok(None);

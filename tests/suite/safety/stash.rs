@@ -1,0 +1,65 @@
+//! The user's stash, which every worktree shares.
+
+use super::*;
+
+const STASH: &str = "echo half-done >>mine.txt; echo brand-new >new.txt; git stash -qu";
+
+#[track_caller]
+fn assert_given_back(w: &Workshop) {
+    assert!(!has_text(&w.clone, "main", "half-done") && !has_text(&w.clone, "main", "brand-new"));
+    assert_eq!(git(&w.clone, &["stash", "list"]).lines().count(), 1);
+    git(&w.clone, &["stash", "pop"]);
+    assert_mentions(&read(w.clone.join("mine.txt")), &["half-done"]);
+}
+
+#[test]
+fn an_entry_that_the_agent_takes_goes_back_on_the_stack_and_is_not_delivered() {
+    for script in [
+        "save a; git stash -q; git stash pop -q",
+        "git stash pop -q; git add -A; git commit -qm Popped; save a",
+        "git stash apply -q; save a",
+        "git stash pop -q; sed -i s/^1$/one/ mine.txt; save a",
+    ] {
+        let w = workshop_with("mine.txt", "1\n2\n3\n4\n");
+        shell(&w, &w.clone, STASH);
+        w.script(script);
+        assert_eq!(w.merges(""), ["US-1"], "{script}");
+        assert_eq!(w.delivered(), ["a", "mine.txt"], "{script}");
+        assert_eq!(on_base(&w, "mine.txt").starts_with("one"), script.contains("sed"));
+        assert_given_back(&w);
+    }
+}
+
+#[test]
+fn so_does_one_that_was_made_while_the_agent_worked() {
+    let w = workshop_with("mine.txt", "1\n");
+    while_building(&w, "git stash pop -q; save a", || shell(&w, &w.clone, STASH));
+    await_merge(&w);
+    assert_given_back(&w);
+}
+
+#[test]
+fn one_that_the_agent_drops_is_saved_in_either_mode() {
+    for mode in ["unattended", "interactive"] {
+        let w = workshop_with("mine.txt", "1\n");
+        w.set(&format!("worker.mode = '{mode}'"));
+        shell(&w, &w.clone, STASH);
+        w.script("git stash clear; save a");
+        w.tick_until("the agent starts", || !w.launches().is_empty());
+        w.run_down();
+        assert_kept_and_not_delivered(&w, "half-done");
+    }
+}
+
+#[test]
+fn the_agents_own_stash_is_work_and_an_untouched_one_is_left_alone() {
+    for first in ["true", "git checkout -qb other", "git checkout -q --detach"] {
+        let w = workshop_with("mine.txt", "1\n");
+        shell(&w, &w.clone, STASH);
+        w.script(&format!("{first}; echo agents >>mine.txt; git stash -q; git stash pop -q"));
+        assert_eq!(w.merges(""), ["US-1"], "{first}");
+        assert_eq!(on_base(&w, "mine.txt"), "1\nagents");
+        assert_eq!(git(&w.clone, &["stash", "list"]).lines().count(), 1);
+        assert_eq!(git(&w.clone, &["for-each-ref", "refs/robot-army"]), "");
+    }
+}
