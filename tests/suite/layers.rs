@@ -211,7 +211,10 @@ fn destructive_calls(modules: &[Module]) -> Vec<String> {
     let mut calls = Vec::new();
     for module in modules {
         let name = module.path.join("::");
-        let runs_git = name.starts_with("ports::git::") && !name.starts_with("ports::git::destroy");
+        // Advice only spells out commands for the user.
+        let runs_git = name.starts_with("ports::git::")
+            && !name.starts_with("ports::git::destroy")
+            && name != "ports::git::advice";
         // A JSON key is followed by a colon, and an argument never.
         let is_argument = |word: &&&str| {
             [",", "]"].iter().any(|next| module.code.contains(&format!("\"{word}\"{next}")))
@@ -233,8 +236,9 @@ fn destructive_calls(modules: &[Module]) -> Vec<String> {
 
 #[test]
 fn only_one_module_can_destroy_work() {
-    // The first asks for git's version, and the second reads the word in a reflog.
-    let harmless = ["ops::setup::doctor git", "ports::git::clone rebase"];
+    // These ask for git's version, read a word of a reflog, and name a kind of filter.
+    let harmless =
+        ["ops::setup::doctor git", "ports::git::clone rebase", "ports::git::filters clean"];
     let mut calls = destructive_calls(&product());
     calls.retain(|call| !harmless.contains(&call.as_str()));
     assert_eq!(calls, NONE);
