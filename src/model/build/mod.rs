@@ -104,7 +104,7 @@ pub struct Proof {
     pub gated: Option<String>,
     /// The branch's tip before its backlog row was marked.
     pub unmarked: Option<String>,
-    /// The commit that marks it, while that is on the branch and not on the base.
+    /// The commit that marks it, until that is on the base. It is on the branch only for the gates.
     pub marked: Option<String>,
 }
 

@@ -27,6 +27,7 @@ pub struct Checkout {
     pub landed: bool,
     pub speckit: Option<speckit::Progress>,
     /// The entries that the stash had while its agent worked.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub stashes: Vec<String>,
 }
 

@@ -57,7 +57,6 @@ fn try_once(
     if proof.gated.as_ref().is_some_and(|gated| *gated != tip) && !was_rebased_by_us {
         return Ok(Some(Outcome::NeedsGating));
     }
-    workspace.reset_to(&tip)?;
 
     let new = match prove_on_top(workspace, proof, request, &old)? {
         Ok(new) => new,
@@ -97,29 +96,29 @@ fn prove_on_top(
     base_commit: &str,
 ) -> Result<Result<String, Complaint>> {
     let git = workspace.git.clone();
-    if !git.is_ancestor(base_commit, "HEAD")?
+    if !git.is_ancestor(base_commit, &workspace.tip()?)?
         && let Some(conflict) = rebase(workspace, base_commit, "the base")?
     {
         return Ok(Err(conflict));
     }
-    if request.was_repaired && git.count(&[&format!("{base_commit}..HEAD")])? > 1 {
+    let tip = workspace.tip()?;
+    if request.was_repaired && git.count(&[&format!("{base_commit}..{tip}")])? > 1 {
+        workspace.reset_to(&tip)?;
         workspace.squash(&[base_commit.into()])?;
     }
-    let unsigned = git.head()?;
+    let unsigned = workspace.tip()?;
     proof.unmarked = Some(unsigned.clone());
     let unmarked = workspace.sign()?;
     proof.unmarked = Some(unmarked.clone());
     proof.marked = commit_closing_edit(workspace, &unmarked)?;
     workspace.change_item(BuildChange::ProofSaved(proof.clone()))?;
 
-    let new = match &proof.marked {
-        Some(marked) => {
-            workspace.reset_to(marked)?;
-            marked.clone()
-        }
-        None if proof.gated == Some(unsigned) => return Ok(Ok(unmarked)),
-        None => unmarked,
-    };
+    let is_proven = proof.marked.is_none() && proof.gated == Some(unsigned);
+    let new = proof.marked.clone().unwrap_or(unmarked);
+    if is_proven || workspace.settings().build.gates.is_empty() {
+        return Ok(Ok(new));
+    }
+    workspace.reset_to(&new)?;
     let Some(complaint) = gate::run_commands(workspace, &new, proof)? else { return Ok(Ok(new)) };
     take_off_mark(workspace, proof)?;
     proof.unmarked = None;

@@ -1,4 +1,5 @@
-//! Letting finished work go on once the user has cleared its way.
+//! What stands between finished work and the base: a checkout that was left half moved, which is put
+//! right here, and whatever the user must clear, which is looked at again.
 
 use anyhow::Result;
 

@@ -50,7 +50,7 @@ impl Workspace<'_> {
         let git = &self.git;
         let base = self.upstream_base();
         let had_stashes = self.give_back_stashes()?;
-        let brought = git.brought_in_commits(&self.brought(), &base, &self.shared_commits())?;
+        let brought = git.brought_in_commits(&self.brought(), &base, &self.shared_commits()?)?;
         if !brought.is_empty() {
             git.stage_as_in(&git.fork_point(&base)?, &brought)?;
             (self.show)(&format!(
@@ -60,7 +60,7 @@ impl Workspace<'_> {
         }
         if had_stashes || !brought.is_empty() {
             git.commit_staged("Leave out what is not this work")?;
-            self.squash(&self.shared_commits())?;
+            self.squash(&self.shared_commits()?)?;
         }
         Ok(())
     }
@@ -85,7 +85,7 @@ impl Workspace<'_> {
     /// Signs the branch's own commits, if the user's config wants that. Gives the branch's tip.
     pub fn sign(&self) -> Result<String> {
         let tip = self.tip()?;
-        let signed = self.git.signed(&tip, &self.shared_commits())?;
+        let signed = self.git.signed(&tip, &self.shared_commits()?)?;
         if signed != tip {
             self.replace_tip(&tip, &signed)?;
         }
@@ -93,14 +93,12 @@ impl Workspace<'_> {
     }
 
     /// What others may have built on, and is therefore never rewritten.
-    fn shared_commits(&self) -> Vec<String> {
+    fn shared_commits(&self) -> Result<Vec<String>> {
         let mut shared = vec![self.upstream_base()];
-        let is_follow_up =
-            self.item.build.attempt.as_ref().is_some_and(|attempt| attempt.feedback.is_some());
-        if is_follow_up {
-            shared.extend(self.item.build.pushed.clone());
+        if let Some(pushed) = &self.item.build.pushed {
+            shared.extend(self.git.commit_of(pushed)?);
         }
-        shared
+        Ok(shared)
     }
 
     fn title(&self) -> String {

@@ -109,7 +109,10 @@ impl Git {
 
     /// `None` when no branch is checked out.
     pub fn current_branch(&self) -> Result<Option<String>> {
-        self.points_to("HEAD", "refs/heads/")
+        match self.loose_branch()? {
+            Some(branch) => Ok(Some(branch)),
+            None => self.points_to("HEAD", "refs/heads/"),
+        }
     }
 
     /// The branch that the remote's HEAD named when the clone last recorded it.

@@ -11,6 +11,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 
 use super::Git;
+use crate::model::text;
 use crate::sys::{files, random};
 
 #[derive(Clone, Copy)]
@@ -198,7 +199,7 @@ impl Git {
                 CannotSign,
                 "your git config wants commits signed (commit.gpgsign), and signing fails; make \
                  the key usable without a prompt. Git said: {}",
-                crate::model::text::one_line(output.stderr.trim())
+                text::one_line(output.stderr.trim())
             ));
         }
         Ok(output.text())

@@ -11,6 +11,7 @@ mod exclude;
 pub mod filters;
 pub mod folders;
 mod guard;
+mod loose_refs;
 mod push;
 mod remote;
 mod rescue;
@@ -224,6 +225,9 @@ impl Git {
 
     /// The commit that a revision names, or `None` if the clone has no such commit.
     pub fn commit_of(&self, name: &str) -> Result<Option<String>> {
+        if let Some(commit) = self.loose_ref(name)? {
+            return Ok(Some(commit));
+        }
         let revision = format!("{name}^{{commit}}");
         self.ask(&["rev-parse", "--verify", "--quiet", "--end-of-options", &revision])
     }

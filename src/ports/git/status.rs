@@ -60,7 +60,10 @@ fn is_conflict_marker(line: &[u8]) -> bool {
 
 impl Git {
     pub fn head(&self) -> Result<String> {
-        self.run(&["rev-parse", "HEAD"])
+        match self.loose_ref("HEAD")? {
+            Some(commit) => Ok(commit),
+            None => self.run(&["rev-parse", "HEAD"]),
+        }
     }
 
     pub fn tree(&self) -> Result<String> {

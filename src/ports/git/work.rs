@@ -3,6 +3,7 @@
 //!
 //! `brought` is always the paths that `link` and `copy` steps put there, which are no one's work.
 
+use std::collections::HashSet;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
@@ -92,7 +93,7 @@ impl Git {
         if paths.is_empty() {
             return Ok(());
         }
-        let wanted: std::collections::HashSet<&Path> = paths.iter().map(PathBuf::as_path).collect();
+        let wanted: HashSet<&Path> = paths.iter().map(PathBuf::as_path).collect();
         let mut entries = Vec::new();
         let differences = self.entries(&["diff-index", "--cached", "-z", commit, "--"])?;
         for pair in differences.chunks_exact(2) {

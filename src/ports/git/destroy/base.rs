@@ -86,12 +86,12 @@ impl Git {
         if self.tip(base)?.as_deref() != Some(from) {
             return Ok(Moved::Stale);
         }
-        let checkout = self.checkout_of(base)?.map(|folder| self.within(&folder));
+        let checkout = self.checkout_of(base)?;
         if let Some(checkout) = &checkout {
             let is_free = || anyhow::Ok(checkout.locks_left_on(base)?.is_empty().then_some(()));
             wait::until(BRIEF_LOCK, is_free)?;
         }
-        if let Some(obstacle) = self.obstacle_to(wanted)? {
+        if let Some(obstacle) = self.obstacle_in(checkout.as_ref(), wanted)? {
             return Err(fault!(Failed, BaseBlocked, "{obstacle}"));
         }
         let output = match checkout {
@@ -108,18 +108,21 @@ impl Git {
         })
     }
 
-    /// The folder whose files must follow the branch. A bare clone has none.
-    fn checkout_of(&self, branch: &str) -> Result<Option<PathBuf>> {
+    /// The worktree whose files must follow the branch. A bare clone has none.
+    fn checkout_of(&self, branch: &str) -> Result<Option<Git>> {
         let Some(folder) = self.checked_out_at(branch)? else { return Ok(None) };
-        let has_files = self.within(&folder).own_folder()?.join("index").exists();
-        Ok(has_files.then_some(folder))
+        let checkout = self.within(&folder);
+        Ok(checkout.own_folder()?.join("index").exists().then_some(checkout))
     }
 
     /// What the user must do before the base can move, if anything.
     pub fn obstacle_to(&self, wanted: BaseMove) -> Result<Option<String>> {
+        self.obstacle_in(self.checkout_of(wanted.base)?.as_ref(), wanted)
+    }
+
+    fn obstacle_in(&self, checkout: Option<&Git>, wanted: BaseMove) -> Result<Option<String>> {
         let base = wanted.base;
-        let checkout = self.checkout_of(base)?.map(|folder| self.within(&folder));
-        if let Some(operation) = self.operation_on(base, checkout.as_ref())? {
+        if let Some(operation) = self.operation_on(base, checkout)? {
             return Ok(Some(format!(
                 "{base} is in the middle of a {operation}; finish or abort that"
             )));
@@ -181,7 +184,9 @@ impl Git {
             }
         }
         in_the_way.retain(|path| overlaps(path));
-        if let Some(carried) = self.carried_backlog(wanted)? {
+        if !in_the_way.is_empty()
+            && let Some(carried) = self.carried_backlog(wanted)?
+        {
             in_the_way.retain(|path| *path != Path::new(&carried.path));
         }
         // Git moves nothing while any file has a conflict.

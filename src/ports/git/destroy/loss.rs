@@ -46,6 +46,7 @@ impl Git {
             Destruction::Reset { to, brought } => {
                 let mut tips = vec![worktree.head()?];
                 tips.extend(self.tip(&checkout.branch)?);
+                tips.dedup();
                 let has_commits = losing_branch(tips, Some(to))?;
                 Ok(Loss { has_commits, ..worktree.files_lost_by_reset(brought)? })
             }

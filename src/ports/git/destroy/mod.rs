@@ -76,7 +76,16 @@ impl Git {
             self.unhide_changes()?;
             self.clean(brought)?;
         }
-        self.run(&["checkout", "--quiet", "--force", "-B", branch, to])?;
+        let own = self.own_folder()?;
+        let is_under_way = ["MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD"]
+            .iter()
+            .any(|state| own.join(state).exists());
+        let is_there = self.current_branch()?.as_deref() == Some(branch) && self.head()? == to;
+        // The loss does not tell of a submodule's staged commit, or of what was brought and staged.
+        let may_have_staged = !brought.is_empty() || self.folder.join(".gitmodules").exists();
+        if loss.has_files() || is_under_way || !is_there || may_have_staged {
+            self.run(&["checkout", "--quiet", "--force", "-B", branch, to])?;
+        }
         self.reset_submodules()
     }
 
