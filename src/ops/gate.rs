@@ -53,7 +53,8 @@ fn complaint_about(
 ) -> Option<Complaint> {
     let evidence: String =
         places.iter().map(|place| format!("{}\n", place.as_ref().display())).collect();
-    (!places.is_empty()).then(|| Complaint::new(kind, summary).showing(evidence))
+    (!places.is_empty())
+        .then(|| Complaint::new(kind, format!("{summary}. Look at:")).showing(evidence))
 }
 
 fn left_unfinished(workspace: &Workspace) -> Result<Option<Complaint>> {

@@ -24,6 +24,7 @@ use crate::model::text;
 use crate::model::time::Time;
 use crate::ops::build::combined_review;
 use crate::ops::dispatch::{self, Preparer};
+use crate::ops::reconcile::blocked;
 use crate::ops::{Ctx, outbox, poll, queue, runs, sessions};
 use crate::ports::tracker::Depth;
 use crate::schedule::queue::Place;
@@ -53,6 +54,8 @@ pub fn go(ctx: &Ctx, scope: &Scope, watcher: &mut dyn Watcher) -> Result<(Report
     poll::poll(ctx, &repos, Depth::Everything)?;
     drop(poll_lock);
     sessions::settle_all(ctx)?;
+    blocked::settle_checkouts(ctx)?;
+    blocked::check_all_now(ctx)?;
 
     let items = scope.select(ctx, &repos)?;
     let has_items = |repo: &Repo| items.iter().any(|item| item.repo_key == repo.key);
@@ -147,6 +150,7 @@ fn drive(
         if has_news || is_pass_due || has_a_session_ended(ctx)? {
             last_pass = Some(Instant::now());
             sessions::settle_all(ctx)?;
+            blocked::check_all(ctx)?;
             let room = scope.room(started, start.elapsed());
             let lock = passes::wait_for_lock(ctx, Pass::Dispatch)?;
             let new = dispatch::start_of_run(ctx, run_id, room)?;

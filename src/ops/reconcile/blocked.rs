@@ -28,22 +28,39 @@ pub fn settle_checkouts(ctx: &Ctx) -> Result<()> {
     Ok(())
 }
 
+#[derive(Clone, Copy, PartialEq)]
+enum When {
+    Due,
+    Now,
+}
+
 pub fn check_all(ctx: &Ctx) -> Result<()> {
+    check_each(ctx, When::Due)
+}
+
+/// For a user who asks, and so waits out no back-off.
+pub fn check_all_now(ctx: &Ctx) -> Result<()> {
+    check_each(ctx, When::Now)
+}
+
+fn check_each(ctx: &Ctx, when: When) -> Result<()> {
     for item in ctx.store.items(&[State::Ready])? {
         if item.build.blocked.is_some() {
-            ctx.for_item("reconcile.blocked", &item, |ctx| check(ctx, &item))?;
+            ctx.for_item("reconcile.blocked", &item, |ctx| check(ctx, &item, when))?;
         }
     }
     Ok(())
 }
 
-fn check(ctx: &Ctx, item: &Item) -> Result<()> {
+fn check(ctx: &Ctx, item: &Item, when: When) -> Result<()> {
     let Some(blocked) = &item.build.blocked else { return Ok(()) };
     let repo = ctx.store.repo(&item.repo_key)?;
     let git = ctx.ports.git(&repo);
     let change = match (&blocked.obstacle, &item.build.delivered) {
         // Each try may ask the user for a passphrase or a touch, so they grow rarer.
-        (Obstacle::Signing(backoff), _) if !backoff.is_over(Time::now()) => return Ok(()),
+        (Obstacle::Signing(backoff), _) if when == When::Due && !backoff.is_over(Time::now()) => {
+            return Ok(());
+        }
         (Obstacle::Signing(_), _) if !git.can_sign()? => BuildChange::StillCannotSign,
         (Obstacle::Checkout, Some(range)) if git.commit_of(&range.to)?.is_some() => {
             let base = ctx.config.base(&repo).0;

@@ -124,7 +124,7 @@ impl Git {
             let name = folder.strip_prefix(&self.folder)?;
             let found = git.survey_files(&clone.join(name))?;
             let has_changes = !found.uncommitted.is_empty() || !found.inner_work.is_empty();
-            if has_changes || git.has_unpushed(&[])? {
+            if has_changes || git.has_unpushed(&[])? || git.has_left_commits_behind()? {
                 survey.inner_work.push(name.into());
             }
             survey.loose.extend(found.loose.iter().map(|path| name.join(path)));
@@ -181,6 +181,16 @@ impl Git {
         }
         let arguments = [OsStr::new("hash-object"), OsStr::new("--"), path.as_os_str()];
         Ok(self.feed(&arguments, b"")?.text() != id)
+    }
+
+    /// A submodule's HEAD is usually detached, so a checkout there leaves its commits on no ref.
+    fn has_left_commits_behind(&self) -> Result<bool> {
+        for commit in self.tips_of_head()?.iter().skip(1) {
+            if self.count(&[commit, "--not", "--remotes"])? > 0 {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     /// Whether this repository has a commit or a tag that its remotes lack. `location` holds any

@@ -115,3 +115,13 @@ fn a_lock_that_is_not_ours_is_named_and_left() {
     std::fs::remove_file(lock).unwrap();
     await_merge(&w);
 }
+
+#[test]
+fn go_alone_sees_that_the_way_is_clear() {
+    let w = Workshop::new(&["US-1 A"]);
+    write(w.clone.join("README"), "mine\n");
+    w.script("save README agent");
+    assert!(w.merges("").is_empty());
+    git(&w.clone, &["stash"]);
+    assert_eq!(w.merges(""), ["US-1"]);
+}

@@ -67,3 +67,15 @@ fn a_submodule_follows_a_rebase_and_is_rid_of_what_gates_leave() {
     assert_eq!(read(w.home.join("seen")), "1\n2\n");
     assert_eq!(git(&w.clone, &["status", "--short"]), "");
 }
+
+#[test]
+fn a_commit_that_was_left_behind_in_a_submodule_keeps_the_worktree() {
+    let w = with_submodule();
+    w.script("save a; cd sub; save new");
+    w.script_for(Cue::Role("fix"), "git -C sub checkout -q HEAD~");
+    assert_eq!(w.merges(""), ["US-1"]);
+    w.cli("cleanup 1").output();
+    let item = w.story("US-1");
+    assert_mentions(text(&item["cleanup_reason"]), &["exists only there", "sub"]);
+    assert!(has_text(&item.worktree().join("sub"), "--reflog", "new"));
+}
