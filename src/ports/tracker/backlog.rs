@@ -17,7 +17,6 @@ use crate::model::time::Time;
 use crate::ports::Ports;
 use crate::store::anomalies::AnomalyKind;
 
-
 const MOST_PROBLEMS_SHOWN: usize = 20;
 
 pub struct Backlog;
@@ -113,10 +112,12 @@ impl Tracker for Backlog {
         commit: &str,
     ) -> Result<Option<Edit>> {
         let Some(file) = ports.config.backlog(repo) else { return Ok(None) };
-        let Some(bytes) = ports.git(repo).committed(commit, file, LARGEST_FILE)? else { return Ok(None) };
-// Writing back a lossy reading would change more than the one cell.
-let Ok(text) = String::from_utf8(bytes) else { bail!("{file} is no longer UTF-8") };
-let Some(content) = format::Backlog::with_done(&text, &[&item.reference]) else {
+        let Some(bytes) = ports.git(repo).committed(commit, file, LARGEST_FILE)? else {
+            return Ok(None);
+        };
+        // Writing back a lossy reading would change more than the one cell.
+        let Ok(text) = String::from_utf8(bytes) else { bail!("{file} is no longer UTF-8") };
+        let Some(content) = format::Backlog::with_done(&text, &[&item.reference]) else {
             return Ok(None);
         };
         Ok(Some(Edit {

@@ -3,9 +3,9 @@
 //! The probe looks across all repositories and marks those that changed. One more is swept in
 //! rotation, and if it has issues that the probe cannot see, it is listed on every poll.
 
-use std::collections::BTreeSet;
 use anyhow::Result;
 use serde_json::json;
+use std::collections::BTreeSet;
 
 use super::{Depth, Edit, Intake, Rules, Tracker, next_in_turn};
 use crate::audit::Record;

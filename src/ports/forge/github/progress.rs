@@ -82,7 +82,9 @@ fn pulls_of(query: &Query, answer: &Value) -> Vec<Pull> {
     for node in nodes(&answer["pullRequests"]) {
         // A stranger's fork can have a branch of the same name.
         let is_from_our_remote = match query.fork_owner {
-            Some(owner) => text_of(&node["headRepositoryOwner"]["login"]).eq_ignore_ascii_case(owner),
+            Some(owner) => {
+                text_of(&node["headRepositoryOwner"]["login"]).eq_ignore_ascii_case(owner)
+            }
             None => node["isCrossRepository"] == false,
         };
         if is_from_our_remote {
