@@ -14,6 +14,7 @@ names! {
         Silence = "silence",
         UsageLimit = "usage_limit",
         Login = "login",
+        NoCredit = "no_credit",
         MissingBinary = "missing_binary",
         /// A command agent exited 75.
         Unavailable = "agent_unavailable",
@@ -36,7 +37,7 @@ impl Cause {
 
     /// Whether the agent is of no use to any item for now.
     pub fn suspends(self) -> bool {
-        matches!(self, Cause::UsageLimit | Cause::Login | Cause::MissingBinary | Cause::Unavailable)
+        matches!(self, Cause::UsageLimit | Cause::Login | Cause::NoCredit | Cause::MissingBinary | Cause::Unavailable)
     }
 
     pub fn remedy(self) -> &'static str {
@@ -53,6 +54,7 @@ impl Cause {
                 "Wait for the agent's limit to reset, or add another agent under [roles]."
             }
             Cause::Login => "Log the agent in again, then run `robot-army pardon`.",
+            Cause::NoCredit => "Add credit to the agent's account, then run `robot-army pardon`.",
             Cause::MissingBinary => {
                 "Install the agent where the dispatcher's PATH finds it, then run `robot-army \
                  pardon`."

@@ -150,12 +150,25 @@ fn read_rate_limit(limit: &Value, result: &mut CallResult) {
 
 fn read_message(event: &Value, result: &mut CallResult) {
     if let Some(error) = event["error"].as_str() {
-        result.add_error(&Claude, error);
+        match cause_of_type(error) {
+            Some(cause) => result.add_typed_error(cause, error),
+            None => result.add_error(&Claude, error),
+        }
     }
     for block in elements_of(&event["message"]["content"]) {
         if block["type"] == "tool_use" {
             result.add_tool_call(text_of(&block["name"]), &block["input"]);
         }
+    }
+}
+
+fn cause_of_type(error: &str) -> Option<Cause> {
+    match error {
+        "authentication_failed" | "oauth_org_not_allowed" => Some(Cause::Login),
+        "billing_error" => Some(Cause::NoCredit),
+        "rate_limit" => Some(Cause::UsageLimit),
+        "server_error" | "overloaded" => Some(Cause::Server),
+        _ => None,
     }
 }
 
@@ -263,6 +276,15 @@ mod tests {
         assert_eq!(replay(&Claude, event, 0).cause(), Some(Cause::Login));
         let event = r#"{"type":"result","is_error":true,"result":"API Error: Overloaded"}"#;
         assert_eq!(replay(&Claude, event, 1).cause(), Some(Cause::Server));
+    }
+
+    #[test]
+    fn the_type_of_an_error_outweighs_its_words() {
+        let events = r#"{"type":"assistant","error":"billing_error"}
+{"type":"result","is_error":true,"result":"Your API key has reached its quota"}"#;
+        let failure = replay(&Claude, events, 1).result.failure.unwrap();
+        assert_eq!(failure.cause, Cause::NoCredit);
+        assert_eq!(failure.message, "Your API key has reached its quota");
     }
 
     #[test]

@@ -14,6 +14,9 @@ use crate::model::build::cycle::{Tokens, Usage};
 use crate::ports::git::folders;
 use crate::sys::{env, files};
 
+/// Without it a builder can install nothing, and nobody is there to be asked.
+const ALLOW_NETWORK: &str = "sandbox_workspace_write.network_access=true";
+
 pub struct Codex;
 
 impl Agent for Codex {
@@ -34,7 +37,10 @@ impl Agent for Codex {
     }
 
     fn error_words(&self) -> &'static [ErrorWords] {
-        ErrorWords::COMMON
+        // To Gemini, the same words mean a usage limit.
+        const UNPAID: ErrorWords =
+            ErrorWords { phrases: &["plan and billing details"], ..ErrorWords::NO_CREDIT };
+        &[UNPAID, ErrorWords::NO_CREDIT, ErrorWords::LOGIN, ErrorWords::USAGE_LIMIT, ErrorWords::SERVER]
     }
 
     fn dialog_words(&self) -> DialogWords {
@@ -66,6 +72,7 @@ impl Agent for Codex {
         invocation.add(&["exec", "--json", "--sandbox", sandbox]);
         invocation.add_model("-m", request);
         if access == Access::Write {
+            invocation.add(&["-c", ALLOW_NETWORK]);
             add_git_folders(&mut invocation, request.worktree)?;
         }
         invocation.add(&["-"]);
@@ -211,6 +218,8 @@ mod tests {
             ("unexpected status 401 Unauthorized", Cause::Login),
             ("You've hit your usage limit.", Cause::UsageLimit),
             ("stream disconnected before completion", Cause::Server),
+            ("Quota exceeded. Check your plan and billing details.", Cause::NoCredit),
+            ("Your workspace is out of credits.", Cause::NoCredit),
             ("context window exceeded", Cause::AgentFailed),
         ] {
             let event = format!(r#"{{"type":"turn.failed","error":{{"message":"{message}"}}}}"#);

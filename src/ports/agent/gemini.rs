@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde_json::Value;
 
+use crate::model::build::blame::Cause;
 use super::headless::{CallResult, ErrorWords, ExitCode};
 use super::transcript::{each_entry, text_of, token_count};
 use super::{Access, Agent, DialogWords, Invocation, ParentMarks, Request, SettingsFiles};
@@ -13,6 +14,15 @@ use crate::model::build::cycle::{Tokens, Usage, add_known};
 use crate::model::prompt::escape_mentions;
 use crate::model::text;
 use crate::sys::{env, files};
+
+/// Headless, it may leave its `plan` mode for `yolo` without asking. This outranks its own rules,
+/// and the user's.
+const READ_ONLY_POLICY: &str = r#"[[rule]]
+toolName = ["exit_plan_mode", "write_file", "replace", "run_shell_command"]
+decision = "deny"
+priority = 999
+denyMessage = "You may only read. Give your answer as your last message."
+"#;
 
 pub struct Gemini;
 
@@ -61,6 +71,10 @@ impl Agent for Gemini {
         };
         let mut invocation = shared_arguments(request);
         invocation.add(&["--approval-mode", mode, "-o", "stream-json"]);
+        if access == Access::ReadOnly {
+            let policy = request.write_beside_prompt("read-only.toml", READ_ONLY_POLICY)?;
+            invocation.add(&[&format!("--admin-policy={}", policy.display())]);
+        }
         invocation.reads_prompt = true;
         Ok(invocation)
     }
@@ -75,7 +89,7 @@ impl Agent for Gemini {
             "result" => {
                 result.usage.tokens = tokens_of_call(&event["stats"]);
                 if event["status"] == "error" {
-                    result.add_error(self, text_of(&event["error"]["message"]));
+                    read_error(&event["error"], result);
                 }
             }
             _ => {}
@@ -109,6 +123,15 @@ impl Agent for Gemini {
     fn remembers(&self) -> bool {
         false
     }
+}
+
+fn read_error(error: &Value, result: &mut CallResult) {
+    let name = text_of(&error["type"]);
+    let message = text_of(&error["message"]);
+    if name == "FatalAuthenticationError" {
+        result.add_typed_error(Cause::Login, name);
+    }
+    result.add_error(&Gemini, message);
 }
 
 fn shared_arguments(request: &Request) -> Invocation {
@@ -154,7 +177,6 @@ fn tokens_of_message(counts: &Value) -> Option<Tokens> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::build::blame::Cause;
     use crate::ports::agent::headless::ToolCall;
     use crate::ports::agent::headless::testing::replay;
 

@@ -1,7 +1,10 @@
 //! What an adapter is asked to start, and the arguments that it answers with.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
+use anyhow::Result;
+
+use crate::sys::files;
 use crate::config::AgentSpec;
 use crate::config::values::PermissionMode;
 
@@ -54,6 +57,13 @@ impl Invocation {
 }
 
 impl Request<'_> {
+    /// Keeps a file for the agent in its session's folder, and gives its path.
+    pub(super) fn write_beside_prompt(&self, name: &str, content: &str) -> Result<PathBuf> {
+        let file = self.prompt_file.with_file_name(name);
+        files::replace(&file, content)?;
+        Ok(file)
+    }
+
     /// A short prompt that names the file, if this one is too long to be an argument.
     pub(super) fn pointer_if_too_long(&self, prompt: &str) -> Option<String> {
         (prompt.len() > LONGEST_ARGUMENT).then(|| {

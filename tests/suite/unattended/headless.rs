@@ -49,8 +49,8 @@ fn with_agent(kind: &str, rows: &[&str]) -> Workshop {
 fn each_kind_builds_from_standard_input_and_reviews_with_less_power() {
     for (kind, builder, reviewer) in [
         ("claude", &["-p", "stream-json", "--verbose"][..], "ools"),
-        ("codex", &["exec", "--json", "workspace-write", ".git/worktrees/"], "read-only"),
-        ("gemini", &["--skip-trust", "yolo", "stream-json"], "plan"),
+        ("codex", &["exec", "--json", "workspace-write", "network_access=true", ".git/worktrees/"], "read-only"),
+        ("gemini", &["--skip-trust", "yolo", "stream-json"], "plan -o stream-json --admin-policy="),
     ] {
         let w = with_agent(kind, &["US-1 Say hello"]);
         w.set("build = { profile = 'verified', review = 'self' }");
@@ -81,6 +81,7 @@ fn a_lost_login_or_a_spent_quota_suspends_each_kind_however_it_says_so() {
     for (kind, events, code) in [
         ("claude", claude_fails("authentication_failed"), 1),
         ("claude", claude_fails("rate_limit"), 1),
+        ("claude", claude_fails("billing_error"), 1),
         ("codex", codex_fails("unexpected status 401 Unauthorized"), 1),
         ("codex", codex_fails("You've hit your usage limit"), 1),
         ("gemini", gemini_fails("[API Error: 401]"), 145),

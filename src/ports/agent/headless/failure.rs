@@ -1,6 +1,8 @@
-//! Decides why a headless call failed, from the error words and exit codes that its kind declares.
-//! The cause says whether the work is to blame, or the agent is of no use for now.
+//! Decides why a headless call failed, from the type of its error, else from the words and exit
+//! codes that its kind declares. The cause says whether the work is to blame, or the agent is of
+//! no use for now.
 
+use super::ErrorWords;
 use super::reset_time::reset_time;
 use crate::model::build::blame::Cause;
 use crate::model::text;
@@ -17,31 +19,6 @@ pub struct Failure {
     pub message: String,
     /// When a usage limit ends, if the agent said.
     pub resets_at: Option<Time>,
-}
-
-/// Words in lower case, any of which gives an error this cause.
-pub struct ErrorWords {
-    pub cause: Cause,
-    pub words: &'static [&'static str],
-}
-
-impl ErrorWords {
-    /// HTTP statuses, and the usual words for them of the services behind the agents.
-    pub const COMMON: &[ErrorWords] = &[
-        ErrorWords {
-            cause: Cause::Login,
-            words: &["401", "unauthorized", "authentication", "/login", "api key"],
-        },
-        ErrorWords {
-            cause: Cause::UsageLimit,
-            words: &["429", "usage limit", "your limit", "rate_limit", "rate limit", "quota"],
-        },
-        ErrorWords { cause: Cause::Server, words: &["500", "502", "503", "529", "server_error"] },
-        ErrorWords {
-            cause: Cause::Server,
-            words: &["overloaded", "disconnected", "connect", "fetch failed"],
-        },
-    ];
 }
 
 /// An exit code that gives a failure its cause.
@@ -73,8 +50,18 @@ impl Failure {
         let message = text::one_line(text::head(error, LONGEST_MESSAGE));
         match earlier {
             Some(earlier) if !earlier.is_vague() => Failure { message, ..earlier },
-            _ => Failure { cause: cause_of_error(agent, error), message, resets_at: None },
+            _ => {
+                let cause = ErrorWords::cause_of(agent.error_words(), error);
+                Failure { cause: cause.unwrap_or(Cause::AgentFailed), message, resets_at: None }
+            }
         }
+    }
+
+    /// The failure after the agent has reported an error whose type gives the cause. That outweighs
+    /// any words, but keeps what is already known of the same cause.
+    pub(super) fn typed(cause: Cause, name: &str, earlier: Option<Failure>) -> Failure {
+        let same = earlier.filter(|earlier| earlier.cause == cause);
+        same.unwrap_or(Failure { cause, message: name.into(), resets_at: None })
     }
 
     /// The failure of a call that did not exit 0.
@@ -111,12 +98,6 @@ impl Failure {
     fn is_vague(&self) -> bool {
         self.cause == Cause::AgentFailed
     }
-}
-
-fn cause_of_error(agent: &dyn Agent, error: &str) -> Cause {
-    let error = error.to_lowercase();
-    let matches = |entry: &&ErrorWords| entry.words.iter().any(|word| error.contains(word));
-    agent.error_words().iter().find(matches).map_or(Cause::AgentFailed, |entry| entry.cause)
 }
 
 #[cfg(test)]

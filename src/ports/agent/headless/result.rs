@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use crate::model::build::blame::Cause;
 use super::Failure;
 use crate::model::build::cycle::Usage;
 use crate::ports::agent::Agent;
@@ -38,6 +39,12 @@ impl CallResult {
     pub fn add_error(&mut self, agent: &dyn Agent, message: &str) {
         let earlier = self.failure.take();
         self.failure = Some(Failure::reported(agent, message, earlier));
+    }
+
+    /// As `add_error`, for an error whose type, which has this name, gives the cause.
+    pub fn add_typed_error(&mut self, cause: Cause, name: &str) {
+        let earlier = self.failure.take();
+        self.failure = Some(Failure::typed(cause, name, earlier));
     }
 
     pub fn add_tool_call(&mut self, name: &str, input: &Value) {
