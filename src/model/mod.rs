@@ -24,6 +24,8 @@ pub mod metrics;
 pub mod naming;
 pub mod notes;
 pub mod prompt;
+#[allow(dead_code)]
+pub mod question;
 pub mod repo;
 pub mod score;
 pub mod secrets;

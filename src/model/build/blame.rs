@@ -37,7 +37,14 @@ impl Cause {
 
     /// Whether the agent is of no use to any item for now.
     pub fn suspends(self) -> bool {
-        matches!(self, Cause::UsageLimit | Cause::Login | Cause::NoCredit | Cause::MissingBinary | Cause::Unavailable)
+        matches!(
+            self,
+            Cause::UsageLimit
+                | Cause::Login
+                | Cause::NoCredit
+                | Cause::MissingBinary
+                | Cause::Unavailable
+        )
     }
 
     pub fn remedy(self) -> &'static str {

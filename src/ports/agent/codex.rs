@@ -40,7 +40,13 @@ impl Agent for Codex {
         // To Gemini, the same words mean a usage limit.
         const UNPAID: ErrorWords =
             ErrorWords { phrases: &["plan and billing details"], ..ErrorWords::NO_CREDIT };
-        &[UNPAID, ErrorWords::NO_CREDIT, ErrorWords::LOGIN, ErrorWords::USAGE_LIMIT, ErrorWords::SERVER]
+        &[
+            UNPAID,
+            ErrorWords::NO_CREDIT,
+            ErrorWords::LOGIN,
+            ErrorWords::USAGE_LIMIT,
+            ErrorWords::SERVER,
+        ]
     }
 
     fn dialog_words(&self) -> DialogWords {

@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde_json::Value;
 
-use crate::model::build::blame::Cause;
 use super::headless::{CallResult, ErrorWords, ExitCode};
 use super::transcript::{each_entry, text_of, token_count};
 use super::{Access, Agent, DialogWords, Invocation, ParentMarks, Request, SettingsFiles};
+use crate::model::build::blame::Cause;
 use crate::model::build::cycle::{Tokens, Usage, add_known};
 use crate::model::prompt::escape_mentions;
 use crate::model::text;

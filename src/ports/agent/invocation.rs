@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use crate::sys::files;
 use crate::config::AgentSpec;
 use crate::config::values::PermissionMode;
+use crate::sys::files;
 
 /// Linux takes 128 KiB in one argument.
 const LONGEST_ARGUMENT: usize = 120_000;

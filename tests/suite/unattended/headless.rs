@@ -49,7 +49,11 @@ fn with_agent(kind: &str, rows: &[&str]) -> Workshop {
 fn each_kind_builds_from_standard_input_and_reviews_with_less_power() {
     for (kind, builder, reviewer) in [
         ("claude", &["-p", "stream-json", "--verbose"][..], "ools"),
-        ("codex", &["exec", "--json", "workspace-write", "network_access=true", ".git/worktrees/"], "read-only"),
+        (
+            "codex",
+            &["exec", "--json", "workspace-write", "network_access=true", ".git/worktrees/"],
+            "read-only",
+        ),
         ("gemini", &["--skip-trust", "yolo", "stream-json"], "plan -o stream-json --admin-policy="),
     ] {
         let w = with_agent(kind, &["US-1 Say hello"]);

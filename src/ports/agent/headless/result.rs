@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
-use crate::model::build::blame::Cause;
 use super::Failure;
+use crate::model::build::blame::Cause;
 use crate::model::build::cycle::Usage;
 use crate::ports::agent::Agent;
 
