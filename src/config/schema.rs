@@ -195,7 +195,7 @@ section! {
         conflicts: bool = true,
         /// How many times one item goes back before you are asked.
         max_rounds: Count = 2,
-        /// Squash a pull request once its checks have passed.
+        /// Merge a pull request once its checks have passed.
         auto_merge: bool = false,
         /// Logins, besides the author's, whose reviews reach the agent.
         trusted: Vec<String>,

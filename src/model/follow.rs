@@ -7,27 +7,76 @@ use super::build::Complaint;
 use super::text;
 use super::time::{DAY, Time};
 
+/// What ends the login of a bot.
+pub const BOT_SUFFIX: &str = "[bot]";
 const MOST_REBASES_A_DAY: usize = 3;
 const REQUEST: &str = "changes requested";
 const EVENTS_REMEMBERED: usize = 500;
 
 names! {
-    /// `Undecided` covers one that runs, was cancelled, or cannot be read.
-    CheckState { Undecided = "undecided", Passed = "passed", Failed = "failed" }
+    CheckState {
+        // It runs, or cannot be read.
+        Undecided = "undecided",
+        Passed = "passed",
+        Failed = "failed",
+        // It tested nothing, and stands in nobody's way.
+        Skipped = "skipped",
+        // It ended without a verdict, as when it is cancelled, and has none until it is run again.
+        Stalled = "stalled",
+    }
 }
 
+names! { MergeMethod { Squash = "squash", Merge = "merge", Rebase = "rebase" } }
+
+/// The newest run of one check.
 #[derive(Clone, Debug, Default)]
 pub struct Check {
     pub name: String,
     pub state: CheckState,
+    /// The forge's own word for how it ended.
+    pub conclusion: String,
     /// The id under which its log is kept, if the forge keeps one.
     pub job: Option<u64>,
     pub summary: String,
 }
 
+/// What the repository's own rules say to merging a pull request now.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Ruling {
+    /// The forge has not worked it out yet.
+    #[default]
+    Unknown,
+    Allowed,
+    /// In the forge's words. An owner's token could often merge all the same.
+    Forbidden(String),
+}
+
+/// Where a pull request stands with its base's merge queue.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum MergeQueue {
+    #[default]
+    NotRequired,
+    /// With the forge's reason, if it has ever been taken out.
+    Outside {
+        removed_for: Option<String>,
+    },
+    Inside,
+}
+
+/// What the forge has refused, or is holding up.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Holdup {
+    /// A clause about the item, which quotes the forge.
+    pub words: String,
+    /// The head that it refused to merge. Unlike the rest, that is not learnt again by reading.
+    pub refused_head: Option<String>,
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Review {
     pub id: String,
+    /// A bot's ends with `[bot]`.
     pub author: String,
     pub is_bot: bool,
     /// `None` for one that neither approves nor asks for changes.
@@ -40,6 +89,9 @@ pub struct Review {
 #[derive(Clone, Debug, Default)]
 pub struct PullStatus {
     pub number: u64,
+    /// What the forge calls it in a request to queue it.
+    pub id: String,
+    pub branch: String,
     pub head: String,
     pub base: String,
     pub base_head: String,
@@ -47,6 +99,10 @@ pub struct PullStatus {
     pub is_draft: bool,
     /// `None` while the forge works it out.
     pub is_mergeable: Option<bool>,
+    pub ruling: Ruling,
+    pub queue: MergeQueue,
+    /// Those that the repository allows, in the order in which we prefer them.
+    pub methods: Vec<MergeMethod>,
     pub checks: Vec<Check>,
     /// Oldest first.
     pub reviews: Vec<Review>,
@@ -82,13 +138,17 @@ impl PullStatus {
             .filter(is_request)
     }
 
-    /// `is_gated` says that our own gates passed on this very head.
+    /// Some bots, such as Copilot, only ever comment, whatever they have found.
+    pub fn remarks_of_bots(&self) -> impl Iterator<Item = &Review> {
+        let is_remark = |review: &&Review| review.approves.is_none() && !review.is_dismissed;
+        self.reviews.iter().filter(|review| review.is_bot).filter(is_remark)
+    }
+
+    /// Whether it is fit to merge by our own lights. `is_gated` says that our own gates passed on
+    /// this very head.
     pub fn may_merge(&self, is_gated: bool) -> bool {
-        let is_green = if self.checks.is_empty() {
-            is_gated
-        } else {
-            self.checks.iter().all(|check| check.state == CheckState::Passed)
-        };
+        let is_untested = self.checks.iter().all(|check| check.state == CheckState::Skipped);
+        let is_green = if is_untested { is_gated } else { are_green(&self.checks) == Some(true) };
         is_green
             && !self.is_draft
             && self.is_mergeable == Some(true)
@@ -117,6 +177,8 @@ pub struct FollowUp {
     pub rebases: Vec<Time>,
     /// Why it needs the user.
     pub stuck: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub holdup: Option<Holdup>,
 }
 
 impl Feedback {
@@ -161,13 +223,13 @@ impl FollowUp {
     }
 }
 
-/// Whether the checks are green. `None` while there are none, or they are undecided.
+/// Whether the checks are green. `None` while none has run, or some are undecided.
 pub fn are_green(checks: &[Check]) -> Option<bool> {
     if checks.iter().any(|check| check.state == CheckState::Failed) {
         return Some(false);
     }
-    let have_passed = checks.iter().all(|check| check.state == CheckState::Passed);
-    (have_passed && !checks.is_empty()).then_some(true)
+    let mut run = checks.iter().filter(|check| check.state != CheckState::Skipped).peekable();
+    (run.peek().is_some() && run.all(|check| check.state == CheckState::Passed)).then_some(true)
 }
 
 /// The lines around a log's errors, and its end, without their timestamps.
@@ -250,6 +312,21 @@ mod tests {
                 expected
             );
         }
+    }
+
+    #[test]
+    fn a_skipped_check_neither_proves_nor_prevents_anything() {
+        use CheckState::*;
+        let pull = |states: &[CheckState]| PullStatus {
+            checks: states.iter().map(|&state| Check { state, ..Check::default() }).collect(),
+            is_mergeable: Some(true),
+            ..PullStatus::default()
+        };
+        assert_eq!(are_green(&pull(&[Skipped, Skipped]).checks), None);
+        assert!(!pull(&[Skipped]).may_merge(false));
+        assert!(pull(&[Skipped]).may_merge(true));
+        assert!(pull(&[Skipped, Passed]).may_merge(false));
+        assert!(!pull(&[Stalled, Passed]).may_merge(true));
     }
 
     #[test]

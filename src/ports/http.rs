@@ -4,7 +4,7 @@
 //! is stored in a file, so that it holds for every process until it ends. Redirects are not
 //! followed, so a credential goes only where it was sent.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -14,6 +14,7 @@ use serde_json::{Value, json};
 use ureq::http::{HeaderMap, Request, Uri};
 use ureq::tls::{RootCerts, TlsConfig};
 
+use super::proxy;
 use crate::audit::{Log, Record};
 use crate::model::backoff::Backoff;
 use crate::model::text;
@@ -25,6 +26,7 @@ const LARGEST_REPLY: u64 = 64 << 20;
 /// No service asks for a longer rest, so a longer one means that the clock was wrong.
 const LONGEST_REST: Duration = Duration::from_secs(HOUR.as_secs() + 300);
 
+#[derive(Clone)]
 pub struct Client {
     /// Names the service in the log and in errors.
     service: &'static str,
@@ -33,6 +35,8 @@ pub struct Client {
     pub retries: usize,
     /// Where a rate limit is kept, so that every command honours it.
     pub rate_limit_file: Option<PathBuf>,
+    /// Where it is kept instead when only this client's own budget is spent.
+    budget_file: Option<PathBuf>,
     /// The first rest after a limit that names no time.
     pub usual_rest: Duration,
 }
@@ -115,6 +119,14 @@ impl Reply {
         self.status == 429 || (self.status == 403 && says_so())
     }
 
+    /// Of a rate limit: whether one budget is spent, rather than the whole service asking for a
+    /// pause. GraphQL says so inside a success.
+    fn spends_one_budget(&self) -> bool {
+        let names_it = self.header("x-ratelimit-resource").is_some()
+            && self.header("x-ratelimit-remaining") == Some("0");
+        names_it || (self.status == 200 && self.header("retry-after").is_none())
+    }
+
     /// How long its headers ask us to wait, if they say.
     fn requested_wait(&self, now: Time) -> Option<Duration> {
         let seconds = |name| self.header(name)?.parse().ok().map(Duration::from_secs);
@@ -139,6 +151,13 @@ struct Rest {
 }
 
 impl Rest {
+    fn stored_in(file: Option<&Path>) -> Result<Rest> {
+        let Some(file) = file else { return Ok(Rest::default()) };
+        let stored = files::read(file)?.unwrap_or_default();
+        // A power cut can empty the file, which costs only one early request.
+        Ok(serde_json::from_slice(&stored).unwrap_or_default())
+    }
+
     /// The rest that follows this one when `reply` announces a limit. Where the reply names no
     /// time, `usual` doubles with each limit in a row.
     fn next(&self, reply: &Reply, usual: Duration, now: Time) -> Rest {
@@ -168,6 +187,7 @@ impl Client {
             .unversioned_rustls_crypto_provider(provider);
         let config = ureq::Agent::config_builder()
             .tls_config(tls.build())
+            .proxy(proxy::from_environment())
             .http_status_as_error(false)
             .max_redirects(0)
             .timeout_global(Some(timeout))
@@ -177,8 +197,14 @@ impl Client {
             agent: config.build().into(),
             retries: 0,
             rate_limit_file: None,
+            budget_file: None,
             usual_rest: MINUTE,
         }
+    }
+
+    /// A client for the same service, whose requests count against a budget of their own.
+    pub fn with_budget(&self, file: PathBuf) -> Client {
+        Client { budget_file: Some(file), ..self.clone() }
     }
 
     /// Any reply below 500 that is no rate limit. Reads are repeated; writes never are.
@@ -208,7 +234,8 @@ impl Client {
         }
     }
 
-    fn send_once(&self, call: &Call) -> Result<Reply> {
+    /// Whatever it answers, with no second try and no regard for rate limits.
+    pub fn send_once(&self, call: &Call) -> Result<Reply> {
         let mut request = Request::builder();
         for (name, value) in &call.headers {
             request = request.header(*name, *value);
@@ -231,23 +258,22 @@ impl Client {
         Record::new(format!("{}.{what}", self.service.to_lowercase()))
     }
 
-    fn last_rest(&self) -> Result<Rest> {
-        let Some(file) = &self.rate_limit_file else { return Ok(Rest::default()) };
-        let stored = files::read(file)?.unwrap_or_default();
-        // A power cut can empty the file, which costs only one early request.
-        Ok(serde_json::from_slice(&stored).unwrap_or_default())
-    }
-
-    /// When the stored rate limit ends, if one holds now.
+    /// When the stored rate limits end, if any holds now.
     pub fn resting_until(&self) -> Result<Option<Time>> {
-        let rest = self.last_rest()?;
-        Ok(rest.holds_at(Time::now()).then_some(rest.until))
+        let mut until = None;
+        for file in [&self.rate_limit_file, &self.budget_file] {
+            let rest = Rest::stored_in(file.as_deref())?;
+            until = until.max(rest.holds_at(Time::now()).then_some(rest.until));
+        }
+        Ok(until)
     }
 
     /// Stores the rate limit that this reply announces, and gives the error that tells of it.
     pub fn rest(&self, reply: &Reply, log: &Log) -> Result<anyhow::Error> {
-        let rest = self.last_rest()?.next(reply, self.usual_rest, Time::now());
-        if let Some(file) = &self.rate_limit_file {
+        let budget_file = self.budget_file.as_deref().filter(|_| reply.spends_one_budget());
+        let file = budget_file.or(self.rate_limit_file.as_deref());
+        let rest = Rest::stored_in(file)?.next(reply, self.usual_rest, Time::now());
+        if let Some(file) = file {
             files::replace(file, serde_json::to_vec(&rest)?)?;
         }
         let error = anyhow!(

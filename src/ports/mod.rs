@@ -24,6 +24,7 @@ pub mod host;
 mod http;
 pub mod kitty;
 mod notify;
+mod proxy;
 pub mod spawn;
 pub mod speckit;
 pub mod systemd;

@@ -60,6 +60,8 @@ pub struct ItemView {
     /// Something has happened to its pull request, which `reason` tells.
     #[serde(skip)]
     pub has_news: bool,
+    /// What the forge refuses or holds up, in its words.
+    pub holdup: Option<String>,
     pub failure_reason: Option<String>,
     pub branch: Option<String>,
     pub worktree_path: Option<PathBuf>,
@@ -131,6 +133,12 @@ fn follow_up_news(item: &Item) -> Option<String> {
     item.follow_up.stuck.as_ref().map(|why| format!("its pull request needs you: {why}"))
 }
 
+fn holdup_of(item: &Item) -> Option<String> {
+    let is_followed = matches!(item.state, State::Active | State::AwaitingReview);
+    let holdup = item.follow_up.holdup.as_ref().filter(|_| is_followed && !item.awaits_fix());
+    holdup.map(|holdup| holdup.words.clone())
+}
+
 impl View<'_> {
     pub(super) fn item(&self, item: Item, hold: Option<HoldReason>) -> Result<ItemView> {
         let session = if item.attempts > 0 { self.store.open_session_of(item.id)? } else { None };
@@ -142,7 +150,8 @@ impl View<'_> {
             }
             _ => Vec::new(),
         };
-        let news = follow_up_news(&item);
+        let holdup = holdup_of(&item);
+        let news = follow_up_news(&item).or(holdup.clone());
         let is_last_pull_closed =
             item.pull_requests.last().is_some_and(|pull| pull.state == PullState::Closed);
         let checkout = item.checkout.as_ref();
@@ -156,6 +165,7 @@ impl View<'_> {
             state: item.state,
             verbs: Verb::offered(&item, session_mode),
             hold: hold.as_ref().map(|held| held.hold),
+            holdup,
             failure_reason: if item.state == State::Failed { item.reason.clone() } else { None },
             has_news: news.is_some()
                 || (item.state == State::AwaitingReview && is_last_pull_closed),

@@ -62,6 +62,7 @@ impl ItemView {
             State::Discovered => format!("is not eligible: {reason}"),
             State::Dispatching => "is being prepared".into(),
             State::Active if self.is_waiting() => "is running, and waiting for you".into(),
+            State::Active if self.has_news => format!("is running, and {reason}"),
             State::Active => "is running".into(),
             State::AwaitingReview if self.has_news => format!("is awaiting review, and {reason}"),
             State::AwaitingReview => format!("needs you to review its work: {reason}"),
@@ -84,6 +85,10 @@ impl ItemView {
             State::Dispatching => Some(format!("log --item {id}")),
             State::Active if self.is_waiting() => Some(format!("attach {id}")),
             State::Active | State::Done => None,
+            // The way is cleared on the forge, and this sees that.
+            State::AwaitingReview if self.holdup.is_some() && self.holdup == self.reason => {
+                Some("reconcile".into())
+            }
             State::AwaitingReview | State::Interrupted => Some(format!("resume {id}")),
             State::Failed => Some(format!("retry {id}")),
             State::Abandoned => Some(format!("reset {id}")),

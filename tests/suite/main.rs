@@ -20,6 +20,7 @@ mod environment;
 mod faults;
 mod fleet;
 mod follow_up;
+mod github_access;
 mod health;
 mod holds;
 mod hosts;

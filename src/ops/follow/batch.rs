@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 
-use super::{heal, others, pulls};
+use super::{heal, others, pulls, renamed};
 use crate::audit::Record;
 use crate::config::Settings;
 use crate::model::build::Mode;
@@ -16,7 +16,7 @@ use crate::model::time::Time;
 use crate::ops::intake::dependencies;
 use crate::ops::outbox::cards;
 use crate::ops::{Ctx, queue};
-use crate::ports::forge::{Progress, Query};
+use crate::ports::forge::{Answer, Progress, Query};
 
 const ACTION: &str = "reconcile.pull_requests_check";
 
@@ -28,9 +28,13 @@ pub fn follow_all(ctx: &Ctx) -> Result<()> {
     let repos = watched_repos(ctx, &unstarted)?;
     let unmet = dependencies::unmet(&unstarted);
     let push_remotes = ctx.store.notes::<PushRemote>()?;
+    let other_branches: Vec<_> = items.iter().map(renamed::other_branch).collect();
 
-    let mut queries: Vec<Query> =
-        items.iter().map(|item| item_query(item, push_remotes.get(&item.repo_key))).collect();
+    let mut queries: Vec<Query> = Vec::new();
+    for (item, other_branch) in items.iter().zip(&other_branches) {
+        let query = item_query(item, push_remotes.get(&item.repo_key));
+        queries.push(Query { other_branch: other_branch.as_deref(), ..query });
+    }
     queries.extend(cards.iter().map(card_query));
     queries.extend(repos.iter().map(|repo| repo_query(ctx, repo)));
     queries.extend(unmet.iter().map(dependencies::query));
@@ -40,19 +44,19 @@ pub fn follow_all(ctx: &Ctx) -> Result<()> {
     let on_cards = answers.split_off(answers.len() - cards.len());
 
     dependencies::apply(ctx, &unstarted, &unmet, &on_dependencies)?;
-    for (repo, progress) in repos.iter().zip(on_repos) {
-        if let Some(progress) = progress {
+    for (repo, answer) in repos.iter().zip(on_repos) {
+        if let Some(progress) = answer.found() {
             let record = Record::new("reconcile.repo").repo(&repo.key);
             ctx.carry_on(record, follow_repo(ctx, repo, &progress))?;
         }
     }
-    for (card, progress) in cards.iter().zip(on_cards) {
-        if progress.is_some_and(|progress| progress.is_closed == Some(true)) {
+    for (card, answer) in cards.iter().zip(on_cards) {
+        if answer.found().is_some_and(|progress| progress.is_closed == Some(true)) {
             cards::on_issue_closed(ctx, card)?;
         }
     }
-    for (item, progress) in items.iter().zip(answers) {
-        if let Some(progress) = progress {
+    for (item, answer) in items.iter().zip(answers) {
+        if let Some(progress) = answer.found() {
             ctx.for_item(ACTION, item, |ctx| pulls::follow_item(ctx, item, progress))?;
         }
     }
@@ -60,7 +64,7 @@ pub fn follow_all(ctx: &Ctx) -> Result<()> {
 }
 
 /// `None` if there is nothing to ask, if it is not the time to, or if asking failed.
-fn ask(ctx: &Ctx, queries: &[Query]) -> Result<Option<Vec<Option<Progress>>>> {
+fn ask(ctx: &Ctx, queries: &[Query]) -> Result<Option<Vec<Answer>>> {
     let FollowBackoff(backoff) = ctx.store.note()?.unwrap_or_default();
     if queries.is_empty() || !backoff.is_over(Time::now()) || ctx.ports.is_resting_for(queries)? {
         return Ok(None);

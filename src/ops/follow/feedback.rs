@@ -8,7 +8,9 @@ use serde_json::json;
 
 use crate::audit::Record;
 use crate::model::build::{Complaint, ComplaintKind};
-use crate::model::follow::{Check, CheckState, Feedback, PullStatus, Review, telling_part};
+use crate::model::follow::{
+    BOT_SUFFIX, Check, CheckState, Feedback, PullStatus, Review, telling_part,
+};
 use crate::model::item::change::PullChange;
 use crate::model::item::{Item, State};
 use crate::model::time::Time;
@@ -42,8 +44,34 @@ pub fn has_unmet_request(ctx: &Ctx, item: &Item, pull: &PullStatus) -> bool {
 fn is_trusted(ctx: &Ctx, item: &Item, login: &str) -> bool {
     let account = forge::account_of(&ctx.config, &item.repo_key);
     let trusted = &ctx.config.of(&item.repo_key).follow_up.trusted;
+    // A bot may be named with its suffix or without.
+    let names = [login, login.trim_end_matches(BOT_SUFFIX)];
     account.is_some_and(|account| account.is_author(login))
-        || trusted.iter().any(|trusted| trusted.eq_ignore_ascii_case(login))
+        || trusted.iter().any(|trusted| names.iter().any(|name| trusted.eq_ignore_ascii_case(name)))
+}
+
+/// The new reviews of trusted people that ask for something. A bot's mere comment does if it has
+/// remarks on lines.
+fn new_requests<'a>(ctx: &Ctx, item: &Item, pull: &'a PullStatus) -> Result<Vec<&'a Review>> {
+    let counts = |review: &&Review| {
+        ctx.config.of(&item.repo_key).follow_up.reviews
+            && is_trusted(ctx, item, &review.author)
+            && item.follow_up.is_new(&review_event(review))
+    };
+    let mut requests: Vec<&Review> =
+        pull.requests_for_changes().chain(pull.requests_in_words()).filter(counts).collect();
+    for remark in pull.remarks_of_bots().filter(counts) {
+        if requests.iter().any(|request| request.id == remark.id) {
+            continue;
+        }
+        let forge = ctx.ports.forge_of(&item.repo_key)?;
+        if forge.line_comments(&item.repo_key, pull.number, &remark.id)?.is_empty() {
+            ctx.store.change_item(item.id, PullChange::Handled(review_event(remark)))?;
+        } else {
+            requests.push(remark);
+        }
+    }
+    Ok(requests)
 }
 
 fn review_event(review: &Review) -> String {
@@ -81,6 +109,9 @@ fn queue_rebase(ctx: &Ctx, item: &Item, pull: &PullStatus, event: String) -> Res
 /// push.
 fn is_all_pushed(ctx: &Ctx, item: &Item, pull: &PullStatus) -> Result<bool> {
     let Some(checkout) = &item.checkout else { return Ok(false) };
+    if checkout.branch != pull.branch {
+        return Ok(false);
+    }
     let git = ctx.ports.git(&ctx.store.repo(&item.repo_key)?);
     if item.state != State::AwaitingReview || !git.survey(&checkout.path)?.uncommitted.is_empty() {
         return Ok(false);
@@ -97,10 +128,7 @@ fn queue_checks_and_reviews(ctx: &Ctx, item: &Item, pull: &PullStatus) -> Result
     checks.retain(|check| settings.ci && check.state == CheckState::Failed);
     let is_red = !checks.is_empty();
     checks.retain(|check| follow_up.is_new(&check_event(pull, check)));
-    let mut reviews: Vec<&Review> =
-        pull.requests_for_changes().chain(pull.requests_in_words()).collect();
-    reviews.retain(|review| settings.reviews && is_trusted(ctx, item, &review.author));
-    reviews.retain(|review| follow_up.is_new(&review_event(review)));
+    let reviews = new_requests(ctx, item, pull)?;
 
     let Some(complaint) = complaint_of(&checks, &reviews) else {
         let is_our_last_push =
@@ -112,6 +140,10 @@ fn queue_checks_and_reviews(ctx: &Ctx, item: &Item, pull: &PullStatus) -> Result
         return Ok(());
     };
     if follow_up.rounds >= *settings.max_rounds {
+        // A remark holds up no merge, and would otherwise be read again on every pass.
+        for remark in reviews.iter().filter(|review| review.is_bot && review.approves.is_none()) {
+            ctx.store.change_item(item.id, PullChange::Handled(review_event(remark)))?;
+        }
         let why = format!(
             "{}, and it has gone back {} times already (max_rounds)",
             complaint.summary, follow_up.rounds
@@ -149,7 +181,8 @@ fn describe_review(ctx: &Ctx, item: &Item, pull: &PullStatus, review: &Review) -
     let forge = ctx.ports.forge_of(&item.repo_key)?;
     let mut told = format!("Review by {}:\n{}\n", review.author, review.body);
     for comment in forge.line_comments(&item.repo_key, pull.number, &review.id)? {
-        if is_trusted(ctx, item, &comment.author) {
+        // Copilot signs its reviews and their comments with different names.
+        if is_trusted(ctx, item, &comment.author) || (review.is_bot && comment.is_bot) {
             told += &format!("{}\n", comment.text);
         }
     }

@@ -1,50 +1,101 @@
-//! `auto_merge`: only a real merge, of the very commit that passed, counts.
+//! `auto_merge`: only a real merge, of the very commit that passed, counts. The repository's rules
+//! bind us even where they would let its owner's token pass.
 
 use std::time::Duration;
 
 use anyhow::Result;
 use serde_json::json;
 
-use crate::model::follow::PullStatus;
+use crate::model::follow::{CheckState, Holdup, MergeQueue, PullStatus, Ruling};
 use crate::model::item::Item;
 use crate::model::item::change::PullChange;
 use crate::model::time::Time;
-use crate::ops::Ctx;
 use crate::ops::integrity::seal;
+use crate::ops::{Ctx, lifecycle};
+use crate::ports::forge::Merging;
 use crate::ports::{Reach, forge};
 
 /// Where the base has checks, those of a new head may only be slow to appear.
 const TIME_FOR_CHECKS_TO_APPEAR: Duration = Duration::from_secs(120);
 
+pub fn is_wanted(ctx: &Ctx, item: &Item, pull: &PullStatus) -> Result<bool> {
+    let repo = ctx.store.repo(&item.repo_key)?;
+    Ok(ctx.config.of(&repo.key).follow_up.auto_merge && pull.base == ctx.config.base(&repo).0)
+}
+
+/// What keeps it from merging, other than checks that have yet to pass.
+pub fn obstacle(ctx: &Ctx, item: &Item, pull: &PullStatus) -> Option<String> {
+    let is_gated = do_gates_stand_in(ctx, item, pull);
+    let are_all_skipped = !pull.checks.is_empty()
+        && pull.checks.iter().all(|check| check.state == CheckState::Skipped);
+    let why = match (&pull.queue, &pull.ruling) {
+        (MergeQueue::Inside, _) => return Some("its pull request is in the merge queue".into()),
+        (MergeQueue::Outside { removed_for }, _) if has_been_queued(item, pull) => format!(
+            "it was taken out of the merge queue ({}); queue it yourself, or push to it",
+            removed_for.as_deref().unwrap_or("no reason was given")
+        ),
+        _ if pull.is_draft => "it is a draft".into(),
+        _ if are_all_skipped && !is_gated => "all its checks were skipped".into(),
+        (_, Ruling::Forbidden(words)) if pull.may_merge(is_gated) => words.clone(),
+        _ => format!("{} has asked for changes", pull.requests_for_changes().next()?.author),
+    };
+    Some(format!("its pull request is not merged: {why}"))
+}
+
+/// A head goes into the queue once. What took it out would only do so again.
+fn has_been_queued(item: &Item, pull: &PullStatus) -> bool {
+    !item.follow_up.is_new(&queue_event(pull))
+}
+
+fn queue_event(pull: &PullStatus) -> String {
+    format!("queued:{}", pull.head)
+}
+
 /// Gives the item as that leaves it.
 pub fn if_ready(ctx: &Ctx, item: Item, pull: &PullStatus) -> Result<Item> {
-    let repo = ctx.store.repo(&item.repo_key)?;
-    let is_wanted =
-        ctx.config.of(&repo.key).follow_up.auto_merge && pull.base == ctx.config.base(&repo).0;
-    let is_ready = item.merge_backoff.is_over(Time::now())
+    let is_in_our_hands = match pull.queue {
+        MergeQueue::NotRequired => true,
+        MergeQueue::Outside { .. } => !has_been_queued(&item, pull),
+        MergeQueue::Inside => {
+            return ctx.store.change_item(item.id, PullChange::Handled(queue_event(pull)));
+        }
+    };
+    let is_ready = is_in_our_hands
+        && pull.ruling == Ruling::Allowed
+        && item.merge_backoff.is_over(Time::now())
         && pull.may_merge(do_gates_stand_in(ctx, &item, pull));
-    if !is_wanted || !is_ready || seal::known_compromise(ctx, &repo.key)?.is_some() {
+    if !is_ready
+        || !is_wanted(ctx, &item, pull)?
+        || seal::known_compromise(ctx, &item.repo_key)?.is_some()
+    {
         return Ok(item);
     }
 
     ctx.store.change_item(item.id, PullChange::MergeTried)?;
-    let name = forge::name_of(&repo.key)?;
-    let record = forge::record(&name, "merge").item(item.id);
-    let record =
-        record.target(format!("{}#{}", repo.key, pull.number)).with(json!({"head": pull.head}));
-    let merged = ctx.ports.effect(Reach::Outward, record, |_| {
-        ctx.ports.forge(&name)?.merge(&repo.key, pull.number, &pull.head)
-    });
-    match merged {
-        Ok(Some(true)) => {
-            ctx.store.change_item(item.id, PullChange::Merged { number: pull.number })
-        }
-        Ok(Some(false) | None) => Ok(item),
+    let change = match ask_forge(ctx, &item, pull) {
+        Ok(Some(Merging::Merged)) => PullChange::Merged { number: pull.number },
+        Ok(Some(Merging::Queued)) => PullChange::Handled(queue_event(pull)),
+        Ok(None) => return Ok(item),
         Err(error) => {
-            ctx.warn(format!("{item} could not be merged, and is tried again later: {error:#}"));
-            Ok(item)
+            let why = format!("could not be merged, and is tried again later: {error:#}");
+            ctx.warn(format!("{item} {why}"));
+            let words = format!("its pull request {why}");
+            let refusal = Holdup { words, refused_head: Some(pull.head.clone()) };
+            lifecycle::note_holdup(ctx, item.id, Some(refusal))?;
+            return Ok(item);
         }
-    }
+    };
+    ctx.store.change_item(item.id, change)
+}
+
+/// `None` in a rehearsal.
+fn ask_forge(ctx: &Ctx, item: &Item, pull: &PullStatus) -> Result<Option<Merging>> {
+    let name = forge::name_of(&item.repo_key)?;
+    let target = format!("{}#{}", item.repo_key, pull.number);
+    let detail = json!({"head": pull.head, "by_queue": pull.queue != MergeQueue::NotRequired});
+    let record = forge::record(&name, "merge").item(item.id).target(target).with(detail);
+    ctx.ports
+        .effect(Reach::Outward, record, |_| ctx.ports.forge(&name)?.merge(&item.repo_key, pull))
 }
 
 /// Whether our own gates passed on this very head, and may stand in for checks if it has none.

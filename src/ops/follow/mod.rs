@@ -6,8 +6,10 @@
 mod batch;
 mod feedback;
 mod heal;
+mod holdup;
 mod merge;
 pub mod others;
 mod pulls;
+mod renamed;
 
 pub use self::batch::follow_all;

@@ -4,7 +4,7 @@
 use anyhow::Result;
 use serde_json::json;
 
-use super::{feedback, merge};
+use super::{feedback, holdup, merge, renamed};
 use crate::audit::Record;
 use crate::model::follow::{self, Feedback, PullStatus};
 use crate::model::item::change::PullChange;
@@ -18,10 +18,11 @@ use crate::ports::forge::Progress;
 use crate::store::sessions::Session;
 use crate::sys::random;
 
-pub fn follow_item(ctx: &Ctx, seen: &Item, progress: Progress) -> Result<()> {
+pub fn follow_item(ctx: &Ctx, seen: &Item, mut progress: Progress) -> Result<()> {
     let is_closed = progress.is_closed == Some(true);
     let mut item = seen.clone();
     if item.checkout.is_some() {
+        renamed::recognise(ctx, &item, &mut progress)?;
         item = record_pulls(ctx, item, progress.pulls)?;
     }
     item = match &progress.pull_status {
@@ -60,6 +61,13 @@ fn record_pulls(ctx: &Ctx, item: Item, mut pulls: Vec<Pull>) -> Result<Item> {
             pull.ours = false;
         }
     }
+    // One of its own that came from another branch is not asked about once it has ended.
+    for known in item.pull_requests.iter().filter(|known| known.ours) {
+        if known.state != PullState::Open && pulls.iter().all(|pull| pull.number != known.number) {
+            pulls.push(known.clone());
+        }
+    }
+    pulls.sort_by_key(|pull| pull.number);
     if pulls == item.pull_requests {
         return Ok(item);
     }
@@ -113,6 +121,7 @@ fn act_on_open_pull(ctx: &Ctx, mut item: Item, pull: &PullStatus) -> Result<Item
         feedback::queue_if_any(ctx, &item, pull)?;
         item = ctx.store.item(item.id)?;
     }
+    holdup::note(ctx, &item, pull)?;
     if pause::is_paused(ctx)? || item.held || ctx.store.repo(&item.repo_key)?.held {
         return Ok(item);
     }

@@ -8,7 +8,7 @@ use crate::model::item::Item;
 use crate::model::item::change::TrackerChange;
 use crate::model::task::{Dependency, DependencyState};
 use crate::ops::Ctx;
-use crate::ports::forge::{Progress, Query};
+use crate::ports::forge::{Answer, Query};
 
 /// Each dependency of these items that a forge must be asked about, once.
 pub fn unmet(items: &[Item]) -> Vec<Dependency> {
@@ -25,15 +25,15 @@ pub fn query(on: &Dependency) -> Query<'_> {
 }
 
 /// `answers` are those to the queries of `asked`, in order.
-pub fn apply(
-    ctx: &Ctx,
-    items: &[Item],
-    asked: &[Dependency],
-    answers: &[Option<Progress>],
-) -> Result<()> {
+pub fn apply(ctx: &Ctx, items: &[Item], asked: &[Dependency], answers: &[Answer]) -> Result<()> {
     let mut states = HashMap::new();
     for (dependency, answer) in asked.iter().zip(answers) {
-        let state = match answer.as_ref().and_then(|progress| progress.is_closed) {
+        let is_closed = match answer {
+            Answer::Found(progress) => progress.is_closed,
+            Answer::Unseen => None,
+            Answer::Denied(_) => continue,
+        };
+        let state = match is_closed {
             Some(true) => DependencyState::Met,
             Some(false) => DependencyState::Open,
             None => DependencyState::Missing,

@@ -10,9 +10,12 @@ use serde_json::json;
 pub use self::notices::{notify, notify_about};
 use super::Ctx;
 use crate::audit::Record;
+use crate::model::follow::Holdup;
+use crate::model::id::ItemId;
 use crate::model::item::change::PullChange;
 use crate::model::item::{Item, State};
 use crate::model::message::NoticeKind;
+use crate::model::text;
 
 /// Gives the item as it is then, or `None` if it has left the state that it was seen in.
 pub fn advance(ctx: &Ctx, seen: &Item, to: State, reason: &str) -> Result<Option<Item>> {
@@ -61,6 +64,21 @@ pub fn leave_to_user(ctx: &Ctx, item: &Item, why: &str) -> Result<()> {
         ctx.tell(format!("{item} needs you: {why}"));
         let detail = format!("Its pull request needs you: {why}");
         notify_about(ctx, item, NoticeKind::NeedsInput, &detail)
+    })
+}
+
+/// Keeps what the forge refuses or holds up on the item. The log tells of each change.
+pub fn note_holdup(ctx: &Ctx, id: ItemId, holdup: Option<Holdup>) -> Result<()> {
+    let plain = |words: &str| text::one_line(&ctx.log.scrub(words));
+    let holdup = holdup.map(|holdup| Holdup { words: plain(&holdup.words), ..holdup });
+    if ctx.store.item(id)?.follow_up.holdup == holdup {
+        return Ok(());
+    }
+    ctx.store.write(|| {
+        let detail = json!({"reason": holdup.as_ref().map(|holdup| &holdup.words)});
+        ctx.log.event(Record::new("follow_up.held_up").item(id).with(detail))?;
+        ctx.store.change_item(id, PullChange::HeldUp(holdup))?;
+        Ok(())
     })
 }
 

@@ -5,10 +5,11 @@ use serde_json::json;
 
 use super::cards;
 use crate::audit::Record;
+use crate::model::follow::Holdup;
 use crate::model::item::change::PullChange;
 use crate::model::message::{Message, NewPull};
-use crate::ops::Ctx;
-use crate::ports::{Reach, forge};
+use crate::ops::{Ctx, lifecycle};
+use crate::ports::{Reach, Rejection, forge};
 use crate::store::outbox::OutboxEntry;
 
 pub fn send(ctx: &Ctx, entry: &OutboxEntry) -> Result<()> {
@@ -56,8 +57,17 @@ fn open_pull(ctx: &Ctx, entry: &OutboxEntry, new: &NewPull) -> Result<()> {
     let record =
         forge::record(&name, "open_pull").target(format!("{}:{}", new.repo_key, new.branch));
     let opened =
-        ctx.ports.effect(Reach::Outward, record, |_| ctx.ports.forge(&name)?.open_pull(new))?;
-    if let (Some(id), Some(pull)) = (entry.item_id, opened) {
+        ctx.ports.effect(Reach::Outward, record, |_| ctx.ports.forge(&name)?.open_pull(new));
+    if let (Some(id), Err(error)) = (entry.item_id, &opened) {
+        let next = if Rejection::is_final(error) {
+            format!("was refused, so open one from {} yourself", new.branch)
+        } else {
+            "could not be opened, and is tried again later".into()
+        };
+        let words = format!("its pull request {next}: {error:#}");
+        lifecycle::note_holdup(ctx, id, Some(Holdup { words, refused_head: None }))?;
+    }
+    if let (Some(id), Some(pull)) = (entry.item_id, opened?) {
         ctx.tell(format!("{} is its pull request", pull.url));
         ctx.store.change_item(id, PullChange::Opened(pull))?;
     }

@@ -241,7 +241,7 @@ mod tests {
     #[test]
     fn a_column_is_found_through_its_case_and_its_symbols() {
         let columns = ["📋 To-do", "Doing", "READY"].map(String::from).into();
-        let board = ProjectBoard { columns, issues: Vec::new() };
+        let board = ProjectBoard { columns, ..ProjectBoard::default() };
         assert_eq!(columns_called(&board, None), ["READY", "📋 To-do"]);
         assert_eq!(columns_called(&board, Some("doing")), ["Doing"]);
     }

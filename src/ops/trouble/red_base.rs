@@ -11,12 +11,15 @@ use crate::model::notes::RedBase;
 use crate::model::repo::Repo;
 use crate::model::text;
 use crate::ops::{Ctx, lifecycle};
-use crate::ports::forge::{CheckedCommit, Query};
+use crate::ports::forge::{Answer, CheckedCommit, Query};
 
 /// Asks the forge about the base alone. Gives why it holds new work, if it does.
 pub fn ask(ctx: &Ctx, repo: &Repo) -> Result<Option<String>> {
     let query = Query { base: Some(ctx.config.base(repo).0), ..Query::about(&repo.key) };
-    let progress = ctx.ports.progress(&[query])?.pop().flatten();
+    let progress = match ctx.ports.progress(&[query])?.pop() {
+        Some(Answer::Denied(denial)) => return Err(denial.into()),
+        answer => answer.and_then(Answer::found),
+    };
     if let Some(head) = progress.and_then(|progress| progress.base) {
         note(ctx, repo, &head)?;
     }

@@ -13,14 +13,24 @@ use crate::ports::http::Client;
 
 pub struct Connection {
     pub client: Client,
+    /// For queries, where they have a budget of their own.
+    pub query_client: Client,
     /// The value of the `Authorization` header.
     pub authorization: String,
+    /// The host of the checks' logs has failed, so this process waits for it no more.
+    pub has_lost_log_host: Cell<bool>,
     last_write: Cell<Option<Instant>>,
 }
 
 impl Connection {
-    pub fn new(client: Client, authorization: String) -> Connection {
-        Connection { client, authorization, last_write: Cell::default() }
+    pub fn new(client: Client, query_client: Client, authorization: String) -> Connection {
+        Connection {
+            client,
+            query_client,
+            authorization,
+            has_lost_log_host: Cell::default(),
+            last_write: Cell::default(),
+        }
     }
 
     /// Waits until `gap` has passed since the last write.

@@ -6,6 +6,8 @@
 mod connection;
 mod types;
 
+use std::path::{Path, PathBuf};
+
 use anyhow::Result;
 
 pub(super) use self::connection::Connections;
@@ -13,12 +15,14 @@ pub use self::types::*;
 use super::Ports;
 use crate::audit::Record;
 use crate::config::Config;
+use crate::model::follow::PullStatus;
 use crate::model::item::Pull;
 use crate::model::message::{NewPull, NewReview};
 use crate::model::notes::ProbeDigests;
 use crate::model::repo::ForgeName;
 use crate::model::task::Task;
 use crate::model::time::Time;
+use crate::sys::env;
 
 macro_rules! forges {
     ($($module:ident),+) => {
@@ -40,8 +44,11 @@ trait Kind {
 pub trait Forge: Issues {
     fn account(&self) -> Account<'_>;
 
-    /// Until when it has asked us to stay away, if it has.
+    /// Until when it has asked us to list no issues, if it has.
     fn resting_until(&self) -> Result<Option<Time>>;
+
+    /// The same for `progress` and for boards, which may have a budget of their own.
+    fn queries_resting_until(&self) -> Result<Option<Time>>;
 
     /// The login that the token belongs to.
     fn viewer(&self) -> Result<String>;
@@ -49,16 +56,15 @@ pub trait Forge: Issues {
     /// `None` if the token sees no such repository.
     fn repository(&self, repo_key: &str) -> Result<Option<Repository>>;
 
-    /// An answer for each query, in order, in as few requests as it can. It is `None` where the
-    /// token sees no such repository.
-    fn progress(&self, queries: &[Query]) -> Result<Vec<Option<Progress>>>;
+    /// An answer for each query, in order, in as few requests as it can.
+    fn progress(&self, queries: &[Query]) -> Result<Vec<Answer>>;
 
     /// The branch's pull request, which is opened unless it has one.
     fn open_pull(&self, pull: &NewPull) -> Result<Pull>;
 
     fn pull_request(&self, repo_key: &str, number: u64) -> Result<Option<PullRequest>>;
 
-    /// `None` if it has expired, or the forge keeps none for this check.
+    /// `None` if it has expired, its host cannot be reached, or the forge keeps none.
     fn check_log(&self, repo_key: &str, job: u64) -> Result<Option<String>>;
 
     fn line_comments(&self, repo_key: &str, pull: u64, review: &str) -> Result<Vec<LineComment>>;
@@ -66,8 +72,9 @@ pub trait Forge: Issues {
     /// Posts it, unless a review that carries `marker` is there already.
     fn post_review(&self, review: &NewReview, marker: &str) -> Result<()>;
 
-    /// Squashes it, if its head is still that commit. Says whether the forge did merge it.
-    fn merge(&self, repo_key: &str, pull: u64, head: &str) -> Result<bool>;
+    /// Merges it in the way that its repository allows, if its head has not moved. A refusal is an
+    /// error in the forge's words.
+    fn merge(&self, repo_key: &str, pull: &PullStatus) -> Result<Merging>;
 
     /// `None` if this kind of forge has none.
     fn project_boards(&self) -> Option<&dyn ProjectBoards>;
@@ -130,7 +137,12 @@ pub fn pull_ref(number: u64) -> String {
 
 /// The user's login on the usual forge, if that forge's own tool knows it.
 pub fn usual_login() -> Result<Option<String>> {
-    github::login_known_to_gh()
+    github::token::login_known_to_gh()
+}
+
+/// Where a token that another tool gave us is kept for a while. No confined program may look there.
+pub fn borrowed_tokens_folder() -> Option<PathBuf> {
+    env::var("XDG_RUNTIME_DIR").map(|folder| Path::new(&folder).join("robot-army-tokens"))
 }
 
 /// Every forge that the config names.
@@ -172,7 +184,7 @@ impl Ports {
     /// Whether any forge that these queries go to has asked us to stay away.
     pub fn is_resting_for(&self, queries: &[Query]) -> Result<bool> {
         for name in forges_asked(queries) {
-            if self.forge(&name)?.resting_until()?.is_some() {
+            if self.forge(&name)?.queries_resting_until()?.is_some() {
                 return Ok(true);
             }
         }
@@ -180,8 +192,8 @@ impl Ports {
     }
 
     /// Asks each forge its share of the queries in one batch. Gives the answers in order.
-    pub fn progress(&self, queries: &[Query]) -> Result<Vec<Option<Progress>>> {
-        let mut answers: Vec<Option<Progress>> = queries.iter().map(|_| None).collect();
+    pub fn progress(&self, queries: &[Query]) -> Result<Vec<Answer>> {
+        let mut answers: Vec<Answer> = queries.iter().map(|_| Answer::Unseen).collect();
         for name in forges_asked(queries) {
             let is_its = |query: &Query| ForgeName::of(query.repo_key).as_ref() == Some(&name);
             let places: Vec<usize> =

@@ -52,6 +52,8 @@ pub struct Query<'a> {
     pub issue: Option<u64>,
     /// The pull requests of this branch, and those that close `issue`.
     pub branch: Option<&'a str>,
+    /// Another branch whose pull requests may be the same work's.
+    pub other_branch: Option<&'a str>,
     /// Who owns the fork that holds `branch`, if the repository itself does not.
     pub fork_owner: Option<&'a str>,
     /// The checks and the reviews of this pull request.
@@ -68,6 +70,7 @@ impl<'a> Query<'a> {
             repo_key,
             issue: None,
             branch: None,
+            other_branch: None,
             fork_owner: None,
             open_pull: None,
             base: None,
@@ -76,16 +79,41 @@ impl<'a> Query<'a> {
     }
 }
 
-/// The answer to a `Query`.
+/// The answer to a `Query`. One repository may be closed to the token while the others answer.
+pub enum Answer {
+    Found(Box<Progress>),
+    /// The token sees no such repository.
+    Unseen,
+    Denied(Denied),
+}
+
+impl Answer {
+    pub fn found(self) -> Option<Progress> {
+        match self {
+            Answer::Found(progress) => Some(*progress),
+            Answer::Unseen | Answer::Denied(_) => None,
+        }
+    }
+}
+
 pub struct Progress {
     /// `None` if the repository has no such issue.
     pub is_closed: Option<bool>,
     pub pulls: Vec<Pull>,
+    /// Those of `pulls` that come from our remote but not from `branch`, each with its own branch.
+    pub from_other_branches: Vec<(u64, String)>,
     /// `None` unless `open_pull` is still open.
     pub pull_status: Option<PullStatus>,
     pub base: Option<CheckedCommit>,
     /// Those that are ready for review.
     pub open_pulls: Vec<OpenPull>,
+}
+
+/// What came of asking for a merge.
+pub enum Merging {
+    Merged,
+    /// It is in the merge queue, which merges it or takes it out again.
+    Queued,
 }
 
 pub struct CheckedCommit {
@@ -113,24 +141,28 @@ pub struct PullRequest {
 
 pub struct LineComment {
     pub author: String,
+    pub is_bot: bool,
     /// With its file and its line first.
     pub text: String,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct ProjectBoard {
     pub columns: Vec<String>,
     /// In the board's order.
     pub issues: Vec<BoardIssue>,
+    /// How many requests it took to read.
+    pub pages: u32,
 }
 
+#[derive(Clone)]
 pub struct BoardIssue {
     pub url: String,
     pub column: Option<String>,
 }
 
 /// The token may not ask this at all, in the forge's words.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Denied(pub String);
 
 impl std::fmt::Display for Denied {

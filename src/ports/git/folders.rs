@@ -57,3 +57,11 @@ impl Git {
         git_folder_of(&self.clone)
     }
 }
+
+/// The branch that a checkout's HEAD names, if its file says.
+pub fn branch_of(folder: &Path) -> Option<String> {
+    let head = files::read_text(&git_folder_of(folder).ok()?.join("HEAD")).ok()??;
+    let branch = head.trim_end().strip_prefix("ref: refs/heads/")?;
+    // A reftable leaves a name there that no branch can have.
+    (branch != ".invalid").then(|| branch.into())
+}

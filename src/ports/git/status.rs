@@ -335,6 +335,15 @@ impl Git {
         Ok(self.moves_of_head()?.iter().any(|(at, how)| at == commit && !only_moves(how)))
     }
 
+    /// Whether both the first and the last commit that `tip` has beyond `base` were made here.
+    pub fn was_begun_and_ended_here(&self, tip: &str, base: &str) -> Result<bool> {
+        if !self.was_made_here(tip)? {
+            return Ok(false);
+        }
+        let commits = self.run(&["rev-list", "--first-parent", tip, &format!("^{base}"), "--"])?;
+        self.was_made_here(commits.lines().last().unwrap_or(tip))
+    }
+
     /// HEAD, then each commit that was made on a detached HEAD and left by a checkout.
     pub(super) fn tips_of_head(&self) -> Result<Vec<String>> {
         let Some(head) = self.commit_of("HEAD")? else { return Ok(Vec::new()) };

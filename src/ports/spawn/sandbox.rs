@@ -1,4 +1,5 @@
-//! bubblewrap, used for one thing: the user's checkout, its hooks and its git config are read-only.
+//! bubblewrap. The user's checkout, its hooks and its git config are read-only, and the tokens that
+//! we have borrowed are hidden.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -7,6 +8,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 
+use crate::ports::forge;
 use crate::ports::git::folders;
 use crate::sys::job::Job;
 use crate::sys::{env, files};
@@ -52,6 +54,11 @@ impl Sandbox {
         for name in READ_ONLY_IN_GIT {
             let path = git.join(name);
             command.arg("--ro-bind-try").args([&path, &path]);
+        }
+        if let Some(tokens) = forge::borrowed_tokens_folder()
+            && files::make_own_folder(&tokens).is_ok()
+        {
+            command.arg("--tmpfs").arg(tokens);
         }
         command.arg("--").arg(program);
         Ok(command)

@@ -47,3 +47,11 @@ fn heal_base_makes_an_item_to_mend_it_twice_at_most_and_then_tells_the_user() {
     assert_eq!((m.launches().len(), webhook.kinds().len()), (2, 1));
     assert_eq!(m.standing(&issue), "base_red");
 }
+
+#[test]
+fn a_check_that_passes_when_it_is_run_again_lifts_the_hold() {
+    let (m, shop, issue) = with_red_base();
+    m.reach(&issue, "base_red");
+    shop.report("main", "unit tests", Some("success"), "");
+    m.started(&issue);
+}

@@ -1,7 +1,7 @@
 //! Red checks go back to the agent.
 
 use super::*;
-use crate::support::github::{API, GRAPHQL, TOKEN};
+use crate::support::github::{API, GRAPHQL, TOKEN, Token};
 use crate::support::http::{Response, Server};
 
 #[test]
@@ -97,6 +97,51 @@ fn a_log_on_another_host_is_fetched_without_the_token() {
     o.await_push();
     assert_mentions(&o.m.launches_as("fix")[0].prompt, &["kept elsewhere"]);
     assert_omits(&format!("{:?}", storage.requests("*")), &[TOKEN]);
+}
+
+#[test]
+fn a_log_host_that_is_blocked_or_busy_neither_hides_the_failure_nor_rests_github() {
+    for fault in [Fault::HangUp, Fault::status(429)] {
+        let o = opened();
+        let storage = Server::start(|_| None);
+        storage.fail("*", fault);
+        let moved = Response::new(302, "").with("Location", format!("{}/signed", storage.url()));
+        o.m.github.fail("GET */logs", Fault::Answer(moved));
+        o.check(Some("failure"), "");
+        o.await_push();
+        assert_mentions(&o.m.launches_as("fix")[0].prompt, &["unit tests", "not to be had"]);
+    }
+}
+
+#[test]
+fn only_the_newest_run_of_a_check_counts() {
+    let o = opened();
+    o.m.set("follow_up.auto_merge = true");
+    for conclusion in ["failure", "cancelled", "success"] {
+        o.check(Some(conclusion), "");
+    }
+    o.m.reach(1, "done");
+    assert!(o.m.launches_as("fix").is_empty());
+}
+
+#[test]
+fn a_job_of_the_same_name_in_another_workflow_is_another_check() {
+    let o = opened();
+    o.shop.report_in("Nightly", &o.pull.head(), "unit tests", Some("failure"), "error: at night");
+    o.check(Some("success"), "");
+    o.await_push();
+    assert_mentions(&o.m.launches_as("fix")[0].prompt, &["at night"]);
+}
+
+#[test]
+fn a_fine_grained_token_goes_by_the_summary_of_the_checks() {
+    let o = opened();
+    o.m.github.issue_token(Token::FineGrained);
+    o.m.set("follow_up.auto_merge = true");
+    o.check(Some("failure"), "");
+    o.await_push();
+    o.check(Some("success"), "");
+    o.m.reach(1, "done");
 }
 
 #[test]

@@ -5,7 +5,9 @@ mod checks;
 mod conflicts;
 mod merging;
 mod others;
+mod renamed;
 mod reviews;
+mod rules;
 
 use crate::support::*;
 use crate::unattended::leave;

@@ -68,3 +68,36 @@ fn a_request_is_not_lost_when_the_machine_stops_before_its_fix_starts() {
     o.await_push();
     assert_mentions(&o.m.launches_as("fix")[0].prompt, &["Rename it."]);
 }
+
+#[test]
+fn a_bot_is_trusted_by_either_spelling_of_its_name() {
+    for name in ["linter", "linter[bot]"] {
+        let o = opened();
+        o.m.set(&format!("follow_up.trusted = ['{name}']"));
+        o.pull.review("linter[bot]", "CHANGES_REQUESTED", "Tabs.", &[("1.txt", "Here too.")]);
+        o.await_push();
+        assert_mentions(&o.m.launches_as("fix")[0].prompt, &["Tabs.", "Here too."]);
+    }
+}
+
+#[test]
+fn trusting_a_bot_does_not_trust_a_person_of_the_same_name() {
+    let o = opened();
+    o.m.set("follow_up.trusted = ['linter[bot]']");
+    o.pull.review("linter", "CHANGES_REQUESTED", "Tabs.", &[]);
+    o.assert_at_rest();
+}
+
+#[test]
+fn copilots_comments_go_back_if_it_is_trusted_and_has_remarks_on_lines() {
+    let o = opened();
+    o.pull.review(github::COPILOT, "COMMENTED", "It generated no comments.", &[]);
+    o.m.set(&format!("follow_up.trusted = ['{}']", github::COPILOT));
+    o.assert_at_rest();
+    assert_eq!(o.m.github.requests("GET */reviews/*/comments*").len(), 1);
+
+    o.pull.review(github::COPILOT, "COMMENTED", "An overview.", &[("1.txt", "Off by one.")]);
+    o.await_push();
+    o.assert_at_rest();
+    assert_mentions(&o.m.launches_as("fix")[0].prompt, &["Off by one."]);
+}

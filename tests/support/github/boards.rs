@@ -54,7 +54,7 @@ pub fn owner(site: &Site) -> Node<'_> {
                 .iter()
                 .flat_map(|repo| repo.boards.iter().map(move |board| (repo, board)));
             let found = all.find(|(_, board)| arguments["number"] == board.number);
-            Some(found.map_or(Node::Error(schema::NOT_FOUND), |(repo, found)| board(repo, found)))
+            Some(found.map_or(schema::not_found(), |(repo, found)| board(repo, found)))
         }
         _ => None,
     })

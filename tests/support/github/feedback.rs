@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use super::graphql::Node;
-use super::schema::actor;
-use super::site::{Check, Repository, Review};
+use super::schema::{FORBIDDEN, actor};
+use super::site::{Check, Repository, Review, Token};
 
 pub fn commit(repo: &Repository, oid: String) -> Node<'_> {
     Node::object("Commit", move |field, _| match field {
@@ -16,18 +16,17 @@ pub fn commit(repo: &Repository, oid: String) -> Node<'_> {
 
 /// Null for a commit with no checks at all.
 fn rollup<'a>(repo: &'a Repository, oid: &str) -> Node<'a> {
+    let Some(state) = repo.rollup_state(oid) else { return Node::Plain(Value::Null) };
     let checks = repo.checks_of(oid);
-    let conclusions = || checks.iter().map(|check| check.conclusion.as_deref());
-    let state =
-        match conclusions().flatten().all(|end| ["success", "neutral", "skipped"].contains(&end)) {
-            _ if checks.is_empty() => return Node::Plain(Value::Null),
-            false => "FAILURE",
-            true if conclusions().any(|end| end.is_none()) => "PENDING",
-            true => "SUCCESS",
-        };
+    let run = move |run| match repo.token {
+        Token::FineGrained => {
+            Node::Error(FORBIDDEN, "Resource not accessible by personal access token")
+        }
+        Token::Classic | Token::FromGh => check_run(repo, run),
+    };
     Node::object("StatusCheckRollup", move |field, arguments| match field {
         "state" => Some(Node::plain(state)),
-        "contexts" => Node::connection(arguments, checks.clone(), move |run| check_run(repo, run)),
+        "contexts" => Node::connection(arguments, checks.clone(), run),
         _ => None,
     })
 }
@@ -40,7 +39,11 @@ fn check_run<'a>(repo: &Repository, check: &Check) -> Node<'a> {
         "status": if check.conclusion.is_some() { "COMPLETED" } else { "IN_PROGRESS" },
         "conclusion": check.conclusion.as_deref().map(str::to_uppercase),
         "detailsUrl": format!("{}/actions/runs/1/job/{}", repo.url, check.id),
-        "checkSuite": { "app": { "slug": "github-actions" } },
+        "startedAt": "2026-01-01T00:00:00Z",
+        "checkSuite": {
+            "app": { "slug": "github-actions" },
+            "workflowRun": { "event": "pull_request", "workflow": { "name": check.workflow } },
+        },
         "title": null,
         "summary": null,
     }))

@@ -14,8 +14,8 @@ pub enum Node<'a> {
     /// A type's name, and a function from a field and its arguments to a value.
     Object(&'static str, Resolver<'a>),
     List(Vec<Node<'a>>),
-    /// Null, with an error of this type.
-    Error(&'static str),
+    /// Null, with an error of this type and this message.
+    Error(&'static str, &'static str),
 }
 
 impl<'a> Node<'a> {
@@ -130,7 +130,7 @@ impl<'a> Parser<'a> {
                 fragments.insert(self.next()?.to_owned(), self.fragment()?);
                 continue;
             }
-            if self.accept("query") {
+            if self.accept("query") || self.accept("mutation") {
                 let name_and_variables = self.tokens.iter().position(|&token| token == "{")?;
                 self.tokens.drain(..name_and_variables);
             }
@@ -204,8 +204,8 @@ struct Run<'a> {
 impl Run<'_> {
     fn complete(&mut self, node: Node, selections: &[Selection]) -> Option<Value> {
         match node {
-            Node::Error(kind) => {
-                self.errors.push(json!({ "type": kind, "path": self.path, "message": kind }));
+            Node::Error(kind, message) => {
+                self.errors.push(json!({ "type": kind, "path": self.path, "message": message }));
                 Some(Value::Null)
             }
             Node::List(nodes) => {
@@ -263,6 +263,6 @@ fn field<'a>(object: &Node<'a>, name: &str, arguments: &Value) -> Option<Node<'a
         Node::Object(kind, _) if name == "__typename" => Some(Node::plain(kind)),
         Node::Object(_, resolve) => resolve(name, arguments),
         Node::Plain(fields) => fields.get(name).map(Node::plain),
-        Node::List(_) | Node::Error(_) => None,
+        Node::List(_) | Node::Error(..) => None,
     }
 }

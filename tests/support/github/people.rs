@@ -3,8 +3,10 @@
 use std::fmt;
 use std::path::PathBuf;
 
+use time::OffsetDateTime;
+
 use super::super::files::{commit, git};
-use super::site::{Check, Comment, Repository, Review, Thread, next_id};
+use super::site::{Check, Comment, Repository, Review, Rules, Thread, Token, next_id, timestamp};
 use super::{GitHub, LABEL, USER};
 
 #[derive(Clone)]
@@ -28,6 +30,7 @@ impl GitHub {
         let folder = self.disk.path().join(format!("{key}.git"));
         let path = folder.to_str().unwrap();
         git(self.disk.path(), &["init", "--bare", "--template=", "-b", default_branch, path]);
+        let token = self.site().token;
         self.site().repos.push(Repository {
             id: next_id(),
             key: key.to_owned(),
@@ -38,10 +41,25 @@ impl GitHub {
             unlisted: false,
             checks: Vec::new(),
             boards: Vec::new(),
+            rules: Rules::default(),
+            token,
         });
         let repo = Repo { key: key.to_owned(), folder, github: self.clone() };
         repo.push(&[&[("README", "Read me.\n")], files].concat());
         repo
+    }
+
+    pub fn issue_token(&self, token: Token) {
+        let mut site = self.site();
+        site.token = token;
+        for repo in &mut site.repos {
+            repo.token = token;
+        }
+    }
+
+    /// Nothing is left, for an hour, of the budget `core` or `graphql`.
+    pub fn spend(&self, budget: &'static str) {
+        self.site().spent.push(budget);
     }
 }
 
@@ -128,13 +146,36 @@ impl Repo {
         self.github.site().repos.retain(|repo| repo.key != self.key);
     }
 
+    pub fn rule(&self, change: impl FnOnce(&mut Rules)) {
+        self.with(|repo| change(&mut repo.rules));
+    }
+
     /// CI reports on a commit. No conclusion means that it is still running.
     pub fn report(&self, revision: &str, name: &str, conclusion: Option<&str>, log: &str) {
+        self.report_in("CI", revision, name, conclusion, log);
+    }
+
+    /// A run that was still running ends so. Otherwise this is one more run of the check.
+    pub fn report_in(
+        &self,
+        workflow: &str,
+        revision: &str,
+        name: &str,
+        conclusion: Option<&str>,
+        log: &str,
+    ) {
         self.with(|repo| {
             let commit = repo.resolve(revision).unwrap();
-            repo.checks.retain(|check| check.commit != commit || check.name != name);
-            let (name, conclusion, log) = (name.into(), conclusion.map(Into::into), log.into());
-            repo.checks.push(Check { id: next_id(), commit, name, conclusion, log });
+            repo.checks
+                .retain(|run| run.commit != commit || run.name != name || run.conclusion.is_some());
+            repo.checks.push(Check {
+                id: next_id(),
+                commit,
+                name: name.into(),
+                workflow: workflow.into(),
+                conclusion: conclusion.map(Into::into),
+                log: log.into(),
+            });
         });
     }
 
@@ -169,7 +210,10 @@ impl Issue {
     }
 
     pub fn label(&self, name: &str) -> Issue {
-        self.change(|thread| thread.labels.push(name.to_owned()))
+        self.change(|thread| {
+            thread.labels.push(name.to_owned());
+            thread.labellings.push((name.to_owned(), timestamp(OffsetDateTime::now_utc())));
+        })
     }
 
     pub fn unlabel(&self) {
@@ -195,6 +239,23 @@ impl Issue {
 
     pub fn close(&self) {
         self.repo.with(|repo| repo.close(self.number));
+    }
+
+    pub fn reopen(&self) {
+        self.change(|thread| thread.closed = false);
+    }
+
+    pub fn is_queued(&self) -> bool {
+        self.read(|thread| thread.pull.as_ref().unwrap().is_queued)
+    }
+
+    /// The merge queue gives this pull request up.
+    pub fn dequeue(&self, reason: &str) {
+        self.change(|thread| {
+            let pull = thread.pull.as_mut().unwrap();
+            pull.is_queued = false;
+            pull.removals.push(reason.to_owned());
+        });
     }
 
     pub fn comments(&self) -> Vec<String> {

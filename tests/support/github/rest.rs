@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::super::http::{Request, Response};
 use super::site::{Comment, Repository, Review, Site, Thread};
-use super::{LABEL, USER};
+use super::{COPILOT, LABEL, SSO, USER};
 
 pub fn serve(site: &mut Site, request: &Request) -> Option<Response> {
     let path: Vec<&str> = request.path().strip_prefix("/api/v3/")?.split('/').collect();
@@ -14,7 +14,10 @@ pub fn serve(site: &mut Site, request: &Request) -> Option<Response> {
         ("GET", ["user"]) => return Some(document(request, user(USER))),
         ("GET", ["issues"]) => {
             let everything = request.param("filter").is_some_and(|filter| filter == "all");
-            let repos = site.repos.iter().filter(|repo| everything && !repo.unlisted);
+            let repos = site
+                .repos
+                .iter()
+                .filter(|repo| everything && !repo.unlisted && !repo.rules.needs_sso);
             return Some(page(
                 request,
                 &format!("{}/api/v3/issues", site.url),
@@ -29,6 +32,7 @@ pub fn serve(site: &mut Site, request: &Request) -> Option<Response> {
     };
     match (repo, rest) {
         (None, _) => Some(not_found()),
+        (Some(repo), _) if repo.rules.needs_sso => Some(Response::error(403, SSO)),
         (Some(repo), [kind @ ("issues" | "pulls"), number, below @ ..]) => {
             let address = address(repo, rest);
             match repo.thread(number.parse().ok()?).map(|thread| thread.number) {
@@ -108,16 +112,7 @@ fn serve_thread(
         }
         (_, "pulls", _) if thread.pull.is_none() => not_found(),
         ("GET", "pulls", []) => document(request, pull_request(repo, thread)),
-        ("PUT", "pulls", ["merge"]) => {
-            if thread.closed || thread.pull.as_ref()?.draft || repo.merged_tree(thread).is_none() {
-                Response::error(405, "Pull Request is not mergeable")
-            } else if request.param("sha").is_some_and(|sha| sha != repo.head(thread)) {
-                Response::error(409, "Head branch was modified")
-            } else {
-                request.param("merge_method").filter(|method| method == "squash")?;
-                Response::json(200, &json!({ "merged": true, "sha": repo.squash(number) }))
-            }
-        }
+        ("PUT", "pulls", ["merge"]) => merge(repo, number, request)?,
         ("GET", "pulls", ["reviews"]) => {
             list(thread.pull.as_ref()?.reviews.iter().map(|one| review(&url, one)).collect())
         }
@@ -129,12 +124,34 @@ fn serve_thread(
                 .iter()
                 .find(|one| one.summary.id.to_string() == *id)?;
             let line = |(path, remark): &(String, Comment)| {
-                joined(comment(&url, remark), json!({ "path": path, "line": 1 }))
+                let mut more = json!({ "path": path, "line": 1 });
+                if remark.author == COPILOT {
+                    more["user"] = json!({ "login": "Copilot", "type": "Bot" });
+                }
+                joined(comment(&url, remark), more)
             };
             list(review.lines.iter().map(line).collect())
         }
         ("POST", "pulls", ["reviews"]) => create_review(repo, number, request)?,
         _ => return None,
+    })
+}
+
+/// Whatever the method, the fake squashes.
+fn merge(repo: &mut Repository, number: u64, request: &Request) -> Option<Response> {
+    let thread = repo.thread(number)?;
+    let method = request.param("merge_method").unwrap_or("merge".into());
+    let mut forbidden = repo.rules.forbidden_methods.iter().chain(&repo.rules.forbidden_on_base);
+    Some(if thread.closed || thread.pull.as_ref()?.draft || repo.merged_tree(thread).is_none() {
+        Response::error(405, "Pull Request is not mergeable")
+    } else if repo.rules.has_merge_queue {
+        Response::error(405, "Changes must be made through the merge queue")
+    } else if forbidden.any(|forbidden| *forbidden == method) {
+        Response::error(405, &format!("{method} merges are not allowed on this repository."))
+    } else if request.param("sha").is_some_and(|sha| sha != repo.head(thread)) {
+        Response::error(409, "Head branch was modified")
+    } else {
+        Response::json(200, &json!({ "merged": true, "sha": repo.squash(number) }))
     })
 }
 

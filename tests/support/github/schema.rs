@@ -1,13 +1,42 @@
 //! The part of GitHub's GraphQL schema that the fake can answer.
 
+use std::cell::RefCell;
+
 use serde_json::{Value, json};
 
 use super::feedback::{self, commit};
 use super::graphql::Node;
 use super::site::{Repository, Site, Thread};
-use super::{USER, boards};
+use super::{SSO, USER, boards};
 
-pub const NOT_FOUND: &str = "NOT_FOUND";
+pub const FORBIDDEN: &str = "FORBIDDEN";
+
+pub fn not_found<'a>() -> Node<'a> {
+    Node::Error("NOT_FOUND", "Could not resolve to a node")
+}
+
+/// The root of a mutation, which changes the site as it is read.
+pub fn mutations<'a>(site: &'a mut Site) -> Node<'a> {
+    let site = RefCell::new(site);
+    Node::object("Mutation", move |field, arguments| {
+        (field == "enqueuePullRequest")
+            .then(|| enqueue(&mut site.borrow_mut(), &arguments["input"]))
+    })
+}
+
+fn enqueue<'a>(site: &mut Site, input: &Value) -> Node<'a> {
+    for repo in &mut site.repos {
+        let is_it = |thread: &&Thread| input["pullRequestId"] == format!("I_{}", thread.id);
+        let Some(thread) = repo.threads.iter().find(is_it) else { continue };
+        if !repo.rules.has_merge_queue || input["expectedHeadOid"] != repo.head(thread) {
+            return Node::Error("UNPROCESSABLE", "Pull request cannot be queued");
+        }
+        let number = thread.number;
+        repo.thread_mut(number).pull.as_mut().unwrap().is_queued = true;
+        return Node::Plain(json!({ "mergeQueueEntry": { "id": "MQE_1" } }));
+    }
+    not_found()
+}
 
 pub fn root(site: &Site) -> Node<'_> {
     Node::object("Query", move |field, arguments| {
@@ -16,7 +45,10 @@ pub fn root(site: &Site) -> Node<'_> {
             "repositoryOwner" => boards::owner(site),
             "repository" => {
                 let key = [arguments["owner"].as_str()?, arguments["name"].as_str()?].join("/");
-                site.repo(&key).map_or(Node::Error(NOT_FOUND), repository)
+                match site.repo(&key) {
+                    Some(repo) if repo.rules.needs_sso => Node::Error(FORBIDDEN, SSO),
+                    found => found.map_or(not_found(), repository),
+                }
             }
             _ => return None,
         })
@@ -31,8 +63,12 @@ pub fn actor<'a>(login: Option<&str>) -> Node<'a> {
 }
 
 fn repository(repo: &Repository) -> Node<'_> {
+    let allows = |method| Node::plain(!repo.rules.forbidden_methods.contains(&method));
     Node::object("Repository", move |field, arguments| {
         Some(match field {
+            "squashMergeAllowed" => allows("squash"),
+            "mergeCommitAllowed" => allows("merge"),
+            "rebaseMergeAllowed" => allows("rebase"),
             "id" => Node::plain(format!("R_{}", repo.id)),
             "nameWithOwner" => Node::plain(&repo.key),
             "url" => Node::plain(&repo.url),
@@ -41,7 +77,7 @@ fn repository(repo: &Repository) -> Node<'_> {
                 let found = found.filter(|found| {
                     field != if found.pull.is_some() { "issue" } else { "pullRequest" }
                 });
-                found.map_or(Node::Error(NOT_FOUND), |found| thread(repo, found))
+                found.map_or(not_found(), |found| thread(repo, found))
             }
             "pullRequests" => {
                 let branch = arguments["headRefName"].as_str();
@@ -112,13 +148,7 @@ pub fn thread<'a>(repo: &'a Repository, thread: &'a Thread) -> Node<'a> {
             "labels" => Node::connection(arguments, thread.labels.iter().collect(), |name| {
                 Node::Plain(json!({ "name": name }))
             })?,
-            "timelineItems" => {
-                Node::connection(arguments, thread.renamed_by.iter().collect(), |by| {
-                    Node::Plain(
-                        json!({ "__typename": "RenamedTitleEvent", "actor": { "login": by } }),
-                    )
-                })?
-            }
+            "timelineItems" => timeline(thread, arguments)?,
             _ if thread.pull.is_some() => pull_field(repo, thread, field, arguments)?,
             "closedByPullRequestsReferences" => {
                 let closed_too = arguments["includeClosedPrs"] == true;
@@ -135,6 +165,32 @@ pub fn thread<'a>(repo: &'a Repository, thread: &'a Thread) -> Node<'a> {
             _ => return None,
         })
     })
+}
+
+fn timeline<'a>(thread: &'a Thread, arguments: &Value) -> Option<Node<'a>> {
+    match arguments["itemTypes"][0].as_str()? {
+        "RENAMED_TITLE_EVENT" => {
+            Node::connection(arguments, thread.renamed_by.iter().collect(), |by| {
+                Node::object("RenamedTitleEvent", |field, _| {
+                    (field == "actor").then(|| actor(Some(by)))
+                })
+            })
+        }
+        "LABELED_EVENT" => {
+            Node::connection(arguments, thread.labellings.iter().collect(), |(name, at)| {
+                let label = json!({ "name": name });
+                Node::Plain(
+                    json!({ "__typename": "LabeledEvent", "label": label, "createdAt": at }),
+                )
+            })
+        }
+        "REMOVED_FROM_MERGE_QUEUE_EVENT" => {
+            Node::connection(arguments, thread.pull.as_ref()?.removals.iter().collect(), |why| {
+                Node::Plain(json!({ "__typename": "RemovedFromMergeQueueEvent", "reason": why }))
+            })
+        }
+        _ => None,
+    }
 }
 
 fn pull_field<'a>(
@@ -162,6 +218,13 @@ fn pull_field<'a>(
             let owner = pull.fork_owner.as_deref().unwrap_or(repo.owner());
             (field == "login").then(|| Node::plain(owner))
         }),
+        "mergeStateStatus" => Node::plain(repo.merge_state(thread)),
+        "reviewDecision" => {
+            let decision = if repo.is_approved(thread) { "APPROVED" } else { "REVIEW_REQUIRED" };
+            Node::plain(repo.rules.needs_approval.then_some(decision))
+        }
+        "isMergeQueueEnabled" => Node::plain(repo.rules.has_merge_queue),
+        "isInMergeQueue" => Node::plain(pull.is_queued && !thread.closed),
         "merged" => Node::plain(thread.is_merged()),
         "mergeCommit" => {
             pull.merge_commit.clone().map_or(Node::Plain(Value::Null), |oid| commit(repo, oid))

@@ -12,6 +12,35 @@ use super::boards::Board;
 pub struct Site {
     pub url: String,
     pub repos: Vec<Repository>,
+    pub token: Token,
+    /// The budgets, `core` or `graphql`, of which nothing is left.
+    pub spent: Vec<&'static str>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Token {
+    /// With the scopes `repo` and `read:project`.
+    #[default]
+    Classic,
+    /// As `gh auth login` grants it, without `read:project`.
+    FromGh,
+    /// It reads a rollup's state, but not its checks.
+    FineGrained,
+}
+
+/// What a repository's owner has set.
+#[derive(Default)]
+pub struct Rules {
+    /// Of `squash`, `merge` and `rebase`.
+    pub forbidden_methods: Vec<&'static str>,
+    /// Forbidden by a ruleset, which the repository's own fields do not show.
+    pub forbidden_on_base: Vec<&'static str>,
+    /// Like every protection of a branch, this does not bind the owner's token.
+    pub needs_approval: bool,
+    pub needs_up_to_date: bool,
+    pub has_merge_queue: bool,
+    /// The token has not been authorised for its organisation.
+    pub needs_sso: bool,
 }
 
 pub struct Repository {
@@ -26,6 +55,9 @@ pub struct Repository {
     pub unlisted: bool,
     pub checks: Vec<Check>,
     pub boards: Vec<Board>,
+    pub rules: Rules,
+    /// The site's.
+    pub token: Token,
 }
 
 /// An issue or a pull request.
@@ -40,6 +72,8 @@ pub struct Thread {
     pub editor: Option<String>,
     pub renamed_by: Vec<String>,
     pub labels: Vec<String>,
+    /// Each label that was ever added, and when.
+    pub labellings: Vec<(String, String)>,
     pub closed: bool,
     pub deleted: bool,
     pub comments: Vec<Comment>,
@@ -62,6 +96,9 @@ pub struct Pull {
     pub last_head: String,
     pub merge_commit: Option<String>,
     pub reviews: Vec<Review>,
+    pub is_queued: bool,
+    /// Why it was taken out of the merge queue, each time.
+    pub removals: Vec<String>,
 }
 
 impl Pull {
@@ -85,10 +122,12 @@ pub struct Review {
     pub lines: Vec<(String, Comment)>,
 }
 
+/// One run of a check. Earlier ones stay on the commit.
 pub struct Check {
     pub id: u64,
     pub commit: String,
     pub name: String,
+    pub workflow: String,
     /// None while it runs.
     pub conclusion: Option<String>,
     pub log: String,
@@ -239,6 +278,40 @@ impl Repository {
     pub fn merged_tree(&self, thread: &Thread) -> Option<String> {
         let base = &thread.pull.as_ref()?.base;
         try_git(&self.folder, &["merge-tree", "--write-tree", base, &self.head(thread)]).ok()
+    }
+
+    pub fn is_approved(&self, thread: &Thread) -> bool {
+        thread.pull.as_ref().unwrap().reviews.iter().any(|review| review.state == "APPROVED")
+    }
+
+    pub fn merge_state(&self, thread: &Thread) -> &'static str {
+        let (base, head) = (&thread.pull.as_ref().unwrap().base, self.head(thread));
+        let is_behind =
+            || try_git(&self.folder, &["merge-base", "--is-ancestor", base, &head]).is_err();
+        if self.merged_tree(thread).is_none() {
+            "DIRTY"
+        } else if self.rules.needs_up_to_date && is_behind() {
+            "BEHIND"
+        } else if self.rules.needs_approval && !self.is_approved(thread) {
+            "BLOCKED"
+        } else if self.rollup_state(&head).is_some_and(|state| state != "SUCCESS") {
+            "UNSTABLE"
+        } else {
+            "CLEAN"
+        }
+    }
+
+    /// None for a commit with no checks at all. Runs that were repeated since count too.
+    pub fn rollup_state(&self, commit: &str) -> Option<&'static str> {
+        let checks = self.checks_of(commit);
+        let conclusions = || checks.iter().map(|check| check.conclusion.as_deref());
+        let is_fine = |end| ["success", "neutral", "skipped"].contains(&end);
+        match conclusions().flatten().all(is_fine) {
+            _ if checks.is_empty() => None,
+            false => Some("FAILURE"),
+            true if conclusions().any(|end| end.is_none()) => Some("PENDING"),
+            true => Some("SUCCESS"),
+        }
     }
 
     pub fn close(&mut self, number: u64) {

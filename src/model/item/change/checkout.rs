@@ -17,6 +17,8 @@ pub enum CheckoutChange {
     Restored(Checkout),
     /// Its branch, as this text identifies it and the base, is not on the base.
     Compared(String),
+    /// Its agent has given its branch this name.
+    BranchRenamed(String),
     /// Its commits are on the base.
     Landed,
     /// These entries are on the stash, and its agent is about to work.
@@ -58,6 +60,7 @@ impl ItemChange for CheckoutChange {
                 checkout.preparation = Preparation::Unfinished;
             }
             (CheckoutChange::Compared(pair), Some(checkout)) => checkout.compared = Some(pair),
+            (CheckoutChange::BranchRenamed(name), Some(checkout)) => checkout.branch = name,
             (CheckoutChange::Landed, Some(checkout)) => checkout.landed = true,
             (CheckoutChange::StashesSeen(stack), Some(checkout)) => {
                 checkout.stashes.extend(stack);

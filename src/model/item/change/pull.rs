@@ -2,7 +2,7 @@
 
 use super::ItemChange;
 use crate::model::build::ComplaintKind;
-use crate::model::follow::Feedback;
+use crate::model::follow::{Feedback, Holdup};
 use crate::model::item::{Item, Pull, PullState};
 use crate::model::time::Time;
 
@@ -21,6 +21,10 @@ pub enum PullChange<'a> {
     FeedbackTyped,
     /// Nothing more is tried, for this reason.
     LeftToUser(String),
+    /// This event needs nothing more.
+    Handled(String),
+    /// What the forge refuses or holds up now.
+    HeldUp(Option<Holdup>),
     MergeTried,
     Merged {
         number: u64,
@@ -37,6 +41,7 @@ impl ItemChange for PullChange<'_> {
             PullChange::Opened(pull) => {
                 item.pull_requests.retain(|known| known.number != pull.number);
                 item.pull_requests.push(pull);
+                follow_up.holdup = None;
             }
             PullChange::HeadSeen(head) => {
                 let outdated = follow_up.pending.take_if(|feedback| feedback.is_outdated_by(head));
@@ -56,16 +61,23 @@ impl ItemChange for PullChange<'_> {
             }
             PullChange::FeedbackTyped => follow_up.pending = None,
             PullChange::LeftToUser(reason) => follow_up.stuck = Some(reason),
+            PullChange::Handled(event) if follow_up.is_new(&event) => {
+                follow_up.mark_handled([event]);
+            }
+            PullChange::Handled(_) => {}
+            PullChange::HeldUp(holdup) => follow_up.holdup = holdup,
             PullChange::MergeTried => item.merge_backoff = item.merge_backoff.after_failure(now),
             PullChange::Merged { number } => {
                 for pull in item.pull_requests.iter_mut().filter(|pull| pull.number == number) {
                     pull.state = PullState::Merged;
                 }
+                follow_up.holdup = None;
             }
             PullChange::ClosedUnmerged(reason) => {
                 item.reason = Some(reason);
                 follow_up.pending = None;
                 follow_up.stuck = None;
+                follow_up.holdup = None;
                 item.build.attempt = None;
             }
         }

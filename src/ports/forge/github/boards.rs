@@ -42,6 +42,7 @@ impl ProjectBoards for GitHub<'_> {
             }
             board.columns = elements(&project["field"]["options"]).filter_map(name_of).collect();
             board.issues.extend(nodes(&project["items"]).filter_map(issue_of));
+            board.pages += 1;
             let page = &project["items"]["pageInfo"];
             if page["hasNextPage"] != true {
                 return Ok(Some(board));

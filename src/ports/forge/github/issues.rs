@@ -63,10 +63,10 @@ struct Rename {
     actor: Option<User>,
 }
 
-const READ: &str = "title body url state createdAt author{login} editor{login} lastEditedAt \
-                    labels(first:100){nodes{name}} \
+const READ: &str = "title body url state createdAt author{login __typename} \
+                    editor{login __typename} lastEditedAt labels(first:100){nodes{name}} \
                     timelineItems(last:1,itemTypes:[RENAMED_TITLE_EVENT]){nodes{...on \
-                    RenamedTitleEvent{actor{login}}}}";
+                    RenamedTitleEvent{actor{login __typename}}}}";
 
 /// The fields of a listed issue in which any change that matters shows.
 const PROBED: [&str; 5] = ["number", "updated_at", "title", "body", "issue_dependencies_summary"];
@@ -78,7 +78,7 @@ fn is_issue(entry: &Value) -> bool {
 
 /// `None` for a deleted account.
 fn login(user: Option<User>) -> Option<String> {
-    user.map(|user| user.login)
+    user.map(|user| user.name())
 }
 
 fn link_to(issue: Posted) -> Result<IssueLink> {

@@ -4,31 +4,32 @@ mod boards;
 mod graphql;
 mod issues;
 mod markers;
+mod merge;
 mod progress;
 mod pulls;
 mod rest;
 mod status;
+pub mod token;
 
-use std::process::Command;
 use std::rc::Rc;
-use std::time::Duration;
 
 use anyhow::{Context, Result};
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::connection::Connection;
-use super::{Account, Forge, LineComment, Progress, ProjectBoards, PullRequest, Query, Repository};
+use super::{
+    Account, Answer, Forge, LineComment, Merging, ProjectBoards, PullRequest, Query, Repository,
+};
 use crate::audit::{Log, Record};
 use crate::config::{Config, schema};
+use crate::model::follow::{BOT_SUFFIX, PullStatus};
 use crate::model::item::Pull;
 use crate::model::message::{NewPull, NewReview};
 use crate::model::repo::ForgeName;
 use crate::model::time::Time;
+use crate::ports::Ports;
 use crate::ports::http::Client;
-use crate::ports::{Ports, credential};
-use crate::sys::env;
-use crate::sys::job::Job;
 
 pub const TITLE: &str = "GitHub";
 const LONGEST_TITLE: usize = 256;
@@ -42,9 +43,29 @@ struct GitHub<'a> {
     log: &'a Log,
 }
 
-#[derive(Clone, Deserialize)]
+/// An account, as either API gives it.
+#[derive(Clone, Default, Deserialize)]
 struct User {
     login: String,
+    #[serde(default, rename = "type", alias = "__typename")]
+    kind: String,
+}
+
+impl User {
+    /// One with no name stands for an account that has been deleted.
+    fn of(node: &Value) -> User {
+        User::deserialize(node).unwrap_or_default()
+    }
+
+    fn is_bot(&self) -> bool {
+        self.kind == "Bot" || self.login.ends_with(BOT_SUFFIX)
+    }
+
+    /// As REST spells it. GraphQL leaves a bot's suffix out.
+    fn name(&self) -> String {
+        let suffix = if self.is_bot() { BOT_SUFFIX } else { "" };
+        format!("{}{suffix}", self.login.trim_end_matches(BOT_SUFFIX))
+    }
 }
 
 impl super::Kind for Kind {
@@ -55,11 +76,13 @@ impl super::Kind for Kind {
     fn connect<'a>(&self, ports: &'a Ports, name: &ForgeName) -> Result<Box<dyn Forge + 'a>> {
         let settings = ports.config.github.as_ref().context("there is no [github] section")?;
         let connection = ports.connections.get_or_open(name, || {
-            let token = token(settings, &ports.log)?;
+            let token = token::find(settings, &ports.log)?;
             let mut client = Client::new(TITLE, *settings.timeout_seconds);
             client.retries = *settings.max_retries;
             client.rate_limit_file = Some(ports.config.state.rate_limit("github"));
-            Ok(Connection::new(client, format!("Bearer {token}")))
+            let budget = |name| client.with_budget(ports.config.state.rate_limit(name));
+            let authorization = format!("Bearer {token}");
+            Ok(Connection::new(budget("github-rest"), budget("github-graphql"), authorization))
         })?;
         Ok(Box::new(GitHub { settings, connection, log: &ports.log }))
     }
@@ -83,34 +106,6 @@ fn site_host(settings: &schema::GitHub) -> &str {
     settings.api_base.split('/').nth(2).unwrap_or_default().trim_start_matches("api.")
 }
 
-fn token(settings: &schema::GitHub, log: &Log) -> Result<String> {
-    if let Some(token) = credential::from_either(&settings.token_file, &settings.token_env, log)? {
-        return Ok(token);
-    }
-    match ask_gh(&["auth", "token", "--hostname", site_host(settings)])? {
-        Some(token) => Ok(credential::known(&token, log)),
-        None => refuse!(
-            SourceUnreachable,
-            "there is no GitHub token: set ${}, or [github] token_file, or run `gh auth login`",
-            *settings.token_env
-        ),
-    }
-}
-
-pub fn login_known_to_gh() -> Result<Option<String>> {
-    ask_gh(&["config", "get", "user", "--host", "github.com"])
-}
-
-/// What `gh` prints for these arguments, if it is installed and logged in.
-fn ask_gh(arguments: &[&str]) -> Result<Option<String>> {
-    let Some(gh) = env::which("gh") else { return Ok(None) };
-    let mut command = Command::new(gh);
-    command.args(arguments);
-    let output = Job::new(command, Duration::from_secs(10)).output()?;
-    let text = output.text();
-    Ok((output.end.is_success() && !text.is_empty()).then_some(text))
-}
-
 impl Forge for GitHub<'_> {
     fn account(&self) -> Account<'_> {
         account(self.settings)
@@ -118,6 +113,10 @@ impl Forge for GitHub<'_> {
 
     fn resting_until(&self) -> Result<Option<Time>> {
         self.connection.client.resting_until()
+    }
+
+    fn queries_resting_until(&self) -> Result<Option<Time>> {
+        self.connection.query_client.resting_until()
     }
 
     fn viewer(&self) -> Result<String> {
@@ -152,7 +151,7 @@ impl Forge for GitHub<'_> {
         }))
     }
 
-    fn progress(&self, queries: &[Query]) -> Result<Vec<Option<Progress>>> {
+    fn progress(&self, queries: &[Query]) -> Result<Vec<Answer>> {
         progress::ask(self, queries)
     }
 
@@ -176,10 +175,8 @@ impl Forge for GitHub<'_> {
         pulls::post_review(self, review, marker)
     }
 
-    fn merge(&self, repo_key: &str, pull: u64, head: &str) -> Result<bool> {
-        let path = format!("/repos/{repo_key}/pulls/{pull}/merge");
-        let answer = self.write("PUT", &path, json!({"merge_method": "squash", "sha": head}))?;
-        Ok(answer["merged"] == true)
+    fn merge(&self, repo_key: &str, pull: &PullStatus) -> Result<Merging> {
+        merge::ask_for(self, repo_key, pull)
     }
 
     fn project_boards(&self) -> Option<&dyn ProjectBoards> {

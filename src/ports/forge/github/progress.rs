@@ -3,31 +3,36 @@
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 
-use super::GitHub;
-use super::graphql::{nodes, repository, text_of};
-use super::status::{CHECKS, checks_of, pull_status_fields, pull_status_of};
+use super::graphql::{Batch, nodes, repository, text_of};
+use super::status::{checks_fields, checks_of, pull_status_fields, pull_status_of};
+use super::{GitHub, User};
 use crate::model::item::{Pull, PullState};
-use crate::ports::forge::{CheckedCommit, OpenPull, Progress, Query};
+use crate::ports::forge::{Answer, CheckedCommit, OpenPull, Progress, Query};
 
 /// GitHub gives a query ten seconds.
 const MOST_IN_ONE_QUERY: usize = 100;
-const PULL: &str = "nodes{number state url headRefName headRefOid isCrossRepository \
-                    headRepositoryOwner{login} repository{nameWithOwner}}";
-const ALL_OPEN_PULLS: &str =
-    "all:pullRequests(states:[OPEN],last:100){nodes{number headRefOid isDraft author{login}}}";
+const PULL: &str = "number state url headRefName headRefOid isCrossRepository \
+                    headRepositoryOwner{login} repository{nameWithOwner}";
+const ALL_OPEN_PULLS: &str = "all:pullRequests(states:[OPEN],last:100){nodes{number headRefOid \
+                              isDraft author{login __typename}}}";
 
-pub(super) fn ask(github: &GitHub, queries: &[Query]) -> Result<Vec<Option<Progress>>> {
+pub(super) fn ask(github: &GitHub, queries: &[Query]) -> Result<Vec<Answer>> {
     let mut all = Vec::new();
     for batch in queries.chunks(MOST_IN_ONE_QUERY) {
         let mut parts = String::new();
         for (place, query) in batch.iter().enumerate() {
             parts += &repository(&format!("s{place}"), query.repo_key, &fields(query));
         }
-        let answers = github.query("pull_requests", &format!("query{{{parts}}}"), json!({}))?;
-        ensure!(answers.is_object(), "GitHub's answer about pull requests held no data");
+        let Batch { data, mut denials } =
+            github.query_batch("pull_requests", &format!("query{{{parts}}}"))?;
+        ensure!(data.is_object(), "GitHub's answer about pull requests held no data");
         for (place, query) in batch.iter().enumerate() {
-            let answer = &answers[format!("s{place}")];
-            all.push(answer.is_object().then(|| progress_of(query, answer)));
+            let alias = format!("s{place}");
+            all.push(match (denials.remove(&alias), &data[&alias]) {
+                (Some(denial), _) => Answer::Denied(denial),
+                (None, Value::Null) => Answer::Unseen,
+                (None, answer) => Answer::Found(Box::new(progress_of(query, answer))),
+            });
         }
     }
     Ok(all)
@@ -38,7 +43,8 @@ fn fields(query: &Query) -> String {
     match (query.issue, query.branch) {
         (Some(number), Some(_)) => fields.push(format!(
             "issue(number:{number}){{closed \
-             closers:closedByPullRequestsReferences(first:10,includeClosedPrs:true){{{PULL}}}}}"
+             closers:closedByPullRequestsReferences(first:10,includeClosedPrs:true)\
+             {{nodes{{{PULL}}}}}}}"
         )),
         // A dependency may be a pull request.
         (Some(number), None) => fields.push(format!(
@@ -47,15 +53,21 @@ fn fields(query: &Query) -> String {
         )),
         (None, _) => {}
     }
-    if let Some(branch) = query.branch {
-        fields.push(format!("pullRequests(headRefName:{},last:10){{{PULL}}}", json!(branch)));
+    for (alias, branch) in [("own", query.branch), ("other", query.other_branch)] {
+        if let Some(name) = branch.map(Value::from) {
+            fields.push(format!(
+                "{alias}:pullRequests(headRefName:{name},last:10){{nodes{{{PULL}}}}}"
+            ));
+        }
     }
     if let Some(number) = query.open_pull {
-        fields.push(format!("open:pullRequest(number:{number}){{{}}}", pull_status_fields()));
+        let status = pull_status_fields();
+        fields.push(format!("open:pullRequest(number:{number}){{{PULL} {status}}}"));
     }
     if let Some(base) = query.base {
         let name = json!(format!("refs/heads/{base}"));
-        fields.push(format!("ref(qualifiedName:{name}){{target{{...on Commit{{{CHECKS}}}}}}}"));
+        let checks = checks_fields();
+        fields.push(format!("ref(qualifiedName:{name}){{target{{...on Commit{{{checks}}}}}}}"));
     }
     if query.all_open_pulls {
         fields.push(ALL_OPEN_PULLS.into());
@@ -67,43 +79,48 @@ fn progress_of(query: &Query, answer: &Value) -> Progress {
     let head = &answer["ref"]["target"];
     let checked = |commit: &str| CheckedCommit { commit: commit.into(), checks: checks_of(head) };
     let ready = nodes(&answer["all"]).filter(|pull| pull["isDraft"] == false);
+    let pulls = pull_nodes(query, answer);
+    let is_own = |node: &Value| node["headRefName"].as_str() == query.branch;
+    let pull = |node: &&Value| pull_of(node, is_from_our_remote(query, node) && is_own(node));
+    let from_other_branches = pulls
+        .iter()
+        .filter(|node| is_from_our_remote(query, node) && !is_own(node))
+        .filter_map(|node| Some((node["number"].as_u64()?, text_of(&node["headRefName"]))));
     Progress {
         is_closed: answer["issue"]["closed"].as_bool(),
-        pulls: pulls_of(query, answer),
+        pulls: pulls.iter().filter_map(pull).collect(),
+        from_other_branches: from_other_branches.collect(),
         pull_status: pull_status_of(&answer["open"]),
         base: head["oid"].as_str().map(checked),
         open_pulls: ready.filter_map(open_pull_of).collect(),
     }
 }
 
-/// The branch's own, and those of this repository that close the issue.
-fn pulls_of(query: &Query, answer: &Value) -> Vec<Pull> {
-    let mut pulls = Vec::new();
-    for node in nodes(&answer["pullRequests"]) {
-        // A stranger's fork can have a branch of the same name.
-        let is_from_our_remote = match query.fork_owner {
-            Some(owner) => {
-                text_of(&node["headRepositoryOwner"]["login"]).eq_ignore_ascii_case(owner)
-            }
-            None => node["isCrossRepository"] == false,
-        };
-        if is_from_our_remote {
-            let ours = node["headRefName"].as_str() == query.branch;
-            pulls.extend(pull_of(node).map(|pull| Pull { ours, ..pull }));
-        }
+/// A stranger's fork can have a branch of the same name.
+fn is_from_our_remote(query: &Query, node: &Value) -> bool {
+    match query.fork_owner {
+        Some(owner) => text_of(&node["headRepositoryOwner"]["login"]).eq_ignore_ascii_case(owner),
+        None => node["isCrossRepository"] == false,
     }
-    for node in nodes(&answer["issue"]["closers"]) {
-        if text_of(&node["repository"]["nameWithOwner"]).eq_ignore_ascii_case(query.repo_key) {
-            pulls.extend(pull_of(node));
-        }
-    }
-    // The sort is stable, so one that is in both lists stays the branch's own.
-    pulls.sort_by_key(|pull| pull.number);
-    pulls.dedup_by_key(|pull| pull.number);
+}
+
+/// Those of the branches, those of this repository that close the issue, and the one that was asked
+/// for by number. Each is there once, oldest first.
+fn pull_nodes<'a>(query: &Query, answer: &'a Value) -> Vec<&'a Value> {
+    let of_branches = nodes(&answer["own"]).chain(nodes(&answer["other"]));
+    let is_here = |node: &&Value| {
+        text_of(&node["repository"]["nameWithOwner"]).eq_ignore_ascii_case(query.repo_key)
+    };
+    let mut pulls: Vec<&Value> =
+        of_branches.filter(|node| is_from_our_remote(query, node)).collect();
+    pulls.extend(nodes(&answer["issue"]["closers"]).filter(is_here));
+    pulls.push(&answer["open"]);
+    pulls.sort_by_key(|node| node["number"].as_u64());
+    pulls.dedup_by_key(|node| node["number"].as_u64());
     pulls
 }
 
-fn pull_of(node: &Value) -> Option<Pull> {
+fn pull_of(node: &Value, ours: bool) -> Option<Pull> {
     let state = match node["state"].as_str()? {
         "OPEN" => PullState::Open,
         "MERGED" => PullState::Merged,
@@ -114,7 +131,7 @@ fn pull_of(node: &Value) -> Option<Pull> {
         state,
         url: text_of(&node["url"]),
         head: text_of(&node["headRefOid"]),
-        ours: false,
+        ours,
     })
 }
 
@@ -122,6 +139,6 @@ fn open_pull_of(node: &Value) -> Option<OpenPull> {
     Some(OpenPull {
         number: node["number"].as_u64()?,
         head: text_of(&node["headRefOid"]),
-        author: text_of(&node["author"]["login"]),
+        author: User::of(&node["author"]).name(),
     })
 }

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::graphql::text_of;
 use super::markers::{Posted, marked};
 use super::status::review_of;
-use super::{GitHub, LONGEST_TITLE};
+use super::{GitHub, LONGEST_TITLE, User};
 use crate::model::item::{Pull, PullState};
 use crate::model::message::{NewPull, NewReview};
 use crate::model::repo::owner_and_name;
@@ -78,7 +78,8 @@ fn line_comment_of(comment: &Value) -> LineComment {
         place += &format!(":{line}");
     }
     let text = format!("{place}: {}", text_of(&comment["body"]));
-    LineComment { author: text_of(&comment["user"]["login"]), text }
+    let author = User::of(&comment["user"]);
+    LineComment { author: author.name(), is_bot: author.is_bot(), text }
 }
 
 pub(super) fn post_review(github: &GitHub, review: &NewReview, marker: &str) -> Result<()> {

@@ -6,12 +6,13 @@ use anyhow::{Context, Result, bail, ensure};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::{GitHub, MOST_PAGES};
+use super::{GitHub, MOST_PAGES, token};
+use crate::audit::Record;
 use crate::ports::forge::Listing;
-use crate::ports::http::{Call, Reply, is_same_origin};
+use crate::ports::http::{Call, Client, Reply, is_same_origin};
 
 const MOST_REDIRECTS: usize = 3;
-const BETWEEN_WRITES: Duration = Duration::from_secs(1);
+pub(super) const BETWEEN_WRITES: Duration = Duration::from_secs(1);
 
 fn get_call<'a>(url: &'a str, headers: Vec<(&'static str, &'a str)>) -> Call<'a> {
     Call { method: "GET", url, headers, body: String::new(), is_read: true }
@@ -27,9 +28,13 @@ impl GitHub<'_> {
         format!("{}{path}", *self.settings.api_base)
     }
 
+    fn send(&self, call: Call) -> Result<Reply> {
+        self.send_by(&self.connection.client, call)
+    }
+
     /// Sends a call with our token, following a renamed repository but never leaving the API's
     /// origin.
-    pub(super) fn send(&self, call: Call) -> Result<Reply> {
+    pub(super) fn send_by(&self, client: &Client, call: Call) -> Result<Reply> {
         let mut headers = call.headers.clone();
         headers.extend([
             ("Accept", "application/vnd.github+json"),
@@ -45,7 +50,10 @@ impl GitHub<'_> {
             );
             let call =
                 Call { url: &url, headers: headers.clone(), body: call.body.clone(), ..call };
-            let reply = self.connection.client.send(&call, self.log)?;
+            let reply = client.send(&call, self.log)?;
+            if reply.status == 401 {
+                token::forget(self.settings)?;
+            }
             match (reply.status, reply.header("location")) {
                 (301 | 307 | 308, Some(next)) => url = next.into(),
                 (401, _) => bail!("GitHub does not accept the token; renew it, or give it access"),
@@ -67,12 +75,30 @@ impl GitHub<'_> {
 
     /// The text that the path redirects to, or `None` if it is not to be had.
     pub(super) fn download(&self, path: &str) -> Result<Option<String>> {
-        let mut reply = self.send(get_call(&self.url(path), Vec::new()))?;
-        if let Some(url) = reply.header("location").map(String::from) {
-            // The link is on another host, which must not get the token.
-            reply = self.connection.client.send(&get_call(&url, Vec::new()), self.log)?;
+        let reply = self.send(get_call(&self.url(path), Vec::new()))?;
+        let reply = match reply.header("location") {
+            Some(url) => self.fetch_elsewhere(url)?,
+            None => Some(reply),
+        };
+        let found = reply.filter(|reply| reply.status == 200);
+        Ok(found.map(|reply| String::from_utf8_lossy(&reply.body).into()))
+    }
+
+    /// Another host gets no token, and its limits are not the API's. It may be blocked where the API
+    /// is not, and that gives `None`.
+    fn fetch_elsewhere(&self, url: &str) -> Result<Option<Reply>> {
+        if self.connection.has_lost_log_host.get() {
+            return Ok(None);
         }
-        Ok((reply.status == 200).then(|| String::from_utf8_lossy(&reply.body).into()))
+        let client = Client::new("the host of the logs", *self.settings.timeout_seconds);
+        match client.send_once(&get_call(url, Vec::new())) {
+            Ok(reply) => Ok(Some(reply)),
+            Err(error) => {
+                self.connection.has_lost_log_host.set(true);
+                self.log.error(Record::new("github.check_log"), &error)?;
+                Ok(None)
+            }
+        }
     }
 
     /// Every page, or `None` if the first is still what `etag` names.

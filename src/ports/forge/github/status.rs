@@ -3,64 +3,104 @@
 
 use serde_json::Value;
 
+use super::User;
 use super::graphql::{nodes, text_of};
-use crate::model::follow::{Check, CheckState, PullStatus, Review};
+use crate::model::follow::{
+    Check, CheckState, MergeMethod, MergeQueue, PullStatus, Review, Ruling,
+};
 
-pub(super) const CHECKS: &str = "oid statusCheckRollup{state contexts(first:100){totalCount \
-                                 nodes{...on CheckRun{name status conclusion databaseId} ...on \
-                                 StatusContext{context state description}}}}";
+/// The aliases of a commit's rollup. It is asked for twice, so that a token which may not read the
+/// runs still gets their summary.
+pub(super) const CHECKS_SUMMARY: &str = "checksSummary";
+pub(super) const CHECK_RUNS: &str = "checkRuns";
 
-pub(super) fn pull_status_fields() -> String {
+const METHODS: [(MergeMethod, &str); 3] = [
+    (MergeMethod::Squash, "squashMergeAllowed"),
+    (MergeMethod::Merge, "mergeCommitAllowed"),
+    (MergeMethod::Rebase, "rebaseMergeAllowed"),
+];
+
+pub(super) fn checks_fields() -> String {
     format!(
-        "number state mergeable isDraft baseRefName baseRef{{target{{oid ...on \
-         Commit{{statusCheckRollup{{state}}}}}}}} headRefOid \
-         commits(last:1){{nodes{{commit{{{CHECKS}}}}}}} reviews(last:100){{nodes{{fullDatabaseId \
-         state body author{{login __typename}}}}}}"
+        "oid {CHECKS_SUMMARY}:statusCheckRollup{{state}} \
+         {CHECK_RUNS}:statusCheckRollup{{contexts(first:100){{totalCount nodes{{\
+         ...on CheckRun{{name conclusion databaseId startedAt \
+         checkSuite{{workflowRun{{event workflow{{name}}}}}}}} \
+         ...on StatusContext{{context state description}}}}}}}}"
     )
 }
 
-fn check_state(name: &Value) -> CheckState {
-    match name.as_str().unwrap_or_default() {
-        "SUCCESS" | "NEUTRAL" | "SKIPPED" => CheckState::Passed,
+pub(super) fn pull_status_fields() -> String {
+    let checks = checks_fields();
+    let methods = METHODS.map(|(_, field)| field).join(" ");
+    format!(
+        "id mergeable mergeStateStatus reviewDecision isDraft baseRefName \
+         isMergeQueueEnabled isInMergeQueue settings:repository{{{methods}}} \
+         removals:timelineItems(last:1,itemTypes:[REMOVED_FROM_MERGE_QUEUE_EVENT])\
+         {{nodes{{...on RemovedFromMergeQueueEvent{{reason}}}}}} \
+         baseRef{{target{{oid ...on Commit{{{CHECKS_SUMMARY}:statusCheckRollup{{state}}}}}}}} \
+         commits(last:1){{nodes{{commit{{{checks}}}}}}} \
+         reviews(last:100){{nodes{{fullDatabaseId state body author{{login __typename}}}}}}"
+    )
+}
+
+fn check(name: String, conclusion: &Value) -> Check {
+    let conclusion = text_of(conclusion);
+    let state = match conclusion.as_str() {
+        "SUCCESS" => CheckState::Passed,
+        "NEUTRAL" | "SKIPPED" => CheckState::Skipped,
         "FAILURE" | "ERROR" | "TIMED_OUT" | "STARTUP_FAILURE" => CheckState::Failed,
+        "CANCELLED" | "ACTION_REQUIRED" | "STALE" => CheckState::Stalled,
         _ => CheckState::Undecided,
+    };
+    Check { name, state, conclusion, ..Check::default() }
+}
+
+fn check_of(run: &Value) -> Check {
+    match run["context"].as_str() {
+        Some(name) => {
+            Check { summary: text_of(&run["description"]), ..check(name.into(), &run["state"]) }
+        }
+        None => Check {
+            job: run["databaseId"].as_u64(),
+            ..check(text_of(&run["name"]), &run["conclusion"])
+        },
     }
 }
 
+/// Two runs are of one check if they share their name, their workflow and its event.
+fn identity(run: &Value) -> [&Value; 3] {
+    [&run["context"], &run["name"], &run["checkSuite"]["workflowRun"]]
+}
+
+/// Ids rise, and decide where a run has not started, or both started in the same second.
+fn is_newer(run: &Value, than: &Value) -> bool {
+    match (run["startedAt"].as_str(), than["startedAt"].as_str()) {
+        (Some(own), Some(other)) if own != other => own > other,
+        _ => run["databaseId"].as_u64() > than["databaseId"].as_u64(),
+    }
+}
+
+/// The newest run of each check. Earlier ones stay on the commit for good.
 pub(super) fn checks_of(commit: &Value) -> Vec<Check> {
-    let rollup = &commit["statusCheckRollup"];
-    let check = |node: &Value| match node["context"].as_str() {
-        Some(name) => Check {
-            name: name.into(),
-            state: check_state(&node["state"]),
-            job: None,
-            summary: text_of(&node["description"]),
-        },
-        None => Check {
-            name: text_of(&node["name"]),
-            state: check_state(&node["conclusion"]),
-            job: node["databaseId"].as_u64(),
-            summary: String::new(),
-        },
+    let contexts = &commit[CHECK_RUNS]["contexts"];
+    let runs: Vec<&Value> = nodes(contexts).filter(|run| run.is_object()).collect();
+    let is_replaced = |run: &Value| {
+        runs.iter().any(|other| identity(other) == identity(run) && is_newer(other, run))
     };
-    let mut checks: Vec<Check> = nodes(&rollup["contexts"]).map(check).collect();
+    let mut checks: Vec<Check> =
+        runs.iter().filter(|run| !is_replaced(run)).map(|run| check_of(run)).collect();
     // Those that we were not shown count as GitHub sums them up.
-    if rollup.is_object() && rollup["contexts"]["totalCount"].as_u64() != Some(checks.len() as u64)
-    {
-        checks.push(Check {
-            name: "other checks".into(),
-            state: check_state(&rollup["state"]),
-            ..Check::default()
-        });
+    let summary = &commit[CHECKS_SUMMARY];
+    if summary.is_object() && contexts["totalCount"].as_u64() != Some(runs.len() as u64) {
+        checks.push(check("other checks".into(), &summary["state"]));
     }
     checks
 }
 
 /// Reads either API's form of a review. They differ in where its id and its author are.
 pub(super) fn review_of(node: &Value, id: String, author: &Value) -> Review {
-    let login = text_of(&author["login"]);
-    let is_bot =
-        author["__typename"] == "Bot" || author["type"] == "Bot" || login.ends_with("[bot]");
+    let author = User::of(author);
     let approves = match node["state"].as_str() {
         Some("APPROVED") => Some(true),
         Some("CHANGES_REQUESTED") => Some(false),
@@ -68,12 +108,41 @@ pub(super) fn review_of(node: &Value, id: String, author: &Value) -> Review {
     };
     Review {
         id,
-        author: login,
-        is_bot,
+        author: author.name(),
+        is_bot: author.is_bot(),
         approves,
         is_dismissed: node["state"] == "DISMISSED",
         body: text_of(&node["body"]),
     }
+}
+
+/// `UNSTABLE` only means that some run has not passed, and the checks themselves tell us more.
+fn ruling_of(pull: &Value) -> Ruling {
+    let status = text_of(&pull["mergeStateStatus"]);
+    let meaning = match (status.as_str(), pull["reviewDecision"].as_str()) {
+        ("CLEAN" | "HAS_HOOKS" | "UNSTABLE", _) => return Ruling::Allowed,
+        ("UNKNOWN" | "", _) => return Ruling::Unknown,
+        ("BEHIND", _) => "its branch must first be brought up to date with the base",
+        ("BLOCKED", Some("REVIEW_REQUIRED")) => "a review is required",
+        _ => "the rules of its base do not allow the merge",
+    };
+    Ruling::Forbidden(format!("GitHub says {status}: {meaning}"))
+}
+
+fn queue_of(pull: &Value) -> MergeQueue {
+    if pull["isInMergeQueue"] == true {
+        MergeQueue::Inside
+    } else if pull["isMergeQueueEnabled"] == true {
+        let reason = pull["removals"]["nodes"][0]["reason"].as_str();
+        MergeQueue::Outside { removed_for: reason.map(String::from) }
+    } else {
+        MergeQueue::NotRequired
+    }
+}
+
+fn methods_of(settings: &Value) -> Vec<MergeMethod> {
+    let allowed = METHODS.into_iter().filter(|(_, field)| settings[field] != false);
+    allowed.map(|(method, _)| method).collect()
 }
 
 /// `None` unless it is open.
@@ -94,12 +163,17 @@ pub(super) fn pull_status_of(pull: &Value) -> Option<PullStatus> {
     let review = |node: &Value| review_of(node, text_of(&node["fullDatabaseId"]), &node["author"]);
     Some(PullStatus {
         number: pull["number"].as_u64()?,
+        id: text_of(&pull["id"]),
+        branch: text_of(&pull["headRefName"]),
         head,
         base: text_of(&pull["baseRefName"]),
         base_head: text_of(&base["oid"]),
-        base_has_checks: base["statusCheckRollup"].is_object(),
+        base_has_checks: base[CHECKS_SUMMARY].is_object(),
         is_draft: pull["isDraft"] == true,
         is_mergeable,
+        ruling: ruling_of(pull),
+        queue: queue_of(pull),
+        methods: methods_of(&pull["settings"]),
         checks,
         reviews: nodes(&pull["reviews"]).map(review).collect(),
     })
