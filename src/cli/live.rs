@@ -1,15 +1,17 @@
 //! Shows progress: lines that are redrawn in place on a terminal, and printed as they change
 //! anywhere else.
 
+use std::collections::{BTreeSet, HashMap};
 use std::io::{self, IsTerminal, Write};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::output::{self, Reply};
 use super::table;
 use crate::model::build::Phase;
+use crate::model::names::Named;
 use crate::model::text;
 use crate::ops::Ctx;
 use crate::ops::drive::go::Watcher;
@@ -37,12 +39,24 @@ impl Region {
         above: &[String],
         lines: &[String],
     ) -> io::Result<()> {
+        self.draw_first(out, size, above, lines, lines.len())
+    }
+
+    /// The same, given only the first of `total` lines: at least as many as the terminal has.
+    fn draw_first(
+        &mut self,
+        out: &mut dyn Write,
+        size: Size,
+        above: &[String],
+        lines: &[String],
+        total: usize,
+    ) -> io::Result<()> {
         let width = usize::from(size.columns).saturating_sub(1);
         let room = usize::from(size.rows).saturating_sub(2).max(1);
         let fit = |line: &String| table::fit(&text::clean(line), width);
         let mut shown: Vec<String> = lines.iter().take(room).map(fit).collect();
-        if lines.len() > room {
-            shown.push(format!("… and {} more", lines.len() - room));
+        if total > room {
+            shown.push(format!("… and {} more", total - room));
         }
         if shown == self.drawn && above.is_empty() {
             return Ok(());
@@ -68,14 +82,21 @@ impl Region {
 pub struct RunLines {
     is_detached: bool,
     region: Region,
-    /// How far the events have been printed.
+    tickets: Tickets,
+    /// How far the events have been shown.
     read: u64,
     last_update: Option<Instant>,
 }
 
 impl RunLines {
     pub fn new(is_detached: bool) -> RunLines {
-        RunLines { is_detached, region: Region::default(), read: 0, last_update: None }
+        RunLines {
+            is_detached,
+            region: Region::default(),
+            tickets: Tickets::default(),
+            read: 0,
+            last_update: None,
+        }
     }
 
     /// Prints a line for each change of phase since the last call. A phase can begin and end
@@ -102,18 +123,56 @@ impl RunLines {
 
     /// Draws each item's phase, with those that are being worked on first.
     fn redraw(&mut self, ctx: &Ctx, run_id: &str, size: Size) -> Result<()> {
-        let run = View::of(ctx).run(run_id)?.unwrap_or_default();
-        let mut tickets: Vec<_> = run.tickets.into_iter().collect();
-        tickets.sort_by_key(|(_, ticket)| {
-            let phase = ticket.phase.unwrap_or_default();
-            let is_active = (Phase::Designing..=Phase::Merging).contains(&phase);
-            (!is_active, ticket.item_id)
-        });
-        let rows = tickets.into_iter().map(|(name, ticket)| {
-            let phase = ticket.phase.unwrap_or_default();
-            vec![name, phase.to_string(), ticket.detail.unwrap_or_default()]
-        });
-        Ok(self.region.draw(&mut io::stderr(), size, &[], &table::align(rows))?)
+        for event in View::of(ctx).events(run_id, &mut self.read)? {
+            self.tickets.follow(&event);
+        }
+        let lines = table::align(self.tickets.rows().take(size.rows.into()));
+        Ok(self.region.draw_first(&mut io::stderr(), size, &[], &lines, self.tickets.all.len())?)
+    }
+}
+
+/// A run's tickets as its events leave them, so that a redraw reads only what is new.
+#[derive(Default)]
+struct Tickets {
+    /// In the order in which they joined.
+    all: Vec<TicketLine>,
+    places: HashMap<String, usize>,
+    /// The places of those that are being worked on.
+    active: BTreeSet<usize>,
+}
+
+#[derive(Default)]
+struct TicketLine {
+    name: String,
+    phase: Phase,
+    detail: String,
+}
+
+impl Tickets {
+    fn follow(&mut self, event: &Value) {
+        let (Some("phase"), Some(name)) = (event["type"].as_str(), event["ticket"].as_str()) else {
+            return;
+        };
+        let place = *self.places.entry(name.into()).or_insert(self.all.len());
+        if place == self.all.len() {
+            self.all.push(TicketLine { name: name.into(), ..TicketLine::default() });
+        }
+        let line = &mut self.all[place];
+        line.phase = event["to"].as_str().and_then(Phase::named).unwrap_or(line.phase);
+        line.detail = event["detail"].as_str().unwrap_or_default().into();
+        if (Phase::Designing..=Phase::Merging).contains(&line.phase) {
+            self.active.insert(place);
+        } else {
+            self.active.remove(&place);
+        }
+    }
+
+    fn rows(&self) -> impl Iterator<Item = Vec<String>> {
+        let others = (0..self.all.len()).filter(|place| !self.active.contains(place));
+        self.active.iter().copied().chain(others).map(|place| {
+            let line = &self.all[place];
+            vec![line.name.clone(), line.phase.to_string(), line.detail.clone()]
+        })
     }
 }
 

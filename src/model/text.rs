@@ -58,13 +58,18 @@ fn shell_word(word: &str) -> String {
 /// A short name for some bytes that is the same in every release (FNV-1a). It notices change, and
 /// is no defence against someone who wants a collision.
 pub fn digest(bytes: impl AsRef<[u8]>) -> String {
+    format!("{:016x}", hash(bytes))
+}
+
+/// The number that `digest` spells.
+pub fn hash(bytes: impl AsRef<[u8]>) -> u64 {
     const OFFSET_BASIS: u64 = 0xcbf2_9ce4_8422_2325;
     const PRIME: u64 = 0x100_0000_01b3;
     let mut hash = OFFSET_BASIS;
     for &byte in bytes.as_ref() {
         hash = (hash ^ u64::from(byte)).wrapping_mul(PRIME);
     }
-    format!("{hash:016x}")
+    hash
 }
 
 /// Breaks a paragraph into lines of about `width` characters.

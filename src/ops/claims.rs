@@ -13,7 +13,6 @@ use serde_json::{Value, json};
 
 use super::{Ctx, sessions};
 use crate::audit::Record;
-use crate::model::hold::Hold;
 use crate::model::item::change::StartChange;
 use crate::model::item::{Claim, CleanupState, Item, State};
 use crate::model::notes::InstallationId;
@@ -23,6 +22,7 @@ use crate::model::time::{Time, brief};
 use crate::ports::Reach;
 use crate::ports::git::Git;
 use crate::ports::git::Moved;
+use crate::store::Awaiting;
 use crate::store::anomalies::AnomalyKind::StaleClaim;
 use crate::sys::random;
 
@@ -263,8 +263,7 @@ pub fn maintain_all(ctx: &Ctx) -> Result<()> {
     for item in ctx.store.claimed_items()? {
         ctx.for_item("fleet.error", &item, |ctx| maintain(ctx, &item))?;
     }
-    let mut waiting = ctx.store.items(&[State::Ready])?;
-    waiting.retain(|item| item.is_set_back_by(Hold::ClaimedElsewhere));
+    let waiting = ctx.store.items_awaiting(Awaiting::Claim)?;
     for anomaly in ctx.store.anomalies_of(StaleClaim)? {
         if !waiting.iter().any(|item| item.to_string() == anomaly.entity_id) {
             ctx.store.set_anomaly(StaleClaim, &anomaly.entity_id, None)?;

@@ -9,7 +9,7 @@ use super::{Ctx, runs};
 use crate::model::build::blame::Suspension;
 use crate::model::build::{Mode, Role, Strategy};
 use crate::model::id::{ItemId, RunId};
-use crate::model::item::{Item, PullState, State};
+use crate::model::item::{Item, PullState, State, Turn};
 use crate::model::notes::RedBase;
 use crate::model::time::Time;
 use crate::ports::agent;
@@ -22,24 +22,63 @@ use crate::sys::process::Process;
 
 /// All the ready items of this level, in order.
 pub fn all(ctx: &Ctx) -> Result<Vec<Place>> {
-    ctx.store.read(|| in_order(ctx, ctx.store.items(&[State::Ready])?))
-}
-
-/// The ready items of one running `go`, or else those of none: each has a dispatcher of its own.
-pub fn of_run(ctx: &Ctx, run_id: Option<&RunId>) -> Result<Vec<Place>> {
     ctx.store.read(|| {
-        let mut ready = ctx.store.items(&[State::Ready])?;
-        let live = live_runs(ctx, &ready)?;
-        ready.retain(|item| item.run_id().filter(|id| live.contains(id)) == run_id);
-        in_order(ctx, ready)
+        let ready = ctx.store.items(&[State::Ready])?;
+        if ready.is_empty() {
+            return Ok(Vec::new());
+        }
+        Ok(load(ctx, &ready)?.queue(ready, ctx.config.dispatch.order))
     })
 }
 
-fn in_order(ctx: &Ctx, ready: Vec<Item>) -> Result<Vec<Place>> {
-    if ready.is_empty() {
-        return Ok(Vec::new());
+/// As much of the queue as a dispatcher needs, in the order of `all`: the leader of each group of
+/// like items, and behind it those for which there may be room. It is that of one running `go`, or
+/// else of the items in none: each has a dispatcher of its own.
+pub fn front(ctx: &Ctx, run_id: Option<&RunId>) -> Result<Vec<Place>> {
+    ctx.store.read(|| {
+        let mut items = ctx.store.leaders()?;
+        let live = live_runs(ctx, &items)?;
+        items.retain(|item| item.run_id().filter(|id| live.contains(id)) == run_id);
+        if items.is_empty() {
+            return Ok(Vec::new());
+        }
+        let mut loaded = load(ctx, &items)?;
+        let mut followers = Vec::new();
+        for leader in &items {
+            let room = loaded.room_for_the_like_of(leader);
+            if room > 0 {
+                followers.extend(ctx.store.followers(leader, room, |item| is_free(ctx, item))?);
+            }
+        }
+        if !followers.is_empty() {
+            items.extend(followers);
+            loaded = load(ctx, &items)?;
+        }
+        let turns = turns_of(ctx, &items)?;
+        Ok(loaded.queue_in_turns(items, turns, ctx.config.dispatch.order))
+    })
+}
+
+/// Whether no dependency holds it.
+fn is_free(ctx: &Ctx, item: &Item) -> Result<bool> {
+    let alone = std::slice::from_ref(item);
+    Ok(dependencies::blockages(alone, &done_dependencies(ctx, alone)?).is_empty())
+}
+
+fn turns_of(ctx: &Ctx, items: &[Item]) -> Result<Vec<Turn>> {
+    let mut by_tracker: HashMap<_, Vec<ItemId>> = HashMap::new();
+    for item in items {
+        by_tracker.entry((&item.repo_key, item.source)).or_default().push(item.id);
     }
-    Ok(load(ctx, &ready)?.queue(ready, ctx.config.dispatch.order))
+    // Turns only settle the order between trackers.
+    if by_tracker.len() == 1 {
+        return Ok(items.iter().map(Item::turn).collect());
+    }
+    let mut turns = Vec::new();
+    for ((repo_key, source), ids) in by_tracker {
+        turns.extend(ctx.store.turns_of(repo_key, source, &ids)?);
+    }
+    Ok(turns)
 }
 
 /// Items whose pull requests' feedback can be taken up now. They go before new work.

@@ -7,7 +7,7 @@ use std::collections::{HashMap, VecDeque};
 
 use super::load::Load;
 use crate::model::hold::{Hold, HoldReason, Order};
-use crate::model::item::{Item, Source};
+use crate::model::item::{Item, Turn};
 
 /// An item in the queue.
 pub struct Place {
@@ -29,10 +29,34 @@ impl Load {
         Place { hold: item.setback.clone(), may_start: item.start_delay.is_over(self.now), item }
     }
 
+    /// At most how many items could start that are like this one, whatever they depend on.
+    pub fn room_for_the_like_of(&mut self, item: &Item) -> usize {
+        let blockage = self.blockages.remove_entry(&item.id);
+        let is_held = self.hold_in_queue(item).is_some();
+        self.blockages.extend(blockage);
+        if is_held {
+            return 0;
+        }
+        let repo = self.repos.get(&item.repo_key);
+        let in_repo = repo.map_or(usize::MAX, |repo| repo.cap.saturating_sub(repo.running));
+        in_repo.min(self.cap.saturating_sub(self.running))
+    }
+
     /// The ready items in order, each held as if all that may start before it had started.
-    pub fn queue(mut self, ready: Vec<Item>, order: Order) -> Vec<Place> {
+    pub fn queue(self, ready: Vec<Item>, order: Order) -> Vec<Place> {
+        let turns = ready.iter().map(Item::turn).collect();
+        self.queue_in_turns(ready, turns, order)
+    }
+
+    /// The same for some of the ready items, given the turns that they take among all.
+    pub fn queue_in_turns(
+        mut self,
+        ready: Vec<Item>,
+        turns: Vec<Turn>,
+        order: Order,
+    ) -> Vec<Place> {
         let mut places = Vec::new();
-        for item in self.arrange(ready, order) {
+        for item in self.arrange(ready, turns, order) {
             let place = self.place(item);
             if place.hold.is_none() {
                 self.take_slot(&place.item);
@@ -44,25 +68,26 @@ impl Load {
 
     /// Age gives each tracker of each repository its turns. Its backlog or its project board says
     /// which item takes each.
-    fn arrange(&self, mut items: Vec<Item>, order: Order) -> Vec<Item> {
-        let priority = |item: &Item| match order {
+    fn arrange(&self, mut items: Vec<Item>, mut turns: Vec<Turn>, order: Order) -> Vec<Item> {
+        let priority = |turn: &Turn| match order {
             Order::OldestFirst => 0,
-            Order::RepoPriority => self.repos.get(&item.repo_key).map_or(0, |repo| repo.priority),
+            Order::RepoPriority => self.repos.get(&turn.repo_key).map_or(0, |repo| repo.priority),
         };
-        let tracker = |item: &Item| (item.repo_key.clone(), item.source);
-        items.sort_by_key(|item| {
-            (Reverse(priority(item)), item.opened_at, item.issue_number(), item.id)
+        turns.sort_by_key(|turn| {
+            (Reverse(priority(turn)), turn.opened_at, turn.issue_number, turn.id)
         });
-        let turns: Vec<(String, Source)> = items.iter().map(tracker).collect();
+        items.sort_by_cached_key(|item| {
+            (item.position.unwrap_or(i64::MAX), item.opened_at, item.issue_number(), item.id)
+        });
 
-        items.sort_by_key(|item| item.position.unwrap_or(i64::MAX));
         let mut by_tracker: HashMap<_, VecDeque<Item>> = HashMap::new();
         for item in items {
-            by_tracker.entry(tracker(&item)).or_default().push_back(item);
+            by_tracker.entry((item.repo_key.clone(), item.source)).or_default().push_back(item);
         }
         let mut arranged = Vec::new();
-        for turn in &turns {
-            arranged.extend(by_tracker.get_mut(turn).and_then(VecDeque::pop_front));
+        for turn in turns {
+            let takers = by_tracker.get_mut(&(turn.repo_key, turn.source));
+            arranged.extend(takers.and_then(VecDeque::pop_front));
         }
         arranged
     }

@@ -230,7 +230,7 @@ impl Store {
         })
     }
 
-    fn select_items(&self, rest: &str, params: impl Params) -> Result<Vec<Item>> {
+    pub(super) fn select_items(&self, rest: &str, params: impl Params) -> Result<Vec<Item>> {
         Ok(self.select::<ItemRow>(rest, params)?.into_iter().map(Item::from).collect())
     }
 

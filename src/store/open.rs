@@ -7,18 +7,22 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use rusqlite::Connection;
 
-use super::Store;
+use super::{Store, indexes};
 use crate::audit::Log;
 use crate::config::state_dir::StateDir;
 use crate::model::level::Level;
 use crate::sys::files;
 use crate::sys::lock::Lock;
 
-/// Applied in order. One that has been released is never edited.
+/// Applied in order. One that has been released is never edited. Release 0.1.0 refuses a database
+/// that has had a second, so an index goes into `indexes`.
 const MIGRATIONS: &[&str] = &[include_str!("../../migrations/0001_initial.sql")];
 
 /// "RArs": tells our database from any other file of the same name.
 const APPLICATION_ID: i64 = 0x5241_7273;
+
+/// More than one pass uses, so that none is compiled twice.
+const CACHED_STATEMENTS: usize = 64;
 
 impl Store {
     pub fn open(state: &StateDir, log: Log, level: Level) -> Result<Store> {
@@ -37,6 +41,8 @@ impl Store {
                 migrate(&connection, &path)?;
             }
             connection.execute_batch("PRAGMA foreign_keys = ON; PRAGMA synchronous = NORMAL")?;
+            indexes::add_missing(&connection)?;
+            connection.set_prepared_statement_cache_capacity(CACHED_STATEMENTS);
             anyhow::Ok(connection)
         };
         let connection = open().with_context(|| format!("cannot open {}", path.display()))?;

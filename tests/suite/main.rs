@@ -28,6 +28,7 @@ mod interleaving;
 mod journey;
 mod layers;
 mod log_reading;
+mod long_queue;
 mod notifications;
 mod onboarding;
 mod outages;

@@ -110,6 +110,15 @@ pub struct Item {
     pub changed_at: Time,
 }
 
+/// A place in the queue that an item's age gives to its tracker, though another may take it.
+pub struct Turn {
+    pub repo_key: String,
+    pub source: Source,
+    pub opened_at: Time,
+    pub issue_number: Option<u64>,
+    pub id: ItemId,
+}
+
 /// What is known of an item before it is stored and has an id.
 #[derive(Default)]
 pub struct NewItem {
@@ -169,6 +178,16 @@ impl Item {
 
     pub fn issue_number(&self) -> Option<u64> {
         if self.source.is_issue() { self.reference.parse().ok() } else { None }
+    }
+
+    pub fn turn(&self) -> Turn {
+        Turn {
+            repo_key: self.repo_key.clone(),
+            source: self.source,
+            opened_at: self.opened_at,
+            issue_number: self.issue_number(),
+            id: self.id,
+        }
     }
 
     pub fn is_being_admitted(&self) -> bool {

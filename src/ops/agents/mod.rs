@@ -166,7 +166,10 @@ impl Caller<'_> {
     fn transcribe(&self, call: &AgentCall, prompt: &str, result: &CallResult) -> Result<()> {
         let ctx = self.ctx;
         let Some(run_id) = self.run_id else { return Ok(()) };
-        let Some(run) = runs::read(ctx, run_id)? else { return Ok(()) };
+        let place = &self.place;
+        let ticket =
+            runs::ticket_name(ctx, run_id, place.item_id, &place.repo.key, place.reference)?;
+        let Some(ticket) = ticket else { return Ok(()) };
         let role = match call.role {
             Role::Build => "builder",
             Role::Fix => "fixer",
@@ -189,8 +192,6 @@ impl Caller<'_> {
             line["kind"] = json!(failure.cause);
             line["error"] = json!(ctx.log.scrub(&failure.message));
         }
-        let ticket =
-            run.ticket_name(self.place.item_id, &self.place.repo.key, self.place.reference);
         runs::append_to_transcript(ctx, run_id, &ticket, &line)
     }
 }

@@ -24,7 +24,7 @@ use crate::store::unless_unreadable;
 /// The caller holds the dispatch lock.
 pub fn start_due(ctx: &Ctx) -> Result<Vec<Preparer>> {
     programs::note_missing(ctx)?;
-    let places = queue::of_run(ctx, None)?;
+    let places = queue::front(ctx, None)?;
     log_hold(ctx, &places)?;
     let fixes = queue::due_fixes(ctx)?;
     start_each(ctx, fixes.into_iter().chain(startable(places)))
@@ -33,7 +33,7 @@ pub fn start_due(ctx: &Ctx) -> Result<Vec<Preparer>> {
 /// The same for at most `most` items of one `go`.
 pub fn start_of_run(ctx: &Ctx, run_id: &RunId, most: usize) -> Result<Vec<Preparer>> {
     programs::note_missing(ctx)?;
-    start_each(ctx, startable(queue::of_run(ctx, Some(run_id))?).take(most))
+    start_each(ctx, startable(queue::front(ctx, Some(run_id))?).take(most))
 }
 
 fn startable(places: Vec<Place>) -> impl Iterator<Item = Item> {
@@ -64,7 +64,7 @@ fn log_hold(ctx: &Ctx, places: &[Place]) -> Result<()> {
             "item_id": id,
             "reason": held.hold,
             "detail": held.reason,
-            "queued": places.len(),
+            "queued": ctx.store.count_queued()?,
         })),
         None => Record::new("dispatch.hold_ended"),
     })

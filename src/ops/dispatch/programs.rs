@@ -8,15 +8,15 @@ use anyhow::Result;
 
 use crate::model::build::{Mode, Role};
 use crate::model::hold::Hold;
+use crate::model::item::Item;
 use crate::model::item::change::StartChange;
-use crate::model::item::{Item, State};
 use crate::ops::{Ctx, queue};
 use crate::ports::host;
 use crate::schedule::agents::Assignment;
 
 pub fn note_missing(ctx: &Ctx) -> Result<()> {
     let mut by_repo_and_mode = HashMap::new();
-    for item in ctx.store.items(&[State::Ready])? {
+    for item in ctx.store.leaders()? {
         if item.is_set_back_by(Hold::ClaimedElsewhere) {
             continue;
         }
@@ -27,12 +27,27 @@ pub fn note_missing(ctx: &Ctx) -> Result<()> {
         };
         let noted = item.setback.as_ref().filter(|setback| setback.hold == Hold::NoAgent);
         if missing.as_ref() != noted.map(|setback| &setback.reason) {
-            let change =
-                missing.clone().map_or(StartChange::ProgramFound, StartChange::ProgramMissing);
-            ctx.store.change_item(item.id, change)?;
+            note_on_group(ctx, &item, missing.as_deref())?;
         }
     }
     Ok(())
+}
+
+fn note_on_group(ctx: &Ctx, leader: &Item, missing: Option<&str>) -> Result<()> {
+    ctx.store.write(|| {
+        // One that has changed since may be in another group, which the next pass judges.
+        if ctx.store.item(leader.id)? != *leader {
+            return Ok(());
+        }
+        for item in ctx.store.group_led_by(leader)? {
+            let change = match missing {
+                Some(reason) => StartChange::ProgramMissing(reason.into()),
+                None => StartChange::ProgramFound,
+            };
+            ctx.store.change_item(item.id, change)?;
+        }
+        Ok(())
+    })
 }
 
 /// What the item's session needs and this process cannot find. One builder of several is enough.

@@ -120,12 +120,16 @@ fn lock_repo(ctx: &Ctx, repo: &Repo) -> Result<Lock> {
 fn join_run(ctx: &Ctx, scope: &Scope, run_id: &RunId, items: &[Item]) -> Result<()> {
     let named_at = scope.names_items().then(Time::now);
     let membership = RunMembership { id: run_id.clone(), named_at, lanes: scope.lanes };
-    for item in items {
-        let item = ctx.store.change_item(item.id, BuildChange::JoinedRun(membership.clone()))?;
-        let phase = if item.state == State::Ready { Phase::Pending } else { item.build.phase };
-        runs::note_phase(ctx, &item, phase, None)?;
-    }
-    Ok(())
+    let join =
+        |item: &Item| ctx.store.change_item(item.id, BuildChange::JoinedRun(membership.clone()));
+    // In one transaction, so that no item at work can note a phase that this then overwrites.
+    ctx.store.write(|| {
+        let items = items.iter().map(join).collect::<Result<Vec<Item>>>()?;
+        let phase_of = |item: &Item| {
+            if item.state == State::Ready { Phase::Pending } else { item.build.phase }
+        };
+        runs::note_phases(ctx, run_id, items.iter().map(|item| (item, phase_of(item), None)))
+    })
 }
 
 /// Says whether it was interrupted.
@@ -188,21 +192,23 @@ fn has_more(ctx: &Ctx, run_id: &RunId, may_start: bool) -> Result<bool> {
         if sessions.iter().any(|(_, item)| item.is_in_run(run_id)) || runs::is_busy(ctx, run_id)? {
             return Ok(true);
         }
-        Ok(may_start && queue::of_run(ctx, Some(run_id))?.iter().any(is_near))
+        Ok(may_start && queue::front(ctx, Some(run_id))?.iter().any(is_near))
     })
 }
 
 /// Notes in the run why each of its items that is still queued did not start.
 fn note_queued(ctx: &Ctx, run_id: &RunId) -> Result<()> {
-    for place in queue::all(ctx)?.iter().filter(|place| place.item.is_in_run(run_id)) {
+    let places = queue::all(ctx)?;
+    let mut phases = Vec::new();
+    for place in places.iter().filter(|place| place.item.is_in_run(run_id)) {
         let (phase, reason) = match &place.hold {
             Some(held) if held.hold == Hold::BlockedBy => (Phase::Blocked, held.reason.as_str()),
             Some(held) => (Phase::Paused, held.reason.as_str()),
             None => (Phase::Paused, "the run ended before it could"),
         };
-        runs::note_phase(ctx, &place.item, phase, Some(reason))?;
+        phases.push((&place.item, phase, Some(reason)));
     }
-    Ok(())
+    runs::note_phases(ctx, run_id, phases)
 }
 
 /// Notes in the run each item that ended without its pipeline saying so. Gives those that a

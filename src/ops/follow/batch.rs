@@ -17,16 +17,17 @@ use crate::ops::intake::dependencies;
 use crate::ops::outbox::cards;
 use crate::ops::{Ctx, queue};
 use crate::ports::forge::{Answer, Progress, Query};
+use crate::store::Awaiting;
 
 const ACTION: &str = "reconcile.pull_requests_check";
 
 pub fn follow_all(ctx: &Ctx) -> Result<()> {
-    let unstarted = ctx.store.items(&[State::Discovered, State::Ready])?;
-    let items = watched_items(ctx, &unstarted)?;
+    let items = watched_items(ctx)?;
     let cards =
         if ctx.config.trello.is_some() { ctx.store.cards_with_open_issue()? } else { Vec::new() };
-    let repos = watched_repos(ctx, &unstarted)?;
-    let unmet = dependencies::unmet(&unstarted);
+    let repos = watched_repos(ctx)?;
+    let dependents = dependencies::dependents_in_turn(ctx)?;
+    let unmet = dependencies::unmet(&dependents);
     let push_remotes = ctx.store.notes::<PushRemote>()?;
     let other_branches: Vec<_> = items.iter().map(renamed::other_branch).collect();
 
@@ -43,7 +44,7 @@ pub fn follow_all(ctx: &Ctx) -> Result<()> {
     let on_repos = answers.split_off(answers.len() - repos.len());
     let on_cards = answers.split_off(answers.len() - cards.len());
 
-    dependencies::apply(ctx, &unstarted, &unmet, &on_dependencies)?;
+    dependencies::apply(ctx, &dependents, &unmet, &on_dependencies)?;
     for (repo, answer) in repos.iter().zip(on_repos) {
         if let Some(progress) = answer.found() {
             let record = Record::new("reconcile.repo").repo(&repo.key);
@@ -79,20 +80,20 @@ fn ask(ctx: &Ctx, queries: &[Query]) -> Result<Option<Vec<Answer>>> {
 }
 
 /// Those in flight, those with a pull request still open, and those that have left their list.
-fn watched_items(ctx: &Ctx, unstarted: &[Item]) -> Result<Vec<Item>> {
+fn watched_items(ctx: &Ctx) -> Result<Vec<Item>> {
     let mut items = ctx.store.items(&State::IN_FLIGHT)?;
     items.extend(ctx.store.finished_with_open_pull()?);
-    items.extend(unstarted.iter().filter(|item| !item.listed).cloned());
+    items.extend(ctx.store.items_awaiting(Awaiting::Listing)?);
     items.retain(|item| ForgeName::of(&item.repo_key).is_some());
     Ok(items)
 }
 
 /// Those whose base bears on unattended work, and those whose every pull request is reviewed.
-fn watched_repos(ctx: &Ctx, unstarted: &[Item]) -> Result<Vec<Repo>> {
+fn watched_repos(ctx: &Ctx) -> Result<Vec<Repo>> {
     let mut keys: BTreeSet<String> = ctx.store.notes::<RedBase>()?.into_keys().collect();
-    for item in unstarted {
-        if item.state == State::Ready && queue::mode_of(ctx, item)? == Mode::Unattended {
-            keys.insert(item.repo_key.clone());
+    for leader in ctx.store.leaders()? {
+        if queue::mode_of(ctx, &leader)? == Mode::Unattended {
+            keys.insert(leader.repo_key);
         }
     }
     let is_always_watched = |settings: &Settings| {

@@ -13,7 +13,7 @@ use crate::model::task::{Eligibility, Task};
 use crate::ops::intake::{self, dependencies};
 use crate::ops::{Ctx, lifecycle};
 use crate::ports::tracker::{self, Intake, Rules};
-use crate::store::unless_unreadable;
+use crate::store::{Awaiting, unless_unreadable};
 
 pub struct Admitter<'a> {
     pub ctx: &'a Ctx,
@@ -66,9 +66,8 @@ impl Admitter<'_> {
     fn note_unlisted(&self, repo: &Repo, tasks: &[Task]) -> Result<()> {
         let listed: HashSet<String> =
             tasks.iter().map(|task| task.reference.to_uppercase()).collect();
-        for item in self.ctx.store.items(&[State::Discovered, State::Ready])? {
-            let is_its = item.repo_key == repo.key && item.source == self.source;
-            if !is_its || listed.contains(&item.reference.to_uppercase()) {
+        for item in self.ctx.store.unstarted_in(&repo.key, self.source)? {
+            if listed.contains(&item.reference.to_uppercase()) {
                 continue;
             }
             if self.rules().lists_everything {
@@ -124,8 +123,7 @@ fn follows_task(item: &Item, state: State) -> bool {
 /// Ends the admission of newly queued items, and asks about their dependencies. Until there is an
 /// answer, those count as open.
 pub fn finish_admissions(ctx: &Ctx) -> Result<()> {
-    let mut items = ctx.store.items(&[State::Ready])?;
-    items.retain(Item::is_being_admitted);
+    let items = ctx.store.items_awaiting(Awaiting::Admission)?;
     if items.is_empty() {
         return Ok(());
     }

@@ -11,7 +11,7 @@ use super::pace::SlowRead;
 use crate::audit::Record;
 use crate::config::values::Project;
 use crate::model::item::change::TrackerChange;
-use crate::model::item::{Item, State};
+use crate::model::item::{Item, Source, State};
 use crate::model::notes::{NoProjectBoard, ProjectBoardProblem};
 use crate::model::repo::owner_and_name;
 use crate::model::text;
@@ -42,31 +42,32 @@ struct Placement {
 
 pub fn poll(ctx: &Ctx, depth: Depth) -> Result<()> {
     let mut queued: BTreeMap<String, Vec<Item>> = BTreeMap::new();
-    for item in ctx.store.items(&[State::Ready])? {
+    for item in ctx.store.leaders()? {
         if item.source.is_issue() {
             queued.entry(item.repo_key.clone()).or_default().push(item);
         }
     }
-    for (key, items) in &queued {
-        poll_repo(ctx, key, items, depth)?;
+    for (key, leaders) in &queued {
+        poll_repo(ctx, key, leaders, depth)?;
     }
     Ok(())
 }
 
-fn poll_repo(ctx: &Ctx, key: &str, items: &[Item], depth: Depth) -> Result<()> {
+/// `leaders` stand for the repository's queued issues, which are read only to be put in order.
+fn poll_repo(ctx: &Ctx, key: &str, leaders: &[Item], depth: Depth) -> Result<()> {
     let own = &ctx.config.of(key).repo;
     if !own.project_ordering.unwrap_or(ctx.config.dispatch.project_ordering) {
-        return apply(ctx, key, items, &Reading::NoBoard);
+        return apply(ctx, key, leaders, &Reading::NoBoard);
     }
     // A repository that has no board is asked again only once this changes.
-    let newest = items.iter().map(|item| item.id.0).max();
+    let newest = ctx.store.newest_queued_issue(key)?;
     let situation = NoProjectBoard(text::digest(format!("{:?} {newest:?}", own.project)));
     let slow_read = SlowRead::ProjectBoard(key);
     if depth == Depth::Changes {
         if ctx.store.note_on(key)?.as_ref() == Some(&situation) {
             return Ok(());
         }
-        if !items.iter().any(Item::is_being_admitted) && !slow_read.is_due(ctx, PERIOD)? {
+        if !leaders.iter().any(Item::is_being_admitted) && !slow_read.is_due(ctx, PERIOD)? {
             return Ok(());
         }
     }
@@ -76,7 +77,7 @@ fn poll_repo(ctx: &Ctx, key: &str, items: &[Item], depth: Depth) -> Result<()> {
         if matches!(reading, Reading::NoBoard | Reading::Denied(_) | Reading::Unseen(_)) {
             ctx.store.set_note_on(key, &situation)?;
         }
-        apply(ctx, key, items, &reading)
+        apply(ctx, key, leaders, &reading)
     });
     if let Err(error) = applied {
         ctx.log.error(Record::new("poll.board").repo(key), &error)?;
@@ -175,7 +176,20 @@ fn placements(reading: &Reading) -> HashMap<String, Placement> {
     placements
 }
 
-fn apply(ctx: &Ctx, key: &str, items: &[Item], reading: &Reading) -> Result<()> {
+/// Those of the repository's queued issues that a board places, or has placed.
+fn items_to_place(ctx: &Ctx, key: &str, leaders: &[Item], reading: &Reading) -> Result<Vec<Item>> {
+    // If any item of a group has a place, its leader has.
+    let is_placed = |item: &Item| item.position.is_some() || item.parked_in.is_some();
+    if !matches!(reading, Reading::Column(..)) && !leaders.iter().any(is_placed) {
+        return Ok(Vec::new());
+    }
+    let mut items = ctx.store.unstarted_in(key, Source::Issue)?;
+    items.retain(|item| item.state == State::Ready);
+    Ok(items)
+}
+
+fn apply(ctx: &Ctx, key: &str, leaders: &[Item], reading: &Reading) -> Result<()> {
+    let items = items_to_place(ctx, key, leaders, reading)?;
     let placements = placements(reading);
     let mut moves = Vec::new();
     for item in items {

@@ -5,11 +5,12 @@ use anyhow::Result;
 
 use crate::audit::Record;
 use crate::model::build::Obstacle;
+use crate::model::item::Item;
 use crate::model::item::change::BuildChange;
-use crate::model::item::{Item, State};
 use crate::model::time::Time;
 use crate::ops::Ctx;
 use crate::ports::git::BaseMove;
+use crate::store::Awaiting;
 use crate::sys::files;
 use crate::sys::lock::Lock;
 
@@ -44,10 +45,8 @@ pub fn check_all_now(ctx: &Ctx) -> Result<()> {
 }
 
 fn check_each(ctx: &Ctx, when: When) -> Result<()> {
-    for item in ctx.store.items(&[State::Ready])? {
-        if item.build.blocked.is_some() {
-            ctx.for_item("reconcile.blocked", &item, |ctx| check(ctx, &item, when))?;
-        }
+    for item in ctx.store.items_awaiting(Awaiting::Delivery)? {
+        ctx.for_item("reconcile.blocked", &item, |ctx| check(ctx, &item, when))?;
     }
     Ok(())
 }

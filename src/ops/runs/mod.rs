@@ -3,27 +3,29 @@
 //! Its pipelines take turns through the lock of its events file. Once a run is done, nothing more
 //! is written of it.
 
+mod parts;
+
 use std::io::Write;
 use std::path::Path;
 
 use anyhow::Result;
 use fs2::FileExt;
+use serde::Deserialize;
 use serde_json::{Value, json};
 
+use self::parts::{Parts, Reach};
 use super::Ctx;
 use crate::audit::Record;
 use crate::config::AgentSpec;
 use crate::model::build::Phase;
 use crate::model::build::run::{Report, Run, Ticket};
-use crate::model::id::RunId;
+use crate::model::id::{ItemId, RunId};
 use crate::model::item::change::BuildChange;
 use crate::model::item::{Item, State};
 use crate::model::stored;
 use crate::model::time::Time;
 use crate::sys::lock::Lock;
 use crate::sys::{files, random};
-
-const RUN_FILE: &str = "run.json";
 
 pub fn create(ctx: &Ctx, repo: &Path) -> Result<RunId> {
     let now = Time::now();
@@ -36,19 +38,30 @@ pub fn create(ctx: &Ctx, repo: &Path) -> Result<RunId> {
         updated_at: now,
         ..Run::default()
     };
-    files::replace(&ctx.config.state.run(&id).join(RUN_FILE), serde_json::to_vec(&run)?)?;
+    Parts(&ctx.config.state.run(&id)).save(Reach::Whole, json!(run))?;
     Ok(id)
 }
 
 /// `None` if it has no record. A power cut can empty that, and nothing but the run's own report
 /// depends on it.
 pub fn read(ctx: &Ctx, id: &str) -> Result<Option<Run>> {
-    Ok(serde_json::from_value(read_json(ctx, id)?).ok())
+    read_part(ctx, id, Reach::Whole)
 }
 
-fn read_json(ctx: &Ctx, id: &str) -> Result<Value> {
-    let bytes = files::read(&ctx.config.state.run(id).join(RUN_FILE))?.unwrap_or_default();
-    Ok(serde_json::from_slice(&bytes).unwrap_or_default())
+fn read_part(ctx: &Ctx, id: &str, reach: Reach) -> Result<Option<Run>> {
+    Ok(serde_json::from_value(Parts(&ctx.config.state.run(id)).load(reach)?).ok())
+}
+
+/// As `Run::ticket_name`, or `None` if the run has no record.
+pub fn ticket_name(
+    ctx: &Ctx,
+    id: &RunId,
+    item_id: Option<ItemId>,
+    repo_key: &str,
+    reference: &str,
+) -> Result<Option<String>> {
+    let run = read_part(ctx, id, Reach::Ticket(reference))?;
+    Ok(run.map(|run| run.ticket_name(item_id, repo_key, reference)))
 }
 
 /// Whether a `go` is driving it.
@@ -65,7 +78,7 @@ pub fn is_in_live_run(ctx: &Ctx, item: &Item) -> Result<bool> {
 
 pub fn is_in_open_run(ctx: &Ctx, item: &Item) -> Result<bool> {
     let Some(id) = item.run_id() else { return Ok(false) };
-    Ok(read(ctx, id)?.is_some_and(|run| !run.done))
+    Ok(read_part(ctx, id, Reach::Head)?.is_some_and(|run| !run.done))
 }
 
 /// Whether any of its items is being prepared or is running.
@@ -74,42 +87,48 @@ pub fn is_busy(ctx: &Ctx, id: &RunId) -> Result<bool> {
     Ok(at_work.iter().any(|item| item.is_in_run(id)))
 }
 
-/// Changes `run.json`, and appends the event that the change gives. Gives the run as it is then.
+/// Changes that much of the run, and appends the events that the change gives. Gives that much of
+/// the run as it is then.
 fn change(
     ctx: &Ctx,
     id: &RunId,
-    change: impl FnOnce(&mut Run) -> Result<Option<Value>>,
+    reach: Reach,
+    change: impl FnOnce(&mut Run) -> Result<Vec<Value>>,
 ) -> Result<Run> {
     let folder = ctx.config.state.run(id);
     let mut events = files::open_appending(&folder.join("events.jsonl"))?;
     events.lock_exclusive()?;
-    let stored = read_json(ctx, id)?;
+    let stored = Parts(&folder).load(reach)?;
     let lost = || Run { run_id: id.to_string(), ..Run::default() };
-    let mut run = serde_json::from_value(stored.clone()).unwrap_or_else(|_| lost());
+    let mut run = Run::deserialize(&stored).unwrap_or_else(|_| lost());
     if run.done {
         return Ok(run);
     }
     let understood = json!(run);
 
     run.updated_at = Time::now();
-    if let Some(Value::Object(fields)) = change(&mut run)? {
+    let mut lines = String::new();
+    for fields in change(&mut run)? {
         let mut event = json!({"ts": run.updated_at, "runId": id});
-        for (name, value) in fields.into_iter().filter(|(_, value)| !value.is_null()) {
-            event[name] = value;
+        for (name, value) in fields.as_object().into_iter().flatten() {
+            if !value.is_null() {
+                event[name] = value.clone();
+            }
         }
-        events.write_all(format!("{event}\n").as_bytes())?;
+        lines += &format!("{event}\n");
     }
+    events.write_all(lines.as_bytes())?;
     let mut new = json!(run);
     stored::keep_unknown_keys(&mut new, &stored, &understood);
-    files::replace(&folder.join(RUN_FILE), new.to_string())?;
+    Parts(&folder).save(reach, new)?;
     Ok(run)
 }
 
 /// Changes `run.json` with no event.
 pub fn update(ctx: &Ctx, id: &RunId, work: impl FnOnce(&mut Run)) -> Result<()> {
-    change(ctx, id, |run| {
+    change(ctx, id, Reach::Whole, |run| {
         work(run);
-        Ok(None)
+        Ok(Vec::new())
     })?;
     Ok(())
 }
@@ -125,35 +144,59 @@ pub fn enter(ctx: &Ctx, item: &Item, phase: Phase, detail: Option<&str>) -> Resu
 /// Notes an item's phase in its run alone.
 pub fn note_phase(ctx: &Ctx, item: &Item, phase: Phase, detail: Option<&str>) -> Result<()> {
     let Some(id) = item.run_id() else { return Ok(()) };
-    let detail = detail.map(|detail| ctx.log.scrub(detail));
-    change(ctx, id, |run| {
-        let name = run.ticket_of(item);
-        let ticket = Ticket {
-            item_id: item.id,
-            phase: Some(phase),
-            model: item.build.builder.clone(),
-            strikes: item.build.strikes,
-            detail,
-            updated_at: run.updated_at,
-        };
-        let from = run.tickets.insert(name.clone(), ticket.clone()).and_then(|before| before.phase);
-        Ok(Some(phase_event(&name, from, &ticket)))
+    change(ctx, id, Reach::Ticket(&item.reference), |run| {
+        Ok(vec![set_phase(ctx, run, item, phase, detail)])
     })?;
     Ok(())
+}
+
+/// The same for many items of one run, in one change.
+pub fn note_phases<'a>(
+    ctx: &Ctx,
+    id: &RunId,
+    phases: impl IntoIterator<Item = (&'a Item, Phase, Option<&'a str>)>,
+) -> Result<()> {
+    change(ctx, id, Reach::Whole, |run| {
+        let mut events = Vec::new();
+        for (item, phase, detail) in phases {
+            events.push(set_phase(ctx, run, item, phase, detail));
+        }
+        Ok(events)
+    })?;
+    Ok(())
+}
+
+/// Gives the event that tells of it.
+fn set_phase(ctx: &Ctx, run: &mut Run, item: &Item, phase: Phase, detail: Option<&str>) -> Value {
+    let name = run.ticket_of(item);
+    let before = run.tickets.remove(&name);
+    // Of two copies of a ticket the later one counts, even if the clock has gone back.
+    let updated_at = run.updated_at.max(before.as_ref().map_or(Time(0), |old| old.updated_at));
+    let ticket = Ticket {
+        item_id: item.id,
+        phase: Some(phase),
+        model: item.build.builder.clone(),
+        strikes: item.build.strikes,
+        detail: detail.map(|detail| ctx.log.scrub(detail)),
+        updated_at,
+    };
+    let event = phase_event(&name, before.and_then(|before| before.phase), &ticket);
+    run.tickets.insert(name, ticket);
+    event
 }
 
 /// Notes that an item waits because its row cannot be read, unless its pipeline had ended by then.
 pub fn note_unreadable(ctx: &Ctx, id: &RunId, name: &str) -> Result<()> {
     let detail = "it cannot be read from state.db; `robot-army anomalies` says why";
-    change(ctx, id, |run| {
-        let Some(ticket) = run.tickets.get_mut(name) else { return Ok(None) };
+    change(ctx, id, Reach::Ticket(name), |run| {
+        let Some(ticket) = run.tickets.get_mut(name) else { return Ok(Vec::new()) };
         if matches!(ticket.phase, Some(Phase::Merged | Phase::Published | Phase::Failed)) {
-            return Ok(None);
+            return Ok(Vec::new());
         }
         let from = ticket.phase.replace(Phase::Paused);
         ticket.detail = Some(detail.into());
-        ticket.updated_at = run.updated_at;
-        Ok(Some(phase_event(name, from, ticket)))
+        ticket.updated_at = run.updated_at.max(ticket.updated_at);
+        Ok(vec![phase_event(name, from, ticket)])
     })?;
     Ok(())
 }
@@ -173,14 +216,14 @@ fn phase_event(name: &str, from: Option<Phase>, ticket: &Ticket) -> Value {
 
 pub fn note_strike(ctx: &Ctx, item: &Item, error: &str) -> Result<()> {
     let Some(id) = item.run_id() else { return Ok(()) };
-    change(ctx, id, |run| {
-        Ok(Some(json!({
+    change(ctx, id, Reach::Ticket(&item.reference), |run| {
+        Ok(vec![json!({
             "type": "strike",
             "ticket": run.ticket_of(item),
             "model": item.build.builder,
             "error": error,
             "strikes": item.build.strikes,
-        })))
+        })])
     })?;
     Ok(())
 }
@@ -193,7 +236,7 @@ pub enum CallEvent {
 
 pub fn note_call(ctx: &Ctx, id: &RunId, agent: &AgentSpec, event: CallEvent) -> Result<()> {
     let is_sandboxed = ctx.ports.spawner().is_sandboxed();
-    change(ctx, id, |run| {
+    change(ctx, id, Reach::Head, |run| {
         run.sandboxed |= is_sandboxed;
         let pool = run.pools.entry(agent.name.clone()).or_default();
         pool.cap = agent.section.max_sessions.as_deref().copied();
@@ -204,7 +247,7 @@ pub fn note_call(ctx: &Ctx, id: &RunId, agent: &AgentSpec, event: CallEvent) -> 
             }
             CallEvent::Ended => pool.in_flight = pool.in_flight.saturating_sub(1),
         }
-        Ok(Some(json!({"type": "pool", "pools": run.pools})))
+        Ok(vec![json!({"type": "pool", "pools": run.pools})])
     })?;
     Ok(())
 }
@@ -224,12 +267,12 @@ pub fn finish_if_over(ctx: &Ctx, item: &Item) -> Result<()> {
 }
 
 pub fn finish(ctx: &Ctx, id: &RunId) -> Result<Report> {
-    let run = change(ctx, id, |run| {
+    let run = change(ctx, id, Reach::Whole, |run| {
         run.done = true;
         run.report = Some(run.summary());
         let file = ctx.config.state.run(id).join("report.json");
         files::replace(&file, serde_json::to_vec(&run.report)?)?;
-        Ok(Some(json!({"type": "report", "done": true, "report": run.report})))
+        Ok(vec![json!({"type": "report", "done": true, "report": run.report})])
     })?;
     Ok(run.summary())
 }
