@@ -10,6 +10,7 @@ mod html;
 mod access;
 mod actions;
 mod pages;
+mod restart;
 mod routes;
 mod server;
 

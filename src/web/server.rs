@@ -4,19 +4,20 @@
 //! behind stalled ones, and dropping a request allocates whatever body it claims to have.
 
 use std::collections::HashMap;
+use std::convert::Infallible;
 use std::io::Read;
 use std::net::{IpAddr, Shutdown, SocketAddr, TcpListener, TcpStream};
-use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 use serde_json::json;
 
 use super::access::Access;
+use super::restart::{self, Restart};
 use super::{Answer, HttpError, Request, Response, routes};
 use crate::audit::Record;
 use crate::ops::Ctx;
@@ -51,7 +52,7 @@ pub(super) struct Site {
     leaks: AtomicUsize,
 }
 
-/// Serves until it is killed. `announce` is given the link to open.
+/// Serves until it is killed. `announce` is given the link to open, once.
 pub fn serve(
     ctx: Ctx,
     bind: &str,
@@ -63,6 +64,11 @@ pub fn serve(
     let ip: IpAddr =
         numeric.parse().map_err(|_| misuse!("\"{bind}\" is not an IP address; try 127.0.0.1"))?;
     let access = Access::on(ip, &ctx.config.state)?;
+    let restart = Restart::last();
+    if let Some(Restart { reason, .. }) = &restart {
+        ctx.log.error(Record::new("web.restart"), &anyhow!("{reason}"))?;
+    }
+    let port = restart.as_ref().map_or(port, |restart| restart.port);
     let listener = TcpListener::bind((ip, port)).with_context(|| {
         format!("cannot listen on {ip} port {port}; choose another with --bind or --port")
     })?;
@@ -78,15 +84,14 @@ pub fn serve(
         include_simulated,
         leaks: AtomicUsize::new(0),
     });
+    if restart.is_none() {
+        announce(&link)?;
+    }
+    restart::on_panic(address.port());
     let server =
         tiny_http::Server::from_listener(listener, None).map_err(|error| anyhow!(error))?;
-    announce(&link)?;
-    let why = answer_requests(&server, address, &site)?;
-    // One failed accept ends tiny_http's listening for good. A new image frees every descriptor.
-    ctx.log.error(Record::new("web.restart"), &why)?;
-    let mut fresh = std::process::Command::new(env::sibling("ra-web")?);
-    fresh.args(std::env::args_os().skip(1));
-    Err(fresh.exec().into())
+    let Err(error) = answer_requests(&server, address, &site);
+    Restart { port: address.port(), reason: format!("{error:#}") }.exec()
 }
 
 fn link_to(address: SocketAddr, access: &Access) -> String {
@@ -101,31 +106,23 @@ fn link_to(address: SocketAddr, access: &Access) -> String {
     }
 }
 
-/// Answers each request on a thread of its own until the server must restart, and gives the reason.
+/// Answers each request on a thread of its own, until the server must restart.
 fn answer_requests(
     server: &tiny_http::Server,
     address: SocketAddr,
     site: &Arc<Site>,
-) -> Result<anyhow::Error> {
+) -> Result<Infallible> {
     let mut first_seen = HashMap::new();
     let mut swept = Instant::now();
     loop {
-        match server.recv_timeout(SWEEP) {
-            Ok(Some(raw)) => {
-                let site = site.clone();
-                std::thread::Builder::new().spawn(move || answer(&site, raw))?;
-            }
-            Ok(None) => {}
-            Err(error) => return Ok(anyhow!(error)),
+        if let Some(raw) = server.recv_timeout(SWEEP)? {
+            let site = site.clone();
+            std::thread::Builder::new().spawn(move || answer(&site, raw))?;
         }
-        if site.leaks.load(Relaxed) >= MOST_LEAKS {
-            return Ok(anyhow!("{MOST_LEAKS} requests claimed huge bodies"));
-        }
+        ensure!(site.leaks.load(Relaxed) < MOST_LEAKS, "{MOST_LEAKS} requests claimed huge bodies");
         if swept.elapsed() >= SWEEP {
             swept = Instant::now();
-            if let Err(error) = sweep(address, &mut first_seen) {
-                return Ok(error);
-            }
+            sweep(address, &mut first_seen)?;
         }
     }
 }

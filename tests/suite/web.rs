@@ -330,6 +330,27 @@ fn idle_and_stalled_connections_hold_up_no_one_else() {
 }
 
 #[test]
+fn the_page_comes_back_on_its_port_after_it_runs_out_of_descriptors() {
+    // A connection takes two, and tiny_http fails in another way for each.
+    for limit in [40, 41] {
+        let m = Machine::new();
+        let mut serve = m.command("sh");
+        serve.args(["-c", &format!(r#"ulimit -n {limit}; exec "$0" serve --port 0"#)]);
+        serve.arg(cli::binary("robot-army"));
+        let web = Web::start(serve.into());
+        let connect = || std::net::TcpStream::connect(&web.host).ok();
+        let idle: Vec<_> = (0..limit).filter_map(|_| connect()).collect();
+        eventually("it has restarted", || !m.records("web.restart").is_empty());
+        drop(idle);
+
+        eventually("it listens again", || connect().is_some());
+        web.page("/queue");
+        assert!(web.job.process().is_alive());
+        assert_eq!(web.job.said_so_far(), web.url("/\n"));
+    }
+}
+
+#[test]
 fn a_phone_clicks_through_the_page_and_a_refresh_keeps_what_is_being_typed() {
     let m = Machine::new();
     m.set("web.refresh_seconds = 1");

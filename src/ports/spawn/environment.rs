@@ -24,8 +24,15 @@ pub const CALL_MARK: &str = "RA_CALL";
 pub const STEP_MARK: &str = "RA_PREPARING";
 
 /// Variables that describe the process of ours that is the parent.
-const OWN_MARKS: [&str; 6] =
-    ["RA_COMPONENT", "RA_DETACHED", "RA_UNDER_RUN", CALL_MARK, STEP_MARK, Session::MARK];
+const OWN_MARKS: [&str; 7] = [
+    "RA_COMPONENT",
+    "RA_DETACHED",
+    "RA_UNDER_RUN",
+    "RA_WEB_RESTART",
+    CALL_MARK,
+    STEP_MARK,
+    Session::MARK,
+];
 /// Variables that describe the unit or the terminal that we run in.
 const SURROUNDINGS: [&str; 5] = ["INVOCATION_ID", "JOURNAL_STREAM", "TMUX", "TMUX_PANE", "OLDPWD"];
 /// Credentials of services that only we talk to.
