@@ -66,6 +66,7 @@ impl Store {
     }
 
     /// Raises, restates or, given no detail, resolves one anomaly. Says whether anything changed.
+    /// An acknowledgement covers only the detail that was there to be read.
     pub fn set_anomaly(
         &self,
         kind: AnomalyKind,
@@ -92,7 +93,7 @@ impl Store {
                 (Some(open), Some(detail)) if open.detail == detail => return Ok(false),
                 (Some(open), Some(detail)) => {
                     let id = open.id;
-                    self.save(&Anomaly { detail, ..open })?;
+                    self.save(&Anomaly { detail, acknowledged: false, ..open })?;
                     ("anomaly.restated", id)
                 }
             };

@@ -79,3 +79,21 @@ fn an_acknowledged_anomaly_stays_quiet_while_its_cause_lasts() {
     assert!(m.anomalies().is_empty());
     m.refused("anomalies --acknowledge 99");
 }
+
+#[test]
+fn an_acknowledged_anomaly_comes_back_when_its_content_changes() {
+    let m = Machine::new();
+    let clone = m.notes(&todo(&[]));
+    let misspell = |status: &str| {
+        commit(&clone, &[("BACKLOG.md", &todo(&["US-1 Fix it"]).replace("📋 Todo", status))]);
+        m.tick();
+    };
+    misspell("Tood");
+    m.ok(format!("anomalies --acknowledge {}", m.json("anomalies")["anomalies"][0]["id"]));
+    m.ok("poll --all");
+    assert!(m.anomalies().is_empty());
+
+    misspell("Dnoe");
+    assert_eq!(m.anomalies(), ["backlog_problem"]);
+    assert_mentions(&m.ok("anomalies"), &["Dnoe"]);
+}
