@@ -82,7 +82,7 @@ verbs! {
     }
     ra_dispatch "ra-dispatch" "Starting work" {
         "dispatch" "" [passes::NO_WAIT, EFFECT_LEVEL] "Start queued items, within the caps" => passes::dispatch;
-        "resume" "ID" [control::FORCE] "Continue an agent's conversation in the same worktree" => control::resume;
+        "resume" "[ID]" [control::ALL, control::FORCE] "Continue an agent's conversation in the same worktree" => control::resume;
         "restart" "ID" [control::FORCE] "Begin a new conversation in the same worktree" => control::restart;
         "prompt" "REPO REF" [EFFECT_LEVEL] "Print what an agent would be told" => passes::prompt;
         "prepare" "ID" [EFFECT_LEVEL] "" => passes::prepare;

@@ -40,6 +40,32 @@ fn resume_and_restart_reuse_the_worktree_as_it_is_and_announce_the_attempt() {
 }
 
 #[test]
+fn resume_all_takes_up_what_a_reboot_interrupted_within_the_caps_and_names_the_rest() {
+    let m = Machine::new();
+    assert_mentions(&m.ok("resume --all"), &["No item"]);
+    m.set_for("acme/shop", "max_sessions = 4");
+    let (shop, _) = interrupted(&m);
+    let launches =
+        ["Cancelled", "Shut down", "Cut off", "Last"].map(|title| m.started(shop.issue(title)));
+    m.ok("cancel 2 --yes");
+    let wrapper = launches[1].wrapper();
+    wrapper.signal(Signal::SIGTERM);
+    wrapper.wait_until_gone();
+    m.lose_power();
+
+    m.set_for("acme/shop", "max_sessions = 2");
+    let left = m.cli("resume --all").exits(0).stderr;
+    assert_in_order(&left, &["#1", "Ctrl-C", "#2", "resume 2", "#5", "max_sessions"]);
+    let standings = || [1, 2, 3, 4, 5].map(|id| m.standing(id));
+    assert_eq!(standings(), ["interrupted", "interrupted", "active", "active", "interrupted"]);
+
+    m.ok("resume --all --force");
+    assert_eq!(standings(), ["interrupted", "interrupted", "active", "active", "active"]);
+    m.cli("resume").exits(2);
+    m.cli("resume 1 --all").exits(2);
+}
+
+#[test]
 fn resume_continues_the_conversation_and_restart_begins_another() {
     for kind in ["claude", "gemini"] {
         let m = Machine::new();

@@ -11,10 +11,11 @@ use crate::cli::call::Call;
 use crate::cli::output::Reply;
 use crate::cli::verb::{JSON, Opt, flag};
 use crate::model::repo;
-use crate::ops::control::{again, steer, stop, talk};
+use crate::ops::control::{again, resume_all, steer, stop, talk};
 use crate::ops::trouble;
 
 pub const FORCE: Opt = flag("force", "Start it whatever the caps, the pause and the holds say");
+pub const ALL: Opt = flag("all", "Every item that a reboot or a kill interrupted");
 pub const TAKE_OVER: Opt = flag("force", "Take it from the machine that has claimed it");
 pub const OVER_SESSION: Opt = flag("force", "End its session first if that is live");
 
@@ -76,7 +77,12 @@ pub fn abandon(call: &Call) -> Result<Reply> {
 }
 
 pub fn resume(call: &Call) -> Result<Reply> {
-    on_item(call, |ctx, item| again::resume(ctx, item, call.has(FORCE)))
+    let force = call.has(FORCE);
+    match (call.operand(0), call.has(ALL)) {
+        (Some(_), false) => on_item(call, |ctx, item| again::resume(ctx, item, force)),
+        (None, true) => operate(call, |ctx| resume_all::resume_all(ctx, force)),
+        _ => Err(misuse!("resume needs either ID or --all; see `robot-army resume --help`")),
+    }
 }
 
 pub fn restart(call: &Call) -> Result<Reply> {
