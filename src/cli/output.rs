@@ -78,6 +78,12 @@ impl Write for Stdout {
     }
 }
 
+/// Prints the byte for which the pass that started us waits.
+pub fn release_parent() {
+    // The pass may have gone, and that must not stop the work.
+    let _ = io::stdout().write_all(b"\n");
+}
+
 /// Prints a line to stderr.
 pub fn note(line: &str) {
     // When stderr itself fails there is nowhere left to say so.

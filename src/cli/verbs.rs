@@ -63,6 +63,7 @@ verbs! {
             "Build, gate, review and deliver what is queued" => go::go;
         "sweep" "TEMPLATE TARGET..." [go::REPO] "Queue an item for each target, put in place of {target}" => build::sweep;
         "review" "REPO PR" [build::IF_NEW, EFFECT_LEVEL] "Post an agent's review of a pull request" => build::review;
+        "review-new" "REPO PR" [EFFECT_LEVEL] "" => build::review_new;
         "pipeline" "ID" [EFFECT_LEVEL] "" => build::pipeline;
         "lane" "ID N" [EFFECT_LEVEL] "" => build::lane;
     }

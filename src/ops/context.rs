@@ -1,10 +1,11 @@
 //! What every operation works with, and how it tells its caller what happened.
 
 use std::cell::RefCell;
-use std::process::{Command, Stdio};
+use std::io::{self, Read};
+use std::process::{Child, Stdio};
 use std::rc::Rc;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -151,13 +152,21 @@ impl Ctx {
         self.log.act(record, |detail| self.store.write(|| work(detail)))
     }
 
-    /// Another of our binaries, at this level and with this config, that outlives us.
-    pub(super) fn sibling(&self, binary: &str, words: &[&str]) -> Result<Command> {
+    /// Starts another of our binaries, at this level and with this config, to outlive us. Returns
+    /// once it has printed one byte to say that it runs, or has died: until then it would end with
+    /// our unit.
+    pub(super) fn start_sibling(&self, binary: &str, words: &[&str]) -> Result<Child> {
         let mut command = systemd::independent(&env::sibling(binary)?);
         command.args(words).args(["--effect-level", self.store.level.name()]);
         command.arg("--config").arg(&self.config.file);
-        process::detach(&mut command).stdin(Stdio::null()).stderr(Stdio::null());
-        Ok(command)
+        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null());
+        let mut child = process::detach(&mut command)
+            .spawn()
+            .with_context(|| format!("cannot start {binary}"))?;
+        if let Some(stdout) = &mut child.stdout {
+            io::copy(&mut stdout.take(1), &mut io::sink())?;
+        }
+        Ok(child)
     }
 
     /// Whoever prepares an item, or discards its checkout, holds this.

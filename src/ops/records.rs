@@ -4,7 +4,6 @@
 //! calls for each month. No prompt goes there.
 
 use std::collections::{BTreeMap, HashMap};
-use std::process::Stdio;
 
 use anyhow::{Result, anyhow, bail};
 use serde::{Deserialize, Serialize};
@@ -44,7 +43,7 @@ pub fn start_sync(ctx: &Ctx) -> Result<()> {
     let is_recent = last.tried_at.is_some_and(|at| at <= now && now.since(at) < MINUTE);
     let is_due = !is_recent || !ctx.is_scheduled();
     if is_due && !Lock::is_held(&ctx.config.state.lock("records"))? {
-        ctx.sibling("ra-reconcile", &["sync-records"])?.stdout(Stdio::null()).spawn()?;
+        ctx.start_sibling("ra-reconcile", &["sync-records"])?;
     }
     Ok(())
 }

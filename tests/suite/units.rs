@@ -71,15 +71,33 @@ fn under_a_unit_each_session_runs_in_a_scope_of_its_own() {
     for host in ["background", "tmux"] {
         let m = Machine::new();
         m.set(&format!("worker.host = '{host}'"));
-        m.set_env("INVOCATION_ID", "5f0c7e1b9a2d4c38b6e4a1d07c93f852");
-        // A limit passes to every descendant, as a scope does.
-        m.install(
-            "systemd-run",
-            r#"case "$*" in *--user*--scope*) ulimit -n 777 ;; esac
-               while [ "$1" != -- ]; do shift; done; shift; exec "$@""#,
-        );
+        m.use_systemd(252);
         m.script("ulimit -n >~/limit");
         m.reach(m.project("shop").issue("Fix it"), "awaiting_review");
         assert_eq!(read(m.home.join("limit")), "777\n");
+        assert_eq!(m.oom_policies(), ["continue"], "the host stays in its preparer's scope");
     }
+}
+
+#[test]
+fn a_systemd_that_knows_no_oom_policy_for_scopes_still_gives_scopes() {
+    let m = Machine::new();
+    m.use_systemd(249);
+    m.project("shop").issue("Fix it");
+    m.oneshot("poll");
+    m.oneshot("dispatch --no-wait");
+    eventually("the item is active", || m.standing(1) == "active");
+    assert_eq!(m.oom_policies(), ["stop"]);
+}
+
+#[test]
+fn a_sync_of_records_outlives_the_oneshot_that_starts_it() {
+    let m = Machine::new();
+    m.use_systemd(252);
+    let records = m.github.create("acme/records", "main", &[]);
+    m.set(&format!("fleet.records_remote = '{}'", records.clone_url()));
+    m.oneshot("reconcile");
+    eventually("the records are pushed", || {
+        git(&records.folder, &["log", "--all", "--stat"]).contains("status.md")
+    });
 }

@@ -16,6 +16,7 @@ pub mod item;
 pub mod machine;
 pub mod process;
 pub mod project;
+mod systemd;
 pub mod terminal;
 pub mod trello;
 pub mod wait;

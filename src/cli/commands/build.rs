@@ -10,7 +10,7 @@ use super::go::REPO;
 use super::{on_item, operate};
 use crate::audit::Component;
 use crate::cli::call::Call;
-use crate::cli::output::Reply;
+use crate::cli::output::{self, Reply};
 use crate::cli::table;
 use crate::cli::verb::{Opt, flag};
 use crate::model::repo::Repo;
@@ -79,12 +79,22 @@ pub fn lane(call: &Call) -> Result<Reply> {
 }
 
 pub fn review(call: &Call) -> Result<Reply> {
+    review_pull(call, call.has(IF_NEW))
+}
+
+/// The review that a reconcile pass leaves running.
+pub fn review_new(call: &Call) -> Result<Reply> {
+    output::release_parent();
+    review_pull(call, true)
+}
+
+fn review_pull(call: &Call, if_new: bool) -> Result<Reply> {
     let number = call.operands[1]
         .trim_start_matches('#')
         .parse()
         .map_err(|_| misuse!("PR is a pull request's number"))?;
     let ctx = call.open()?;
-    let verdict = others::review(&ctx, &call.operands[0], number, call.has(IF_NEW))?;
+    let verdict = others::review(&ctx, &call.operands[0], number, if_new)?;
     Reply::new(json!({"verdict": verdict}), Reply::of(&ctx)?.text)
 }
 

@@ -2,7 +2,6 @@
 //! processes of their own.
 
 use std::cell::Cell;
-use std::io::{self, Write};
 use std::path::Path;
 
 use anyhow::Result;
@@ -63,8 +62,7 @@ pub fn prepare(call: &Call) -> Result<Reply> {
     let release = || {
         if !is_released.get() {
             is_released.set(true);
-            // The dispatcher may have gone, and that must not stop the work.
-            let _ = io::stdout().write_all(b"\n");
+            output::release_parent();
         }
     };
     let reply = run_pass(call, |ctx| ops::dispatch::prepare(ctx, call.item(ctx)?.id, &release));
@@ -92,5 +90,6 @@ pub fn rescan(call: &Call) -> Result<Reply> {
 }
 
 pub fn sync_records(call: &Call) -> Result<Reply> {
+    output::release_parent();
     run_pass(call, |ctx| ops::records::sync(ctx, &View::of(ctx).this_machine()?))
 }

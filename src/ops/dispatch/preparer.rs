@@ -1,10 +1,9 @@
 //! A preparer: the `ra-dispatch prepare` process that starts one item. It prints one byte once the
 //! item has its slot, or cannot have one, and its report at the end.
 
-use std::io::{self, Read};
-use std::process::{Child, Stdio};
+use std::process::Child;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use crate::model::fault::Fault;
 use crate::model::id::ItemId;
@@ -31,13 +30,8 @@ pub struct Preparer {
 impl Preparer {
     /// Returns once it has printed its byte, or has died.
     pub(super) fn start(ctx: &Ctx, item: Item) -> Result<Preparer> {
-        let mut command =
-            ctx.sibling("ra-dispatch", &["prepare", &item.id.to_string(), "--json"])?;
-        let mut child =
-            command.stdout(Stdio::piped()).spawn().context("cannot start ra-dispatch")?;
-        if let Some(stdout) = &mut child.stdout {
-            io::copy(&mut stdout.take(1), &mut io::sink())?;
-        }
+        let child =
+            ctx.start_sibling("ra-dispatch", &["prepare", &item.id.to_string(), "--json"])?;
         Ok(Preparer { item, child })
     }
 

@@ -1,8 +1,6 @@
 //! Reviewing other people's pull requests. The agent stands in a checkout of our base and reads
 //! their diff as data: nothing of their branch is ever checked out.
 
-use std::process::Stdio;
-
 use anyhow::{Context, Result};
 use serde_json::json;
 
@@ -56,8 +54,7 @@ pub fn start_next(ctx: &Ctx, repo: &Repo, open: &[OpenPull]) -> Result<()> {
                 &key,
                 &OthersPullReview { head: pull.head.clone(), is_done: false, tries },
             )?;
-            let words = ["review", &repo.key, &pull.number.to_string(), "--if-new"];
-            ctx.sibling("ra-build", &words)?.stdout(Stdio::null()).spawn()?;
+            ctx.start_sibling("ra-build", &["review-new", &repo.key, &pull.number.to_string()])?;
         }
         break;
     }

@@ -53,6 +53,8 @@ pub fn units(config: &Config) -> Result<Vec<Unit>> {
     if let Some(home) = env::var("XDG_STATE_HOME") {
         shared += &format!("Environment={}\n", quoted(&format!("XDG_STATE_HOME={home}")));
     }
+    // Or one child that runs out of memory would stop the unit.
+    shared += "OOMPolicy=continue\n";
     // A token that lives in a variable goes in this file, since a unit inherits nothing from a
     // shell.
     shared += &format!(

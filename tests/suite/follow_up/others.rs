@@ -90,3 +90,12 @@ fn review_others_reviews_each_new_head_once_and_not_the_users_own() {
         o.shop.push_to("theirs", &[("gift.rs", &format!("fn gift_{head}() {{}}"))]);
     }
 }
+
+#[test]
+fn a_review_outlives_the_oneshot_that_starts_it() {
+    let o = offered("");
+    o.m.set("follow_up.review_others = true");
+    o.m.use_systemd(252);
+    o.m.oneshot("reconcile");
+    eventually("the head is reviewed", || verdicts(&o) == ["APPROVED"]);
+}
