@@ -9,6 +9,7 @@ pub mod schema;
 pub mod section;
 pub mod state_dir;
 pub mod values;
+pub mod variables;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;

@@ -101,3 +101,36 @@ fn a_sync_of_records_outlives_the_oneshot_that_starts_it() {
         git(&records.folder, &["log", "--all", "--stat"]).contains("status.md")
     });
 }
+
+#[test]
+fn install_and_doctor_name_what_this_shell_has_and_a_unit_will_lack() {
+    let m = Machine::new();
+    m.use_agent("claude");
+    m.set("build.gates = ['${TOOLCHAIN}/make -C $HOME']\ngithub.token_env = 'PAT'");
+    m.set_env("PAT", github::TOKEN);
+    let lacking = ["ANTHROPIC_BASE_URL", "NPM_TOKEN", "SSH_AUTH_SOCK", "TOOLCHAIN"];
+    for name in lacking.iter().chain(&["EDITOR", "CODEX_HOME"]) {
+        m.set_env(name, "private-value");
+    }
+    assert_omits(&m.ok("doctor"), &["systemd"]);
+
+    m.set_lingering("no");
+    for said in [m.ok("units --install"), m.ok("doctor")] {
+        assert_mentions(&said, &lacking);
+        assert_mentions(&said, &["PAT,", "robot-army/env", "loginctl enable-linger"]);
+        assert_omits(&said, &["private-value", github::TOKEN, "EDITOR", "CODEX_HOME", " HOME"]);
+    }
+
+    m.set_lingering("yes");
+    let file = m.config_file.with_file_name("env");
+    let others = lacking.join("=\n") + "=\nALL_PROXY=\nNO_PROXY=\nGITHUB_TOKEN=\n";
+    write(&file, format!("{others}export PAT=private-value\n"));
+    for said in [m.ok("units --install"), m.ok("doctor")] {
+        assert_in_order(&said, &["warning", "export", "PAT"]);
+        assert_omits(&said, &["private-value", "will lack", "linger"]);
+    }
+
+    write(&file, format!("{others}PAT=private-value\n"));
+    assert_omits(&m.ok("units --install"), &["warning"]);
+    assert_mentions(&m.ok("doctor"), &["systemd: lingering is on"]);
+}

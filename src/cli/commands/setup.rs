@@ -18,7 +18,7 @@ use crate::model::names::Named;
 use crate::model::text;
 use crate::ops::setup::doctor::{self, Verdict};
 use crate::ops::setup::onboard::{self, Approval};
-use crate::ops::setup::{init, offboard, units};
+use crate::ops::setup::{init, offboard, unit_needs, units};
 use crate::sys::env;
 
 pub const AUTHOR: Opt = option("author", "LOGIN", "Your GitHub login; else gh is asked for it");
@@ -102,7 +102,8 @@ pub fn example_config(call: &Call) -> Result<Reply> {
 }
 
 pub fn units(call: &Call) -> Result<Reply> {
-    let units = units::units(&call.config()?)?;
+    let config = call.config()?;
+    let units = units::units(&config)?;
     if !call.has(INSTALL) {
         return Reply::new(
             json!({"units": units}),
@@ -110,15 +111,18 @@ pub fn units(call: &Call) -> Result<Reply> {
         );
     }
     let folder = units::install(&units)?;
-    let text = format!(
+    let mut text = format!(
         "Wrote {} units to {}. Start either the single service or the timers:\n  systemctl --user \
          daemon-reload\n  systemctl --user enable --now robot-army.service\n  systemctl --user \
-         enable --now robot-army-{{poll,dispatch,reconcile,cleanup}}.timer\nTo keep them running \
-         while you are logged out: loginctl enable-linger\n",
+         enable --now robot-army-{{poll,dispatch,reconcile,cleanup}}.timer\n",
         units.len(),
         folder.display()
     );
-    Reply::new(json!({"units": units, "folder": folder}), text)
+    let warnings = unit_needs::unmet(&config)?;
+    for warning in &warnings {
+        text += &format!("{} {}\n", paint("warning", Style::Yellow), text::one_line(warning));
+    }
+    Reply::new(json!({"units": units, "folder": folder, "warnings": warnings}), text)
 }
 
 pub fn completions(call: &Call) -> Result<Reply> {

@@ -8,6 +8,7 @@ use std::time::Duration;
 use anyhow::{Result, anyhow, bail};
 use serde::Serialize;
 
+use super::{unit_needs, units};
 use crate::audit::Component;
 use crate::config::Config;
 use crate::model::build::Mode;
@@ -69,6 +70,10 @@ pub fn doctor(config: Result<Config>) -> Vec<Check> {
     checks.push(Check::of("state", Ok(ctx.config.state.0.display().to_string())));
     checks.extend(check_services(&ctx));
     checks.extend(check_programs(&ctx));
+    match check_units(&ctx.config) {
+        Ok(found) => checks.extend(found),
+        Err(error) => checks.push(Check::of("systemd", Err(error))),
+    }
     checks.extend(check_repos(&ctx, &repos));
     for check in &mut checks {
         check.detail = ctx.log.scrub(&check.detail);
@@ -134,6 +139,18 @@ fn check_programs(ctx: &Ctx) -> Vec<Check> {
         ));
     }
     checks
+}
+
+fn check_units(config: &Config) -> Result<Vec<Check>> {
+    if !units::are_in_use()? {
+        return Ok(Vec::new());
+    }
+    let unmet = unit_needs::unmet(config)?;
+    if unmet.is_empty() {
+        let detail = "lingering is on, and the units have this shell's keys and settings";
+        return Ok(vec![Check::of("systemd", Ok(detail.into()))]);
+    }
+    Ok(unmet.into_iter().map(|advice| Check::warning("systemd", advice)).collect())
 }
 
 fn check_host(name: &str) -> Result<String> {

@@ -6,4 +6,5 @@ mod inspect;
 pub mod offboard;
 pub mod onboard;
 mod remotes;
+pub mod unit_needs;
 pub mod units;

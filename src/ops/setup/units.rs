@@ -59,7 +59,7 @@ pub fn units(config: &Config) -> Result<Vec<Unit>> {
     // shell.
     shared += &format!(
         "EnvironmentFile=-{}\n",
-        config.file.with_file_name("env").to_string_lossy().replace('%', "%%")
+        environment_file(config).to_string_lossy().replace('%', "%%")
     );
     let head = |about: &str| format!("[Unit]\nDescription=robot-army: {about}\n");
     let mut units = Vec::new();
@@ -93,11 +93,30 @@ pub fn units(config: &Config) -> Result<Vec<Unit>> {
     Ok(units)
 }
 
+pub(super) fn environment_file(config: &Config) -> PathBuf {
+    config.file.with_file_name("env")
+}
+
+fn folder() -> PathBuf {
+    env::folder("XDG_CONFIG_HOME", ".config").join("systemd/user")
+}
+
 /// Gives the folder that they are written to.
 pub fn install(units: &[Unit]) -> Result<PathBuf> {
-    let folder = env::folder("XDG_CONFIG_HOME", ".config").join("systemd/user");
+    let folder = folder();
     for unit in units {
         files::replace(&folder.join(&unit.name), &unit.text)?;
     }
     Ok(folder)
+}
+
+/// Whether the user has installed our units, or has enabled those of a package.
+pub(super) fn are_in_use() -> Result<bool> {
+    for place in ["", "default.target.wants", "timers.target.wants"] {
+        let units = files::list(&folder().join(place))?;
+        if units.iter().any(|unit| files::name(unit).starts_with("robot-army")) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }

@@ -34,6 +34,10 @@ impl Agent for Claude {
         SettingsFiles { roots: &[".claude", ".mcp.json"], includes }
     }
 
+    fn variable_prefixes(&self) -> &'static [&'static str] {
+        &["ANTHROPIC_", "CLAUDE_"]
+    }
+
     fn parent_marks(&self) -> ParentMarks {
         ParentMarks {
             names: &[

@@ -28,6 +28,10 @@ impl Agent for Codex {
         SettingsFiles { roots: &[".codex"], includes: |path| path.starts_with(".codex/") }
     }
 
+    fn variable_prefixes(&self) -> &'static [&'static str] {
+        &["CODEX_", "OPENAI_"]
+    }
+
     fn parent_marks(&self) -> ParentMarks {
         ParentMarks { names: &["CODEX_THREAD_ID"], prefixes: &["CODEX_SANDBOX"] }
     }

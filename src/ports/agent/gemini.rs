@@ -35,6 +35,10 @@ impl Agent for Gemini {
         SettingsFiles { roots: &[".gemini"], includes: |path| path == ".gemini/settings.json" }
     }
 
+    fn variable_prefixes(&self) -> &'static [&'static str] {
+        &["GEMINI_", "GOOGLE_"]
+    }
+
     fn parent_marks(&self) -> ParentMarks {
         ParentMarks { names: &["GEMINI_CLI"], prefixes: &[] }
     }

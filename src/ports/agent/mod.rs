@@ -46,6 +46,11 @@ pub trait Agent {
     /// The variables that it sets for its children. No program that we start inherits them.
     fn parent_marks(&self) -> ParentMarks;
 
+    /// How the names of the variables that it reads begin.
+    fn variable_prefixes(&self) -> &'static [&'static str] {
+        &[]
+    }
+
     /// The exit codes that say why a headless call failed.
     fn exit_codes(&self) -> &'static [ExitCode];
 
