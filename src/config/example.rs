@@ -40,6 +40,7 @@ pub const SECTIONS: &[Entry] = &[
     standard::<SpecKit>("speckit"),
     standard::<Fleet>("fleet"),
     optional::<Trello>("trello"),
+    optional::<Ntfy>("ntfy"),
     optional::<Pushover>("pushover"),
     optional::<Terminal>("terminal"),
     optional::<Repo>("repos.\"OWNER/NAME\""),

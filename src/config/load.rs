@@ -97,6 +97,7 @@ impl Reader<'_> {
             speckit: self.section("speckit"),
             fleet: self.section("fleet"),
             trello: self.optional("trello", &["board_id"]),
+            ntfy: self.optional("ntfy", &["url"]),
             pushover: self.optional("pushover", &["token_file", "user_key_file"]),
             terminal: self.optional("terminal", &[]),
             agents: self.agents(),

@@ -43,6 +43,7 @@ pub struct Config {
     pub speckit: SpecKit,
     pub fleet: Fleet,
     pub trello: Option<Trello>,
+    pub ntfy: Option<Ntfy>,
     pub pushover: Option<Pushover>,
     pub terminal: Option<Terminal>,
     pub agents: BTreeMap<String, Agent>,

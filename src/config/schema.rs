@@ -226,7 +226,7 @@ section! {
 }
 
 section! {
-    /// What is sent to [health] webhook_url and to [pushover].
+    /// What is sent to [health] webhook_url, [ntfy] and [pushover].
     Notifications {
         /// A list of dispatch, completion, failure, needs_info and needs_input.
         events: Vec<NoticeKind>,
@@ -312,7 +312,18 @@ section! {
 }
 
 section! {
-    /// Notifications on your phone.
+    /// Notifications on your phone, through an ntfy server.
+    Ntfy {
+        /// Required: the topic's URL, as in https://ntfy.sh/TOPIC. Whoever knows an open topic can
+        /// read it.
+        url: TopicUrl,
+        /// A file of mode 0600 that holds an access token, if the topic needs one.
+        token_file: Option<Place>,
+    }
+}
+
+section! {
+    /// Notifications on your phone, through Pushover.
     Pushover {
         /// Required: a file of mode 0600 that holds the application's token.
         token_file: Place,

@@ -42,6 +42,13 @@ fn require<T>(holds: bool, value: T, otherwise: &str) -> Result<T, String> {
     if holds { Ok(value) } else { Err(otherwise.into()) }
 }
 
+fn web_url(url: String) -> Result<String, String> {
+    let is_web = |uri: ureq::http::Uri| matches!(uri.scheme_str(), Some("http" | "https"));
+    let trimmed = url.trim_end_matches('/').into();
+    let otherwise = "must be a URL that begins with https:// or http://";
+    require(url.parse().is_ok_and(is_web), trimmed, otherwise)
+}
+
 /// A year of seconds is the most that any whole number may be, which keeps sums from overflowing.
 const YEAR: u32 = 365 * 86_400;
 
@@ -72,11 +79,15 @@ checked!(RepoKey(String) from String, |key| require(repo::is_key(&key), key, "mu
 checked!(Glob(glob::Pattern) from String, |text| {
     glob::Pattern::new(&text).map_err(|error| error.msg.into())
 });
-checked!(Url(String) from String, |url| {
-    let is_web = |uri: ureq::http::Uri| matches!(uri.scheme_str(), Some("http" | "https"));
-    let trimmed = url.trim_end_matches('/').into();
-    let otherwise = "must be a URL that begins with https:// or http://";
-    require(url.parse().is_ok_and(is_web), trimmed, otherwise)
+checked!(Url(String) from String, web_url);
+checked!(TopicUrl(String) from String, |url| {
+    let url = web_url(url)?;
+    let is_legal = |c: char| c.is_ascii_alphanumeric() || matches!(c, '-' | '_');
+    let has_topic = url.rsplit_once('/').is_some_and(|(server, topic)| {
+        !server.ends_with('/') && topic.len() <= 64 && topic.chars().all(is_legal)
+    });
+    let otherwise = "must end in /TOPIC, of at most 64 letters, digits, - and _";
+    require(has_topic && !url.contains(['?', '#']), url, otherwise)
 });
 checked!(Variable(String) from String, |name| {
     let is_name = !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
@@ -128,6 +139,13 @@ pub fn runtime_folder() -> PathBuf {
     env::var("XDG_RUNTIME_DIR")
         .unwrap_or_else(|| format!("/tmp/robot-army-{}", env::user_id()))
         .into()
+}
+
+impl TopicUrl {
+    /// The server's URL keeps its last slash.
+    pub fn server_and_topic(&self) -> (&str, &str) {
+        self.split_at(self.rfind('/').map_or(0, |slash| slash + 1))
+    }
 }
 
 /// What a `post_create` step does.
@@ -285,6 +303,15 @@ mod tests {
         assert_eq!(read::<Url>("'https://example.test/v3/'").unwrap().0, "https://example.test/v3");
         assert!(read::<Url>("'ftp://example.test'").is_none());
         assert!(read::<Url>("'example.test'").is_none());
+    }
+
+    #[test]
+    fn a_topics_url_ends_in_a_name_that_ntfy_takes() {
+        let url: TopicUrl = read("'https://example.test/ntfy/my_agents-1/'").unwrap();
+        assert_eq!(url.server_and_topic(), ("https://example.test/ntfy/", "my_agents-1"));
+        for bad in ["", "/", "/a.b", "/a?auth=b/c", &format!("/{}", "a".repeat(65))] {
+            assert!(read::<TopicUrl>(&format!("'http://localhost{bad}'")).is_none(), "{bad}");
+        }
     }
 
     #[test]

@@ -65,7 +65,18 @@ impl Message {
     }
 }
 
-names! { Channel { Webhook = "webhook", Pushover = "pushover" } }
+names! { Channel { Webhook = "webhook", Pushover = "pushover", Ntfy = "ntfy" } }
+
+impl Channel {
+    /// What messages call it.
+    pub fn title(self) -> &'static str {
+        match self {
+            Channel::Webhook => "the webhook",
+            Channel::Pushover => "Pushover",
+            Channel::Ntfy => "ntfy",
+        }
+    }
+}
 
 names! {
     NoticeKind {

@@ -73,3 +73,18 @@ fn an_agents_missing_trust_is_pointed_out_and_never_granted() {
         assert_omits(&m.ok("doctor"), &["trust"]);
     }
 }
+
+#[test]
+fn a_channel_needs_events_and_its_token_and_events_need_a_channel() {
+    let m = Machine::new();
+    let ntfy = m.ntfy();
+    assert_mentions(&m.ok("doctor"), &["ntfy: it gets no events", "[notifications]"]);
+    m.set("notifications.events = ['failure']");
+    assert_omits(&m.ok("doctor"), &["events"]);
+
+    files::set_mode(&m.home.join("ntfy-token"), 0o644);
+    assert_in_order(&diagnosis(&m), &["failed", "ntfy", "chmod 600"]);
+    m.unset("ntfy");
+    assert_mentions(&m.ok("doctor"), &["the events go nowhere"]);
+    assert!(ntfy.requests("*").is_empty());
+}

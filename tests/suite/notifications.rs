@@ -1,6 +1,8 @@
-//! Being told, by webhook and by Pushover.
+//! Being told, by webhook, ntfy and Pushover.
 
-use crate::support::inbox::{PUSHOVER_TOKEN, PUSHOVER_USER, WEBHOOK_SECRET};
+use crate::support::inbox::{
+    NTFY_TOKEN, NTFY_TOPIC, PUSHOVER_TOKEN, PUSHOVER_USER, WEBHOOK_SECRET,
+};
 use crate::support::*;
 
 /// Fails an item, and leaves the rest to the test.
@@ -57,6 +59,36 @@ fn pushover_gets_a_message_within_its_limits() {
     m.ok("drain");
     let [message] = &pushover.accepted()[..] else { panic!("{:?}", pushover.requests("*")) };
     assert_eq!(message.param("url"), Some(issue.url()));
+}
+
+#[test]
+fn ntfy_gets_a_readable_message_within_its_limits() {
+    let m = Machine::new();
+    let ntfy = m.ntfy();
+    m.set(&format!("hooks.post_create = [{{ run = 'echo {}; false' }}]", "😀".repeat(3000)));
+    let issue = fail_an_item(&m, &format!("Réparer {}", "😀".repeat(240)));
+    m.ok("drain");
+    let [message] = &ntfy.messages()[..] else { panic!("{:?}", ntfy.requests("*")) };
+    assert_eq!([text(&message["topic"]), text(&message["click"])], [NTFY_TOPIC, &issue.url()]);
+    assert_mentions(text(&message["title"]), &["failure", "acme/shop", "Réparer 😀"]);
+    assert_mentions(text(&message["message"]), &["😀"]);
+}
+
+#[test]
+fn a_message_waits_while_ntfy_refuses_the_token_and_no_secret_is_stored() {
+    let m = Machine::new();
+    let ntfy = m.ntfy();
+    let token_file = m.home.join("ntfy-token");
+    files::write_secret(&token_file, "tk_expired");
+    fail_an_item(&m, "Fix it");
+    assert_mentions(&m.cli("drain").exits(1).stderr, &["ntfy", "401"]);
+
+    files::write_secret(&token_file, NTFY_TOKEN);
+    m.ok("drain");
+    assert_eq!(ntfy.accepted().len(), 1);
+    for secret in [NTFY_TOKEN, NTFY_TOPIC] {
+        files::assert_not_stored(&m.state, secret);
+    }
 }
 
 #[test]

@@ -10,7 +10,7 @@ use crate::ops::{Ctx, lifecycle, outbox};
 
 pub fn notify(ctx: &Ctx, health: &Health) -> Result<()> {
     if ctx.ports.channels().is_empty() {
-        ctx.warn("nobody can be told: set [health] webhook_url, or [pushover]");
+        ctx.warn("nobody can be told: set [health] webhook_url, [ntfy] or [pushover]");
     }
     let is_waiting = ctx.store.outbox()?.iter().any(|entry| match &entry.message {
         Message::Notice { notice, .. } => notice.kind == NoticeKind::Health,

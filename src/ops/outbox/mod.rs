@@ -111,7 +111,6 @@ fn title(ctx: &Ctx, service: &Service) -> &'static str {
     match service {
         Service::Forge(name) => forge::title(&ctx.config, name),
         Service::Trello => "Trello",
-        Service::Channel(Channel::Webhook) => "the webhook",
-        Service::Channel(Channel::Pushover) => "Pushover",
+        Service::Channel(channel) => channel.title(),
     }
 }

@@ -69,6 +69,7 @@ pub fn doctor(config: Result<Config>) -> Vec<Check> {
     };
     checks.push(Check::of("state", Ok(ctx.config.state.0.display().to_string())));
     checks.extend(check_services(&ctx));
+    checks.extend(check_channels(&ctx));
     checks.extend(check_programs(&ctx));
     match check_units(&ctx.config) {
         Ok(found) => checks.extend(found),
@@ -123,6 +124,26 @@ fn check_trello(ctx: &Ctx) -> Result<String> {
         bail!(failed.join("; "));
     }
     Ok("the board is private, and has the label and the lists".into())
+}
+
+fn check_channels(ctx: &Ctx) -> Vec<Check> {
+    let channels = ctx.ports.channels();
+    let has_events = !ctx.config.notifications.events.is_empty();
+    if channels.is_empty() && has_events {
+        let advice = "the events go nowhere; set [health] webhook_url, [ntfy] or [pushover]";
+        return vec![Check::warning("notifications", advice)];
+    }
+    let mut checks = Vec::new();
+    for channel in channels {
+        if let Err(error) = ctx.ports.check_secrets(channel) {
+            checks.push(Check::of(channel.to_string(), Err(error)));
+        } else if !has_events {
+            let advice = "it gets no events, so only `health --notify` sends there; set events \
+                          under [notifications], as in [\"failure\", \"needs_input\"]";
+            checks.push(Check::warning(&channel.to_string(), advice));
+        }
+    }
+    checks
 }
 
 fn check_programs(ctx: &Ctx) -> Vec<Check> {

@@ -4,6 +4,7 @@
 use anyhow::{Result, ensure};
 use serde_json::Value;
 
+use super::Post;
 use crate::config::schema::Pushover;
 use crate::model::message::Notice;
 use crate::model::text::head;
@@ -29,10 +30,14 @@ pub fn send(ports: &Ports, settings: &Pushover, notice: &Notice) -> Result<()> {
     {
         fields.push(("url", url));
     }
-    let url = format!("{}/messages.json", *settings.api_base);
-    let content_type = "application/x-www-form-urlencoded";
-    let is_final = |status| status < 500;
-    let reply = ports.post("pushover", &url, content_type, form(&fields), is_final)?;
+    let reply = ports.post(Post {
+        service: "pushover",
+        url: &format!("{}/messages.json", *settings.api_base),
+        content_type: "application/x-www-form-urlencoded",
+        authorization: None,
+        body: form(&fields),
+        is_final: |status| status < 500,
+    })?;
     ensure!(reply.json::<Value>()?["status"] == 1, "Pushover did not take the message");
     Ok(())
 }

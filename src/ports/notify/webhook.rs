@@ -4,6 +4,7 @@
 use anyhow::Result;
 use serde_json::{Value, json};
 
+use super::Post;
 use crate::model::message::Notice;
 use crate::model::text;
 use crate::ports::{Ports, credential};
@@ -12,9 +13,14 @@ const LONGEST_FOR_DISCORD: usize = 2000;
 
 pub fn send(ports: &Ports, url: &str, notice: &Notice) -> Result<()> {
     credential::known(url, &ports.log);
-    let is_final = |status| matches!(status, 413 | 422);
-    let body = body(notice).to_string();
-    ports.post("webhook", &with_discord_wait(url), "application/json", body, is_final)?;
+    ports.post(Post {
+        service: "webhook",
+        url: &with_discord_wait(url),
+        content_type: "application/json",
+        authorization: None,
+        body: body(notice).to_string(),
+        is_final: |status| matches!(status, 413 | 422),
+    })?;
     Ok(())
 }
 
@@ -33,7 +39,11 @@ fn body(notice: &Notice) -> Value {
 
 /// Without `wait=true`, Discord reports success for a message that it then loses.
 fn with_discord_wait(url: &str) -> String {
-    let is_discord = url.contains("/api/webhooks/");
+    // Its path may name a version of the API, as in /api/v10/webhooks/.
+    let is_discord = url.split_once("/api/").is_some_and(|(_, path)| {
+        let is_of_version = |c: char| c == 'v' || c == '/' || c.is_ascii_digit();
+        path.trim_start_matches(is_of_version).starts_with("webhooks/")
+    });
     if !is_discord || url.contains("wait=") {
         return url.into();
     }
@@ -51,6 +61,7 @@ mod tests {
             ("/api/webhooks/1/a", "?wait=true"),
             ("/api/webhooks/1/a?thread_id=2", "&wait=true"),
             ("/api/webhooks/1/a?wait=false", ""),
+            ("/api/v10/webhooks/1/a", "?wait=true"),
             ("/services/a", ""),
         ] {
             let url = format!("https://example.test{path}");
