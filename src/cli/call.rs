@@ -259,6 +259,12 @@ impl Call {
         Ctx::open(self.config()?, component, level)
     }
 
+    /// Opens the state with what can be read of a config that has errors.
+    pub fn open_salvaged(&self) -> Result<Ctx> {
+        let config = Config::salvage(self.config_file()?, &ports::choices())?;
+        Ctx::open(config, Component::Cli, None)
+    }
+
     pub fn view<'a>(&self, ctx: &'a Ctx) -> View<'a> {
         View::of(ctx).including_simulated(self.has(INCLUDE_SIMULATED))
     }

@@ -12,7 +12,7 @@ use toml::{Table, Value};
 use super::schema::{Agent, Build, FollowUp, Repo, Worker};
 use super::section::{Key, Section};
 use super::state_dir::StateDir;
-use super::{COMMAND_KIND, Config, Settings, example, values};
+use super::{COMMAND_KIND, Config, Settings, example, salvage, values};
 use crate::model::names::{Named, nearest};
 use crate::model::speckit::Step;
 use crate::model::{repo, secrets};
@@ -58,6 +58,16 @@ impl Config {
                 config.file.display()
             );
         }
+        Ok(config)
+    }
+
+    /// What can be read of a config that has errors, with defaults for the rest. It is fit only
+    /// for telling the user of those errors.
+    pub fn salvage(file: PathBuf, choices: &Choices) -> Result<Config> {
+        let text = files::read_text(&file)?.unwrap_or_default();
+        let rest = text.parse().unwrap_or_else(|_| salvage::sound_lines(&text));
+        let mut config = Reader { rest, problems: Vec::new(), choices }.config(file);
+        config.ntfy.take_if(|ntfy| ntfy.url.is_empty());
         Ok(config)
     }
 }

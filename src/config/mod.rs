@@ -1,10 +1,11 @@
 //! The config file: its schema, its checks and its example.
 //!
-//! A `Config` has passed every check, and its defaults are filled in. To add a key, add it to its
-//! section in `schema.rs`, and run `make man`.
+//! A `Config` has passed every check, unless `Config::salvage` gave it, and its defaults are filled
+//! in. To add a key, add it to its section in `schema.rs`, and run `make man`.
 
 pub mod example;
 mod load;
+mod salvage;
 pub mod schema;
 pub mod section;
 pub mod state_dir;

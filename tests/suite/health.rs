@@ -80,6 +80,57 @@ fn notify_tells_every_channel_when_all_is_not_well_and_only_then() {
 }
 
 #[test]
+fn a_channel_that_is_down_keeps_word_from_no_other() {
+    let m = Machine::new();
+    let (webhook, ntfy) = (m.webhook(), m.ntfy());
+    webhook.fail("*", Fault::status(503));
+    m.cli("health --notify").exits(4);
+    m.cli("health --notify").exits(4);
+    assert_eq!(ntfy.accepted().len(), 2);
+    webhook.heal();
+    m.ok("drain");
+    assert_eq!(webhook.kinds(), ["health"]);
+}
+
+#[test]
+fn notify_names_an_error_in_the_config_to_every_channel() {
+    let m = Machine::new();
+    let (webhook, ntfy) = (m.webhook(), m.ntfy());
+    let sound = read(&m.config_file);
+    let mistakes = [
+        ("[daemon]\ntick_secs = 1", "daemon.tick_secs"),
+        ("[daemon]\neffect_level = 'all'", "daemon.effect_level"),
+        ("[deamon]", "deamon"),
+        ("[build]\ngates = 'make", "line 2"),
+        ("[daemon", "line 1"),
+    ];
+    for (count, (mistake, named)) in mistakes.into_iter().enumerate() {
+        write(&m.config_file, format!("{mistake}\n{sound}"));
+        let without_notify = m.cli("health").output();
+        let output = m.cli("health --notify").output();
+        assert_eq!((output.code, output.stderr), (without_notify.code, without_notify.stderr));
+        assert_mentions(text(&webhook.messages()[count]["detail"]), &["config.toml", named]);
+        assert_mentions(text(&ntfy.messages()[count]["message"]), &[named]);
+    }
+}
+
+#[test]
+fn a_config_with_an_error_delivers_and_drops_nothing_of_the_outbox() {
+    let m = Machine::new();
+    let (webhook, ntfy) = (m.webhook(), m.ntfy());
+    webhook.fail_times(1, "*", Fault::status(503));
+    m.cli("health --notify").exits(4);
+    let sound = read(&m.config_file);
+    write(&m.config_file, sound.replace("webhook_url", "webhook_ulr"));
+    m.refused("health --notify");
+    assert_mentions(text(&ntfy.messages()[1]["message"]), &["webhook_ulr"]);
+
+    write(&m.config_file, sound);
+    m.ok("drain");
+    assert_eq!(webhook.kinds(), ["health"]);
+}
+
+#[test]
 fn a_run_that_is_killed_has_died_at_once_even_if_one_of_its_passes_outlives_it() {
     let m = Machine::new();
     m.project("shop");

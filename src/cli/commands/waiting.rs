@@ -4,9 +4,10 @@ use anyhow::Result;
 use serde_json::json;
 
 use crate::cli::call::Call;
-use crate::cli::output::Reply;
+use crate::cli::output::{self, Reply};
 use crate::cli::table::{self, or_dash};
 use crate::cli::verb::{Opt, flag};
+use crate::model::fault::Code;
 use crate::model::item::State;
 use crate::model::text;
 use crate::ops::control;
@@ -96,6 +97,15 @@ pub fn holds(call: &Call) -> Result<Reply> {
 }
 
 pub fn health(call: &Call) -> Result<Reply> {
+    if call.has(NOTIFY)
+        && let Err(error) = call.config()
+        && !Code::NoConfig.is_behind(&error)
+    {
+        if let Err(untold) = tell_of_bad_config(call, &error) {
+            output::complain(&untold.context("nobody could be told"));
+        }
+        return Err(error);
+    }
     let ctx = call.open()?;
     let health = call.view(&ctx).health()?;
     if call.has(NOTIFY) && !health.healthy {
@@ -105,4 +115,12 @@ pub fn health(call: &Call) -> Result<Reply> {
     }
     let reply = Reply::new(&health, format!("{}: {}\n", health.verdict, health.reason))?;
     Ok(reply.failing_check(!health.healthy))
+}
+
+fn tell_of_bad_config(call: &Call, error: &anyhow::Error) -> Result<()> {
+    let ctx = call.open_salvaged()?;
+    control::health::notify_of_bad_config(&ctx, error)?;
+    // This prints any warning about the notification.
+    Reply::of(&ctx)?;
+    Ok(())
 }

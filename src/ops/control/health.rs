@@ -1,30 +1,61 @@
-//! `health --notify`. While word of bad health waits in the outbox, no more is added.
+//! `health --notify`.
 
 use anyhow::Result;
 use serde_json::json;
 
 use crate::audit::Record;
 use crate::model::health::Health;
-use crate::model::message::{Message, Notice, NoticeKind};
+use crate::model::message::{Channel, Message, Notice, NoticeKind};
 use crate::ops::{Ctx, lifecycle, outbox};
 
+/// A channel for which word of bad health still waits in the outbox gets no more.
 pub fn notify(ctx: &Ctx, health: &Health) -> Result<()> {
-    if ctx.ports.channels().is_empty() {
-        ctx.warn("nobody can be told: set [health] webhook_url, [ntfy] or [pushover]");
+    let mut channels = channels(ctx);
+    for entry in ctx.store.outbox()? {
+        if let Message::Notice { channel: waiting, notice } = entry.message
+            && notice.kind == NoticeKind::Health
+        {
+            channels.retain(|channel| *channel != waiting);
+        }
     }
-    let is_waiting = ctx.store.outbox()?.iter().any(|entry| match &entry.message {
-        Message::Notice { notice, .. } => notice.kind == NoticeKind::Health,
-        _ => false,
-    });
-    if !is_waiting {
+    if !channels.is_empty() {
         ctx.log.event(Record::new("health.notify").with(json!(health)))?;
-        let title = format!("{} on {}", health.verdict, ctx.config.machine());
-        let detail = format!("{}: {}", health.verdict, health.reason);
-        lifecycle::notify(
+        lifecycle::notify_on(
             ctx,
-            Notice { kind: NoticeKind::Health, title, detail, ..Notice::default() },
+            &channels,
+            notice(ctx, &health.verdict.to_string(), &health.reason),
         )?;
     }
     outbox::deliver_now(ctx)?;
     Ok(())
+}
+
+/// `ctx` has what could be salvaged of the config. That must not decide where anything else goes,
+/// so the outbox is left alone, and each channel gets one try.
+pub fn notify_of_bad_config(ctx: &Ctx, error: &anyhow::Error) -> Result<()> {
+    let notice = lifecycle::fit_to_send(ctx, notice(ctx, "bad config", &format!("{error:#}")));
+    ctx.log.error(Record::new("health.notify"), error)?;
+    for channel in channels(ctx) {
+        if let Err(error) = outbox::send_notice(ctx, channel, &notice) {
+            ctx.warn(format!("{} could not be told: {error:#}", channel.title()));
+        }
+    }
+    Ok(())
+}
+
+fn channels(ctx: &Ctx) -> Vec<Channel> {
+    let channels = ctx.ports.channels();
+    if channels.is_empty() {
+        ctx.warn("nobody can be told: set [health] webhook_url, [ntfy] or [pushover]");
+    }
+    channels
+}
+
+fn notice(ctx: &Ctx, verdict: &str, reason: &str) -> Notice {
+    Notice {
+        kind: NoticeKind::Health,
+        title: format!("{verdict} on {}", ctx.config.machine()),
+        detail: format!("{verdict}: {reason}"),
+        ..Notice::default()
+    }
 }

@@ -7,7 +7,7 @@ mod notices;
 use anyhow::Result;
 use serde_json::json;
 
-pub use self::notices::{notify, notify_about};
+pub use self::notices::{fit_to_send, notify, notify_about, notify_on};
 use super::Ctx;
 use crate::audit::Record;
 use crate::model::follow::Holdup;

@@ -5,7 +5,7 @@ use serde_json::json;
 
 use crate::audit::Record;
 use crate::model::item::Item;
-use crate::model::message::{Message, Notice, NoticeKind};
+use crate::model::message::{Channel, Message, Notice, NoticeKind};
 use crate::model::text;
 use crate::ops::Ctx;
 
@@ -25,22 +25,32 @@ pub fn notify_about(ctx: &Ctx, item: &Item, kind: NoticeKind, detail: &str) -> R
 
 /// Queues it for every channel, if the user has asked for its kind.
 pub fn notify(ctx: &Ctx, notice: Notice) -> Result<()> {
-    let channels = ctx.ports.channels();
-    let is_wanted =
-        notice.kind == NoticeKind::Health || ctx.config.notifications.events.contains(&notice.kind);
-    if channels.is_empty() || !is_wanted {
+    if !ctx.config.notifications.events.contains(&notice.kind) {
         return Ok(());
     }
-    let detail = text::clean(&ctx.log.scrub(&notice.detail));
-    let notice = Notice {
-        title: text::one_line(&notice.title),
-        detail: text::head(&detail, LONGEST_DETAIL).into(),
-        ..notice
-    };
+    notify_on(ctx, &ctx.ports.channels(), notice)
+}
+
+/// Queues it for these channels, whatever its kind.
+pub fn notify_on(ctx: &Ctx, channels: &[Channel], notice: Notice) -> Result<()> {
+    if channels.is_empty() {
+        return Ok(());
+    }
+    let notice = fit_to_send(ctx, notice);
     let detail = json!({"kind": notice.kind, "channels": channels});
     ctx.log.event(Record::new("notify.send").with(detail))?;
-    for channel in channels {
+    for &channel in channels {
         ctx.store.post(notice.item_id, Message::Notice { channel, notice: notice.clone() })?;
     }
     Ok(())
+}
+
+/// Short, and without secrets or control characters.
+pub fn fit_to_send(ctx: &Ctx, notice: Notice) -> Notice {
+    let detail = text::clean(&ctx.log.scrub(&notice.detail));
+    Notice {
+        title: text::one_line(&notice.title),
+        detail: text::head(&detail, LONGEST_DETAIL).into(),
+        ..notice
+    }
 }

@@ -11,6 +11,7 @@ use std::time::Duration;
 use anyhow::Result;
 use serde_json::json;
 
+pub use self::send::send_notice;
 use super::Ctx;
 use crate::audit::Record;
 use crate::model::backoff::Backoff;

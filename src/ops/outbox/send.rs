@@ -7,7 +7,7 @@ use super::cards;
 use crate::audit::Record;
 use crate::model::follow::Holdup;
 use crate::model::item::change::PullChange;
-use crate::model::message::{Message, NewPull};
+use crate::model::message::{Channel, Message, NewPull, Notice};
 use crate::ops::{Ctx, lifecycle};
 use crate::ports::{Reach, Rejection, forge};
 use crate::store::outbox::OutboxEntry;
@@ -38,12 +38,15 @@ pub fn send(ctx: &Ctx, entry: &OutboxEntry) -> Result<()> {
                 .effect(Reach::Outward, record, |_| ports.trello()?.comment_once(card_id, text))?;
         }
         Message::CardMove { card_id, list } => cards::move_card(ctx, card_id, list)?,
-        Message::Notice { channel, notice } => {
-            let detail = json!({"channel": channel, "kind": notice.kind});
-            let record = Record::new("notify.channel").with(detail);
-            ports.effect(Reach::Outward, record, |_| ports.notify(*channel, notice))?;
-        }
+        Message::Notice { channel, notice } => send_notice(ctx, *channel, notice)?,
     }
+    Ok(())
+}
+
+pub fn send_notice(ctx: &Ctx, channel: Channel, notice: &Notice) -> Result<()> {
+    let record =
+        Record::new("notify.channel").with(json!({"channel": channel, "kind": notice.kind}));
+    ctx.ports.effect(Reach::Outward, record, |_| ctx.ports.notify(channel, notice))?;
     Ok(())
 }
 
