@@ -51,7 +51,7 @@ verbs! {
         "unkeep" "ID" [] "Let that session be retired" => control::unkeep;
         "cancel" "ID" [] "Stop an agent and all that it started, keeping the worktree" => control::cancel;
         "abandon" "ID" [] "Give an item up" => control::abandon;
-        "retry" "ID" [control::TAKE_OVER] "Read a failed item's source again, and queue it" => control::retry;
+        "retry" "ID" [control::TAKE_OVER] "Read a failed or reopened item's source again, and queue it" => control::retry;
         "reset" "ID" [control::OVER_SESSION] "Save and discard an item's checkout, and queue it" => control::reset;
         "pardon" "[ID]" [] "Return an item's strikes; with no ID, everyone's, and lift agents' suspensions" => build::pardon;
         "backlog sync" "" [] "Mark Done the rows whose pull requests have merged" => build::sync;

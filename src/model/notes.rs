@@ -8,6 +8,8 @@ use serde::{Deserialize, Serialize};
 use super::backoff::Backoff;
 use super::hold::Hold;
 use super::id::ItemId;
+use super::source::Source;
+use super::time::Time;
 
 /// The item at the head of the queue and its hold, as the log last told of them.
 #[derive(Default, PartialEq, Serialize, Deserialize)]
@@ -53,6 +55,26 @@ pub struct BacklogCursor {
     pub stamp: Option<String>,
     pub backoff: Backoff,
 }
+
+/// The done items whose tasks were eligible when one tracker last listed a repository.
+#[derive(Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ReopenedItems {
+    pub all: Vec<ItemId>,
+    /// Those that a new label asks for and that are not queued yet, with when it was added.
+    pub labelled_anew: Vec<(ItemId, Time)>,
+}
+
+impl ReopenedItems {
+    pub fn key(source: Source, repo_key: &str) -> String {
+        format!("{source}/{repo_key}")
+    }
+}
+
+/// The first poll by a release in which a label can queue a done item. No earlier label does, so
+/// that an upgrade starts nothing.
+#[derive(Serialize, Deserialize)]
+pub struct LabelsCountFrom(pub Time);
 
 /// A digest of a repository's queue and settings when it was found to have no project board.
 #[derive(PartialEq, Serialize, Deserialize)]

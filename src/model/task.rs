@@ -48,6 +48,8 @@ pub struct Task {
     pub labels: Vec<String>,
     pub url: Option<String>,
     pub opened_at: Option<Time>,
+    /// When it last got the label, to the second. It is read only for the issue of a done item.
+    pub labelled_at: Option<Time>,
     pub position: Option<i64>,
     pub dependencies: Vec<Dependency>,
     pub tags: Tags,

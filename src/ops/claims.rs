@@ -170,6 +170,25 @@ fn is_done_elsewhere(git: &Git, item: &Item) -> Result<bool> {
     Ok(git.remote_refs(&wanted)?.iter().any(|(name, _)| *name == wanted))
 }
 
+/// Removes the ref that says that the item is finished, so that it can be claimed again.
+pub fn forget_done(ctx: &Ctx, item: &Item) -> Result<()> {
+    let repo = ctx.store.repo(&item.repo_key)?;
+    if !ctx.config.fleet.claims || repo.remote.is_none() {
+        return Ok(());
+    }
+    let git = claims_git(ctx, &repo);
+    ctx.ports.effect(Reach::Outward, Record::new("fleet.reopen").item(item.id), |_| {
+        let Some(commit) = remote_claims(&git)?.remove(&done_ref(item)) else { return Ok(()) };
+        match git.push(&done_ref(item), None, Some(&commit))? {
+            Moved::Yes | Moved::Stale => Ok(()),
+            Moved::Refused(why) | Moved::NotNow(why) => {
+                bail!("{} could not be removed: {why}", done_ref(item))
+            }
+        }
+    })?;
+    Ok(())
+}
+
 /// Raises or resolves the anomaly of a stale claim, and gives the reason to show.
 fn note_holder(ctx: &Ctx, item: &Item, theirs: &Holder) -> Result<String> {
     let machine = text::one_line(&theirs.machine);

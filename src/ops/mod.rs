@@ -22,6 +22,8 @@ pub mod setup;
 // Shared steps. The blank lines keep rustfmt from sorting them.
 pub mod start;
 
+mod reopen;
+
 mod land;
 
 mod gate;

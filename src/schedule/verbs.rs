@@ -4,7 +4,7 @@
 use anyhow::Result;
 
 use crate::model::build::Mode;
-use crate::model::item::{Item, State};
+use crate::model::item::{Item, Source, State};
 use crate::model::names::Named;
 
 names! {
@@ -64,6 +64,8 @@ impl Verb {
                 Some(Mode::Interactive) => offered_if(is_live),
             },
             Verb::Retry if state == State::Failed => Offered,
+            // Its tracker decides. An item that we made has none that could open it again.
+            Verb::Retry if state == State::Done && item.source != Source::Made => Ruling::Accepted,
             Verb::Retry => Refused(NotFailed),
             Verb::Resume | Verb::Restart if state.is_stopped() => offered_if(item.attempts > 0),
             Verb::Resume | Verb::Restart => Refused(CannotStartAgain),
@@ -142,7 +144,7 @@ impl Refusal {
             Refusal::NotFailed => fault!(
                 Refused,
                 WrongState,
-                "{item} is {state}, and only a failed item is retried; {why}"
+                "{item} is {state}, and only a failed or reopened item is retried; {why}"
             ),
             Refusal::CannotStartAgain => fault!(
                 Refused,

@@ -63,6 +63,7 @@ notes! {
     SyncStatus: SingleNote "fleet/sync" OneLevel;
     ProbeCursor: SingleNote "probe/*" OneLevel;
     ProbeDigests: SingleNote "probe/seen" OneLevel;
+    LabelsCountFrom: SingleNote "poll/labels-count-from" OneLevel;
     FollowBackoff: SingleNote "reconcile/backoff" OneLevel;
     TrelloBoardChecked: SingleNote "trello/checked" OneLevel;
     TrelloBackoff: SingleNote "trello-backoff/" OneLevel;
@@ -78,6 +79,8 @@ notes! {
     WorktreesChecked: KeyedNote "worktrees/" EveryLevel;
     LeakedPaths: KeyedNote "leaks/" EveryLevel;
     PushRemote: KeyedNote "push-remote/" EveryLevel;
+    // By tracker and repository.
+    ReopenedItems: KeyedNote "reopened/" OneLevel;
     // By agent.
     Suspension: KeyedNote "suspension/" EveryLevel;
     // By pull request, as in `acme/shop#7`.

@@ -12,6 +12,7 @@ use crate::model::hold::{Hold, HoldReason};
 use crate::model::id::ItemId;
 use crate::model::item::{CleanupState, Item, Pull, PullState, Source, State};
 use crate::model::names::Named;
+use crate::model::notes::ReopenedItems;
 use crate::model::time::Time;
 use crate::ops::queue;
 use crate::ops::sessions::activity::{self, Activity};
@@ -44,6 +45,14 @@ impl Serialize for ShownPhase {
     }
 }
 
+/// How the task of a done item came to be eligible.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Reopened {
+    /// It is open, and nothing follows from that.
+    Merely,
+    LabelledAnew,
+}
+
 #[derive(Serialize)]
 pub struct ItemView {
     pub id: ItemId,
@@ -60,6 +69,9 @@ pub struct ItemView {
     /// Something has happened to its pull request, which `reason` tells.
     #[serde(skip)]
     pub has_news: bool,
+    /// Only an `ItemDetail` tells of this.
+    #[serde(skip)]
+    pub reopened: Option<Reopened>,
     /// What the forge refuses or holds up, in its words.
     pub holdup: Option<String>,
     pub failure_reason: Option<String>,
@@ -166,6 +178,7 @@ impl View<'_> {
             verbs: Verb::offered(&item, session_mode),
             hold: hold.as_ref().map(|held| held.hold),
             holdup,
+            reopened: None,
             failure_reason: if item.state == State::Failed { item.reason.clone() } else { None },
             has_news: news.is_some()
                 || (item.state == State::AwaitingReview && is_last_pull_closed),
@@ -225,7 +238,20 @@ impl View<'_> {
                 .map(|session| self.session(session))
                 .collect::<Result<_>>()?;
             let hold = self.hold_of(&item)?;
-            Ok(ItemDetail { item: self.item(item, hold)?, sessions })
+            let reopened = self.reopened(&item)?;
+            Ok(ItemDetail { item: ItemView { reopened, ..self.item(item, hold)? }, sessions })
         })
+    }
+
+    fn reopened(&self, item: &Item) -> Result<Option<Reopened>> {
+        if item.state != State::Done {
+            return Ok(None);
+        }
+        let key = ReopenedItems::key(item.source, &item.repo_key);
+        let note: ReopenedItems = self.store.at(item.level).note_on(&key)?.unwrap_or_default();
+        if note.labelled_anew.iter().any(|(id, _)| *id == item.id) {
+            return Ok(Some(Reopened::LabelledAnew));
+        }
+        Ok(note.all.contains(&item.id).then_some(Reopened::Merely))
     }
 }

@@ -3,7 +3,7 @@
 
 use serde::Serialize;
 
-use super::item::ItemView;
+use super::item::{ItemView, Reopened};
 use crate::model::hold::Hold;
 use crate::model::id::ItemId;
 use crate::model::item::State;
@@ -68,9 +68,24 @@ impl ItemView {
             State::AwaitingReview => format!("needs you to review its work: {reason}"),
             State::Interrupted => format!("was interrupted: {reason}"),
             State::Failed => format!("has failed: {reason}"),
-            State::Done => format!("is done: {reason}"),
+            State::Done => self.done_situation(&reason),
             State::Abandoned => "was abandoned".into(),
         }
+    }
+
+    fn done_situation(&self, reason: &str) -> String {
+        let news = match self.reopened {
+            None => return format!("is done: {reason}"),
+            Some(Reopened::LabelledAnew) => {
+                "Its issue was labelled anew, so it is queued once its last session has ended"
+            }
+            Some(Reopened::Merely) if self.source.is_issue() => {
+                "Its issue is open now; if it was reopened for more work, retry it, or take the \
+                 label off and add it again"
+            }
+            Some(Reopened::Merely) => "Its row says Todo now; if there is more to do, retry it",
+        };
+        format!("was done: {reason}. {news}")
     }
 
     /// The verb to run next, with its arguments. `None` if there is nothing for a person to do.
@@ -84,6 +99,8 @@ impl ItemView {
             State::Discovered => Some("poll --all".into()),
             State::Dispatching => Some(format!("log --item {id}")),
             State::Active if self.is_waiting() => Some(format!("attach {id}")),
+            State::Done if self.reopened.is_some() && self.live => Some(format!("cancel {id}")),
+            State::Done if self.reopened.is_some() => Some(format!("retry {id}")),
             State::Active | State::Done => None,
             // The way is cleared on the forge, and this sees that.
             State::AwaitingReview if self.holdup.is_some() && self.holdup == self.reason => {

@@ -39,6 +39,7 @@ mod reconcile;
 mod redoing;
 mod rehearsal;
 mod releases;
+mod reopening;
 mod reports;
 mod rescue;
 mod retirement;

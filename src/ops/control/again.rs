@@ -13,6 +13,7 @@ use crate::model::item::{Item, Start, State};
 use crate::model::repo::Repo;
 use crate::ops::claims::{self, Taking};
 use crate::ops::integrity::{self, clones};
+use crate::ops::reopen::reopen;
 use crate::ops::start::{self, Outcome};
 use crate::ops::workspace::removal::{self, Force};
 use crate::ops::{Confirm, Ctx, Question, intake, lifecycle, outbox, sessions};
@@ -54,7 +55,8 @@ fn start_again(ctx: &Ctx, seen: &Item, record: Record, how: Start) -> Result<()>
     outbox::deliver(ctx)
 }
 
-/// Queues a failed item. With `force`, it instead takes one from a machine that has claimed it.
+/// Queues a failed item, or a done one whose task is open. With `force`, it instead takes one from
+/// a machine that has claimed it.
 pub fn retry(ctx: &Ctx, seen: &Item, force: bool) -> Result<()> {
     let ctx = &ctx.about(seen);
     ctx.log.act(record(Verb::Retry, seen), |_| {
@@ -65,7 +67,11 @@ pub fn retry(ctx: &Ctx, seen: &Item, force: bool) -> Result<()> {
         }
         Verb::Retry.check(&item, sessions::open_mode(ctx, &item)?)?;
         check_may_be_queued(ctx, &item, Verb::Retry)?;
-        requeue(ctx, &item, "the operator retried it")
+        let reason = "the operator retried it";
+        match item.state {
+            State::Done => reopen(ctx, &item, reason),
+            _ => requeue(ctx, &item, reason),
+        }
     })
 }
 
@@ -163,6 +169,9 @@ fn check_may_be_queued(ctx: &Ctx, item: &Item, verb: Verb) -> Result<()> {
         "cause": is_absent.then_some(Code::IssueAbsent),
     })))?;
     match objection {
+        Some(why) if item.state == State::Done => {
+            refuse!(WrongState, "{item} is done, and cannot be queued: {why}")
+        }
         Some(why) if is_absent => refuse!(IssueAbsent, "{item} cannot be queued: {why}"),
         Some(why) => refuse!(Ineligible, "{item} cannot be queued: {why}"),
         None => intake::refresh(ctx, item, &task)?,

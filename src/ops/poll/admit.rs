@@ -5,6 +5,7 @@ use std::collections::HashSet;
 
 use anyhow::Result;
 
+use super::reopened;
 use crate::audit::Record;
 use crate::model::item::change::{StartChange, TrackerChange};
 use crate::model::item::{Item, NewItem, Source, State};
@@ -23,9 +24,14 @@ pub struct Admitter<'a> {
 impl Intake for Admitter<'_> {
     fn admit(&self, repo: &Repo, tasks: &[Task]) -> Result<()> {
         self.ctx.store.write(|| {
+            let mut reopened = Vec::new();
             for task in tasks {
-                unless_unreadable(self.admit_task(repo, task))?;
+                let item = unless_unreadable(self.admit_task(repo, task))?.flatten();
+                if let Some(item) = item.filter(|item| stays_done(item, task)) {
+                    reopened.push((item, task));
+                }
             }
+            reopened::note(self.ctx, repo, self.source, &reopened)?;
             self.note_unlisted(repo, tasks)
         })
     }
@@ -44,7 +50,8 @@ impl Admitter<'_> {
         tracker::of(self.source).rules()
     }
 
-    fn admit_task(&self, repo: &Repo, task: &Task) -> Result<()> {
+    /// Gives its item as that was before, if it has one.
+    fn admit_task(&self, repo: &Repo, task: &Task) -> Result<Option<Item>> {
         let store = &self.ctx.store;
         let deserves_item =
             self.rules().shows_ineligible || task.eligibility == Eligibility::Eligible;
@@ -58,9 +65,10 @@ impl Admitter<'_> {
                 opened_at: task.opened_at.unwrap_or(repo.onboarded_at),
                 ..NewItem::default()
             })?,
-            Some(_) | None => return Ok(()),
+            Some(_) | None => return Ok(None),
         };
-        self.follow(&item, task)
+        self.follow(&item, task)?;
+        Ok(Some(item))
     }
 
     fn note_unlisted(&self, repo: &Repo, tasks: &[Task]) -> Result<()> {
@@ -118,6 +126,12 @@ fn follows_task(item: &Item, state: State) -> bool {
             state == State::Done
         }
     }
+}
+
+/// Whether the item is done and remains so, though its task is eligible.
+fn stays_done(item: &Item, task: &Task) -> bool {
+    let is_eligible = task.eligibility == Eligibility::Eligible;
+    item.state == State::Done && is_eligible && !follows_task(item, State::Ready)
 }
 
 /// Ends the admission of newly queued items, and asks about their dependencies. Until there is an

@@ -5,6 +5,7 @@ mod admit;
 mod boards;
 pub mod cards;
 mod pace;
+mod reopened;
 
 use anyhow::Result;
 
@@ -23,6 +24,7 @@ pub fn poll(ctx: &Ctx, repos: &[Repo], depth: Depth) -> Result<()> {
         let tracker = tracker::of(source);
         carry_on(tracker.list(&ctx.ports, repos, depth, &Admitter { ctx, source }))?;
         if tracker.rules().has_admission {
+            carry_on(reopened::queue_labelled(ctx))?;
             carry_on(boards::poll(ctx, depth))?;
             carry_on(admit::finish_admissions(ctx))?;
         }

@@ -94,6 +94,9 @@ pub trait Issues {
     /// The issue as it is now, judged by who has edited it too. `None` if there is no such issue.
     fn issue(&self, repo_key: &str, number: u64) -> Result<Option<Task>>;
 
+    /// When each of these issues last got the label, where the forge still knows.
+    fn labelled_at(&self, repo_key: &str, numbers: &[u64]) -> Result<Vec<Option<Time>>>;
+
     /// Our own issue, open or closed, that carries this marker.
     fn marked_issue(&self, repo_key: &str, marker: &str) -> Result<Option<IssueLink>>;
 

@@ -134,7 +134,7 @@ impl Poll<'_> {
     /// Admits the repository's issues if they have changed. Says whether it found any.
     fn list(&self, repo: &Repo, depth: Depth) -> Result<bool> {
         let list = List::Repo(&repo.key);
-        let answer = self.ask(list, depth, |etag| self.forge.labelled(&repo.key, etag))?;
+        let answer = self.ask(list, depth, |etag| self.labelled(&repo.key, etag))?;
         let Answer::Changed(listing) = answer else { return Ok(false) };
         self.ports.store.write(|| {
             if self.cursor(list)?.etag != listing.etag {
@@ -145,6 +145,23 @@ impl Poll<'_> {
             self.mark_read(list, listing.etag)
         })?;
         Ok(!listing.entries.is_empty())
+    }
+
+    /// The forge's list, in which the issues of done items say when they were labelled.
+    fn labelled(&self, repo_key: &str, etag: Option<&str>) -> Result<Option<Listing<Vec<Task>>>> {
+        let Some(mut listing) = self.forge.labelled(repo_key, etag)? else { return Ok(None) };
+        let mut done = Vec::new();
+        let mut numbers = Vec::new();
+        for task in &mut listing.entries {
+            if self.ports.store.is_done(repo_key, &task.reference)? {
+                numbers.push(task.reference.parse()?);
+                done.push(task);
+            }
+        }
+        for (task, at) in done.into_iter().zip(self.forge.labelled_at(repo_key, &numbers)?) {
+            task.labelled_at = at;
+        }
+        Ok(Some(listing))
     }
 
     /// Marks the repositories that have changed. Says whether the forge answered.

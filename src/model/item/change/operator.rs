@@ -4,7 +4,7 @@ use super::ItemChange;
 use crate::model::backoff::Backoff;
 use crate::model::build::Build;
 use crate::model::follow::FollowUp;
-use crate::model::item::{Item, PullState, Source, StartDelay};
+use crate::model::item::{Item, Preparation, PullState, Source, StartDelay};
 use crate::model::time::Time;
 
 pub enum OperatorChange {
@@ -18,6 +18,8 @@ pub enum OperatorChange {
     TakenOver,
     /// Its checkout has been discarded, and it begins afresh.
     Reset,
+    /// It was done, and goes on in the checkout that it had.
+    Reopened,
 }
 
 impl ItemChange for OperatorChange {
@@ -36,6 +38,7 @@ impl ItemChange for OperatorChange {
             }
             OperatorChange::TakenOver => request_start(item),
             OperatorChange::Reset => reset(item),
+            OperatorChange::Reopened => reopen(item),
         }
     }
 }
@@ -44,6 +47,16 @@ fn request_start(item: &mut Item) {
     item.is_requested = true;
     item.setback = None;
     item.start_delay = StartDelay::None;
+}
+
+fn reopen(item: &mut Item) {
+    if !item.should_have_worktree()
+        && let Some(checkout) = &mut item.checkout
+    {
+        checkout.preparation = Preparation::Unfinished;
+    }
+    item.cleanup = None;
+    item.follow_up.pending = None;
 }
 
 fn reset(item: &mut Item) {

@@ -7,9 +7,9 @@ use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::graphql::repository;
+use super::graphql::{nodes, repository, text_of};
 use super::markers::{Posted, marked};
-use super::{GitHub, LONGEST_TITLE, User};
+use super::{GitHub, LONGEST_TITLE, MOST_IN_ONE_QUERY, User};
 use crate::audit::Record;
 use crate::model::notes::ProbeDigests;
 use crate::model::task::{Dependency, DependencyState, Provenance, Task};
@@ -67,6 +67,9 @@ const READ: &str = "title body url state createdAt author{login __typename} \
                     editor{login __typename} lastEditedAt labels(first:100){nodes{name}} \
                     timelineItems(last:1,itemTypes:[RENAMED_TITLE_EVENT]){nodes{...on \
                     RenamedTitleEvent{actor{login __typename}}}}";
+
+const LABELLINGS: &str = "timelineItems(last:50,itemTypes:[LABELED_EVENT]){nodes{...on \
+                          LabeledEvent{createdAt label{name}}}}";
 
 /// The fields of a listed issue in which any change that matters shows.
 const PROBED: [&str; 5] = ["number", "updated_at", "title", "body", "issue_dependencies_summary"];
@@ -170,6 +173,24 @@ impl Issues for GitHub<'_> {
             ..Task::default()
         };
         Ok(Some(self.judged(repo_key, task, provenance)))
+    }
+
+    fn labelled_at(&self, repo_key: &str, numbers: &[u64]) -> Result<Vec<Option<Time>>> {
+        let label = self.settings.label.to_lowercase();
+        let is_ours = |event: &&Value| text_of(&event["label"]["name"]).to_lowercase() == label;
+        let field = |number| format!("i{number}:issue(number:{number}){{{LABELLINGS}}}");
+        let mut times = Vec::new();
+        for batch in numbers.chunks(MOST_IN_ONE_QUERY) {
+            let fields: String = batch.iter().map(field).collect();
+            let part = repository("repository", repo_key, &fields);
+            let data = self.query("labels", &format!("query{{{part}}}"), json!({}))?;
+            for number in batch {
+                let events = nodes(&data["repository"][format!("i{number}")]["timelineItems"]);
+                let last = events.filter(is_ours).last();
+                times.push(last.and_then(|event| Time::parse(event["createdAt"].as_str()?)));
+            }
+        }
+        Ok(times)
     }
 
     fn marked_issue(&self, repo_key: &str, marker: &str) -> Result<Option<IssueLink>> {

@@ -33,6 +33,8 @@ use crate::ports::http::Client;
 
 pub const TITLE: &str = "GitHub";
 const LONGEST_TITLE: usize = 256;
+/// GitHub gives a query ten seconds.
+const MOST_IN_ONE_QUERY: usize = 100;
 const MOST_PAGES: usize = 200;
 
 pub struct Kind;

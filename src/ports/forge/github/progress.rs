@@ -5,12 +5,10 @@ use serde_json::{Value, json};
 
 use super::graphql::{Batch, nodes, repository, text_of};
 use super::status::{checks_fields, checks_of, pull_status_fields, pull_status_of};
-use super::{GitHub, User};
+use super::{GitHub, MOST_IN_ONE_QUERY, User};
 use crate::model::item::{Pull, PullState};
 use crate::ports::forge::{Answer, CheckedCommit, OpenPull, Progress, Query};
 
-/// GitHub gives a query ten seconds.
-const MOST_IN_ONE_QUERY: usize = 100;
 const PULL: &str = "number state url headRefName headRefOid isCrossRepository \
                     headRepositoryOwner{login} repository{nameWithOwner}";
 const ALL_OPEN_PULLS: &str = "all:pullRequests(states:[OPEN],last:100){nodes{number headRefOid \
