@@ -80,6 +80,14 @@ pub struct LabelsCountFrom(pub Time);
 #[derive(PartialEq, Serialize, Deserialize)]
 pub struct NoProjectBoard(pub String);
 
+/// The project board that was last read for a repository.
+#[derive(Serialize, Deserialize)]
+pub struct KnownProjectBoard {
+    /// Its forge, its owner and its number.
+    pub name: String,
+    pub pages: u32,
+}
+
 /// Why a repository's project board is not followed.
 #[derive(PartialEq, Serialize, Deserialize)]
 pub struct ProjectBoardProblem(pub String);

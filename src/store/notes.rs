@@ -72,6 +72,7 @@ notes! {
     IssueCursor: KeyedNote "issues/" OneLevel;
     BacklogCursor: KeyedNote "backlog/" OneLevel;
     NoProjectBoard: KeyedNote "boardless/" OneLevel;
+    KnownProjectBoard: KeyedNote "board-known/" OneLevel;
     ProjectBoardProblem: KeyedNote "board-trouble/" OneLevel;
     ProjectBoardBackoff: KeyedNote "board-backoff/" OneLevel;
     RedBase: KeyedNote "base/" OneLevel;

@@ -1,6 +1,6 @@
 //! A GitHub project board gives a repository's order.
 
-use crate::support::github::GRAPHQL;
+use crate::support::github::{GRAPHQL, Token};
 use crate::support::http::Response;
 use crate::support::*;
 
@@ -72,16 +72,44 @@ fn two_linked_boards_fall_back_to_the_configured_order_and_status_says_so() {
 }
 
 #[test]
-fn a_board_that_was_never_readable_stalls_nothing() {
+fn the_token_of_gh_stalls_nothing_and_draws_a_complaint_only_if_a_board_is_named() {
     let (m, shop, [first, ..]) = three_issues();
-    shop.board(COLUMNS);
-    let forbidden = json!({ "errors": [{ "type": "INSUFFICIENT_SCOPES", "message": "It needs read:project" }] });
-    m.github.fail(GRAPHQL, Fault::Answer(Response::json(200, &forbidden)));
+    let board = shop.board(COLUMNS);
+    m.github.issue_token(Token::FromGh);
+    m.ok("poll");
+    assert_omits(&m.ok("status"), &["board"]);
+
+    m.set_for("acme/shop", &format!("project = {board}"));
     m.cli("poll").output();
-    m.github.heal();
-    assert_mentions(&m.ok("status"), &["board", "read:project"]);
+    assert_mentions(&m.ok("status"), &["board", "gh auth refresh -s read:project"]);
     m.ok("dispatch");
     assert_eq!(m.nth_launch(1).item(), first.to_string());
+}
+
+#[test]
+fn a_board_is_read_once_for_all_its_repositories_and_a_large_one_less_often() {
+    let (m, shop, [first, ..]) = three_issues();
+    let board = shop.board(COLUMNS);
+    (0..250).for_each(|_| shop.place(board, None, Some("Ready")));
+    let wiki = m.project("wiki");
+    wiki.issue("Write it");
+    m.set_for("acme/wiki", &format!("project = {board}"));
+    m.use_systemd(252);
+    let pages_read = || {
+        let queries = m.github.requests_during(GRAPHQL, || drop(m.ok("poll")));
+        queries.iter().filter(|one| one.param("query").unwrap().contains("items(")).count()
+    };
+    assert_eq!(pages_read(), 3);
+
+    shop.place(board, Some(&first), Some("Backlog"));
+    wiki.issue("A new issue has the board read at once");
+    assert_eq!(pages_read(), 3);
+    assert_eq!(m.standing(1), "off_column");
+
+    m.set_clock("+31");
+    assert_eq!(pages_read(), 0);
+    m.set_clock("+91");
+    assert_eq!(pages_read(), 3);
 }
 
 #[test]

@@ -12,15 +12,19 @@ use crate::audit::Record;
 use crate::config::values::Project;
 use crate::model::item::change::TrackerChange;
 use crate::model::item::{Item, Source, State};
-use crate::model::notes::{NoProjectBoard, ProjectBoardProblem};
+use crate::model::notes::{KnownProjectBoard, NoProjectBoard, ProjectBoardProblem};
 use crate::model::repo::owner_and_name;
 use crate::model::text;
 use crate::ops::Ctx;
 use crate::ports::forge::{self, Denied, ProjectBoard, ProjectBoards};
 use crate::ports::tracker::Depth;
 
-/// How often `run` reads a board whose queue has not changed.
-const PERIOD: Duration = Duration::from_secs(30);
+/// How often `run` reads a board whose queue has not changed. Each page costs a request, so every
+/// board takes the same share of the budget.
+const PERIOD_PER_PAGE: Duration = Duration::from_secs(30);
+
+/// What this poll has read, by `KnownProjectBoard::name`.
+type BoardsRead = HashMap<String, ProjectBoard>;
 
 enum Reading {
     NoBoard,
@@ -47,35 +51,54 @@ pub fn poll(ctx: &Ctx, depth: Depth) -> Result<()> {
             queued.entry(item.repo_key.clone()).or_default().push(item);
         }
     }
+    let mut boards_read = BoardsRead::new();
+    let mut not_due = Vec::new();
     for (key, leaders) in &queued {
-        poll_repo(ctx, key, leaders, depth)?;
+        let is_ordered = ctx.config.of(key).repo.project_ordering;
+        if !is_ordered.unwrap_or(ctx.config.dispatch.project_ordering) {
+            apply(ctx, key, leaders, &Reading::NoBoard)?;
+        } else if depth == Depth::Everything || is_due(ctx, key, leaders)? {
+            poll_repo(ctx, key, leaders, &mut boards_read)?;
+        } else {
+            not_due.push((key, leaders));
+        }
+    }
+    // This keeps the repositories of one board in step, so that one read serves them all.
+    for (key, leaders) in not_due {
+        let known: Option<KnownProjectBoard> = ctx.store.note_on(key)?;
+        if known.is_some_and(|known| boards_read.contains_key(&known.name)) {
+            poll_repo(ctx, key, leaders, &mut boards_read)?;
+        }
     }
     Ok(())
 }
 
-/// `leaders` stand for the repository's queued issues, which are read only to be put in order.
-fn poll_repo(ctx: &Ctx, key: &str, leaders: &[Item], depth: Depth) -> Result<()> {
-    let own = &ctx.config.of(key).repo;
-    if !own.project_ordering.unwrap_or(ctx.config.dispatch.project_ordering) {
-        return apply(ctx, key, leaders, &Reading::NoBoard);
-    }
-    // A repository that has no board is asked again only once this changes.
+/// A repository that has no board is asked again only once this changes.
+fn situation(ctx: &Ctx, key: &str) -> Result<NoProjectBoard> {
+    let project = &ctx.config.of(key).repo.project;
     let newest = ctx.store.newest_queued_issue(key)?;
-    let situation = NoProjectBoard(text::digest(format!("{:?} {newest:?}", own.project)));
-    let slow_read = SlowRead::ProjectBoard(key);
-    if depth == Depth::Changes {
-        if ctx.store.note_on(key)?.as_ref() == Some(&situation) {
-            return Ok(());
-        }
-        if !leaders.iter().any(Item::is_being_admitted) && !slow_read.is_due(ctx, PERIOD)? {
-            return Ok(());
-        }
-    }
+    Ok(NoProjectBoard(text::digest(format!("{project:?} {newest:?}"))))
+}
 
-    let applied = slow_read.run(ctx, || {
-        let reading = read(ctx, key)?;
+fn is_due(ctx: &Ctx, key: &str, leaders: &[Item]) -> Result<bool> {
+    if ctx.store.note_on(key)? == Some(situation(ctx, key)?) {
+        return Ok(false);
+    }
+    if leaders.iter().any(Item::is_being_admitted) {
+        return Ok(true);
+    }
+    let pages = ctx.store.note_on::<KnownProjectBoard>(key)?.map_or(1, |known| known.pages);
+    SlowRead::ProjectBoard(key).is_due(ctx, PERIOD_PER_PAGE * pages)
+}
+
+/// `leaders` stand for the repository's queued issues, which are read only to be put in order.
+fn poll_repo(ctx: &Ctx, key: &str, leaders: &[Item], boards_read: &mut BoardsRead) -> Result<()> {
+    let situation = situation(ctx, key)?;
+    let applied = SlowRead::ProjectBoard(key).run(ctx, || {
+        let reading = read(ctx, key, boards_read)?;
         if matches!(reading, Reading::NoBoard | Reading::Denied(_) | Reading::Unseen(_)) {
             ctx.store.set_note_on(key, &situation)?;
+            ctx.store.delete_note_on::<KnownProjectBoard>(key)?;
         }
         apply(ctx, key, leaders, &reading)
     });
@@ -92,16 +115,24 @@ fn fallback_record(key: &str, is_still_governed: bool) -> Record {
     Record::new("poll.board.fallback").repo(key).with(json!({"governed": is_still_governed}))
 }
 
-fn read(ctx: &Ctx, key: &str) -> Result<Reading> {
+fn read(ctx: &Ctx, key: &str, boards_read: &mut BoardsRead) -> Result<Reading> {
     let forge = ctx.ports.forge_of(key)?;
     let Some(boards) = forge.project_boards() else { return Ok(Reading::NoBoard) };
-    read_from(ctx, boards, key).or_else(|error| match error.downcast_ref::<Denied>() {
-        Some(Denied(message)) => Ok(Reading::Denied(message.clone())),
+    let is_named = ctx.config.of(key).repo.project.is_some();
+    read_from(ctx, boards, key, boards_read).or_else(|error| match error.downcast_ref::<Denied>() {
+        Some(Denied(message)) if is_named => Ok(Reading::Denied(message.clone())),
+        // The usual token may not read boards, and most users have none.
+        Some(Denied(_)) => Ok(Reading::NoBoard),
         None => Err(error),
     })
 }
 
-fn read_from(ctx: &Ctx, boards: &dyn ProjectBoards, key: &str) -> Result<Reading> {
+fn read_from(
+    ctx: &Ctx,
+    boards: &dyn ProjectBoards,
+    key: &str,
+    boards_read: &mut BoardsRead,
+) -> Result<Reading> {
     let own = &ctx.config.of(key).repo;
     let (repo_owner, _) = owner_and_name(key);
     let unusable = |why: String| Ok(Reading::Unusable(why));
@@ -125,9 +156,16 @@ fn read_from(ctx: &Ctx, boards: &dyn ProjectBoards, key: &str) -> Result<Reading
             }
         },
     };
-    let Some(board) = boards.board(owner, number)? else {
+    let name = format!("{}/{}/{number}", forge::name_of(key)?, owner.to_lowercase());
+    let board = match boards_read.get(&name) {
+        Some(board) => Some(board.clone()),
+        None => boards.board(owner, number)?,
+    };
+    let Some(board) = board else {
         return Ok(Reading::Unseen(format!("the token sees no board {number} of {owner}")));
     };
+    boards_read.insert(name.clone(), board.clone());
+    ctx.store.set_note_on(key, &KnownProjectBoard { name, pages: board.pages })?;
 
     let configured = own.project_column.as_deref();
     match &columns_called(&board, configured)[..] {
@@ -218,9 +256,10 @@ fn apply(ctx: &Ctx, key: &str, leaders: &[Item], reading: &Reading) -> Result<()
 
     let why = match reading {
         Reading::NoBoard | Reading::Column(..) => None,
-        Reading::Denied(message) => {
-            Some(format!("the token may not read boards ({message}); give it read:project"))
-        }
+        Reading::Denied(message) => Some(format!(
+            "the token may not read boards ({message}); give it the scope, as with `gh auth \
+             refresh -s read:project`"
+        )),
         Reading::Unseen(why) | Reading::Unusable(why) => Some(why.clone()),
     };
     note_problem(ctx, key, why.map(|why| format!("{why}. The configured order is used")))
