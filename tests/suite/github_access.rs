@@ -1,4 +1,4 @@
-//! Reaching GitHub: its budgets, a token from `gh`, and proxies.
+//! Reaching GitHub: its budgets, SSO, a token from `gh`, and proxies.
 
 use std::fs;
 
@@ -33,6 +33,28 @@ fn work_is_still_followed_when_the_rest_budget_is_spent() {
         m.reach(&issue, "done");
     });
     assert_eq!(requests.len(), 1);
+}
+
+#[test]
+fn a_repository_behind_sso_keeps_no_other_from_being_followed() {
+    let m = Machine::new();
+    m.script("exit");
+    let (corp, shop) = (m.project("corp"), m.project("shop"));
+    let issues = [corp.issue("Hidden"), shop.issue("Fix it")];
+    let state = |key| text(&m.item(format!("acme/{key}#1"))["state"]).to_owned();
+    let states = || ["corp", "shop"].map(state);
+    m.tick_until("both await review", || {
+        m.items().len() == 2 && states() == ["awaiting_review"; 2]
+    });
+
+    corp.rule(|rules| rules.needs_sso = true);
+    for issue in &issues {
+        issue.close();
+    }
+    m.try_tick();
+    assert_eq!(states(), ["awaiting_review", "done"]);
+    corp.rule(|rules| rules.needs_sso = false);
+    m.tick_until("both are done", || states() == ["done"; 2]);
 }
 
 #[test]
