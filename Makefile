@@ -3,7 +3,7 @@ ROOT = $(DESTDIR)$(PREFIX)
 TARGET = $(or $(CARGO_TARGET_DIR),target)
 BINARIES = $(basename $(notdir $(wildcard bin/*.rs)))
 
-.PHONY: build test fuzz bench soak demo man install deb test-install
+.PHONY: build test test-servers fuzz bench soak demo man install deb test-install
 
 build:
 	tests/need.sh cc
@@ -14,6 +14,14 @@ test:
 	tests/need.sh cc git git-lfs git-crypt tmux dtach bwrap systemd-analyze chromium chromedriver faketime \
 	    ssh-keygen
 	cargo test --locked -- --test-threads=$$((3 * $$(nproc)))
+
+# Debian 12 has no ntfy, so one that is not on PATH comes from conda-forge.
+SERVERS = $(abspath $(TARGET)/servers)
+test-servers: export PATH := $(PATH):$(SERVERS)/bin
+test-servers:
+	tests/need.sh cc git
+	command -v ntfy || micromamba create --quiet --yes --prefix "$(SERVERS)" --channel conda-forge ntfy
+	cargo test --locked --test suite -- --ignored servers::
 
 # Every parser at once. FUZZ_SEED repeats a run.
 FUZZ_SECONDS ?= 600

@@ -45,6 +45,7 @@ mod rescue;
 mod retirement;
 mod safety;
 mod scheduler;
+mod servers;
 mod soak;
 mod speckit;
 mod status;

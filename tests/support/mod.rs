@@ -14,6 +14,7 @@ pub mod http;
 pub mod inbox;
 pub mod item;
 pub mod machine;
+pub mod ntfy;
 pub mod process;
 pub mod project;
 mod systemd;
