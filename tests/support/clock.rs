@@ -1,9 +1,7 @@
 //! A wall clock that is wrong, or that leaps. The monotonic clock is left alone, as by a suspend.
 
 use std::fs;
-use std::process::Command;
 
-use super::cli::Cli;
 use super::{Machine, write};
 
 impl Machine {
@@ -13,9 +11,9 @@ impl Machine {
         write(&draft, offset);
         fs::rename(draft, &file).unwrap();
 
-        let mut faketime = Command::new("faketime");
-        faketime.args(["now", "sh", "-c", "echo $LD_PRELOAD"]);
-        self.set_env("LD_PRELOAD", Cli::from(faketime).exits(0).stdout.trim());
+        // The loader expands $LIB. The faketime command would give this too, but it also makes a
+        // semaphore named after its pid, and fails where a killed process has left one behind.
+        self.set_env("LD_PRELOAD", "/usr/$LIB/faketime/libfaketime.so.1");
         self.set_env("FAKETIME_TIMESTAMP_FILE", file.to_str().unwrap());
         for name in ["FAKETIME_NO_CACHE", "DONT_FAKE_MONOTONIC", "NO_FAKE_STAT"] {
             self.set_env(name, "1");
