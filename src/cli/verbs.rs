@@ -87,6 +87,7 @@ verbs! {
         "restart" "ID" [control::FORCE] "Begin a new conversation in the same worktree" => control::restart;
         "prompt" "REPO REF" [EFFECT_LEVEL] "Print what an agent would be told" => passes::prompt;
         "prepare" "ID" [EFFECT_LEVEL] "" => passes::prepare;
+        "stand-in" "" [EFFECT_LEVEL] "" => passes::stand_in;
     }
     ra_reconcile "ra-reconcile" "Following work" {
         "reconcile" "" [passes::NO_OUTBOX, EFFECT_LEVEL] "Settle ended sessions, and follow issues and pull requests" => passes::reconcile;

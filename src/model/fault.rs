@@ -74,6 +74,7 @@ names! {
         OutsideRoot = "outside_root",
         PublicAddress = "public_address",
         SourceUnreachable = "source_unreachable",
+        TokenRefused = "token_refused",
         TrustQuestion = "trust_question",
         UnapprovedCommittedSettings = "unapproved_committed_settings",
         Unattended = "unattended",

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::level::Level;
 use super::time::{Time, brief};
+use super::trouble::Trouble;
 
 names! {
     /// In the order of `run --once`.
@@ -51,6 +52,8 @@ names! {
         Hung = "hung",
         Stale = "stale",
         Unreadable = "unreadable",
+        /// The passes are being run, but a trouble needs a person or has lasted.
+        Trouble = "trouble",
     }
 }
 
@@ -64,6 +67,7 @@ pub struct Vitals {
     pub running_since: Option<Time>,
     /// The pass that has held its lock longest, and since when.
     pub oldest_pass: Option<(String, Time)>,
+    pub troubles: Vec<Trouble>,
 }
 
 #[derive(Serialize)]
@@ -73,9 +77,22 @@ pub struct Health {
     pub reason: String,
 }
 
+impl Health {
+    /// Whether the passes are being run, whatever they meet.
+    pub fn is_running(&self) -> bool {
+        matches!(self.verdict, Verdict::Ok | Verdict::Trouble)
+    }
+}
+
 impl Vitals {
     pub fn judge(&self) -> Health {
-        let (verdict, reason) = self.verdict();
+        let (mut verdict, mut reason) = self.verdict();
+        let alarming = self.troubles.iter().filter(|it| it.is_alarming(self.max_age, self.now));
+        let alarming: Vec<String> = alarming.map(Trouble::summary).collect();
+        if verdict == Verdict::Ok && !alarming.is_empty() {
+            verdict = Verdict::Trouble;
+            reason = format!("{}; `robot-army status` says what to do", alarming.join("; "));
+        }
         Health { healthy: verdict == Verdict::Ok, verdict, reason }
     }
 
@@ -178,6 +195,7 @@ mod tests {
                 heartbeat,
                 running_since: running.map(at),
                 oldest_pass,
+                troubles: Vec::new(),
             };
             assert_eq!(vitals.judge().verdict, verdict);
         }

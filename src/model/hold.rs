@@ -22,6 +22,7 @@ names! {
         Budget = "budget",
         DeliveryBlocked = "delivery_blocked",
         ClaimedElsewhere = "claimed_elsewhere",
+        Trouble = "trouble",
     }
 }
 

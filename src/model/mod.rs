@@ -36,3 +36,4 @@ pub mod stored;
 pub mod task;
 pub mod text;
 pub mod time;
+pub mod trouble;

@@ -30,7 +30,6 @@ pub struct IssueCursor {
     /// The query that `etag` answers.
     pub question: String,
     pub etag: Option<String>,
-    pub backoff: Backoff,
     /// The probe saw a change that has not been listed yet.
     pub changed: bool,
     /// The probe cannot see this repository.
@@ -53,7 +52,6 @@ pub struct BacklogCursor {
     #[serde(deserialize_with = "super::stored::text_unless_empty")]
     #[serde(serialize_with = "super::stored::empty_if_none")]
     pub stamp: Option<String>,
-    pub backoff: Backoff,
 }
 
 /// The done items whose tasks were eligible when one tracker last listed a repository.
@@ -88,25 +86,9 @@ pub struct KnownProjectBoard {
     pub pages: u32,
 }
 
-/// Why a repository's project board is not followed.
-#[derive(PartialEq, Serialize, Deserialize)]
-pub struct ProjectBoardProblem(pub String);
-
-/// Delays the next read of a repository's project board.
-#[derive(Default, Serialize, Deserialize)]
-pub struct ProjectBoardBackoff(pub Backoff);
-
 /// The log has told once of the check of the Trello board.
 #[derive(Serialize, Deserialize)]
 pub struct TrelloBoardChecked(pub bool);
-
-/// Delays the next read of the Trello board.
-#[derive(Default, Serialize, Deserialize)]
-pub struct TrelloBackoff(pub Backoff);
-
-/// Delays the next batched question about the work in flight.
-#[derive(Default, Serialize, Deserialize)]
-pub struct FollowBackoff(pub Backoff);
 
 /// A repository whose base has failed its checks, and has not passed them since.
 #[derive(Default, Serialize, Deserialize)]
@@ -142,3 +124,7 @@ pub struct CloneChecked(pub i64);
 /// When a repository's folder of worktrees had last changed, in milliseconds, as of its last check.
 #[derive(PartialEq, Serialize, Deserialize)]
 pub struct WorktreesChecked(pub i64);
+
+/// A digest of the URL of the webhook that last answered that it is gone.
+#[derive(PartialEq, Serialize, Deserialize)]
+pub struct GoneWebhook(pub String);

@@ -11,7 +11,7 @@ use anyhow::{Result, bail};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{Ctx, sessions};
+use super::{Ctx, sessions, trouble};
 use crate::audit::Record;
 use crate::model::item::change::StartChange;
 use crate::model::item::{Claim, CleanupState, Item, State};
@@ -19,9 +19,9 @@ use crate::model::notes::InstallationId;
 use crate::model::repo::Repo;
 use crate::model::text;
 use crate::model::time::{Time, brief};
+use crate::model::trouble::{Part, Problem};
 use crate::ports::Reach;
-use crate::ports::git::Git;
-use crate::ports::git::Moved;
+use crate::ports::git::{self, Git, Moved};
 use crate::store::Awaiting;
 use crate::store::anomalies::AnomalyKind::StaleClaim;
 use crate::sys::random;
@@ -212,15 +212,33 @@ fn maintain(ctx: &Ctx, seen: &Item) -> Result<()> {
     let Some(claim) = &item.claim else { return Ok(()) };
     let Some(repo) = ctx.store.find_repo(&item.repo_key)? else { return Ok(()) };
     if !needs_claim(&item) {
-        return release(ctx, &repo, &item, claim);
+        return unless_in_trouble(ctx, &repo.key, || release(ctx, &repo, &item, claim));
     }
     let now = Time::now();
     let is_due = now.since(claim.renewed_at) >= RENEWED_EVERY || claim.renewed_at > now;
     // A preparer is taking the claim itself.
     if is_due && item.state != State::Dispatching {
-        renew(ctx, &repo, &item, claim)?;
+        unless_in_trouble(ctx, &repo.key, || renew(ctx, &repo, &item, claim))?;
     }
     Ok(())
+}
+
+/// The failure of a request about this repository's claims, as a problem.
+pub fn problem_of(repo_key: &str, error: &anyhow::Error) -> Problem {
+    Problem::of(error, Part::Claims.of(repo_key), git::cause_of(&format!("{error:#}")))
+}
+
+fn unless_in_trouble(ctx: &Ctx, repo_key: &str, work: impl FnOnce() -> Result<()>) -> Result<()> {
+    let subject = Part::Claims.of(repo_key);
+    if !trouble::may_try(ctx, &subject)? {
+        return Ok(());
+    }
+    let result = work();
+    match &result {
+        Ok(()) => trouble::lift(ctx, &subject)?,
+        Err(error) => trouble::raise(ctx, problem_of(repo_key, error))?,
+    }
+    result
 }
 
 fn needs_claim(item: &Item) -> bool {
@@ -293,7 +311,8 @@ pub fn maintain_all(ctx: &Ctx) -> Result<()> {
         by_repo.entry(&item.repo_key).or_default().push(item);
     }
     for (key, items) in by_repo {
-        look_at_others_claims(ctx, key, &items)?;
+        let looked = unless_in_trouble(ctx, key, || look_at_others_claims(ctx, key, &items));
+        ctx.carry_on(Record::new("fleet.error").repo(key), looked)?;
     }
     Ok(())
 }

@@ -9,8 +9,11 @@ use std::path::Path;
 use anyhow::Result;
 use serde_json::json;
 
+use super::trouble::{self, disk};
 use super::workspace::Workspace;
 use crate::audit::Record;
+use crate::model::trouble::{Cause, Part, Problem};
+use crate::sys::job::End;
 
 use crate::model::build::change::Change;
 use crate::model::build::{Complaint, ComplaintKind, Proof};
@@ -19,6 +22,8 @@ use crate::ports::spawn::Finished;
 use crate::ports::tracker::backlog;
 
 const OUTPUT_KEPT: usize = 6000;
+/// How much of that a trouble's message quotes.
+const LAST_WORDS: usize = 300;
 
 /// What can be told of the work without running anything.
 pub struct Inspection {
@@ -130,7 +135,8 @@ pub fn judge(
 }
 
 /// Runs the user's gates on `head`, and gives the complaint of the first that fails. Ignored files
-/// that an agent made are out of their sight, and whatever they change is saved and dropped.
+/// that an agent made are out of their sight, and whatever they change is saved and dropped. The
+/// error is a `Problem` if a gate could not run, through no fault of the work.
 pub fn run_commands(
     workspace: &Workspace,
     head: &str,
@@ -138,16 +144,21 @@ pub fn run_commands(
 ) -> Result<Option<Complaint>> {
     let git = &workspace.git;
     if workspace.settings().build.gates.is_empty() {
+        trouble::lift(workspace.ctx, &Part::Gates.of(&workspace.repo.key))?;
         return Ok(None);
     }
     let mut agents_own = git.ignored()?;
     agents_own.retain(|path| !proof.provided.contains(path));
     git.set_aside(&agents_own)?;
 
-    let complaint = first_failure(workspace)?;
+    let failure = first_failure(workspace)?;
 
     workspace.check_integrity()?;
     workspace.reset_to(head)?;
+    let problem = match &failure {
+        Some(failure) => outside_cause(workspace, failure, head)?,
+        None => None,
+    };
     // What the gates have built may stay for the next time, but for a file that is about to be
     // replaced by the agent's.
     proof.provided = git.ignored()?;
@@ -155,29 +166,77 @@ pub fn run_commands(
         .provided
         .retain(|path| !agents_own.contains(path) || workspace.checkout.path.join(path).is_dir());
     git.bring_back_ignored()?;
-    Ok(complaint)
+    if let Some(problem) = problem {
+        return Err(problem.into());
+    }
+    trouble::lift(workspace.ctx, &Part::Gates.of(&workspace.repo.key))?;
+    Ok(failure.map(|failure| failure.complaint()))
 }
 
-fn first_failure(workspace: &Workspace) -> Result<Option<Complaint>> {
-    let ctx = workspace.ctx;
+struct Failure<'a> {
+    gate: &'a str,
+    end: End,
+    evidence: String,
+}
+
+impl Failure<'_> {
+    fn complaint(&self) -> Complaint {
+        let summary = format!("the gate `{}` {}", text::one_line(self.gate), self.end);
+        Complaint::new(ComplaintKind::Gate, summary).showing(&self.evidence)
+    }
+
+    /// The shell exits 127 then, and `make` reports that of its own shell.
+    fn lacks_a_program(&self) -> bool {
+        self.end == End::Exited(127) || self.evidence.ends_with("] Error 127")
+    }
+}
+
+fn first_failure<'a>(workspace: &Workspace<'a>) -> Result<Option<Failure<'a>>> {
     for gate in &workspace.settings().build.gates {
-        (workspace.show)(&format!("gate: {gate}"));
-        let record = Record::new("build.gate").item(workspace.item.id).with(json!({"gate": gate}));
-        let Finished { end, output } = ctx.log.act(record, |detail| {
-            let session_id = workspace.session_id.as_deref();
-            let finished = ctx.ports.spawner().run_gate(workspace.place(), session_id, gate)?;
-            *detail = json!({"passed": finished.end.is_success(), "end": finished.end.to_string()});
-            Ok(finished)
-        })?;
-        if !end.is_success() {
-            let output = text::clean(&ctx.log.scrub(&output));
-            let evidence = text::tail(output.trim(), OUTPUT_KEPT);
-            (workspace.show)(evidence);
-            let summary = format!("the gate `{}` {end}", text::one_line(gate));
-            return Ok(Some(Complaint::new(ComplaintKind::Gate, summary).showing(evidence)));
+        if let Some(failure) = run_gate(workspace, gate)? {
+            return Ok(Some(failure));
         }
     }
     Ok(None)
+}
+
+fn run_gate<'a>(workspace: &Workspace, gate: &'a str) -> Result<Option<Failure<'a>>> {
+    let ctx = workspace.ctx;
+    (workspace.show)(&format!("gate: {gate}"));
+    let record = Record::new("build.gate").item(workspace.item.id).with(json!({"gate": gate}));
+    let Finished { end, output } = ctx.log.act(record, |detail| {
+        let session_id = workspace.session_id.as_deref();
+        let finished = ctx.ports.spawner().run_gate(workspace.place(), session_id, gate)?;
+        *detail = json!({"passed": finished.end.is_success(), "end": finished.end.to_string()});
+        Ok(finished)
+    })?;
+    if end.is_success() {
+        return Ok(None);
+    }
+    let output = text::clean(&ctx.log.scrub(&output));
+    let evidence = text::tail(output.trim(), OUTPUT_KEPT);
+    (workspace.show)(evidence);
+    Ok(Some(Failure { gate, end, evidence: evidence.into() }))
+}
+
+/// Why the gate failed, if that is a full disk or a program that the base lacks too.
+fn outside_cause(workspace: &Workspace, failure: &Failure, head: &str) -> Result<Option<Problem>> {
+    let repo_key = &workspace.repo.key;
+    let last_words = text::tail(&failure.evidence, LAST_WORDS);
+    let message = format!("the gate `{}` cannot run: {last_words}", text::one_line(failure.gate));
+    let problem = Problem::new(Part::Gates.of(repo_key), Cause::GateMissing, message);
+    if let Some(problem) = disk::explaining(workspace.ctx, repo_key, &problem)? {
+        return Ok(Some(problem));
+    }
+    let git = &workspace.git;
+    if !failure.lacks_a_program() || !git.detach_at(&git.fork_point(&workspace.upstream_base())?)? {
+        return Ok(None);
+    }
+    (workspace.show)("a program is missing, so the gate is tried without the change");
+    let on_base = run_gate(workspace, failure.gate)?;
+    workspace.check_integrity()?;
+    workspace.reset_to(head)?;
+    Ok(on_base.is_some_and(|failure| failure.lacks_a_program()).then_some(problem))
 }
 
 /// Marking another row Done would release its dependants on the agent's word alone.

@@ -42,13 +42,13 @@ pub mod queue;
 
 mod integrity;
 
+mod outbox;
+
 pub mod trouble;
 
 pub mod signals;
 
 pub mod runs;
-
-mod outbox;
 
 mod lifecycle;
 

@@ -1,17 +1,18 @@
 //! Gathers the facts that `schedule` judges. It only reads, and decides nothing itself.
 
 use std::collections::{HashMap, HashSet};
+use std::rc::Rc;
 
 use anyhow::Result;
 
 use super::integrity::seal;
-use super::{Ctx, runs};
-use crate::model::build::blame::Suspension;
+use super::{Ctx, runs, trouble};
 use crate::model::build::{Mode, Role, Strategy};
 use crate::model::id::{ItemId, RunId};
 use crate::model::item::{Item, PullState, State, Turn};
 use crate::model::notes::RedBase;
 use crate::model::time::Time;
+use crate::model::trouble::{Part, Trouble};
 use crate::ports::agent;
 use crate::schedule::agents::{AgentLoad, Assignment, Candidate, RECENT_CYCLES, merit};
 use crate::schedule::budget::{Budgets, Spending};
@@ -87,7 +88,7 @@ pub fn due_fixes(ctx: &Ctx) -> Result<Vec<Item>> {
     items.retain(|item| item.awaits_fix() && item.start_delay.is_over(Time::now()));
     if !items.is_empty() {
         let load = load(ctx, &items)?;
-        items.retain(|item| load.hold_on_going_on(item).is_none());
+        items.retain(|item| load.hold_on_fix(item).is_none());
     }
     Ok(items)
 }
@@ -97,6 +98,7 @@ pub fn load(ctx: &Ctx, items: &[Item]) -> Result<Load> {
     let mut started = started(ctx)?;
     let unreadable = started_but_unreadable(ctx, &started)?;
     started.retain(|item| item.state != State::Done || item.own_pull(PullState::Open).is_some());
+    let troubles = trouble::standing(ctx)?;
     let facts = Facts {
         now: Time::now(),
         pause: ctx.store.pause()?,
@@ -107,7 +109,8 @@ pub fn load(ctx: &Ctx, items: &[Item]) -> Result<Load> {
         repos: repo_facts(ctx, items)?,
         live_runs: live_runs(ctx, items)?,
         done: done_dependencies(ctx, items)?,
-        agents: agent_load(ctx)?,
+        agents: agent_load_with(ctx, &troubles)?,
+        troubles: troubles.into_iter().map(Rc::new).collect(),
         spending: spending(ctx, items.iter().map(|item| (item.repo_key.as_str(), Some(item.id))))?,
     };
     Ok(Load::new(&ctx.config, &facts, items))
@@ -120,9 +123,14 @@ pub fn mode_of(ctx: &Ctx, item: &Item) -> Result<Mode> {
 }
 
 pub fn agent_load(ctx: &Ctx) -> Result<AgentLoad> {
-    let mut load =
-        AgentLoad { suspended: ctx.store.notes::<Suspension>()?, ..AgentLoad::default() };
-    load.suspended.retain(|_, suspension| suspension.holds(Time::now()));
+    agent_load_with(ctx, &trouble::standing(ctx)?)
+}
+
+fn agent_load_with(ctx: &Ctx, troubles: &[Trouble]) -> Result<AgentLoad> {
+    let mut load = AgentLoad { now: Time::now(), ..AgentLoad::default() };
+    for trouble in troubles.iter().filter(|trouble| trouble.subject.part == Part::Agent) {
+        load.troubles.insert(trouble.subject.name.clone(), trouble.clone());
+    }
     if ctx.config.agents.values().any(|agent| agent.max_sessions.is_some()) {
         load.sessions = sessions_by_agent(ctx)?;
     }
@@ -146,10 +154,6 @@ pub fn sessions_by_agent(ctx: &Ctx) -> Result<HashMap<String, usize>> {
 /// Who is asked to take a role, in order, whether or not they can now.
 pub fn candidates(ctx: &Ctx, work: Assignment, role: Role) -> Result<Vec<Candidate>> {
     Ok(agent_load(ctx)?.candidates(&ctx.config, work, role))
-}
-
-pub fn is_suspended(ctx: &Ctx, agent: &str) -> Result<bool> {
-    Ok(agent_load(ctx)?.is_suspended(agent))
 }
 
 /// Why no more may be spent in the repository, or on that item of it.

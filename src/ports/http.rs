@@ -80,6 +80,19 @@ impl Rejection {
     }
 }
 
+/// A service has asked us to stay away.
+#[derive(Debug)]
+pub struct RateLimit {
+    pub until: Time,
+    message: String,
+}
+
+impl std::fmt::Display for RateLimit {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
 impl Reply {
     pub fn header(&self, name: &str) -> Option<&str> {
         self.headers.get(name)?.to_str().ok()
@@ -210,7 +223,8 @@ impl Client {
     /// Any reply below 500 that is no rate limit. Reads are repeated; writes never are.
     pub fn send(&self, call: &Call, log: &Log) -> Result<Reply> {
         if let Some(until) = self.resting_until()? {
-            bail!("{} has asked us to wait until {}", self.service, until.local());
+            let message = format!("{} has asked us to wait until {}", self.service, until.local());
+            bail!(RateLimit { until, message });
         }
         let mut backoff = Backoff::default();
         loop {
@@ -276,11 +290,12 @@ impl Client {
         if let Some(file) = file {
             files::replace(file, serde_json::to_vec(&rest)?)?;
         }
-        let error = anyhow!(
+        let message = format!(
             "{}'s rate limit is reached; nothing is asked until {}",
             self.service,
             rest.until.local()
         );
+        let error = anyhow!(RateLimit { until: rest.until, message });
         let detail = json!({"until": rest.until, "status": reply.status});
         log.error(self.record("rate_limited").with(detail), &error)?;
         Ok(error)

@@ -24,7 +24,9 @@ pub mod host;
 mod http;
 pub mod kitty;
 mod notify;
+pub mod problem;
 mod proxy;
+pub mod request_lock;
 pub mod spawn;
 pub mod speckit;
 pub mod systemd;
@@ -112,6 +114,6 @@ impl Ports {
     }
 
     pub fn git(&self, repo: &Repo) -> Git {
-        Git::new(repo, &self.config.state, self.log.clone())
+        Git::new(repo, &self.config, self.log.clone())
     }
 }

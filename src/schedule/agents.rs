@@ -3,9 +3,10 @@
 use std::collections::HashMap;
 
 use crate::config::Config;
-use crate::model::build::blame::Suspension;
 use crate::model::build::{Mode, ReviewPolicy, Role};
 use crate::model::item::Item;
+use crate::model::time::Time;
+use crate::model::trouble::Trouble;
 
 /// `strategy = "best"` goes by this many of the latest cycles.
 pub const RECENT_CYCLES: usize = 1000;
@@ -21,7 +22,9 @@ pub struct Candidate {
 /// How each agent stands, by name.
 #[derive(Default)]
 pub struct AgentLoad {
-    pub suspended: HashMap<String, Suspension>,
+    pub now: Time,
+    /// The troubles of their calls without a terminal.
+    pub troubles: HashMap<String, Trouble>,
     pub sessions: HashMap<String, usize>,
     /// Empty unless `strategy = "best"`.
     pub merits: HashMap<String, f64>,
@@ -55,8 +58,8 @@ impl Assignment<'_> {
 }
 
 impl AgentLoad {
-    pub fn is_suspended(&self, agent: &str) -> bool {
-        self.suspended.contains_key(agent)
+    pub fn trouble_of(&self, agent: &str) -> Option<&Trouble> {
+        self.troubles.get(agent)
     }
 
     /// Who is asked to take a role, in order, whether or not they can now.
@@ -93,6 +96,31 @@ impl AgentLoad {
         item: &Item,
         mode: Mode,
     ) -> Result<Option<String>, String> {
+        let agent = self.first_to_be_called(config, item, mode)?;
+        let builds = mode == Mode::Interactive || item.build.next_role() == Some(Role::Build);
+        // A review or a design does not change who builds.
+        Ok(if builds { agent } else { item.build.builder.clone().or(agent) })
+    }
+
+    /// The agents that the item's next session waits for: the one that it would call first or, if
+    /// none can be called, all that could.
+    pub fn awaited_by(&self, config: &Config, item: &Item, mode: Mode) -> Vec<String> {
+        match (self.first_to_be_called(config, item, mode), item.build.next_role()) {
+            (Ok(agent), _) => agent.into_iter().collect(),
+            (Err(_), Some(role)) if mode == Mode::Unattended => {
+                let candidates = self.candidates(config, Assignment::of(item), role);
+                candidates.into_iter().map(|agent| agent.name).collect()
+            }
+            (Err(_), _) => Vec::new(),
+        }
+    }
+
+    fn first_to_be_called(
+        &self,
+        config: &Config,
+        item: &Item,
+        mode: Mode,
+    ) -> Result<Option<String>, String> {
         if mode == Mode::Interactive {
             let name = &config.of(&item.repo_key).worker.agent;
             return match self.why_full(config, name) {
@@ -100,14 +128,12 @@ impl AgentLoad {
                 None => Ok(Some(name.clone())),
             };
         }
-        let Some(role) = item.build.next_role() else { return Ok(item.build.builder.clone()) };
+        let Some(role) = item.build.next_role() else { return Ok(None) };
         let mut objections = Vec::new();
         for Candidate { name, .. } in self.candidates(config, Assignment::of(item), role) {
-            match self.why_suspended(&name).or_else(|| self.why_full(config, &name)) {
+            match self.why_suspended(&name, item).or_else(|| self.why_full(config, &name)) {
                 Some(objection) => objections.push(objection),
-                None if role == Role::Build => return Ok(Some(name)),
-                // A review or a design does not change who builds.
-                None => return Ok(item.build.builder.clone().or(Some(name))),
+                None => return Ok(Some(name)),
             }
         }
         if objections.is_empty() {
@@ -118,9 +144,11 @@ impl AgentLoad {
         Err(objections.join("; "))
     }
 
-    fn why_suspended(&self, agent: &str) -> Option<String> {
-        let Suspension { until, cause, reason, .. } = self.suspended.get(agent)?;
-        Some(format!("{agent} is suspended until {} ({cause}: {reason})", until.local()))
+    /// `None` too if the item may probe its trouble.
+    fn why_suspended(&self, agent: &str, item: &Item) -> Option<String> {
+        let trouble =
+            self.trouble_of(agent).filter(|trouble| !trouble.admits(item.id, self.now))?;
+        Some(trouble.hold().reason)
     }
 
     fn why_full(&self, config: &Config, agent: &str) -> Option<String> {

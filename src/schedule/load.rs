@@ -1,9 +1,10 @@
 //! The caps, and the holds that follow from them and from the other facts.
 //!
 //! An item shows one hold: the operator's comes first, then what holds new work, then what it
-//! lacks, then the caps.
+//! lacks, then a trouble, then the caps.
 
 use std::collections::{HashMap, HashSet};
+use std::rc::Rc;
 
 use super::budget::Budgets;
 use super::{Facts, dependencies, mode_of};
@@ -13,6 +14,7 @@ use crate::model::hold::{Hold, HoldReason, Pause};
 use crate::model::id::ItemId;
 use crate::model::item::{Item, State};
 use crate::model::time::Time;
+use crate::model::trouble::Trouble;
 
 /// What is in use against each cap, and what each item waits for.
 #[derive(Default)]
@@ -30,6 +32,10 @@ pub struct Load {
     pub blockages: HashMap<ItemId, String>,
     /// What each item lacks: an agent, a budget, a sound base.
     pub lacks: HashMap<ItemId, HoldReason>,
+    /// The troubles of what each item needs.
+    pub troubles: HashMap<ItemId, Vec<Rc<Trouble>>>,
+    /// Those that an item ahead in the queue is about to probe.
+    pub being_probed: Vec<Rc<Trouble>>,
     /// Items that `go` was asked for by name, since the pause began.
     pub exempt_from_pause: HashSet<ItemId>,
 }
@@ -66,6 +72,9 @@ impl Load {
             if let Some(lack) = lack_of(config, facts, item, mode) {
                 load.lacks.insert(item.id, lack);
             }
+            if !facts.troubles.is_empty() {
+                load.troubles.insert(item.id, troubles_of(config, facts, item, mode));
+            }
             if let (Some(run), Some(pause)) = (live_run, &facts.pause)
                 && was_named_since(pause, run, item)
             {
@@ -75,17 +84,35 @@ impl Load {
         load
     }
 
-    /// What holds a start that is not new work: a fix, a resume or a restart.
+    /// What holds a resume or a restart. No trouble does: a person may always try.
     pub fn hold_on_going_on(&self, item: &Item) -> Option<HoldReason> {
-        self.operators_hold(item).or_else(|| self.cap_hold(item))
+        self.operators_hold(item).or_else(|| self.lack(item)).or_else(|| self.cap_hold(item))
     }
 
-    /// What holds a queued item.
-    pub fn hold_in_queue(&self, item: &Item) -> Option<HoldReason> {
+    /// What holds the fix of a pull request, which is no new work.
+    pub fn hold_on_fix(&self, item: &Item) -> Option<HoldReason> {
+        self.hold_on_going_on(item).or_else(|| Some(self.trouble_that_stops(item)?.hold()))
+    }
+
+    /// What holds a queued item whatever its troubles and the caps.
+    pub fn own_hold(&self, item: &Item) -> Option<HoldReason> {
         self.operators_hold(item)
             .or_else(|| blocked_delivery(item))
             .or_else(|| self.hold_on_new_work(item))
-            .or_else(|| self.cap_hold(item))
+            .or_else(|| self.lack(item))
+    }
+
+    /// If the item starts, it is the probe of all of these.
+    pub fn troubles_of(&self, item: &Item) -> &[Rc<Trouble>] {
+        self.troubles.get(&item.id).map_or(&[], Vec::as_slice)
+    }
+
+    /// The first of its troubles that it may not probe now.
+    pub fn trouble_that_stops(&self, item: &Item) -> Option<&Rc<Trouble>> {
+        self.troubles_of(item).iter().find(|trouble| {
+            let is_taken = self.being_probed.iter().any(|taken| taken.subject == trouble.subject);
+            is_taken || !trouble.admits(item.id, self.now)
+        })
     }
 
     /// Counts the item as running, for the sake of those behind it.
@@ -94,6 +121,11 @@ impl Load {
         let repo = self.repos.entry(item.repo_key.clone()).or_default();
         repo.running += 1;
         repo.unmerged = Some(item.to_string());
+        self.being_probed.extend(self.troubles_of(item).to_vec());
+    }
+
+    fn lack(&self, item: &Item) -> Option<HoldReason> {
+        self.lacks.get(&item.id).cloned()
     }
 
     fn operators_hold(&self, item: &Item) -> Option<HoldReason> {
@@ -137,10 +169,7 @@ impl Load {
         None
     }
 
-    fn cap_hold(&self, item: &Item) -> Option<HoldReason> {
-        if let Some(lack) = self.lacks.get(&item.id) {
-            return Some(lack.clone());
-        }
+    pub fn cap_hold(&self, item: &Item) -> Option<HoldReason> {
         if self.running >= self.cap {
             return Some(Hold::GlobalCap.because(format!(
                 "{} of {} sessions are in use (max_concurrent_sessions)",
@@ -214,6 +243,12 @@ fn was_named_since(pause: &Pause, run: &RunMembership, item: &Item) -> bool {
     }
 }
 
+fn troubles_of(config: &Config, facts: &Facts, item: &Item, mode: Mode) -> Vec<Rc<Trouble>> {
+    let agents = facts.agents.awaited_by(config, item, mode);
+    let is_needed = |trouble: &&Rc<Trouble>| trouble.subject.is_needed_by(item, mode, &agents);
+    facts.troubles.iter().filter(is_needed).cloned().collect()
+}
+
 /// What holds an item for want of trust, a sound base, money or an agent.
 fn lack_of(config: &Config, facts: &Facts, item: &Item, mode: Mode) -> Option<HoldReason> {
     if mode == Mode::Unattended
@@ -254,7 +289,7 @@ mod tests {
     fn the_operators_hold_comes_first_and_work_under_way_is_not_new() {
         let mut item = Item { held: true, listed: false, ..Item::default() };
         let mut load = Load { paused: true, running: 1, cap: 1, ..Load::default() };
-        let hold = |load: &Load, item: &Item| load.hold_in_queue(item).map(|held| held.hold);
+        let hold = |load: &Load, item: &Item| load.place(item.clone()).hold.map(|held| held.hold);
 
         assert_eq!(hold(&load, &item), Some(Hold::Paused));
         load.exempt_from_pause.insert(item.id);

@@ -11,6 +11,7 @@ pub mod queue;
 pub mod verbs;
 
 use std::collections::{HashMap, HashSet};
+use std::rc::Rc;
 
 use self::agents::AgentLoad;
 use self::budget::Spending;
@@ -19,6 +20,7 @@ use crate::model::hold::Pause;
 use crate::model::id::RunId;
 use crate::model::item::Item;
 use crate::model::time::Time;
+use crate::model::trouble::Trouble;
 
 /// All that bears on starting some items, at one moment and one effect level.
 #[derive(Default)]
@@ -40,6 +42,7 @@ pub struct Facts {
     /// The keys of those dependencies whose own items are done.
     pub done: HashSet<String>,
     pub agents: AgentLoad,
+    pub troubles: Vec<Rc<Trouble>>,
     pub spending: Spending,
 }
 

@@ -4,37 +4,66 @@
 
 use std::cmp::Reverse;
 use std::collections::{HashMap, VecDeque};
+use std::rc::Rc;
 
 use super::load::Load;
 use crate::model::hold::{Hold, HoldReason, Order};
 use crate::model::item::{Item, Turn};
+use crate::model::trouble::{PROBES_REMEMBERED, Trouble};
 
 /// An item in the queue.
 pub struct Place {
     pub item: Item,
     pub hold: Option<HoldReason>,
-    /// An item that shows why its last start failed is still tried again once its delay is over.
+    /// It may although it shows a hold: as the probe of its troubles, or once the delay after its
+    /// last start is over.
     pub may_start: bool,
+    /// The troubles that it waits behind.
+    pub troubles: Vec<Rc<Trouble>>,
 }
 
 impl Load {
     pub fn place(&self, item: Item) -> Place {
         // Only reconcile finds that another machine has let go.
         if item.is_set_back_by(Hold::ClaimedElsewhere) {
-            return Place { hold: item.setback.clone(), may_start: false, item };
+            return Place {
+                hold: item.setback.clone(),
+                may_start: false,
+                troubles: Vec::new(),
+                item,
+            };
         }
-        if let Some(hold) = self.hold_in_queue(&item) {
-            return Place { hold: Some(hold), may_start: false, item };
+        let mut troubles = self.troubles_of(&item).to_vec();
+        if let Some(hold) = self.own_hold(&item) {
+            if hold.hold != Hold::NoAgent {
+                troubles.clear();
+            }
+            return Place { hold: Some(hold), may_start: false, troubles, item };
         }
-        Place { hold: item.setback.clone(), may_start: item.start_delay.is_over(self.now), item }
+        let stopper = self.trouble_that_stops(&item);
+        let cap_hold = self.cap_hold(&item);
+        let may_start =
+            stopper.is_none() && cap_hold.is_none() && item.start_delay.is_over(self.now);
+        let trouble_hold = stopper.or(troubles.first()).map(|trouble| trouble.hold());
+        let hold = trouble_hold.or(cap_hold).or_else(|| item.setback.clone());
+        Place { hold, may_start, troubles, item }
     }
 
     /// At most how many items could start that are like this one, whatever they depend on.
     pub fn room_for_the_like_of(&mut self, item: &Item) -> usize {
         let blockage = self.blockages.remove_entry(&item.id);
-        let is_held = self.hold_in_queue(item).is_some();
+        let own_hold = self.own_hold(item).map(|held| held.hold);
         self.blockages.extend(blockage);
-        if is_held {
+        let troubles = self.troubles_of(item);
+        if self.cap_hold(item).is_some() {
+            return 0;
+        }
+        if !troubles.is_empty() && own_hold.is_none_or(|hold| hold == Hold::NoAgent) {
+            // Those that have met a trouble may have to let another probe it.
+            let is_due = troubles.iter().any(|trouble| trouble.wants_a_probe(self.now));
+            return if is_due { PROBES_REMEMBERED } else { 0 };
+        }
+        if own_hold.is_some() {
             return 0;
         }
         let repo = self.repos.get(&item.repo_key);
@@ -58,7 +87,8 @@ impl Load {
         let mut places = Vec::new();
         for item in self.arrange(ready, turns, order) {
             let place = self.place(item);
-            if place.hold.is_none() {
+            let is_probe = place.may_start && !place.troubles.is_empty();
+            if place.hold.is_none() || is_probe {
                 self.take_slot(&place.item);
             }
             places.push(place);

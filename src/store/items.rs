@@ -127,6 +127,13 @@ impl Store {
         self.query(sql, [self.level.name()], |row| Ok(row.get(0)?))
     }
 
+    /// This level's items that are being prepared, or are running.
+    pub fn ids_at_work(&self) -> Result<Vec<ItemId>> {
+        let sql =
+            "SELECT id FROM work_items WHERE state IN ('dispatching', 'active') AND level = ?";
+        self.query(sql, [self.level.name()], |row| Ok(ItemId(row.get(0)?)))
+    }
+
     /// Items of every level that this machine has claimed on their remote.
     pub fn claimed_items(&self) -> Result<Vec<Item>> {
         self.select_items("WHERE claim IS NOT NULL ORDER BY id", [])

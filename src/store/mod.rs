@@ -20,6 +20,7 @@ mod queue;
 mod repos;
 pub mod rescues;
 pub mod sessions;
+mod troubles;
 mod unreadable;
 
 use std::cell::RefCell;

@@ -10,14 +10,16 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::table::with_unknown_keys;
+use super::troubles::Suspension;
 use super::unreadable::Unreadable;
 use super::{Store, unless_unreadable};
-use crate::model::build::blame::{Breaker, Suspension};
+use crate::model::build::blame::Breaker;
 use crate::model::fleet::{Machine, SyncStatus};
 use crate::model::hold::Pause;
 use crate::model::level::Level;
 use crate::model::notes::*;
 use crate::model::repo::PushRemote;
+use crate::model::trouble::{Streak, Trouble};
 
 pub enum Scope {
     OneLevel,
@@ -64,17 +66,14 @@ notes! {
     ProbeCursor: SingleNote "probe/*" OneLevel;
     ProbeDigests: SingleNote "probe/seen" OneLevel;
     LabelsCountFrom: SingleNote "poll/labels-count-from" OneLevel;
-    FollowBackoff: SingleNote "reconcile/backoff" OneLevel;
     TrelloBoardChecked: SingleNote "trello/checked" OneLevel;
-    TrelloBackoff: SingleNote "trello-backoff/" OneLevel;
+    GoneWebhook: SingleNote "webhook/gone" OneLevel;
 
     // By repository.
     IssueCursor: KeyedNote "issues/" OneLevel;
     BacklogCursor: KeyedNote "backlog/" OneLevel;
     NoProjectBoard: KeyedNote "boardless/" OneLevel;
     KnownProjectBoard: KeyedNote "board-known/" OneLevel;
-    ProjectBoardProblem: KeyedNote "board-trouble/" OneLevel;
-    ProjectBoardBackoff: KeyedNote "board-backoff/" OneLevel;
     RedBase: KeyedNote "base/" OneLevel;
     CloneChecked: KeyedNote "clone/" OneLevel;
     WorktreesChecked: KeyedNote "worktrees/" EveryLevel;
@@ -82,6 +81,9 @@ notes! {
     PushRemote: KeyedNote "push-remote/" EveryLevel;
     // By tracker and repository.
     ReopenedItems: KeyedNote "reopened/" OneLevel;
+    // By subject, as in `remote/acme/shop`.
+    Trouble: KeyedNote "trouble/" OneLevel;
+    Streak: KeyedNote "streak/" OneLevel;
     // By agent.
     Suspension: KeyedNote "suspension/" EveryLevel;
     // By pull request, as in `acme/shop#7`.
@@ -158,8 +160,10 @@ impl Store {
 
     /// Forgets all that any level has noted on this repository.
     pub fn forget_notes_on(&self, repo_key: &str) -> Result<()> {
-        let sql = "DELETE FROM notes WHERE substr(key, -length(?1)) = ?1";
-        self.execute(sql, [format!("/{repo_key}")])?;
+        // A trouble has an end of its own, which queues items and tells the user.
+        let sql = "DELETE FROM notes WHERE substr(key, -length(?1)) = ?1 \
+                   AND substr(key, instr(key, '/') + 1, length(?2)) != ?2";
+        self.execute(sql, [&format!("/{repo_key}"), Trouble::NAME])?;
         Ok(())
     }
 

@@ -201,3 +201,10 @@ pub fn size(path: &Path) -> io::Result<Option<u64>> {
     }
     Ok(Some(total))
 }
+
+/// The bytes that we may still write to the disk of a path, which need not exist yet. `None` if the
+/// file system does not say.
+pub fn free_space(path: &Path) -> Option<u64> {
+    let space = path.ancestors().find_map(|folder| fs2::statvfs(folder).ok())?;
+    (space.total_space() > 0).then(|| space.available_space())
+}

@@ -82,6 +82,10 @@ impl Process {
         found.ok_or_else(|| io::Error::other(format!("process {pid} is not in /proc")))
     }
 
+    pub fn is_from_earlier_boot(self) -> bool {
+        self.boot != *BOOT
+    }
+
     pub fn is_alive(self) -> bool {
         stat(self.pid).is_some_and(|now| now.process == self && !now.ended)
     }

@@ -5,6 +5,7 @@ use serde::Serialize;
 
 use super::View;
 use crate::model::time::Time;
+use crate::model::trouble::Scope;
 use crate::ops::queue;
 
 names! { AgentHealth { Ok = "ok", Suspended = "suspended", Missing = "missing" } }
@@ -24,16 +25,17 @@ pub struct AgentView {
 
 impl View<'_> {
     pub fn agents(&self) -> Result<Vec<AgentView>> {
-        let suspended = queue::agent_load(self.ctx)?.suspended;
+        let mut troubles = self.troubles()?;
+        troubles.retain(|trouble| trouble.scope == Scope::Agent);
         let sessions = queue::sessions_by_agent(self.ctx)?;
         let mut agents = Vec::new();
         for spec in self.config.all_agents() {
-            let suspension = suspended.get(&spec.name);
+            let suspension = troubles.iter().find(|trouble| trouble.name == spec.name);
             let (health, reason) =
                 match (suspension, self.ctx.ports.spawner().locate_agent(None, &spec)) {
                     (Some(suspension), _) => (
                         AgentHealth::Suspended,
-                        Some(format!("{}: {}", suspension.cause, suspension.reason)),
+                        Some(format!("{}: {}", suspension.cause, suspension.message)),
                     ),
                     (None, Err(reason)) => (AgentHealth::Missing, Some(reason)),
                     (None, Ok(_)) => (AgentHealth::Ok, None),
@@ -41,7 +43,7 @@ impl View<'_> {
             agents.push(AgentView {
                 health,
                 reason,
-                suspended_until: suspension.map(|suspension| suspension.until),
+                suspended_until: suspension.map(|suspension| suspension.next_try),
                 sessions: sessions.get(&spec.name).copied().unwrap_or(0),
                 max_sessions: spec.section.max_sessions.as_deref().copied(),
                 name: spec.name,

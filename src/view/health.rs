@@ -6,6 +6,7 @@ use super::View;
 use crate::model::health::{Health, Heartbeat, Pass, Vitals};
 use crate::model::names::Named;
 use crate::model::time::Time;
+use crate::ops::trouble;
 use crate::sys::files;
 use crate::sys::lock::Lock;
 
@@ -26,6 +27,7 @@ impl View<'_> {
             oldest_pass: passes.into_iter().min_by_key(|(_, since)| *since),
             max_age: *self.config.health.max_age_seconds,
             now: Time::now(),
+            troubles: trouble::known(self.ctx)?,
         };
         Ok(vitals.judge())
     }

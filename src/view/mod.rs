@@ -15,6 +15,7 @@ pub mod repos;
 pub mod session;
 
 pub mod status;
+pub mod troubles;
 pub mod watch;
 pub mod why;
 pub mod worktrees;

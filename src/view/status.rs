@@ -5,14 +5,15 @@ use serde::Serialize;
 
 use super::View;
 use super::item::ItemView;
+use super::troubles::TroubleView;
 use crate::model::health::Health;
 use crate::model::hold::Hold;
 use crate::model::hold::HoldReason;
 use crate::model::item::{Item, State};
 use crate::model::level::Level;
 use crate::model::names::Named;
-use crate::model::notes::ProjectBoardProblem;
 use crate::model::time::{DAY, Time};
+use crate::model::trouble::Part;
 use crate::ops::queue;
 use crate::store::unless_unreadable;
 
@@ -39,7 +40,8 @@ pub struct Status {
     pub effect_level: Level,
     pub anomalies: usize,
     pub health: Health,
-    /// What else the user should know, such as a board that is not being followed.
+    pub troubles: Vec<TroubleView>,
+    /// Those of the troubles that are about project boards, a sentence each.
     pub notices: Vec<String>,
     pub items: Vec<ItemView>,
 }
@@ -69,20 +71,6 @@ impl ItemView {
 }
 
 impl View<'_> {
-    fn notices(&self, items: &[ItemView]) -> Result<Vec<String>> {
-        let is_queued = |key: &String| {
-            items.iter().any(|item| item.repo_key == *key && !item.state.is_finished())
-        };
-        let mut notices = Vec::new();
-        for (key, ProjectBoardProblem(problem)) in self.store.notes()? {
-            if is_queued(&key) {
-                notices.push(format!("The project board of {key}: {problem}."));
-            }
-        }
-        notices.sort();
-        Ok(notices)
-    }
-
     /// Finished items whose sessions are still open.
     pub fn lingering(&self) -> Result<Vec<ItemView>> {
         let mut lingering = Vec::new();
@@ -98,6 +86,8 @@ impl View<'_> {
         self.store.report_unknown_states()?;
         let items = self.store.read(|| self.items(selection))?;
         let pause = self.pause()?;
+        let troubles = self.troubles()?;
+        let of_boards = troubles.iter().filter(|trouble| trouble.subject.part == Part::Board);
         Ok(Status {
             paused: pause.is_some(),
             pause_reason: pause.map(|pause| pause.reason),
@@ -105,7 +95,8 @@ impl View<'_> {
             // Counted after the items, since one that cannot be read adds an anomaly.
             anomalies: self.anomalies(false)?.len(),
             health: self.health()?,
-            notices: self.notices(&items)?,
+            notices: of_boards.map(|it| format!("{}: {}.", it.name, it.message)).collect(),
+            troubles,
             items,
         })
     }

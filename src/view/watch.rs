@@ -128,7 +128,7 @@ impl View<'_> {
         if self.is_in_live_run(item)? {
             return Ok(true);
         }
-        Ok(self.health()?.healthy && self.hold_of(item)?.is_none())
+        Ok(self.health()?.is_running() && self.hold_of(item)?.is_none())
     }
 
     /// Whether it is in a run that a `go` still drives.

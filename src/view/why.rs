@@ -31,7 +31,7 @@ fn verb_for_hold(hold: Hold, item: &ItemView) -> String {
         Hold::WaitForMerge | Hold::BlockedBy | Hold::BaseRed => format!("status --repo {repo}"),
         Hold::ReviewCap => "status --state awaiting_review".into(),
         Hold::OffColumn => "poll --all".into(),
-        Hold::Unreachable | Hold::NoAgent => "doctor".into(),
+        Hold::Unreachable | Hold::NoAgent | Hold::Trouble => "doctor".into(),
         // It sees that the way is clear.
         Hold::DeliveryBlocked => "reconcile".into(),
         Hold::Budget => "report cost".into(),

@@ -19,7 +19,7 @@ use crate::cli::verb::{Opt, flag, option};
 use crate::model::build::run::{CombinedReview, Report};
 use crate::model::text;
 use crate::ops::build::race;
-use crate::ops::drive::go::{self, Scope};
+use crate::ops::drive::go::{self, Outcome, Scope};
 use crate::ports::systemd;
 use crate::sys::{env, process};
 
@@ -41,7 +41,8 @@ pub fn go(call: &Call) -> Result<Reply> {
         return detach();
     }
     let ctx = call.open()?;
-    let (report, was_interrupted) = go::go(&ctx, &scope, &mut RunLines::new(is_detached))?;
+    let Outcome { report, was_interrupted, needs_person } =
+        go::go(&ctx, &scope, &mut RunLines::new(is_detached))?;
     let code = Reply::of(&ctx)?.code;
     let mut text = summary(&report);
     if was_interrupted {
@@ -49,7 +50,7 @@ pub fn go(call: &Call) -> Result<Reply> {
                  them.\n";
     }
     let reply = Reply { code, ..Reply::new(document(&report), text)? };
-    Ok(reply.failing_check(report.has_failed()))
+    Ok(reply.failing_check(report.has_failed() || needs_person))
 }
 
 fn scope(call: &Call) -> Result<Scope<'_>> {

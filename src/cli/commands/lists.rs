@@ -1,5 +1,7 @@
 //! The verbs that list things other than items: repositories, agents, anomalies and Trello cards.
 
+use std::collections::BTreeSet;
+
 use anyhow::Result;
 use serde_json::json;
 
@@ -20,8 +22,9 @@ pub fn repos(call: &Call) -> Result<Reply> {
     let repos = call.view(&call.open()?).repos()?;
     let rows = repos.iter().map(|repo| {
         let held = if repo.held { " (held)" } else { "" };
+        let trouble = if repo.troubles.is_empty() { "" } else { " (in trouble)" };
         vec![
-            format!("{}{held}", repo.repo_key),
+            format!("{}{held}{trouble}", repo.repo_key),
             repo.base_ref.clone(),
             repo.agent.clone(),
             repo.mode.to_string(),
@@ -35,7 +38,10 @@ pub fn repos(call: &Call) -> Result<Reply> {
         rows,
         "No repositories. `robot-army onboard` adds one.",
     );
-    Reply::new(json!({"repos": repos}), text)
+    let lines: BTreeSet<&String> =
+        repos.iter().flat_map(|repo| &repo.troubles).map(|trouble| &trouble.line).collect();
+    let banner: String = lines.iter().map(|line| paint(line, Style::Yellow) + "\n").collect();
+    Reply::new(json!({"repos": repos}), banner + &text)
 }
 
 pub fn agents(call: &Call) -> Result<Reply> {

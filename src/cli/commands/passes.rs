@@ -93,3 +93,8 @@ pub fn sync_records(call: &Call) -> Result<Reply> {
     output::release_parent();
     run_pass(call, |ctx| ops::records::sync(ctx, &View::of(ctx).this_machine()?))
 }
+
+pub fn stand_in(call: &Call) -> Result<Reply> {
+    output::release_parent();
+    run_pass(call, passes::stand_in)
+}

@@ -37,6 +37,8 @@ pub fn status(call: &Call) -> Result<Reply> {
         text += &listing(&status.items);
     } else if is_narrowed {
         text += "No items match.\n";
+    } else if status.troubles.iter().any(|trouble| trouble.subject.part.finds_work()) {
+        text += "No items are known, and new ones cannot be looked for.\n";
     } else {
         text += "No items. Label an issue or commit a Todo row, then run `robot-army run`.\n";
     }
@@ -55,7 +57,7 @@ pub fn status(call: &Call) -> Result<Reply> {
 }
 
 fn banner(status: &Status) -> String {
-    let mut notices = Vec::new();
+    let mut notices: Vec<String> = status.troubles.iter().map(|it| it.line.clone()).collect();
     if let Some(reason) = &status.pause_reason {
         notices.push(format!("Dispatch is paused: {reason}. `robot-army unpause` lifts that."));
     }
@@ -64,14 +66,13 @@ fn banner(status: &Status) -> String {
         notices.push(format!("The effect level is {level}; --include-simulated shows its items."));
     }
     let has_open_items = status.items.iter().any(|item| !item.state.is_finished());
-    if !status.health.healthy && has_open_items {
+    if !status.health.is_running() && has_open_items {
         notices.push(format!("Nothing is being dispatched: {}.", status.health.reason));
     }
     if status.anomalies > 0 {
         notices
             .push(format!("Anomalies: {}. `robot-army anomalies` lists them.", status.anomalies));
     }
-    notices.extend_from_slice(&status.notices);
     notices.iter().map(|notice| paint(&text::one_line(notice), Style::Yellow) + "\n").collect()
 }
 

@@ -12,7 +12,7 @@ use crate::model::item::State;
 use crate::model::text;
 use crate::ops::control;
 use crate::view::item::ItemView;
-use crate::view::status::Selection;
+use crate::view::status::{Selection, Status};
 use crate::view::why::Why;
 
 pub const NOTIFY: Opt = flag("notify", "Send a notification unless all is well");
@@ -24,14 +24,14 @@ pub fn why(call: &Call) -> Result<Reply> {
         let why = view.detail(call.item(&ctx)?.id)?.item.why();
         return Reply::new(&why, why_lines(&why));
     }
-    let items = view.status(&Selection::default())?.items;
+    let Status { items, troubles, .. } = view.status(&Selection::default())?;
     let whys: Vec<Why> = items.iter().filter(|item| is_idle(item)).map(ItemView::why).collect();
-    let text = if whys.is_empty() {
-        "Nothing is waiting.\n".into()
-    } else {
-        whys.iter().map(why_lines).collect()
-    };
-    Reply::new(json!({"items": whys}), text)
+    let mut text: String = troubles.iter().map(|trouble| format!("{}\n", trouble.line)).collect();
+    text.extend(whys.iter().map(why_lines));
+    if text.is_empty() {
+        text = "Nothing is waiting.\n".into();
+    }
+    Reply::new(json!({"items": whys, "troubles": troubles}), text)
 }
 
 /// Whether the item is unfinished, and no agent is at work on it.

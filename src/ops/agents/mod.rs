@@ -3,7 +3,6 @@
 
 mod review;
 
-use std::fmt;
 use std::io::{self, Write};
 use std::path::Path;
 use std::time::{Duration, Instant};
@@ -14,7 +13,7 @@ use serde_json::json;
 pub use self::review::{ReviewRequest, Reviewed, review_at_base};
 use super::Ctx;
 use super::runs::{self, CallEvent};
-use super::trouble::breaker;
+use super::trouble::{self, streak};
 use crate::audit::Record;
 use crate::config::AgentSpec;
 use crate::model::build::Role;
@@ -22,6 +21,7 @@ use crate::model::build::cycle::{AgentCall, CallState};
 use crate::model::id::{CycleId, RunId};
 use crate::model::text;
 use crate::model::time::Time;
+use crate::model::trouble::{Blame, Cause, Part, Problem, Subject};
 use crate::ports::agent::headless::{CallResult, Output, ToolCall};
 use crate::ports::spawn::Workplace;
 use crate::sys::lock::Lock;
@@ -47,19 +47,22 @@ pub struct Called {
     record: AgentCall,
 }
 
-/// The work, as in `acme/shop#7 (item 3)`.
-impl fmt::Display for Caller<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{}#{}", self.place.repo.key, self.place.reference)?;
-        match self.place.item_id {
-            Some(id) => write!(f, " (item {id})"),
-            None => Ok(()),
-        }
+impl Called {
+    pub fn subject(&self) -> Subject {
+        Part::Agent.of(&self.record.agent)
+    }
+
+    /// How the call failed, if it did.
+    pub fn problem(&self) -> Option<Problem> {
+        let failure = self.result.failure.as_ref()?;
+        let problem = Problem::new(self.subject(), failure.cause, &failure.message);
+        Some(Problem { resets_at: failure.resets_at, ..problem })
     }
 }
 
 impl Caller<'_> {
-    /// Waits for a slot of the agent's. An agent that turns out to be of no use is suspended here.
+    /// Waits for a slot of the agent's. A failure that is plainly the agent's is raised as its
+    /// trouble here.
     pub fn call(&self, role: Role, agent: &str, prompt: &str) -> Result<Called> {
         let ctx = self.ctx;
         let spec = ctx.config.agent(agent, ctx.config.of(&self.place.repo.key));
@@ -88,13 +91,51 @@ impl Caller<'_> {
         ctx.store.save_call(&mut record)?;
         self.note_in_run(&spec, CallEvent::Ended)?;
         self.transcribe(&record, prompt, &result)?;
-        if let Some(failure) = &result.failure {
-            (self.show)(&format!("{agent} failed ({}): {}", failure.cause, failure.message));
-            if failure.cause.suspends() {
-                breaker::suspend(ctx, self, agent, failure)?;
+        let called = Called { result, record };
+        if let Some(problem) = called.problem() {
+            (self.show)(&format!("{agent} failed ({}): {problem}", problem.cause));
+            if problem.cause.blame() == Blame::Outside {
+                self.suspend(problem)?;
             }
+        } else if !called.result.was_denied {
+            self.note_success(&called)?;
         }
-        Ok(Called { result, record })
+        Ok(called)
+    }
+
+    /// Whether the agent has no trouble, or this call is to be the probe of it.
+    pub fn may_call(&self, agent: &str) -> Result<bool> {
+        trouble::may_work_with(self.ctx, &Part::Agent.of(agent), self.place.item_id)
+    }
+
+    /// The call shows that its agent works.
+    pub fn note_success(&self, called: &Called) -> Result<()> {
+        streak::note_success(self.ctx, &called.subject(), called.record.started_at)
+    }
+
+    fn suspend(&self, problem: Problem) -> Result<()> {
+        let ctx = self.ctx;
+        let subject = problem.subject.clone();
+        let mut detail = problem.for_the_log();
+        ctx.store.write(|| {
+            if problem.cause != Cause::UsageLimit {
+                ctx.log.event(Record::new("build.failure").with(detail.clone()))?;
+            }
+            trouble::raise(ctx, problem)?;
+            detail["until"] = json!(ctx.store.trouble(&subject)?.map(|trouble| trouble.next_try()));
+            ctx.log.event(Record::new("agent.suspended").entity("agent", subject.name).with(detail))
+        })
+    }
+
+    /// A probe may take an hour. That it uses a tool shows already that the agent can be reached.
+    fn note_tool_call(&self, agent: &str, began: Time) -> Result<()> {
+        let subject = Part::Agent.of(agent);
+        match self.ctx.store.trouble(&subject)? {
+            Some(trouble) if trouble.cause.blame() == Blame::Outside => {
+                streak::note_success(self.ctx, &subject, began)
+            }
+            _ => Ok(()),
+        }
     }
 
     /// Records that this call's answer is the one that counted. `result` is its word in reports.
@@ -123,7 +164,13 @@ impl Caller<'_> {
     fn run(&self, role: Role, spec: &AgentSpec, prompt: &str) -> Result<CallResult> {
         let record = Record::new("build.call").with(json!({"role": role, "agent": spec.name}));
         self.ctx.log.act(record, |detail| {
-            let show = &mut |output: Output| self.show_output(output);
+            let mut began = Some(Time::now());
+            let show = &mut |output: Output| {
+                if let Some(began) = began.take_if(|_| matches!(output, Output::ToolCall(_))) {
+                    self.note_tool_call(&spec.name, began).map_err(io::Error::other)?;
+                }
+                self.show_output(output)
+            };
             let spawner = self.ctx.ports.spawner();
             let result =
                 spawner.call_agent(self.place, self.session_id, role, spec, prompt, show)?;

@@ -73,7 +73,7 @@ fn first_verdict(caller: &Caller, request: &ReviewRequest) -> Result<Option<Revi
         ..Assignment::default()
     };
     for agent in queue::candidates(caller.ctx, work, Role::Review)? {
-        if queue::is_suspended(caller.ctx, &agent.name)? {
+        if !caller.may_call(&agent.name)? {
             continue;
         }
         let called = caller.call(Role::Review, &agent.name, request.prompt)?;

@@ -6,8 +6,8 @@ use anyhow::Result;
 use super::ending::Ending;
 use super::{PhaseResult, Pipeline};
 use crate::model::build::Role;
-use crate::model::build::blame::Cause;
 use crate::model::hold::Hold;
+use crate::model::trouble::{Blame, Cause, Part, Problem};
 use crate::ops::agents::Called;
 use crate::ops::integrity::leaks::{self, Snapshot};
 use crate::ops::queue;
@@ -42,22 +42,25 @@ impl Pipeline<'_> {
             if let Some(reason) = queue::overspend(self.ctx, &item.repo_key, Some(item.id))? {
                 return Err(Ending::Wait(Hold::Budget.because(reason)));
             }
-            if queue::is_suspended(self.ctx, &agent.name)? {
+            if !self.caller().may_call(&agent.name)? {
                 continue;
             }
             let called = self.call_and_check(role, &agent.name, prompt)?;
-            match &called.result.failure {
+            match called.problem() {
                 None => {
                     if let Some(content) = read(&called.result.answer) {
                         return Ok(Answer { agent, called, content });
                     }
                     let reason = format!("the answer of {} could not be read", agent.name);
-                    ending = Ending::OutsideFailure(Cause::UnreadableReview, reason);
+                    let subject = Part::Agent.of(&agent.name);
+                    ending =
+                        Ending::Problem(Problem::new(subject, Cause::UnreadableReview, reason));
                 }
-                Some(failure) if failure.cause.suspends() => {}
-                Some(failure) => {
-                    let reason = format!("{}: {}", agent.name, failure.message);
-                    ending = Ending::OutsideFailure(failure.cause, reason);
+                // It is the agent's trouble by now.
+                Some(problem) if problem.cause.blame() == Blame::Outside => {}
+                Some(problem) => {
+                    let message = format!("{}: {problem}", agent.name);
+                    ending = Ending::Problem(Problem { message, ..problem });
                     // A builder may have left work, which the next session takes up.
                     if role.builds() {
                         break;

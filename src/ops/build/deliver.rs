@@ -3,17 +3,12 @@
 
 use super::ending::Ending;
 use super::{PhaseResult, Pipeline};
-use crate::model::build::blame::Cause;
 use crate::model::build::{Complaint, ComplaintKind, Phase, Profile, ReviewPolicy};
-use crate::model::hold::Hold;
 use crate::model::item::change::BuildChange;
+use crate::model::trouble::{Cause, Part, Problem};
 use crate::ops::gate::{self, Inspection};
 use crate::ops::land::{self, Outcome, Request, Target};
-
-fn try_later(reason: String) -> Ending {
-    let reason = format!("its work is finished, and waits on its branch: {reason}");
-    Ending::Wait(Hold::Unreachable.because(reason))
-}
+use crate::ports::git;
 
 impl Pipeline<'_> {
     pub(super) fn gate(&mut self) -> PhaseResult {
@@ -77,10 +72,16 @@ impl Pipeline<'_> {
             Outcome::NeedsGating => Ok(Phase::Gating),
             Outcome::Overtaken => Ok(Phase::Pending),
             Outcome::Rejected(complaint) => self.send_back(complaint),
-            Outcome::Refused(why) => Err(Ending::OutsideFailure(Cause::Push, why)),
+            Outcome::Refused(why) => Err(self.undelivered(Cause::Push, &why)),
             Outcome::Blocked(obstacle, why) => Err(Ending::Blocked(obstacle, why)),
-            Outcome::NotNow(why) => Err(try_later(why)),
+            Outcome::NotNow(why) => Err(self.undelivered(git::cause_of(&why), &why)),
         }
+    }
+
+    fn undelivered(&self, cause: Cause, why: &str) -> Ending {
+        let subject = Part::Delivery.of(&self.workspace.repo.key);
+        let message = format!("finished work waits on its branch: {why}");
+        Ending::Problem(Problem::new(subject, cause, message))
     }
 
     /// Brings the worktree up to its pull request's head, then rebases it or hands it to the agent.
@@ -90,7 +91,7 @@ impl Pipeline<'_> {
         let git = workspace.git.clone();
         let own = git.at_push_remote();
         for (remote, branch) in [(&own, &*workspace.checkout.branch), (&git, workspace.base())] {
-            remote.fetch_quietly(branch).map_err(|error| try_later(format!("{error:#}")))?;
+            remote.fetch_quietly(branch)?;
         }
         let theirs = own.base_commit(&workspace.checkout.branch)?;
         match &workspace.item.build.pushed {

@@ -6,25 +6,29 @@ use serde_json::json;
 
 use super::Pipeline;
 use crate::audit::Record;
-use crate::model::build::blame::{Cause, Class};
+use crate::model::build::blame::Class;
 use crate::model::build::cycle::Outcome;
 use crate::model::build::verdict::Story;
 use crate::model::build::{Complaint, ComplaintKind, MOST_SPLITS, Obstacle, Phase};
 use crate::model::fault::{Code, Fault};
-use crate::model::hold::{Hold, HoldReason};
+use crate::model::hold::HoldReason;
 use crate::model::item::State;
 use crate::model::item::change::BuildChange;
 use crate::model::message::NoticeKind;
 use crate::model::names::Named;
 use crate::model::text;
 use crate::model::time::Time;
+use crate::model::trouble::{Blame, Cause, Part, Problem};
 use crate::ops::intake::made;
 use crate::ops::integrity::seal;
 use crate::ops::land::{self, Landed};
-use crate::ops::trouble::breaker;
+use crate::ops::trouble::streak::{self, Verdict};
+use crate::ops::trouble::{self, breaker, disk};
 use crate::ops::{lifecycle, runs};
 
 const EVIDENCE_IN_A_REASON: usize = 600;
+/// An item that alone meets this many problems in a row is their cause.
+const MOST_PROBLEMS: usize = 3;
 
 pub enum Ending {
     Landed(Landed),
@@ -32,8 +36,10 @@ pub enum Ending {
     Strike(Complaint),
     /// The builder finds it too big.
     Split(Vec<Story>),
-    /// A failure that is not the item's. Its work is kept, and it is tried again.
-    OutsideFailure(Cause, String),
+    /// A failure that may not be the item's. Its work is kept, and it is tried again.
+    Problem(Problem),
+    /// The same, in our own share of the work.
+    Error(anyhow::Error),
     /// Nothing has failed, but it cannot go on yet.
     Wait(HoldReason),
     /// Its work is finished, and cannot land until the user acts.
@@ -48,7 +54,7 @@ impl<E: Into<anyhow::Error>> From<E> for Ending {
             Some(fault) if fault.cause == Code::Compromised => {
                 Ending::Compromised(fault.message.clone())
             }
-            _ => Ending::OutsideFailure(Cause::Internal, format!("{error:#}")),
+            _ => Ending::Error(error),
         }
     }
 }
@@ -104,9 +110,13 @@ impl Pipeline<'_> {
     }
 
     fn conclude(&mut self, ending: Ending, failed_tip: Option<String>) -> Result<Conclusion> {
-        let is_over =
-            !matches!(ending, Ending::OutsideFailure(..) | Ending::Wait(_) | Ending::Blocked(..));
+        let pipeline = Part::Pipeline.of(&self.workspace.repo.key);
+        let is_over = matches!(
+            ending,
+            Ending::Landed(_) | Ending::Strike(_) | Ending::Split(_) | Ending::Compromised(_)
+        );
         if is_over {
+            streak::note_success(self.ctx, &pipeline, self.started_at)?;
             self.workspace.change_item(BuildChange::AttemptEnded { failed_tip })?;
         }
         match ending {
@@ -114,8 +124,10 @@ impl Pipeline<'_> {
             Ending::Strike(complaint) if self.is_follow_up() => self.fix_failed(&complaint),
             Ending::Strike(complaint) => self.struck(complaint),
             Ending::Split(stories) => self.split(&stories),
-            Ending::OutsideFailure(cause, reason) => self.failed_from_outside(cause, &reason),
-            Ending::Wait(wait) => self.wait(wait),
+            Ending::Problem(problem) => self.met(problem),
+            Ending::Error(error) => self.met(Problem::of(&error, pipeline, Cause::Internal)),
+            // The queue works out its hold afresh.
+            Ending::Wait(wait) => Ok(self.queued_again(Phase::Paused, wait.reason)),
             Ending::Blocked(obstacle, why) => self.blocked(obstacle, &why),
             Ending::Compromised(reason) => self.compromised(reason),
         }
@@ -129,6 +141,7 @@ impl Pipeline<'_> {
         self.close_cycle(outcome, None)?;
         self.workspace.change_item(BuildChange::Succeeded)?;
         breaker::count_delivery(self.ctx)?;
+        trouble::lift(self.ctx, &Part::Delivery.of(&self.workspace.repo.key))?;
         let (state, reason) = land::record(self.ctx, &self.workspace.item, landed)?;
         Ok(Conclusion { state, phase, reason })
     }
@@ -181,24 +194,41 @@ impl Pipeline<'_> {
         Ok(self.queued_again(Phase::Blocked, reason))
     }
 
-    fn failed_from_outside(&mut self, cause: Cause, why: &str) -> Result<Conclusion> {
+    /// Behind a trouble the attempt simply waits, and its cycle stays open.
+    fn met(&mut self, problem: Problem) -> Result<Conclusion> {
+        let ctx = self.ctx;
+        let problem = disk::explaining(ctx, &self.workspace.repo.key, &problem)?.unwrap_or(problem);
+        let Problem { cause, message, .. } = &problem;
         let class = cause.class();
+        ctx.log.event(Record::new("build.failure").with(problem.for_the_log()))?;
+        let reason = format!("it failed through no fault of its own ({class}, {cause}): {message}");
+        if streak::judge(ctx, &self.workspace.item, &problem)? == Verdict::Trouble {
+            return Ok(self.queued_again(Phase::Paused, reason));
+        }
+
         self.close_cycle(Outcome::Failed, Some((class, cause.name())))?;
         self.save()?;
         self.workspace.change_item(BuildChange::AttemptCarriedOver)?;
-        self.workspace.change_item(BuildChange::FailedFromOutside(None))?;
-        breaker::count_outside_failure(self.ctx, &self.caller(), cause, why)?;
-        let reason = format!("it failed through no fault of its own ({class}, {cause}): {why}");
-        Ok(self.queued_again(Phase::Paused, reason))
+        self.workspace.change_item(BuildChange::FailedFromOutside)?;
+        if self.workspace.item.build.outside_failures < MOST_PROBLEMS {
+            return Ok(self.queued_again(Phase::Paused, reason));
+        }
+        self.give_up_after(&problem)
     }
 
-    fn wait(&mut self, wait: HoldReason) -> Result<Conclusion> {
-        // The queue works out the other holds afresh each time.
-        if wait.hold == Hold::Unreachable {
-            let setback = wait.hold.because(self.ctx.log.scrub(&wait.reason));
-            self.workspace.change_item(BuildChange::FailedFromOutside(Some(setback)))?;
+    /// Its work stays in its worktree, for a retry to go on with.
+    fn give_up_after(&self, problem: &Problem) -> Result<Conclusion> {
+        let item = &self.workspace.item;
+        if problem.cause.blame() == Blame::Work {
+            breaker::count_failed_item(self.ctx, item)?;
+        } else {
+            streak::note_failed(self.ctx, item, &problem.subject)?;
         }
-        Ok(self.queued_again(Phase::Paused, wait.reason))
+        let Problem { cause, message, .. } = problem;
+        Ok(Conclusion::failed(format!(
+            "it has failed {MOST_PROBLEMS} times in a row ({cause}): {message}\n{}",
+            cause.remedy()
+        )))
     }
 
     fn blocked(&mut self, obstacle: Obstacle, why: &str) -> Result<Conclusion> {

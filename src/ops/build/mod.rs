@@ -43,6 +43,7 @@ struct Pipeline<'a> {
     attempt: Attempt,
     prompts: TaskPrompts,
     session_id: SessionId,
+    started_at: Time,
 }
 
 /// `show` is given a line for each thing that happens.
@@ -76,6 +77,7 @@ impl<'a> Pipeline<'a> {
             workspace,
             prompts: serde_json::from_slice(&prompts)?,
             session_id: session.id,
+            started_at: Time::now(),
         })
     }
 

@@ -8,12 +8,13 @@ use anyhow::Result;
 
 use super::ending::Ending;
 use super::{PhaseResult, Pipeline};
-use crate::model::build::blame::Cause;
 use crate::model::build::cycle::AgentCall;
 use crate::model::build::{Phase, Role};
+use crate::model::hold::Hold;
 use crate::model::id::ItemId;
 use crate::model::item::Checkout;
 use crate::model::names::Named;
+use crate::model::trouble::{Cause, Part, Problem};
 use crate::ops::workspace::destroy::{self, Target};
 use crate::ops::workspace::steps;
 use crate::ops::{Ctx, gate, queue};
@@ -71,8 +72,15 @@ impl Pipeline<'_> {
         let taken = self.take_first_with_work(winner.into_iter().chain(0..lanes))?;
         self.clear_lanes()?;
         if taken.is_none() && !self.has_any_lane_answered()? {
+            let Some(agent) = self.lane_agent(0)? else {
+                return Err(Ending::Wait(Hold::NoAgent.because("no agent can build now")));
+            };
             let reason = "every lane's agent failed";
-            return Err(Ending::OutsideFailure(Cause::AgentFailed, reason.into()));
+            return Err(Ending::Problem(Problem::new(
+                Part::Agent.of(agent),
+                Cause::AgentFailed,
+                reason,
+            )));
         }
         Ok(Phase::Gating)
     }
@@ -112,12 +120,15 @@ impl Pipeline<'_> {
         Checkout { path: own.path.with_file_name(name), branch, ..own.clone() }
     }
 
-    /// The builders that are not suspended take the lanes in turn.
+    /// The builders that have no trouble, or one that this item probes, take the lanes in turn.
     fn lane_agent(&self, number: usize) -> Result<Option<String>> {
         let agents = queue::agent_load(self.ctx)?;
-        let work = Assignment::of(&self.workspace.item);
+        let item = &self.workspace.item;
+        let work = Assignment::of(item);
         let mut builders = agents.candidates(&self.ctx.config, work, Role::Build);
-        builders.retain(|agent| !agents.is_suspended(&agent.name));
+        builders.retain(|agent| {
+            agents.trouble_of(&agent.name).is_none_or(|trouble| trouble.probe == Some(item.id))
+        });
         Ok(builders.into_iter().cycle().nth(number).map(|agent| agent.name))
     }
 

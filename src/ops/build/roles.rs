@@ -7,7 +7,6 @@ use serde_json::json;
 use super::ending::Ending;
 use super::{PhaseResult, Pipeline};
 use crate::audit::Record;
-use crate::model::build::blame::Cause;
 use crate::model::build::cycle::AgentCall;
 use crate::model::build::role_prompts::RolePrompts;
 use crate::model::build::verdict::{self, Decision, Verdict};
@@ -16,8 +15,9 @@ use crate::model::item::change::BuildChange;
 use crate::model::names::Named;
 use crate::model::prompt::{LONGEST_TEXT, escape_mentions};
 use crate::model::text;
+use crate::model::trouble::{Cause, Problem};
+use crate::ops::agents::Called;
 use crate::ops::runs;
-use crate::ports::agent::headless::CallResult;
 use crate::sys::random;
 
 impl Pipeline<'_> {
@@ -42,13 +42,20 @@ impl Pipeline<'_> {
         {
             return self.race(run.lanes);
         }
-        let result = self.have_built(Role::Build, &self.build_prompt()?)?;
-        if let Some(stories) = verdict::smaller_stories(&result.answer) {
+        let called = self.have_built(Role::Build, &self.build_prompt()?)?;
+        if let Some(stories) = verdict::smaller_stories(&called.result.answer) {
             return Err(Ending::Split(stories));
         }
-        if result.was_denied && self.workspace.change()?.paths.is_empty() {
-            let reason = "the agent was denied its tools, and changed nothing";
-            return Err(Ending::OutsideFailure(Cause::Permissions, reason.into()));
+        if called.result.was_denied {
+            if self.workspace.change()?.paths.is_empty() {
+                let reason = "the agent was denied its tools, and changed nothing";
+                return Err(Ending::Problem(Problem::new(
+                    called.subject(),
+                    Cause::Permissions,
+                    reason,
+                )));
+            }
+            self.caller().note_success(&called)?;
         }
         Ok(Phase::Gating)
     }
@@ -96,14 +103,14 @@ impl Pipeline<'_> {
     }
 
     /// Has a builder work, and commits what it leaves.
-    fn have_built(&mut self, role: Role, prompt: &str) -> PhaseResult<CallResult> {
+    fn have_built(&mut self, role: Role, prompt: &str) -> PhaseResult<Called> {
         let answer = self.ask(role, prompt, |_| Some(()))?;
         self.caller().accept(&answer.called, AgentCall::FINISHED)?;
         if self.workspace.item.build.builder.as_ref() != Some(&answer.agent.name) {
             self.change_builder(answer.agent.name)?;
         }
         self.workspace.commit_leftovers()?;
-        Ok(answer.called.result)
+        Ok(answer.called)
     }
 
     pub(super) fn change_builder(&mut self, agent: String) -> Result<()> {

@@ -17,6 +17,7 @@ use crate::model::fault::Code;
 use crate::model::item::change::CheckoutChange;
 use crate::model::item::{Checkout, CleanupState, Item, State};
 use crate::model::time::Time;
+use crate::model::trouble::Part;
 use crate::ports::Reach;
 use crate::ports::git::Destruction;
 
@@ -34,7 +35,9 @@ pub fn clean_up_done(ctx: &Ctx) -> Result<()> {
     }
     for item in ctx.store.items_on_disk()? {
         let is_due = item.cleanup.as_ref().is_none_or(|cleanup| cleanup.is_due(Time::now()));
-        if item.state == State::Done && item.level == ctx.store.level && is_due {
+        let is_wanted = item.state == State::Done && item.level == ctx.store.level && is_due;
+        // Only the remote can show that a branch is not the last copy.
+        if is_wanted && ctx.store.trouble(&Part::Remote.of(&item.repo_key))?.is_none() {
             ctx.for_item("cleanup.error", &item, |ctx| match consider(ctx, &item, Asker::Pass) {
                 Err(error) if Code::Busy.is_behind(&error) => Ok(()),
                 other => other,

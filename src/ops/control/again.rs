@@ -5,18 +5,18 @@ use anyhow::Result;
 use serde_json::json;
 
 use crate::audit::Record;
-use crate::model::build::blame::Suspension;
 use crate::model::fault::Code;
 use crate::model::hold::Hold;
 use crate::model::item::change::OperatorChange;
 use crate::model::item::{Item, Start, State};
 use crate::model::repo::Repo;
+use crate::model::trouble::{Scope, Trouble};
 use crate::ops::claims::{self, Taking};
 use crate::ops::integrity::{self, clones};
 use crate::ops::reopen::reopen;
 use crate::ops::start::{self, Outcome};
 use crate::ops::workspace::removal::{self, Force};
-use crate::ops::{Confirm, Ctx, Question, intake, lifecycle, outbox, sessions};
+use crate::ops::{Confirm, Ctx, Question, intake, lifecycle, outbox, sessions, trouble};
 use crate::schedule::verbs::Verb;
 
 /// Goes on with its conversation, in the worktree that it has.
@@ -130,13 +130,17 @@ pub fn pardon(ctx: &Ctx, item: &Item) -> Result<()> {
     })
 }
 
-/// Ends every suspension, and pardons every item that is queued or failed.
+/// Ends every agent's trouble, has the others tried at once, and pardons every item that is queued
+/// or failed.
 pub fn pardon_all(ctx: &Ctx) -> Result<()> {
-    for agent in ctx.store.notes::<Suspension>()?.keys() {
-        let record = Record::new("pardon").entity("agent", agent.as_str());
-        ctx.log.act(record, |_| ctx.store.delete_note_on::<Suspension>(agent))?;
-        ctx.tell(format!("{agent} is no longer suspended"));
+    for Trouble { subject, .. } in ctx.store.troubles()? {
+        if subject.part.scope() == Scope::Agent {
+            let record = Record::new("pardon").entity("agent", subject.name.as_str());
+            ctx.log.act(record, |_| trouble::end(ctx, &subject, "the operator pardoned it"))?;
+            ctx.tell(format!("{} is no longer suspended", subject.name));
+        }
     }
+    trouble::make_all_due(ctx)?;
     for item in ctx.store.items(&[State::Ready, State::Failed])? {
         if item.build.strikes > 0 {
             pardon(ctx, &item)?;
@@ -149,10 +153,7 @@ pub fn pardon_all(ctx: &Ctx) -> Result<()> {
 fn check_may_be_queued(ctx: &Ctx, item: &Item, verb: Verb) -> Result<()> {
     let record = |step: &str| Record::new(format!("{verb}.{step}")).item(item.id);
     let repo = refuse_if_blocked(ctx, record("blocked"), verified_repo(ctx, item))?;
-    let git = ctx.ports.git(&repo);
-    let base = ctx.config.base(&repo).0;
-    git.fetch(base)?;
-    let base_commit = git.base_commit(base)?;
+    let base_commit = integrity::fetch_base(ctx, &repo)?;
     refuse_if_blocked(ctx, record("blocked"), integrity::check_settings(ctx, &repo, &base_commit))?;
 
     let read = intake::read_task_of(ctx, &repo, item, &base_commit);
@@ -198,7 +199,10 @@ fn refuse_if_blocked<T>(ctx: &Ctx, record: Record, checked: Result<T>) -> Result
 
 fn requeue(ctx: &Ctx, item: &Item, reason: &str) -> Result<()> {
     ctx.store.write(|| {
-        if lifecycle::advance(ctx, item, State::Ready, reason)?.is_none() {
+        // The checks before this may have lifted the trouble that failed it, which queues it too.
+        let was_queued =
+            item.state == State::Failed && ctx.store.item(item.id)?.state == State::Ready;
+        if !was_queued && lifecycle::advance(ctx, item, State::Ready, reason)?.is_none() {
             refuse!(WrongState, "{item} changed meanwhile; see `robot-army why {}`", item.id);
         }
         ctx.store.change_item(item.id, OperatorChange::Requeued)?;

@@ -4,13 +4,24 @@ use anyhow::Result;
 use serde_json::json;
 
 use crate::audit::Record;
-use crate::model::health::Health;
+use crate::model::health::{Health, Verdict};
 use crate::model::message::{Channel, Message, Notice, NoticeKind};
+use crate::ops::trouble::notices;
 use crate::ops::{Ctx, lifecycle, outbox};
 
-/// A channel for which word of bad health still waits in the outbox gets no more.
 pub fn notify(ctx: &Ctx, health: &Health) -> Result<()> {
-    let mut channels = channels(ctx);
+    let channels = channels(ctx);
+    // A trouble that is stored is told of once, however often this is called.
+    notices::tell_all(ctx, NoticeKind::Health)?;
+    let is_told = health.verdict == Verdict::Trouble && !ctx.store.own_troubles()?.is_empty();
+    if !is_told {
+        tell_of_verdict(ctx, health, channels)?;
+    }
+    outbox::deliver_everywhere(ctx)
+}
+
+/// A channel for which word of bad health still waits in the outbox gets no more.
+fn tell_of_verdict(ctx: &Ctx, health: &Health, mut channels: Vec<Channel>) -> Result<()> {
     for entry in ctx.store.outbox()? {
         if let Message::Notice { channel: waiting, notice } = entry.message
             && notice.kind == NoticeKind::Health
@@ -26,7 +37,6 @@ pub fn notify(ctx: &Ctx, health: &Health) -> Result<()> {
             notice(ctx, &health.verdict.to_string(), &health.reason),
         )?;
     }
-    outbox::deliver_now(ctx)?;
     Ok(())
 }
 

@@ -4,6 +4,7 @@
 //! which keeps the ordinary dispatch away from its items. Their sessions are ordinary ones, and
 //! outlive it.
 
+use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
@@ -22,11 +23,11 @@ use crate::model::item::{Item, State};
 use crate::model::repo::Repo;
 use crate::model::text;
 use crate::model::time::Time;
+use crate::model::trouble::{Part, Trouble};
 use crate::ops::build::combined_review;
 use crate::ops::dispatch::{self, Preparer};
 use crate::ops::reconcile::blocked;
-use crate::ops::{Ctx, outbox, poll, queue, runs, sessions};
-use crate::ports::tracker::Depth;
+use crate::ops::{Ctx, outbox, queue, runs, sessions, trouble};
 use crate::schedule::queue::Place;
 use crate::store::anomalies::AnomalyKind;
 use crate::store::unless_unreadable;
@@ -47,12 +48,18 @@ pub trait Watcher {
     fn update(&mut self, ctx: &Ctx, run_id: &str, is_last: bool) -> Result<()>;
 }
 
-/// Gives the run's report, and whether it was interrupted with agents still at work.
-pub fn go(ctx: &Ctx, scope: &Scope, watcher: &mut dyn Watcher) -> Result<(Report, bool)> {
+pub struct Outcome {
+    pub report: Report,
+    /// It was told to stop, and agents may still be at work.
+    pub was_interrupted: bool,
+    /// It leaves work behind a trouble that needs a person.
+    pub needs_person: bool,
+}
+
+pub fn go(ctx: &Ctx, scope: &Scope, watcher: &mut dyn Watcher) -> Result<Outcome> {
     let mut repos = scope.repos(ctx)?;
-    let poll_lock = passes::wait_for_lock(ctx, Pass::Poll)?;
-    poll::poll(ctx, &repos, Depth::Everything)?;
-    drop(poll_lock);
+    trouble::make_all_due(ctx)?;
+    passes::poll_now(ctx, &repos)?;
     sessions::settle_all(ctx)?;
     blocked::settle_checkouts(ctx)?;
     blocked::check_all_now(ctx)?;
@@ -84,7 +91,9 @@ pub fn go(ctx: &Ctx, scope: &Scope, watcher: &mut dyn Watcher) -> Result<(Report
     })?;
     drop(signals);
 
-    note_queued(ctx, &run_id)?;
+    let mut queued = queue::all(ctx)?;
+    queued.retain(|place| place.item.is_in_run(&run_id));
+    note_queued(ctx, &run_id, &queued)?;
     let delivered = note_ended(ctx, &run_id)?;
     watcher.update(ctx, &run_id, true)?;
     if !was_interrupted {
@@ -97,13 +106,15 @@ pub fn go(ctx: &Ctx, scope: &Scope, watcher: &mut dyn Watcher) -> Result<(Report
     if !was_interrupted {
         passes::cleanup(ctx)?;
     }
-    warn_of_what_remains(ctx)?;
+    let troubles = troubles_ahead_of(&queued);
+    warn_of_what_remains(ctx, &troubles)?;
     let report = if runs::is_busy(ctx, &run_id)? {
         runs::read(ctx, &run_id)?.unwrap_or_default().summary()
     } else {
         runs::finish(ctx, &run_id)?
     };
-    Ok((report, was_interrupted))
+    let needs_person = troubles.iter().any(|trouble| trouble.cause.needs_person());
+    Ok(Outcome { report, was_interrupted, needs_person })
 }
 
 fn lock_repo(ctx: &Ctx, repo: &Repo) -> Result<Lock> {
@@ -155,6 +166,7 @@ fn drive(
             last_pass = Some(Instant::now());
             sessions::settle_all(ctx)?;
             blocked::check_all(ctx)?;
+            passes::probe_forges(ctx)?;
             let room = scope.room(started, start.elapsed());
             let lock = passes::wait_for_lock(ctx, Pass::Dispatch)?;
             let new = dispatch::start_of_run(ctx, run_id, room)?;
@@ -183,10 +195,6 @@ fn has_a_session_ended(ctx: &Ctx) -> Result<bool> {
 
 /// Whether any of the run's items is at work or, if `may_start`, is about to be.
 fn has_more(ctx: &Ctx, run_id: &RunId, may_start: bool) -> Result<bool> {
-    let is_near = |place: &Place| {
-        let is_free = place.hold.as_ref().is_none_or(|held| held.hold == Hold::Unreachable);
-        is_free && place.item.start_delay.length() <= LONGEST_WAIT
-    };
     ctx.store.read(|| {
         let sessions = ctx.store.open_sessions_with_items()?;
         if sessions.iter().any(|(_, item)| item.is_in_run(run_id)) || runs::is_busy(ctx, run_id)? {
@@ -196,11 +204,26 @@ fn has_more(ctx: &Ctx, run_id: &RunId, may_start: bool) -> Result<bool> {
     })
 }
 
+/// Whether the item starts, or is tried, within a few seconds.
+fn is_near(place: &Place) -> bool {
+    if place.troubles.is_empty() {
+        let is_free = place.hold.as_ref().is_none_or(|held| held.hold == Hold::Unreachable);
+        return is_free && place.item.start_delay.length() <= LONGEST_WAIT;
+    }
+    let may_pass = |trouble: &&Rc<Trouble>| {
+        let is_neglected = Time::now() > trouble.next_try() + 2 * LONGEST_WAIT;
+        !trouble.cause.needs_person() && trouble.wait() <= LONGEST_WAIT && !is_neglected
+    };
+    let (of_agents, others): (Vec<_>, Vec<_>) =
+        place.troubles.iter().partition(|trouble| trouble.subject.part == Part::Agent);
+    // One agent of several is enough.
+    others.iter().all(may_pass) && (of_agents.is_empty() || of_agents.iter().any(may_pass))
+}
+
 /// Notes in the run why each of its items that is still queued did not start.
-fn note_queued(ctx: &Ctx, run_id: &RunId) -> Result<()> {
-    let places = queue::all(ctx)?;
+fn note_queued(ctx: &Ctx, run_id: &RunId, queued: &[Place]) -> Result<()> {
     let mut phases = Vec::new();
-    for place in places.iter().filter(|place| place.item.is_in_run(run_id)) {
+    for place in queued {
         let (phase, reason) = match &place.hold {
             Some(held) if held.hold == Hold::BlockedBy => (Phase::Blocked, held.reason.as_str()),
             Some(held) => (Phase::Paused, held.reason.as_str()),
@@ -238,7 +261,25 @@ fn note_ended(ctx: &Ctx, run_id: &RunId) -> Result<Vec<Item>> {
     Ok(delivered)
 }
 
-fn warn_of_what_remains(ctx: &Ctx) -> Result<()> {
+/// Each trouble that one of these items waits behind, once.
+fn troubles_ahead_of(queued: &[Place]) -> Vec<&Trouble> {
+    let mut troubles: Vec<&Trouble> = Vec::new();
+    for trouble in queued.iter().flat_map(|place| &place.troubles) {
+        if !troubles.iter().any(|known| known.subject == trouble.subject) {
+            troubles.push(trouble);
+        }
+    }
+    troubles
+}
+
+fn warn_of_what_remains(ctx: &Ctx, troubles: &[&Trouble]) -> Result<()> {
+    for trouble in troubles {
+        ctx.warn(format!(
+            "work waits behind trouble with {}. {}",
+            trouble.summary(),
+            trouble.remedy
+        ));
+    }
     if let Some(pause) = ctx.store.pause()? {
         ctx.warn(format!("dispatch is paused: {}. `robot-army unpause` lifts that", pause.reason));
     }

@@ -20,6 +20,8 @@ use crate::sys::{env, files};
 
 /// How often ended sessions are looked for.
 const CHECK_EVERY: Duration = Duration::from_secs(1);
+/// How many copies of one pass may be waiting for answers at once.
+const MOST_COPIES: usize = 16;
 
 fn command(config: &Config, level: Level, pass: Pass) -> Result<Command> {
     let mut command = Command::new(env::sibling(&pass.binary())?);
@@ -55,11 +57,17 @@ pub fn once(config: &Config, level: Level, as_json: bool) -> Result<(u8, Value)>
     Ok((highest, documents))
 }
 
+struct Running {
+    pass: Pass,
+    child: Child,
+    since: Instant,
+}
+
 struct Scheduler<'a> {
     config: &'a Config,
     level: Level,
     log: Log,
-    children: Vec<(Pass, Child)>,
+    children: Vec<Running>,
     /// When each pass is next wanted, in the order of `Pass::ALL`.
     due: [Instant; 4],
     last_check: Instant,
@@ -131,16 +139,13 @@ impl Scheduler<'_> {
             }
         }
         for &pass in Pass::ALL {
-            // A dispatch that waits on a slow step has let go of its lock, so another may start.
-            let is_busy =
-                pass != Pass::Dispatch && self.children.iter().any(|(running, _)| *running == pass);
-            if now >= self.due[pass as usize] && !is_busy {
+            if now >= self.due[pass as usize] && self.may_start(pass) {
                 self.due[pass as usize] = now + self.config.period_of(pass);
                 let child = command(self.config, self.level, pass)?
                     .env(UNDER_RUN, "1")
                     .spawn()
                     .with_context(|| missing(pass))?;
-                self.children.push((pass, child));
+                self.children.push(Running { pass, child, since: now });
             }
         }
         if is_tick {
@@ -150,11 +155,26 @@ impl Scheduler<'_> {
         Ok(())
     }
 
+    /// A dispatch that waits on a slow step has let go of its lock, so another may always start.
+    /// Poll and reconcile get a second copy once they have been at work for a tick, which does what
+    /// the first has not locked.
+    fn may_start(&self, pass: Pass) -> bool {
+        let tick = *self.config.daemon.tick_seconds;
+        let copies: Vec<&Running> = self.children.iter().filter(|copy| copy.pass == pass).collect();
+        match pass {
+            Pass::Dispatch => true,
+            Pass::Cleanup => copies.is_empty(),
+            Pass::Poll | Pass::Reconcile => {
+                copies.len() < MOST_COPIES && copies.iter().all(|copy| copy.since.elapsed() >= tick)
+            }
+        }
+    }
+
     /// What a poll finds, or a reconcile frees, is acted on at once.
     fn reap(&mut self) -> Result<()> {
         for index in (0..self.children.len()).rev() {
-            let Some(status) = self.children[index].1.try_wait()? else { continue };
-            let (pass, _) = self.children.swap_remove(index);
+            let Some(status) = self.children[index].child.try_wait()? else { continue };
+            let pass = self.children.swap_remove(index).pass;
             let followers: &[Pass] = match pass {
                 Pass::Poll => &[Pass::Dispatch],
                 Pass::Reconcile => &[Pass::Dispatch, Pass::Cleanup],

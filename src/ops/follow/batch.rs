@@ -1,6 +1,6 @@
 //! The one batched question about all that is in flight, and the handing out of its answers.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 
@@ -10,13 +10,14 @@ use crate::config::Settings;
 use crate::model::build::Mode;
 use crate::model::card::Card;
 use crate::model::item::{Item, PullState, State};
-use crate::model::notes::{FollowBackoff, RedBase};
+use crate::model::notes::RedBase;
 use crate::model::repo::{ForgeName, PushRemote, Repo};
-use crate::model::time::Time;
+use crate::model::trouble::{Cause, Part, Problem};
 use crate::ops::intake::dependencies;
 use crate::ops::outbox::cards;
-use crate::ops::{Ctx, queue};
-use crate::ports::forge::{Answer, Progress, Query};
+use crate::ops::{Ctx, queue, trouble};
+use crate::ports::forge::{self, Answer, Progress, Query};
+use crate::ports::problem;
 use crate::store::Awaiting;
 
 const ACTION: &str = "reconcile.pull_requests_check";
@@ -66,17 +67,52 @@ pub fn follow_all(ctx: &Ctx) -> Result<()> {
 
 /// `None` if there is nothing to ask, if it is not the time to, or if asking failed.
 fn ask(ctx: &Ctx, queries: &[Query]) -> Result<Option<Vec<Answer>>> {
-    let FollowBackoff(backoff) = ctx.store.note()?.unwrap_or_default();
-    if queries.is_empty() || !backoff.is_over(Time::now()) || ctx.ports.is_resting_for(queries)? {
-        return Ok(None);
+    let forges = forge::asked_by(queries);
+    for forge in &forges {
+        if !trouble::may_try(ctx, &Part::Queries.of(forge))? {
+            return Ok(None);
+        }
     }
-    let answers = ctx.carry_on(Record::new(ACTION), ctx.ports.progress(queries))?;
-    if answers.is_none() {
-        ctx.store.set_note(&FollowBackoff(backoff.after_failure(Time::now())))?;
-    } else if backoff.failures > 0 {
-        ctx.store.delete_note::<FollowBackoff>()?;
+    let answers = match ctx.ports.is_resting_for(queries) {
+        Ok(is_resting) if is_resting || forges.is_empty() => return Ok(None),
+        Ok(_) => ctx.ports.progress(queries),
+        Err(error) => Err(error),
+    };
+    for forge in &forges {
+        let subject = Part::Queries.of(forge);
+        match &answers {
+            Ok(_) => trouble::lift(ctx, &subject)?,
+            Err(error) => trouble::raise(ctx, problem::of_forge(forge, subject, error))?,
+        }
+    }
+    let answers = ctx.carry_on(Record::new(ACTION), answers)?;
+    if let Some(answers) = &answers {
+        note_denials(ctx, queries, answers)?;
     }
     Ok(answers)
+}
+
+/// A repository that is closed to the token has a trouble of its own. It stays in the batch, which
+/// probes it at no cost.
+fn note_denials(ctx: &Ctx, queries: &[Query], answers: &[Answer]) -> Result<()> {
+    let mut denials = BTreeMap::new();
+    for (query, answer) in queries.iter().zip(answers) {
+        let denial = denials.entry(query.repo_key).or_insert(None);
+        if let Answer::Denied(denied) = answer {
+            *denial = Some(denied);
+        }
+    }
+    for (repo_key, denial) in denials {
+        let subject = Part::Access.of(repo_key);
+        let Some(denial) = denial else {
+            trouble::lift(ctx, &subject)?;
+            continue;
+        };
+        if ctx.store.find_repo(repo_key)?.is_some() && trouble::may_try(ctx, &subject)? {
+            trouble::raise(ctx, Problem::new(subject, Cause::Forbidden, denial.to_string()))?;
+        }
+    }
+    Ok(())
 }
 
 /// Those in flight, those with a pull request still open, and those that have left their list.

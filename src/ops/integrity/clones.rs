@@ -2,23 +2,22 @@
 
 use std::fs;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 
 use crate::audit::Record;
 use crate::model::level::Level;
 use crate::model::notes::CloneChecked;
 use crate::model::repo::{Origin, Repo};
 use crate::model::time::Time;
-use crate::ops::Ctx;
+use crate::model::trouble::{Cause, Part, Problem};
+use crate::ops::{Ctx, trouble};
 use crate::ports::git::{Git, folders};
+use crate::store::anomalies::Anomaly;
 use crate::store::anomalies::AnomalyKind::{self, CloneOriginChanged, ClonePathMissing};
 
-const KINDS: [AnomalyKind; 2] = [ClonePathMissing, CloneOriginChanged];
-
-pub struct Problem {
-    kind: AnomalyKind,
-    pub message: String,
-}
+/// Each cause is an anomaly too.
+const KINDS: [(Cause, AnomalyKind); 2] =
+    [(Cause::CloneMissing, ClonePathMissing), (Cause::CloneChanged, CloneOriginChanged)];
 
 /// `None` if the clone is not there.
 fn config_changed_at(repo: &Repo) -> Option<Time> {
@@ -31,22 +30,23 @@ fn config_changed_at(repo: &Repo) -> Option<Time> {
 pub fn problem(ctx: &Ctx, repo: &Repo) -> Result<Option<Problem>> {
     let key = &repo.key;
     let path = repo.path.display();
+    let found = |cause, message| Ok(Some(Problem::new(Part::Clone.of(key), cause, message)));
     if config_changed_at(repo).is_none() {
         let message =
             format!("the clone of {key} is no longer at {path}; put it back, or onboard it again");
-        return Ok(Some(Problem { kind: ClonePathMissing, message }));
+        return found(Cause::CloneMissing, message);
     }
     let git = ctx.ports.git(repo);
     let Some(remote) = changed_remote(&git, repo)? else { return Ok(None) };
     // A clone that git refuses seems to have no remotes.
     if let Err(error) = git.check_usable() {
-        return Ok(Some(Problem { kind: CloneOriginChanged, message: format!("{error:#}") }));
+        return found(Cause::CloneChanged, format!("{error:#}"));
     }
     let message = format!(
         "the remote {remote} of {path} is not the one that was approved for {key}; put it back, \
          or onboard it again"
     );
-    Ok(Some(Problem { kind: CloneOriginChanged, message }))
+    found(Cause::CloneChanged, message)
 }
 
 /// The name of a remote that no longer leads where it did when it was approved.
@@ -62,21 +62,24 @@ fn changed_remote<'a>(git: &Git, repo: &'a Repo) -> Result<Option<&'a str>> {
     Ok(has_changed.then_some(&own.name))
 }
 
-/// Raises the anomaly of the clone's problem, and resolves any other.
+/// Raises the anomaly of the clone's problem, and resolves any other. No problem lifts its trouble.
 fn note(ctx: &Ctx, repo: &Repo) -> Result<Option<Problem>> {
     let problem = problem(ctx, repo)?;
-    for kind in KINDS {
-        let of_this_kind = problem.as_ref().filter(|problem| problem.kind == kind);
+    for (cause, kind) in KINDS {
+        let of_this_kind = problem.as_ref().filter(|problem| problem.cause == cause);
         let detail = of_this_kind.map(|problem| problem.message.as_str());
         ctx.store.at(Level::Live).set_anomaly(kind, &repo.key, detail)?;
+    }
+    if problem.is_none() {
+        trouble::lift(ctx, &Part::Clone.of(&repo.key))?;
     }
     Ok(problem)
 }
 
-/// Fails if the clone has a problem.
+/// Fails, with a `Problem`, if the clone has one.
 pub fn verify(ctx: &Ctx, repo: &Repo) -> Result<()> {
     match note(ctx, repo)? {
-        Some(problem) => bail!(problem.message),
+        Some(problem) => Err(problem.into()),
         None => Ok(()),
     }
 }
@@ -91,12 +94,20 @@ pub fn check_all(ctx: &Ctx) -> Result<()> {
             Some(known) => known.0 == at.0,
             None => at <= repo.onboarded_at,
         });
-        let has_anomaly =
-            anomalies.iter().any(|open| open.entity_id == repo.key && KINDS.contains(&open.kind));
-        if has_anomaly || !is_unchanged {
-            ctx.carry_on(Record::new("reconcile.clone").repo(&repo.key), note(ctx, &repo))?;
+        let is_its = |open: &Anomaly| {
+            open.entity_id == repo.key && KINDS.iter().any(|(_, kind)| *kind == open.kind)
+        };
+        if anomalies.iter().any(is_its) || !is_unchanged {
+            ctx.carry_on(Record::new("reconcile.clone").repo(&repo.key), check(ctx, &repo))?;
             ctx.store.set_note_on(&repo.key, &CloneChecked(changed_at.unwrap_or_default().0))?;
         }
     }
     Ok(())
+}
+
+fn check(ctx: &Ctx, repo: &Repo) -> Result<()> {
+    match note(ctx, repo)? {
+        Some(problem) if trouble::may_try(ctx, &problem.subject)? => trouble::raise(ctx, problem),
+        _ => Ok(()),
+    }
 }

@@ -5,22 +5,37 @@ pub mod clones;
 pub mod leaks;
 pub mod seal;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 
-use super::Ctx;
+use super::{Ctx, trouble};
 use crate::model::repo::Repo;
 use crate::model::text;
+use crate::model::trouble::{Cause, Part, Problem};
 
-/// Fails if the agent settings of this commit are not those that were approved.
+/// Fails, with a `Problem`, if the agent settings of this commit are not those that were approved.
 pub fn check_settings(ctx: &Ctx, repo: &Repo, base_commit: &str) -> Result<()> {
+    let subject = Part::Settings.of(&repo.key);
     let changed = repo.changed_settings(&ctx.ports.git(repo).fingerprint(base_commit)?);
-    if !changed.is_empty() {
-        bail!(
-            "the agent settings on the base have changed since they were approved ({}); read \
-             them, run `robot-army onboard --reapprove {}`, then retry",
-            text::some_of(&changed),
-            text::command_line(&[&repo.key])
-        );
+    if changed.is_empty() {
+        return trouble::lift(ctx, &subject);
     }
-    Ok(())
+    let message = format!(
+        "the agent settings on the base have changed since they were approved ({}); read them, \
+         then run `robot-army onboard --reapprove {}`",
+        text::some_of(&changed),
+        text::command_line(&[&repo.key])
+    );
+    Err(Problem::new(subject, Cause::SettingsChanged, message).into())
+}
+
+/// Fetches the base, and gives its newest commit. The error is a `Problem` if the remote is at fault.
+pub fn fetch_base(ctx: &Ctx, repo: &Repo) -> Result<String> {
+    let git = ctx.ports.git(repo);
+    let base = ctx.config.base(repo).0;
+    if !git.fetch(base)? {
+        return Err(git.no_base(base));
+    }
+    let commit = git.base_commit(base)?;
+    trouble::lift(ctx, &Part::Remote.of(&repo.key))?;
+    Ok(commit)
 }

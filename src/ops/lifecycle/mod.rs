@@ -27,7 +27,8 @@ pub fn advance(ctx: &Ctx, seen: &Item, to: State, reason: &str) -> Result<Option
         if to.is_finished() {
             history::settle_outcome(ctx, &item)?;
         }
-        if let Some(kind) = notice_of_move(&item) {
+        let is_old_news = to == State::Active && ctx.store.is_probing_again(&item)?;
+        if let Some(kind) = notice_of_move(&item).filter(|_| !is_old_news) {
             notify_about(ctx, &item, kind, reason)?;
         }
         Ok(Some(item))

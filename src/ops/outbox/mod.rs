@@ -3,6 +3,7 @@
 //! arrived.
 
 pub mod cards;
+mod channels;
 mod send;
 
 use std::collections::HashMap;
@@ -12,17 +13,27 @@ use anyhow::Result;
 use serde_json::json;
 
 pub use self::send::send_notice;
-use super::Ctx;
+use super::{Ctx, trouble};
 use crate::audit::Record;
 use crate::model::backoff::Backoff;
 use crate::model::message::{Channel, Service};
 use crate::model::time::Time;
+use crate::model::trouble::Part;
 use crate::ports::{Rejection, forge};
 use crate::store::outbox::OutboxEntry;
 use crate::store::unless_unreadable;
 use crate::sys::lock::Lock;
 
 const PUSHOVERS_SHORTEST_WAIT: Duration = Duration::from_secs(5);
+
+/// Which troubles keep an entry from being tried.
+#[derive(Clone, Copy, PartialEq)]
+enum Heeding {
+    All,
+    /// That of a webhook which is gone, and must not be used again.
+    OnlyGone,
+    None,
+}
 
 /// Tries what is due, unless another process is at it.
 pub fn deliver(ctx: &Ctx) -> Result<()> {
@@ -31,21 +42,35 @@ pub fn deliver(ctx: &Ctx) -> Result<()> {
         return Ok(());
     }
     let Some(_lock) = Lock::try_take(&ctx.config.state.lock("outbox"))? else { return Ok(()) };
-    try_each(ctx, ctx.store.outbox()?.into_iter().filter(is_due))?;
+    try_each(ctx, ctx.store.outbox()?.into_iter().filter(is_due), Heeding::All)?;
     Ok(())
 }
 
 /// Tries everything, whatever its back-off. Says whether every service answered.
 pub fn deliver_now(ctx: &Ctx) -> Result<bool> {
+    try_all(ctx, Heeding::OnlyGone)
+}
+
+/// The same, even to a webhook that is gone.
+pub fn deliver_everywhere(ctx: &Ctx) -> Result<()> {
+    try_all(ctx, Heeding::None)?;
+    Ok(())
+}
+
+fn try_all(ctx: &Ctx, heeding: Heeding) -> Result<bool> {
     if ctx.store.outbox()?.is_empty() {
         return Ok(true);
     }
     let _lock = Lock::take(&ctx.config.state.lock("outbox"))?;
-    try_each(ctx, ctx.store.outbox()?.into_iter())
+    try_each(ctx, ctx.store.outbox()?.into_iter(), heeding)
 }
 
 /// A service that is down costs one try, and its entries keep their order. Says whether none was.
-fn try_each(ctx: &Ctx, entries: impl Iterator<Item = OutboxEntry>) -> Result<bool> {
+fn try_each(
+    ctx: &Ctx,
+    entries: impl Iterator<Item = OutboxEntry>,
+    heeding: Heeding,
+) -> Result<bool> {
     let mut down = Vec::new();
     let mut notices_sent = HashMap::new();
     let mut notices_left = 0;
@@ -62,7 +87,7 @@ fn try_each(ctx: &Ctx, entries: impl Iterator<Item = OutboxEntry>) -> Result<boo
             }
             *sent += 1;
         }
-        if !try_one(ctx, &entry)? {
+        if !may_try(ctx, &service, heeding)? || !try_one(ctx, &entry)? {
             down.push(service);
         }
     }
@@ -71,6 +96,17 @@ fn try_each(ctx: &Ctx, entries: impl Iterator<Item = OutboxEntry>) -> Result<boo
         ctx.log.event(Record::new("notify.suppressed").with(json!({"waiting": notices_left})))?;
     }
     Ok(down.is_empty())
+}
+
+/// A forge is probed by the poll, which is cheaper to repeat than a write.
+fn may_try(ctx: &Ctx, service: &Service, heeding: Heeding) -> Result<bool> {
+    Ok(match service {
+        Service::Channel(channel) if channels::is_gone(ctx, *channel)? => heeding == Heeding::None,
+        _ if heeding != Heeding::All => true,
+        Service::Channel(channel) => trouble::may_try(ctx, &Part::Channel.of(channel))?,
+        Service::Forge(name) => ctx.store.trouble(&Part::Forge.of(name))?.is_none(),
+        Service::Trello => true,
+    })
 }
 
 /// Gives false if its service is down.
@@ -84,7 +120,11 @@ fn try_one(ctx: &Ctx, entry: &OutboxEntry) -> Result<bool> {
         },
     };
     ctx.store.save_outbox_entry(&OutboxEntry { backoff: next_backoff(entry), ..entry.clone() })?;
-    let Err(error) = send::send(&ctx, entry) else {
+    let sent = send::send(&ctx, entry);
+    if let Service::Channel(channel) = entry.message.service() {
+        channels::note(&ctx, channel, &sent)?;
+    }
+    let Err(error) = sent else {
         ctx.store.delete_outbox_entry(entry)?;
         return Ok(true);
     };

@@ -11,8 +11,9 @@ use crate::model::item::change::{StartChange, TrackerChange};
 use crate::model::item::{Item, NewItem, Source, State};
 use crate::model::repo::Repo;
 use crate::model::task::{Eligibility, Task};
+use crate::model::trouble::{Problem, Subject};
 use crate::ops::intake::{self, dependencies};
-use crate::ops::{Ctx, lifecycle};
+use crate::ops::{Ctx, lifecycle, trouble};
 use crate::ports::tracker::{self, Intake, Rules};
 use crate::store::{Awaiting, unless_unreadable};
 
@@ -40,8 +41,17 @@ impl Intake for Admitter<'_> {
         self.ctx.warn(warning);
     }
 
-    fn failed(&self, record: Record, error: &anyhow::Error) -> Result<()> {
-        self.ctx.note_failure(record, error)
+    fn may_try(&self, subject: &Subject) -> Result<bool> {
+        trouble::may_try(self.ctx, subject)
+    }
+
+    fn worked(&self, subject: &Subject) -> Result<()> {
+        trouble::lift(self.ctx, subject)
+    }
+
+    fn failed(&self, record: Record, error: &anyhow::Error, problem: Problem) -> Result<()> {
+        self.ctx.note_failure(record, error)?;
+        trouble::raise(self.ctx, problem)
     }
 }
 

@@ -4,7 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use serde_json::json;
 
 use super::pace::SlowRead;
@@ -12,10 +12,11 @@ use crate::audit::Record;
 use crate::config::values::Project;
 use crate::model::item::change::TrackerChange;
 use crate::model::item::{Item, Source, State};
-use crate::model::notes::{KnownProjectBoard, NoProjectBoard, ProjectBoardProblem};
+use crate::model::notes::{KnownProjectBoard, NoProjectBoard};
 use crate::model::repo::owner_and_name;
 use crate::model::text;
-use crate::ops::Ctx;
+use crate::model::trouble::Part;
+use crate::ops::{Ctx, trouble};
 use crate::ports::forge::{self, Denied, ProjectBoard, ProjectBoards};
 use crate::ports::tracker::Depth;
 
@@ -56,6 +57,7 @@ pub fn poll(ctx: &Ctx, depth: Depth) -> Result<()> {
     for (key, leaders) in &queued {
         let is_ordered = ctx.config.of(key).repo.project_ordering;
         if !is_ordered.unwrap_or(ctx.config.dispatch.project_ordering) {
+            trouble::end(ctx, &Part::Board.of(key), "its board is no longer followed")?;
             apply(ctx, key, leaders, &Reading::NoBoard)?;
         } else if depth == Depth::Everything || is_due(ctx, key, leaders)? {
             poll_repo(ctx, key, leaders, &mut boards_read)?;
@@ -95,18 +97,18 @@ fn is_due(ctx: &Ctx, key: &str, leaders: &[Item]) -> Result<bool> {
 fn poll_repo(ctx: &Ctx, key: &str, leaders: &[Item], boards_read: &mut BoardsRead) -> Result<()> {
     let situation = situation(ctx, key)?;
     let applied = SlowRead::ProjectBoard(key).run(ctx, || {
-        let reading = read(ctx, key, boards_read)?;
+        let reading = read(ctx, key, boards_read)
+            .context("its project board could not be read, so the last good order stands")?;
         if matches!(reading, Reading::NoBoard | Reading::Denied(_) | Reading::Unseen(_)) {
             ctx.store.set_note_on(key, &situation)?;
             ctx.store.delete_note_on::<KnownProjectBoard>(key)?;
         }
-        apply(ctx, key, leaders, &reading)
+        apply(ctx, key, leaders, &reading)?;
+        why_not_followed(ctx, key, &reading)
     });
     if let Err(error) = applied {
         ctx.log.error(Record::new("poll.board").repo(key), &error)?;
         ctx.log.event(fallback_record(key, true))?;
-        let problem = format!("it could not be read, so the last good order stands: {error:#}");
-        note_problem(ctx, key, Some(problem))?;
     }
     Ok(())
 }
@@ -253,7 +255,11 @@ fn apply(ctx: &Ctx, key: &str, leaders: &[Item], reading: &Reading) -> Result<()
             ctx.log.event(record)
         })?;
     }
+    Ok(())
+}
 
+/// The log tells when this changes.
+fn why_not_followed(ctx: &Ctx, key: &str, reading: &Reading) -> Result<Option<String>> {
     let why = match reading {
         Reading::NoBoard | Reading::Column(..) => None,
         Reading::Denied(message) => Some(format!(
@@ -262,22 +268,13 @@ fn apply(ctx: &Ctx, key: &str, leaders: &[Item], reading: &Reading) -> Result<()
         )),
         Reading::Unseen(why) | Reading::Unusable(why) => Some(why.clone()),
     };
-    note_problem(ctx, key, why.map(|why| format!("{why}. The configured order is used")))
-}
-
-/// Keeps, for `status`, why the board is not followed, and logs when that changes.
-fn note_problem(ctx: &Ctx, key: &str, problem: Option<String>) -> Result<()> {
-    let problem = problem.map(|problem| ProjectBoardProblem(ctx.log.scrub(&problem)));
-    if ctx.store.note_on(key)? == problem {
-        return Ok(());
+    let why = why.map(|why| format!("its project board: {why}. The configured order is used"));
+    let known = ctx.store.trouble(&Part::Board.of(key))?.map(|trouble| trouble.message);
+    if known != why {
+        let record = forge::record(&forge::name_of(key)?, "project.discover").repo(key);
+        ctx.log.event(record.with(json!({"reason": why})))?;
     }
-    let record = forge::record(&forge::name_of(key)?, "project.discover").repo(key);
-    ctx.log.event(record.with(json!({"reason": problem})))?;
-    match problem {
-        Some(problem) => ctx.store.set_note_on(key, &problem)?,
-        None => ctx.store.delete_note_on::<ProjectBoardProblem>(key)?,
-    };
-    Ok(())
+    Ok(why)
 }
 
 #[cfg(test)]

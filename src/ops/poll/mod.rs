@@ -17,18 +17,41 @@ use crate::model::names::Named;
 use crate::model::repo::Repo;
 use crate::ports::tracker::{self, Depth};
 
-/// The caller holds the poll lock. One part that fails stops no other.
-pub fn poll(ctx: &Ctx, repos: &[Repo], depth: Depth) -> Result<()> {
-    let carry_on = |result: Result<()>| ctx.carry_on(Record::new("poll.error"), result);
-    for &source in Source::ALL {
-        let tracker = tracker::of(source);
-        carry_on(tracker.list(&ctx.ports, repos, depth, &Admitter { ctx, source }))?;
-        if tracker.rules().has_admission {
-            carry_on(reopened::queue_labelled(ctx))?;
-            carry_on(boards::poll(ctx, depth))?;
-            carry_on(admit::finish_admissions(ctx))?;
-        }
+/// The trackers that are on a forge. The caller holds the poll lock. One part that fails stops no
+/// other.
+pub fn forges(ctx: &Ctx, repos: &[Repo], depth: Depth) -> Result<()> {
+    for &source in Source::ALL.iter().filter(|source| source.is_issue()) {
+        list(ctx, source, repos, depth)?;
     }
-    carry_on(cards::poll(ctx, depth))?;
+    Ok(())
+}
+
+/// The trackers that are in the clones. This needs no lock, so a silent remote holds none: a
+/// listing that was overtaken leaves an old stamp, and is made again.
+pub fn clones(ctx: &Ctx, repos: &[Repo], depth: Depth) -> Result<()> {
+    for &source in Source::ALL.iter().filter(|source| !source.is_issue()) {
+        list(ctx, source, repos, depth)?;
+    }
+    Ok(())
+}
+
+/// The caller holds the lock of the cards.
+pub fn trello(ctx: &Ctx, depth: Depth) -> Result<()> {
+    carry_on(ctx, cards::poll(ctx, depth))
+}
+
+fn list(ctx: &Ctx, source: Source, repos: &[Repo], depth: Depth) -> Result<()> {
+    let tracker = tracker::of(source);
+    carry_on(ctx, tracker.list(&ctx.ports, repos, depth, &Admitter { ctx, source }))?;
+    if tracker.rules().has_admission {
+        carry_on(ctx, reopened::queue_labelled(ctx))?;
+        carry_on(ctx, boards::poll(ctx, depth))?;
+        carry_on(ctx, admit::finish_admissions(ctx))?;
+    }
+    Ok(())
+}
+
+fn carry_on(ctx: &Ctx, result: Result<()>) -> Result<()> {
+    ctx.carry_on(Record::new("poll.error"), result)?;
     Ok(())
 }

@@ -1,14 +1,13 @@
-//! Reads that are made less often than polls, and that back off when they fail.
+//! Reads that are made less often than polls.
 
 use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Result;
 
-use crate::model::backoff::Backoff;
-use crate::model::notes::{ProjectBoardBackoff, TrelloBackoff};
-use crate::model::time::Time;
-use crate::ops::Ctx;
+use crate::model::trouble::{Cause, Part, Problem, Subject};
+use crate::ops::{Ctx, trouble};
+use crate::ports::problem;
 use crate::sys::files;
 
 #[derive(Clone, Copy)]
@@ -19,25 +18,45 @@ pub enum SlowRead<'a> {
 }
 
 impl SlowRead<'_> {
-    /// Whether its back-off is over, and its period too. The period holds only for a poll that a
-    /// schedule started: a person who asks wants it read.
+    /// Whether its period is over, and no trouble forbids it. The period holds only for a poll that
+    /// a schedule started: a person who asks wants it read.
     pub fn is_due(self, ctx: &Ctx, period: Duration) -> Result<bool> {
         let last_read = self.stamp_file(ctx).metadata().and_then(|meta| meta.modified());
         let is_recent = last_read.is_ok_and(|at| at.elapsed().is_ok_and(|age| age < period));
-        Ok(self.backoff(ctx)?.is_over(Time::now()) && !(is_recent && ctx.is_scheduled()))
+        if is_recent && ctx.is_scheduled() {
+            return Ok(false);
+        }
+        // A board that answers is read as often as ever, even if it cannot be used.
+        let subject = self.subject();
+        let answers =
+            ctx.store.trouble(&subject)?.is_some_and(|known| known.cause == Cause::Unusable);
+        Ok(answers || trouble::may_try(ctx, &subject)?)
     }
 
-    /// Does the read, and remembers how it went.
-    pub fn run(self, ctx: &Ctx, read: impl FnOnce() -> Result<()>) -> Result<()> {
-        let backoff = self.backoff(ctx)?;
-        if let Err(error) = read() {
-            self.save_backoff(ctx, backoff.after_failure(Time::now()))?;
-            return Err(error);
-        }
-        if backoff.failures > 0 {
-            self.save_backoff(ctx, Backoff::default())?;
+    /// Does the read, which gives why the board cannot be used, if it cannot. That and a failure are
+    /// its trouble.
+    pub fn run(self, ctx: &Ctx, read: impl FnOnce() -> Result<Option<String>>) -> Result<()> {
+        let subject = self.subject();
+        match read() {
+            Ok(None) => trouble::lift(ctx, &subject)?,
+            Ok(Some(why)) => {
+                if ctx.store.trouble(&subject)?.is_none_or(|known| known.message != why) {
+                    trouble::raise(ctx, Problem::new(subject, Cause::Unusable, why))?;
+                }
+            }
+            Err(error) => {
+                trouble::raise(ctx, problem::of_service(subject, &error))?;
+                return Err(error);
+            }
         }
         Ok(files::replace(&self.stamp_file(ctx), "")?)
+    }
+
+    fn subject(self) -> Subject {
+        match self {
+            SlowRead::TrelloBoard => Part::Trello.of("trello"),
+            SlowRead::ProjectBoard(key) => Part::Board.of(key),
+        }
     }
 
     fn stamp_file(self, ctx: &Ctx) -> PathBuf {
@@ -46,24 +65,5 @@ impl SlowRead<'_> {
             SlowRead::ProjectBoard(key) => format!("board-{}", key.replace('/', "-")),
         };
         ctx.config.state.turn(&name, ctx.store.level)
-    }
-
-    fn backoff(self, ctx: &Ctx) -> Result<Backoff> {
-        Ok(match self {
-            SlowRead::TrelloBoard => ctx.store.note::<TrelloBackoff>()?.unwrap_or_default().0,
-            SlowRead::ProjectBoard(key) => {
-                ctx.store.note_on::<ProjectBoardBackoff>(key)?.unwrap_or_default().0
-            }
-        })
-    }
-
-    fn save_backoff(self, ctx: &Ctx, backoff: Backoff) -> Result<()> {
-        match self {
-            SlowRead::TrelloBoard => ctx.store.set_note(&TrelloBackoff(backoff))?,
-            SlowRead::ProjectBoard(key) => {
-                ctx.store.set_note_on(key, &ProjectBoardBackoff(backoff))?
-            }
-        };
-        Ok(())
     }
 }

@@ -3,6 +3,8 @@
 //! A pipeline moves its item itself, so an item that is still active when its pipeline ends was
 //! killed, and goes on from its last finished phase.
 
+use std::time::Duration;
+
 use anyhow::Result;
 
 use super::{activate, usage};
@@ -14,13 +16,18 @@ use crate::model::item::{Item, State};
 use crate::model::message::NoticeKind;
 use crate::model::session::{Exit, SessionState};
 use crate::model::time::Time;
+use crate::model::trouble::{Cause, Part, Problem};
 use crate::ops::lifecycle::{self, history};
+use crate::ops::trouble::streak::{self, Verdict};
 use crate::ops::{Ctx, runs};
 use crate::store::anomalies::AnomalyKind;
 use crate::store::sessions::Session;
 
 /// How often a pipeline that finishes no phase is started again after a kill.
 const MOST_KILLS: usize = 3;
+
+/// An interactive agent that fails sooner than this has not got as far as its task.
+pub const AT_ONCE: Duration = Duration::from_secs(10);
 
 /// The state that an item is to take, and why.
 struct Move {
@@ -97,8 +104,13 @@ fn close_row(ctx: &Ctx, session: &Session, exit: Option<&Exit>, reason: &str) ->
 fn move_item(ctx: &Ctx, item: &Item, session: &Session, meaning: Move) -> Result<()> {
     // Below no-remote, a rehearsal runs nothing in the pipeline's place, and that exits 0.
     let was_pipeline_killed = session.is_unattended() && meaning.to != State::AwaitingReview;
-    let Move { to, reason } =
-        if was_pipeline_killed { after_kill(ctx, item, session, meaning)? } else { meaning };
+    let Move { to, reason } = if was_pipeline_killed {
+        after_kill(ctx, item, session, meaning)?
+    } else if session.is_unattended() {
+        meaning
+    } else {
+        after_interactive(ctx, item, &ctx.store.session(&session.id)?, meaning)?
+    };
     lifecycle::advance(ctx, item, to, &reason)?;
     if to == State::Interrupted && session.stop_reason.is_none() {
         lifecycle::notify_about(ctx, item, NoticeKind::Failure, &reason)?;
@@ -106,9 +118,37 @@ fn move_item(ctx: &Ctx, item: &Item, session: &Session, meaning: Move) -> Result
     Ok(())
 }
 
+/// An agent that fails at once, item after item, is in trouble. The item then waits behind that.
+fn after_interactive(ctx: &Ctx, item: &Item, session: &Session, meaning: Move) -> Result<Move> {
+    let subject = Part::InteractiveAgent.of(&session.agent);
+    let lasted = session.ended_at.unwrap_or_else(Time::now).since(session.started_at);
+    if meaning.to == State::AwaitingReview || lasted >= AT_ONCE {
+        streak::note_success(ctx, &subject, session.started_at + AT_ONCE)?;
+        return Ok(meaning);
+    }
+    let is_new_conversation = session.conversation == session.id;
+    if meaning.to != State::Failed || !is_new_conversation {
+        return Ok(meaning);
+    }
+    let message = format!("{} at once, last on {item} (item {})", meaning.reason, item.id);
+    match streak::judge(ctx, item, &Problem::new(subject.clone(), Cause::AgentFailed, message))? {
+        Verdict::Trouble => Ok(Move { to: State::Ready, ..meaning }),
+        Verdict::Item => {
+            streak::note_failed(ctx, item, &subject)?;
+            Ok(meaning)
+        }
+    }
+}
+
 /// `meaning` is what the pipeline's exit would mean of any other session.
 fn after_kill(ctx: &Ctx, item: &Item, session: &Session, meaning: Move) -> Result<Move> {
-    let item = ctx.store.change_item(item.id, BuildChange::Killed)?;
+    // A reboot says nothing about the item.
+    let was_rebooted = session.wrapper.is_some_and(|wrapper| wrapper.is_from_earlier_boot());
+    let item = if was_rebooted {
+        item.clone()
+    } else {
+        ctx.store.change_item(item.id, BuildChange::Killed)?
+    };
     let was_stopped = session.stop_reason.is_some();
     if !was_stopped && item.build.kills <= MOST_KILLS {
         runs::enter(ctx, &item, Phase::Paused, Some(&meaning.reason))?;

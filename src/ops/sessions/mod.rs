@@ -11,6 +11,7 @@ pub mod usage;
 
 use anyhow::Result;
 
+pub use self::close::AT_ONCE;
 pub use self::settle::{activate, settle, settle_all, settled};
 pub use self::terminate::terminate;
 use super::Ctx;

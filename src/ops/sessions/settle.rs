@@ -94,7 +94,7 @@ pub fn activate(ctx: &Ctx, session: &Session) -> Result<()> {
         lifecycle::advance(ctx, &item, State::Active, &format!("session {name} is running"))?;
         cards::on_session_start(ctx, &item)?;
         let is_going_on = item.build.attempt.is_some() || item.follow_up.pending.is_some();
-        if !is_going_on {
+        if !is_going_on && !ctx.store.is_probing_again(&item)? {
             announce_start(ctx, &item, session)?;
         }
         Ok(())

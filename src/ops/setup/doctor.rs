@@ -14,8 +14,11 @@ use crate::config::Config;
 use crate::model::build::Mode;
 use crate::model::repo::Repo;
 use crate::model::text;
+use crate::model::time::Time;
+use crate::model::trouble::Trouble;
 use crate::ops::Ctx;
 use crate::ops::integrity::clones;
+use crate::ops::trouble;
 use crate::ports::forge::{self, Account};
 use crate::ports::{agent, host};
 use crate::store;
@@ -68,6 +71,10 @@ pub fn doctor(config: Result<Config>) -> Vec<Check> {
         }
     };
     checks.push(Check::of("state", Ok(ctx.config.state.0.display().to_string())));
+    match check_troubles(&ctx) {
+        Ok(found) => checks.extend(found),
+        Err(error) => checks.push(Check::of("troubles", Err(error))),
+    }
     checks.extend(check_services(&ctx));
     checks.extend(check_channels(&ctx));
     checks.extend(check_programs(&ctx));
@@ -100,6 +107,15 @@ fn git_version() -> Result<String> {
         bail!("{line} is too old");
     }
     Ok(line)
+}
+
+fn check_troubles(ctx: &Ctx) -> Result<Vec<Check>> {
+    let check = |trouble: &Trouble| Check {
+        name: format!("trouble {}", trouble.subject.name),
+        verdict: if trouble.cause.needs_person() { Verdict::Failed } else { Verdict::Warning },
+        detail: trouble.described(Time::now()),
+    };
+    Ok(trouble::known(ctx)?.iter().map(check).collect())
 }
 
 fn check_services(ctx: &Ctx) -> Vec<Check> {

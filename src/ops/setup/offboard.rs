@@ -6,6 +6,8 @@ use crate::audit::Record;
 use crate::model::item::{Item, State};
 use crate::model::names::Named;
 use crate::model::repo::Repo;
+use crate::model::trouble::{Scope, Trouble};
+use crate::ops::trouble;
 use crate::ops::{Confirm, Ctx, Question, lifecycle};
 
 pub fn offboard(ctx: &Ctx, key: &str, confirm: Confirm) -> Result<()> {
@@ -24,6 +26,11 @@ pub fn offboard(ctx: &Ctx, key: &str, confirm: Confirm) -> Result<()> {
 }
 
 fn forget(ctx: &Ctx, repo: &Repo) -> Result<()> {
+    for Trouble { subject, .. } in ctx.store.troubles()? {
+        if subject.part.scope() == Scope::Repo && subject.name == repo.key {
+            trouble::end(ctx, &subject, "its repository was offboarded")?;
+        }
+    }
     for item in unfinished_items(ctx, repo)? {
         if item.state == State::Ready {
             lifecycle::advance(ctx, &item, State::Discovered, "its repository was offboarded")?;

@@ -11,6 +11,7 @@ use super::inspect::inspect;
 use crate::audit::Record;
 use crate::model::repo::{self, LOCAL, Repo};
 use crate::model::text;
+use crate::ops::trouble;
 use crate::ops::{Confirm, Ctx, Question};
 use crate::ports::forge;
 use crate::ports::git::{filters, folders};
@@ -71,6 +72,7 @@ pub fn onboard(ctx: &Ctx, target: &str, approval: &Approval) -> Result<Repo> {
 
         ctx.store.write(|| {
             ctx.store.forget_notes_on(&repo.key)?;
+            trouble::make_all_due(ctx)?;
             ctx.store.save_repo(&repo)
         })?;
         ctx.tell(format!(

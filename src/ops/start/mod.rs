@@ -11,16 +11,22 @@ use serde_json::json;
 
 use super::claims::{self, Taking};
 use super::integrity::{self, clones};
-use super::trouble::red_base;
+use super::trouble::streak::{self, Verdict};
+use super::trouble::{self, disk, red_base};
 use super::{Ctx, intake, lifecycle, queue, workspace};
 use crate::audit::Record;
+use crate::model::fault::Fault;
 use crate::model::hold::{Hold, HoldReason};
 use crate::model::id::ItemId;
 use crate::model::item::change::StartChange;
-use crate::model::item::{Item, Start, State};
+use crate::model::item::{Item, Source, Start, State};
 use crate::model::repo::Repo;
 use crate::model::task::{Eligibility, Task};
-use crate::ports::tracker;
+use crate::model::time::Time;
+use crate::model::trouble::{Blame, Cause, FailedItem, Part, Problem, Trouble};
+use crate::ports::problem;
+use crate::ports::request_lock::RequestLock;
+use crate::ports::{forge, tracker};
 use crate::schedule::verbs::{self, Verb};
 
 pub enum Outcome {
@@ -35,19 +41,17 @@ enum Stop {
     Wait(HoldReason),
     /// Its tracker no longer asks for it.
     Withdrawn(Eligibility),
+    /// Something that it depends on has failed.
+    Problem(Problem),
     Failed(anyhow::Error),
 }
 
-/// So that `?` fails the item.
+/// So that `?` fails the item, unless the error names something else as having failed.
 impl<E: Into<anyhow::Error>> From<E> for Stop {
     fn from(error: E) -> Stop {
-        Stop::Failed(error.into())
+        let error = error.into();
+        Problem::behind(&error).map_or(Stop::Failed(error), Stop::Problem)
     }
-}
-
-/// "Could not ask" is never "no".
-fn unreachable(error: anyhow::Error) -> Stop {
-    Stop::Wait(Hold::Unreachable.because(format!("{error:#}")))
 }
 
 /// Refuses if the item cannot have a slot. `on_slot` is called as soon as it has one.
@@ -86,7 +90,7 @@ fn take_slot(ctx: &Ctx, id: ItemId, how: Start) -> Result<Item> {
             let place = load.place(item.clone());
             (if place.may_start { None } else { place.hold }, "its turn has come")
         }
-        Start::Fix => (load.hold_on_going_on(&item), "its pull request has feedback"),
+        Start::Fix => (load.hold_on_fix(&item), "its pull request has feedback"),
         Start::Resume { force: true } | Start::Restart { force: true } => {
             (None, "the operator forced it")
         }
@@ -101,6 +105,11 @@ fn take_slot(ctx: &Ctx, id: ItemId, how: Start) -> Result<Item> {
     let mode = queue::mode_of(ctx, &item)?;
     // A start that is forced may have no agent to be counted against.
     let builder = queue::agent_load(ctx)?.builder_for(&ctx.config, &item, mode).unwrap_or(None);
+    if matches!(how, Start::Queued | Start::Fix) {
+        for trouble in load.troubles_of(&item) {
+            trouble::begin_try(&ctx.about(&item), Trouble::clone(trouble), Some(id))?;
+        }
+    }
     ctx.store.change_item(id, StartChange::SlotTaken { how, mode, builder })?;
     lifecycle::advance(ctx, &item, State::Dispatching, reason)?
         .ok_or_else(|| anyhow!("{item} changed while it was being claimed"))
@@ -112,7 +121,7 @@ fn give_slot_back(ctx: &Ctx, id: ItemId, how: Start, stop: Stop) -> Result<anyho
     let is_refusal = match &stop {
         Stop::Wait(wait) => wait.hold == Hold::ClaimedElsewhere,
         Stop::Withdrawn(_) => true,
-        Stop::Failed(_) => false,
+        Stop::Problem(_) | Stop::Failed(_) => false,
     };
     let (state, reason) = match stop {
         Stop::Wait(wait) => {
@@ -126,6 +135,7 @@ fn give_slot_back(ctx: &Ctx, id: ItemId, how: Start, stop: Stop) -> Result<anyho
             let state = if follows_task { eligibility.state() } else { item.previous_state };
             (state, eligibility.objection().unwrap_or_default().into())
         }
+        Stop::Problem(problem) => after_problem(ctx, &item, how, problem)?,
         Stop::Failed(error) => (State::Failed, format!("{error:#}")),
     };
     // A session that is open may yet have an agent; reconcile decides what it comes to.
@@ -136,7 +146,30 @@ fn give_slot_back(ctx: &Ctx, id: ItemId, how: Start, stop: Stop) -> Result<anyho
     Ok(if is_refusal { fault!(Refused, Ineligible, "{message}") } else { anyhow!(message) })
 }
 
+/// The state in which a problem leaves the item that met it, and why.
+fn after_problem(ctx: &Ctx, item: &Item, how: Start, problem: Problem) -> Result<(State, String)> {
+    let ctx = &ctx.about(item);
+    let problem = disk::explaining(ctx, &item.repo_key, &problem)?.unwrap_or(problem);
+    let is_by_hand = matches!(how, Start::Resume { .. } | Start::Restart { .. });
+    let is_news = ctx.store.trouble(&problem.subject)?.is_none();
+    let has_failed = if problem.cause == Cause::SettingsChanged && is_news {
+        trouble::raise_with(ctx, problem.clone(), &[FailedItem::now(item.id)])?;
+        true
+    } else if is_by_hand && problem.cause.blame() != Blame::Outside {
+        // Whoever asked sees the error, and is not to have the item started behind their back.
+        true
+    } else if streak::judge(ctx, item, &problem)? == Verdict::Item {
+        streak::note_failed(ctx, item, &problem.subject)?;
+        true
+    } else {
+        false
+    };
+    Ok((if has_failed { State::Failed } else { item.previous_state }, problem.message))
+}
+
 fn bring_up(ctx: &Ctx, item: &Item, how: Start) -> Result<(), Stop> {
+    let began = Time::now();
+    disk::check(ctx)?;
     let repo = ctx.store.repo(&item.repo_key)?;
     clones::verify(ctx, &repo)?;
     // The claim comes first, so that what is read next is newer than any other machine's letting
@@ -145,23 +178,31 @@ fn bring_up(ctx: &Ctx, item: &Item, how: Start) -> Result<(), Stop> {
     let needs_sound_base = how == Start::Queued && item.build.is_unattended && item.is_new_work();
     if needs_sound_base
         && repo.has_forge()
-        && let Some(reason) = red_base::ask(ctx, &repo).map_err(unreachable)?
+        && let Some(reason) = ask_forge(ctx, &repo, || red_base::ask(ctx, &repo))?
     {
         return Err(Stop::Wait(Hold::BaseRed.because(reason)));
     }
 
-    let base_commit = fetch_base(ctx, &repo)?;
+    let base_commit = integrity::fetch_base(ctx, &repo)?;
     let (item, mut task) = read_task(ctx, &repo, item, &base_commit, how)?;
     integrity::check_settings(ctx, &repo, &base_commit)?;
     let prepared = workspace::prepare(ctx, &repo, &item, &base_commit)?;
     if prepared.ran_steps {
         (_, task) = read_task(ctx, &repo, &item, &base_commit, how)?;
     }
-    Ok(launch::launch(ctx, &repo, &item, &prepared.checkout, &task, how)?)
+    let subject = Part::Preparation.of(&repo.key);
+    match launch::launch(ctx, &repo, &item, &prepared.checkout, &task, how) {
+        Ok(()) => Ok(streak::note_success(ctx, &subject, began)?),
+        Err(error) if Fault::of(&error).is_some() => Err(Stop::Failed(error)),
+        Err(error) => Err(Stop::Problem(Problem::of(&error, subject, Cause::PreparationFailed))),
+    }
 }
 
 fn claim(ctx: &Ctx, repo: &Repo, item: &Item) -> Result<(), Stop> {
-    match claims::take(ctx, repo, item, Taking::IfFree).map_err(unreachable)? {
+    let taken = claims::take(ctx, repo, item, Taking::IfFree);
+    let outcome = taken.map_err(|error| claims::problem_of(&repo.key, &error))?;
+    trouble::lift(ctx, &Part::Claims.of(&repo.key))?;
+    match outcome {
         claims::Outcome::Ours => Ok(()),
         claims::Outcome::Elsewhere(reason) => {
             Err(Stop::Wait(Hold::ClaimedElsewhere.because(reason)))
@@ -172,15 +213,45 @@ fn claim(ctx: &Ctx, repo: &Repo, item: &Item) -> Result<(), Stop> {
     }
 }
 
-/// Gives the base's newest commit.
-fn fetch_base(ctx: &Ctx, repo: &Repo) -> Result<String, Stop> {
-    let git = ctx.ports.git(repo);
-    let base = ctx.config.base(repo).0;
-    let is_there = git.fetch(base).map_err(unreachable)?;
-    if !is_there {
-        return Err(git.no_base(base).into());
+/// "Could not ask" is never "no". Starts ask one at a time, so a silent forge holds one slot.
+fn ask_forge<T>(ctx: &Ctx, repo: &Repo, ask: impl FnOnce() -> Result<T>) -> Result<T, Stop> {
+    let forge = forge::name_of(&repo.key)?;
+    let queries = Part::Queries.of(&forge);
+    let access = Part::Access.of(&repo.key);
+    let _alone = RequestLock::new(&ctx.config, queries.clone()).take()?;
+    match ask() {
+        Ok(answer) => {
+            trouble::lift(ctx, &queries)?;
+            trouble::lift(ctx, &access)?;
+            Ok(answer)
+        }
+        Err(error) => {
+            let problem = problem::of_forge(&forge, queries, &error);
+            let subject = if problem.cause == Cause::Forbidden { access } else { problem.subject };
+            Err(Stop::Problem(Problem { subject, ..problem }))
+        }
     }
-    Ok(git.base_commit(base)?)
+}
+
+/// What the item's tracker says now, or `None` if it has no such task.
+fn ask_tracker(
+    ctx: &Ctx,
+    repo: &Repo,
+    item: &Item,
+    base_commit: &str,
+) -> Result<Option<Task>, Stop> {
+    let read = || intake::read_task_of(ctx, repo, item, base_commit);
+    match item.source {
+        Source::Issue => ask_forge(ctx, repo, read),
+        Source::Backlog => {
+            let subject = Part::Backlog.of(&repo.key);
+            let task =
+                read().map_err(|error| Problem::of(&error, subject.clone(), Cause::Unusable))?;
+            trouble::lift(ctx, &subject)?;
+            Ok(task)
+        }
+        Source::Made => Ok(read()?),
+    }
 }
 
 /// Gives the task, and the item as that leaves it, if it may still start.
@@ -191,8 +262,7 @@ fn read_task(
     base_commit: &str,
     how: Start,
 ) -> Result<(Item, Task), Stop> {
-    let task = intake::read_task_of(ctx, repo, item, base_commit).map_err(unreachable)?;
-    let task = task.unwrap_or_else(|| intake::gone(item));
+    let task = ask_tracker(ctx, repo, item, base_commit)?.unwrap_or_else(|| intake::gone(item));
     let item = intake::refresh(ctx, item, &task)?;
     let is_eligible = task.eligibility == Eligibility::Eligible;
     let detail = json!({"eligible": is_eligible, "reason": task.eligibility.objection()});
@@ -227,7 +297,6 @@ fn is_waived(item: &Item, eligibility: &Eligibility, how: Start) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::item::Source;
 
     #[test]
     fn asking_by_name_waives_a_label_or_a_status_but_never_a_strangers_words() {

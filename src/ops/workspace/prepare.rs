@@ -15,6 +15,7 @@ use crate::model::naming::{self, Stem};
 use crate::model::repo::Repo;
 use crate::model::speckit::Progress;
 use crate::model::time::Time;
+use crate::model::trouble::{Cause, Part, Problem};
 use crate::ops::Ctx;
 use crate::ports::git::{Destruction, Git};
 use crate::ports::{Reach, speckit};
@@ -54,6 +55,9 @@ fn make_ready(ctx: &Ctx, repo: &Repo, item: &Item, base_commit: &str) -> Result<
         record(ctx, item, &mut checkout, Preparation::Unfinished)?;
         steps::run(ctx, repo, item, &checkout)?;
         Ok(!ctx.config.post_create(&repo.key).is_empty())
+    });
+    let ran_steps = ran_steps.map_err(|error| {
+        Problem::of(&error, Part::Preparation.of(&repo.key), Cause::PreparationFailed)
     })?;
 
     if checkout.speckit.is_none() && speckit::is_used_in(&checkout.path) {

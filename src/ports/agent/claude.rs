@@ -12,10 +12,10 @@ use super::transcript::{each_entry, elements_of, text_of, token_count};
 use super::{
     Access, Agent, AgentState, DialogWords, Invocation, ParentMarks, Request, SettingsFiles,
 };
-use crate::model::build::blame::Cause;
 use crate::model::build::cycle::{Tokens, Usage};
 use crate::model::names::Named;
 use crate::model::time::Time;
+use crate::model::trouble::Cause;
 use crate::sys::process::Process;
 use crate::sys::{env, files};
 

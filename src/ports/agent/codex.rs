@@ -201,7 +201,7 @@ fn tokens(usage: &Value) -> Tokens {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::build::blame::Cause;
+    use crate::model::trouble::Cause;
     use crate::ports::agent::headless::ToolCall;
     use crate::ports::agent::headless::testing::replay;
 

@@ -53,7 +53,7 @@ impl Agent for Command {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::build::blame::Cause;
+    use crate::model::trouble::Cause;
     use crate::ports::agent::headless::testing::replay;
 
     #[test]

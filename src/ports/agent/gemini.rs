@@ -9,10 +9,10 @@ use serde_json::Value;
 use super::headless::{CallResult, ErrorWords, ExitCode};
 use super::transcript::{each_entry, text_of, token_count};
 use super::{Access, Agent, DialogWords, Invocation, ParentMarks, Request, SettingsFiles};
-use crate::model::build::blame::Cause;
 use crate::model::build::cycle::{Tokens, Usage, add_known};
 use crate::model::prompt::escape_mentions;
 use crate::model::text;
+use crate::model::trouble::Cause;
 use crate::sys::{env, files};
 
 /// Headless, it may leave its `plan` mode for `yolo` without asking. This outranks its own rules,

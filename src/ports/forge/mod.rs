@@ -186,7 +186,7 @@ impl Ports {
 
     /// Whether any forge that these queries go to has asked us to stay away.
     pub fn is_resting_for(&self, queries: &[Query]) -> Result<bool> {
-        for name in forges_asked(queries) {
+        for name in asked_by(queries) {
             if self.forge(&name)?.queries_resting_until()?.is_some() {
                 return Ok(true);
             }
@@ -197,7 +197,7 @@ impl Ports {
     /// Asks each forge its share of the queries in one batch. Gives the answers in order.
     pub fn progress(&self, queries: &[Query]) -> Result<Vec<Answer>> {
         let mut answers: Vec<Answer> = queries.iter().map(|_| Answer::Unseen).collect();
-        for name in forges_asked(queries) {
+        for name in asked_by(queries) {
             let is_its = |query: &Query| ForgeName::of(query.repo_key).as_ref() == Some(&name);
             let places: Vec<usize> =
                 (0..queries.len()).filter(|&place| is_its(&queries[place])).collect();
@@ -218,6 +218,7 @@ pub fn name_of(repo_key: &str) -> Result<ForgeName> {
     }
 }
 
-fn forges_asked(queries: &[Query]) -> std::collections::BTreeSet<ForgeName> {
+/// The forges that these queries go to.
+pub fn asked_by(queries: &[Query]) -> std::collections::BTreeSet<ForgeName> {
     queries.iter().filter_map(|query| ForgeName::of(query.repo_key)).collect()
 }

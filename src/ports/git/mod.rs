@@ -34,12 +34,15 @@ pub use clone::RemoteUrl;
 pub use commits::Author;
 pub use destroy::{BaseMove, Destruction, Loss};
 pub use push::Moved;
+pub use remote::cause_of;
 pub use stash::{Stash, StashedFile};
 
 use crate::audit::Log;
-use crate::config::state_dir::StateDir;
+use crate::config::Config;
 use crate::model::repo::Repo;
 use crate::model::text;
+use crate::model::trouble::Part;
+use crate::ports::request_lock::RequestLock;
 use crate::sys::job::{End, Job, Output};
 use crate::sys::lock::Lock;
 
@@ -94,6 +97,9 @@ pub struct Git {
     push_remote: Option<String>,
     /// The file that `exclusively` locks.
     lock: PathBuf,
+    /// Held for each request to a remote.
+    request_lock: RequestLock,
+    repo_key: String,
     /// The file that holds the clone's seal, while it has one.
     seal: PathBuf,
     /// The file that tells of a move of the user's checkout, while one is under way.
@@ -106,7 +112,8 @@ pub struct Git {
 }
 
 impl Git {
-    pub(super) fn new(repo: &Repo, state: &StateDir, log: Log) -> Git {
+    pub(super) fn new(repo: &Repo, config: &Config, log: Log) -> Git {
+        let state = &config.state;
         let name = text::digest(repo.path.as_os_str().as_encoded_bytes());
         let clone = repo.path.clone();
         let lock = state.lock(format_args!("clone-{name}"));
@@ -118,6 +125,8 @@ impl Git {
             remote: repo.remote.clone(),
             push_remote: repo.push_remote.as_ref().map(|remote| remote.name.clone()),
             lock,
+            request_lock: RequestLock::new(config, Part::Remote.of(&repo.key)),
+            repo_key: repo.key.clone(),
             seal,
             move_note,
             outlives_us: false,
@@ -142,9 +151,10 @@ impl Git {
         git
     }
 
-    /// Git cannot add or list worktrees, or move one ref, from two processes at once.
+    /// Git cannot add or list worktrees, or move one ref, from two processes at once. A fetch holds
+    /// this too, so nobody waits for it once the remote has fallen silent.
     fn exclusively(&self) -> Result<Lock> {
-        Ok(Lock::take(&self.lock)?)
+        self.request_lock.wait_for(&self.lock)
     }
 
     fn command<S: AsRef<OsStr>>(&self, arguments: &[S]) -> Command {

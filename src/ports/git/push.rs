@@ -39,11 +39,11 @@ impl Git {
         };
         // The hook that would upload large files is among those that we never run.
         let may_have_large_files = name.starts_with("refs/heads/") && self.has_large_files()?;
-        if may_have_large_files
-            && let Some(commit) = commit
-            && let Err(error) = self.run(&["lfs", "push", remote, commit])
-        {
-            return Ok(Moved::NotNow(format!("{error:#}")));
+        if may_have_large_files && let Some(commit) = commit {
+            let arguments = ["lfs", "push", remote, commit];
+            if let Err(error) = self.checked(&arguments, self.request(&arguments)?) {
+                return Ok(Moved::NotNow(format!("{error:#}")));
+            }
         }
         let lease = format!("--force-with-lease={name}:{}", expected.unwrap_or_default());
         let refspec = format!("{}:{name}", commit.unwrap_or_default());
@@ -57,7 +57,7 @@ impl Git {
             remote,
             &refspec,
         ];
-        Ok(push_outcome(&self.attempt(&arguments, b"")?))
+        Ok(push_outcome(&self.request(&arguments)?))
     }
 }
 

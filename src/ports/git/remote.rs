@@ -2,11 +2,31 @@
 //!
 //! A remote that could not be asked gives an error, and never the answer "no".
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 
 use super::Git;
 use crate::audit::Record;
+use crate::model::trouble::{Cause, Part, Problem};
 use crate::sys::files;
+use crate::sys::job::Output;
+
+/// How git and ssh say that the remote was reached, and turned us away.
+const REFUSALS: [&str; 8] = [
+    "Authentication failed",
+    "could not read Username",
+    "could not read Password",
+    "Permission denied",
+    "Host key verification failed",
+    "Repository not found",
+    "returned error: 401",
+    "returned error: 403",
+];
+
+/// Why a remote could not be used, from what git said.
+pub fn cause_of(failure: &str) -> Cause {
+    let is_refusal = REFUSALS.iter().any(|words| failure.contains(words));
+    if is_refusal { Cause::Forbidden } else { Cause::Unreachable }
+}
 
 impl Git {
     /// Brings `upstream(branch)` up to date, saying nothing in the log. Says whether the remote has
@@ -44,18 +64,30 @@ impl Git {
             remote,
             refspec,
         ];
-        let output = self.attempt(&arguments, b"")?;
+        let output = self.request(&arguments)?;
         if output.stderr.contains("couldn't find remote ref") {
             return Ok(false);
         }
-        self.checked(&arguments, output)?;
+        self.checked(&arguments, output).map_err(|error| self.remote_problem(&error))?;
         Ok(true)
+    }
+
+    /// Runs a command that talks to a remote. The error is a `Problem` if that has fallen silent.
+    pub(super) fn request(&self, arguments: &[&str]) -> Result<Output> {
+        let _alone = self.request_lock.take()?;
+        self.attempt(arguments, b"")
+    }
+
+    fn remote_problem(&self, error: &anyhow::Error) -> Problem {
+        let message = format!("{error:#}");
+        Problem::new(Part::Remote.of(&self.repo_key), cause_of(&message), message)
     }
 
     /// The refs that the remote holds at this moment under `prefix`, each with its object.
     pub fn remote_refs(&self, prefix: &str) -> Result<Vec<(String, String)>> {
         let Some(remote) = &self.remote else { return Ok(Vec::new()) };
-        let listed = self.run(&["ls-remote", "--", remote, &format!("{prefix}*")])?;
+        let arguments = ["ls-remote", "--", remote, &format!("{prefix}*")];
+        let listed = self.checked(&arguments, self.request(&arguments)?)?.text();
         Ok(listed
             .lines()
             .filter_map(|line| line.split_once('\t'))
@@ -84,10 +116,11 @@ impl Git {
             Some(remote) => format!("the remote {remote}"),
             None => self.folder.display().to_string(),
         };
-        anyhow!(
+        let message = format!(
             "{place} has no branch {branch}; commit to it, or set base_branch for this \
              repository, or onboard it again"
-        )
+        );
+        Problem::new(Part::Remote.of(&self.repo_key), Cause::BaseMissing, message).into()
     }
 
     /// Whether the commits that `base` lacks are there as equal patches, or squashed.

@@ -30,6 +30,12 @@ impl Git {
         Ok(self.attempt(&["switch", "--quiet", "--no-guess", branch], b"")?.end.is_success())
     }
 
+    /// Checks a commit out on no branch. Gives false, and changes nothing, if a file is in the way.
+    pub fn detach_at(&self, commit: &str) -> Result<bool> {
+        let arguments = ["switch", "--quiet", "--no-overwrite-ignore", "--detach", commit];
+        Ok(self.attempt(&arguments, b"")?.end.is_success())
+    }
+
     /// Merges `other` as far as git can, and gives the files that are left with conflicts.
     pub fn begin_merge(&self, other: &str) -> Result<Vec<PathBuf>> {
         if !self.is_merging()? {

@@ -6,14 +6,13 @@ use anyhow::{Context, Result, bail};
 use super::{Depth, Edit, Intake, Rules, Tracker, next_in_turn};
 use crate::audit::Record;
 use crate::model::backlog::{self as format, LARGEST_FILE, Row, Status};
-use crate::model::backoff::Backoff;
 use crate::model::item::Item;
 use crate::model::message::Message;
 use crate::model::naming;
 use crate::model::notes::BacklogCursor;
 use crate::model::repo::Repo;
 use crate::model::task::{Dependency, DependencyState, Eligibility, Task};
-use crate::model::time::Time;
+use crate::model::trouble::{Cause, Part, Problem, Subject};
 use crate::ports::Ports;
 use crate::store::anomalies::AnomalyKind;
 
@@ -42,27 +41,19 @@ impl Tracker for Backlog {
         let cursors = ports.store.notes::<BacklogCursor>()?;
         for repo in repos {
             let known = cursors.get(&repo.key);
-            let before = known.cloned().unwrap_or_default();
-            let read = match depth {
-                Depth::Everything => Read { should_fetch: true, known_stamp: None },
-                Depth::Changes if !before.backoff.is_over(Time::now()) => continue,
-                Depth::Changes => Read {
-                    should_fetch: known.is_none() || turn.is_some_and(|turn| turn.key == repo.key),
-                    known_stamp: before.stamp.as_deref(),
-                },
-            };
-            let cursor = match list_repo(ports, repo, read, intake).context(repo.key.clone()) {
-                Ok(stamp) => BacklogCursor { stamp: Some(stamp), backoff: Backoff::default() },
-                Err(error) => {
-                    intake.failed(Record::new("backlog.poll").repo(&repo.key), &error)?;
-                    BacklogCursor {
-                        stamp: None,
-                        backoff: before.backoff.after_failure(Time::now()),
-                    }
-                }
-            };
-            if cursor != before {
-                ports.store.set_note_on(&repo.key, &cursor)?;
+            let is_its_turn = known.is_none() || turn.is_some_and(|turn| turn.key == repo.key);
+            let remote = Part::Remote.of(&repo.key);
+            let should_fetch = repo.remote.is_some()
+                && (depth == Depth::Everything || (is_its_turn && intake.may_try(&remote)?));
+            if should_fetch {
+                report(intake, repo, remote, fetch(ports, repo))?;
+            }
+
+            let known_stamp = known.and_then(|cursor| cursor.stamp.as_deref());
+            let known_stamp = known_stamp.filter(|_| depth == Depth::Changes);
+            let stamp = read_if_changed(ports, repo, known_stamp, depth, intake)?;
+            if known.is_none_or(|cursor| cursor.stamp != stamp) {
+                ports.store.set_note_on(&repo.key, &BacklogCursor { stamp })?;
             }
         }
         Ok(())
@@ -139,25 +130,62 @@ pub fn at_commit(ports: &Ports, repo: &Repo, commit: &str) -> Result<Option<form
     Ok(Some(format::Backlog::parse(text)))
 }
 
-struct Read<'a> {
-    should_fetch: bool,
-    /// A backlog that still has this stamp is not read again.
-    known_stamp: Option<&'a str>,
+fn fetch(ports: &Ports, repo: &Repo) -> Result<()> {
+    let base = ports.config.base(repo).0;
+    let git = ports.git(repo);
+    if git.fetch_quietly(base)? { Ok(()) } else { Err(git.no_base(base)) }
 }
 
-/// Admits the backlog's rows. Gives its stamp.
-fn list_repo(ports: &Ports, repo: &Repo, read: Read, intake: &dyn Intake) -> Result<String> {
+/// Tells `intake` how a use of the subject went. Gives the result's value, if it has one.
+fn report<T>(
+    intake: &dyn Intake,
+    repo: &Repo,
+    subject: Subject,
+    result: Result<T>,
+) -> Result<Option<T>> {
+    match result.context(repo.key.clone()) {
+        Ok(value) => {
+            intake.worked(&subject)?;
+            Ok(Some(value))
+        }
+        Err(error) => {
+            let problem = Problem::of(&error, subject, Cause::Unusable);
+            intake.failed(Record::new("backlog.poll").repo(&repo.key), &error, problem)?;
+            Ok(None)
+        }
+    }
+}
+
+/// Gives the stamp of the backlog whose rows have been admitted, or `None` if it cannot be read.
+fn read_if_changed(
+    ports: &Ports,
+    repo: &Repo,
+    known_stamp: Option<&str>,
+    depth: Depth,
+    intake: &dyn Intake,
+) -> Result<Option<String>> {
+    let subject = Part::Backlog.of(&repo.key);
+    let base = ports.config.base(repo).0;
+    let file = ports.config.backlog(repo).unwrap_or_default();
+    let stamp = ports.git(repo).stamp(base).map(|moved| format!("{base} {file} {moved}"));
+    if known_stamp.is_some() && stamp.as_deref().ok() == known_stamp {
+        return Ok(stamp.ok());
+    }
+    let lacks_base = ports
+        .store
+        .trouble(&Part::Remote.of(&repo.key))?
+        .is_some_and(|trouble| trouble.cause == Cause::BaseMissing);
+    if lacks_base || (depth == Depth::Changes && !intake.may_try(&subject)?) {
+        return Ok(None);
+    }
+    let read = stamp.and_then(|stamp| admit_rows(ports, repo, intake).map(|()| stamp));
+    report(intake, repo, subject, read)
+}
+
+fn admit_rows(ports: &Ports, repo: &Repo, intake: &dyn Intake) -> Result<()> {
     let base = ports.config.base(repo).0;
     let file = ports.config.backlog(repo).unwrap_or_default();
     let git = ports.git(repo);
-    if read.should_fetch && !git.fetch_quietly(base)? {
-        return Err(git.no_base(base));
-    }
-    let stamp = format!("{base} {file} {}", git.stamp(base)?);
-    if read.known_stamp == Some(&stamp) {
-        return Ok(stamp);
-    }
-
     let set_anomaly = |detail: Option<&str>| {
         ports.store.set_anomaly(AnomalyKind::BacklogProblem, &repo.key, detail)
     };
@@ -190,7 +218,7 @@ fn list_repo(ports: &Ports, repo: &Repo, read: Read, intake: &dyn Intake) -> Res
     }
     let detail = (!shown.is_empty()).then(|| shown.join("\n"));
     set_anomaly(detail.as_deref())?;
-    Ok(stamp)
+    Ok(())
 }
 
 fn eligibility_of(repo: &Repo, row: &Row) -> Eligibility {

@@ -9,15 +9,14 @@ use std::collections::BTreeSet;
 
 use super::{Depth, Edit, Intake, Rules, Tracker, next_in_turn};
 use crate::audit::Record;
-use crate::model::backoff::Backoff;
 use crate::model::item::Item;
 use crate::model::message::Message;
 use crate::model::notes::{IssueCursor, ProbeCursor, ProbeDigests};
 use crate::model::repo::{ForgeName, Repo};
 use crate::model::task::Task;
-use crate::model::time::Time;
-use crate::ports::Ports;
+use crate::model::trouble::{Cause, Part, Problem, Subject};
 use crate::ports::forge::{self, Forge, Listing};
+use crate::ports::{Ports, problem};
 
 pub struct Issue;
 
@@ -35,7 +34,18 @@ impl Tracker for Issue {
     fn list(&self, ports: &Ports, repos: &[Repo], depth: Depth, intake: &dyn Intake) -> Result<()> {
         let names: BTreeSet<ForgeName> = repos.iter().filter_map(Repo::forge).collect();
         for name in names {
-            let forge = ports.forge(&name)?;
+            let subject = Part::Forge.of(&name);
+            if depth == Depth::Changes && !intake.may_try(&subject)? {
+                continue;
+            }
+            let forge = match ports.forge(&name) {
+                Ok(forge) => forge,
+                Err(error) => {
+                    let problem = problem::of_service(subject, &error);
+                    intake.failed(Record::new("poll.error"), &error, problem)?;
+                    continue;
+                }
+            };
             if let Some(until) = forge.resting_until()? {
                 let title = forge.account().title;
                 intake.warn(format!(
@@ -95,47 +105,79 @@ enum List<'a> {
     Repo(&'a str),
 }
 
-enum Answer<T> {
-    /// It was not asked, or it failed.
+enum Listed {
+    /// Its trouble holds it, or has just been raised.
     Unknown,
-    Unchanged,
-    Changed(Listing<T>),
+    NothingNew,
+    Issues,
+    /// The whole forge is in trouble, so nothing more is asked of it.
+    ForgeFailed,
 }
 
 impl Poll<'_> {
     fn run(&self, repos: &[&Repo]) -> Result<()> {
         // The sweep goes first, so that whatever it finds was there for the probe to see.
         let Some(swept) = next_in_turn(self.ports, "issues", repos)? else { return Ok(()) };
-        let swept_has_issues = self.list(swept, self.depth)?;
-        let has_probed = self.probe()?;
-        if swept_has_issues && has_probed {
-            self.list_directly_if_unseen(swept)?;
-        }
+        let listed = self.list(swept, self.depth)?;
+        let may_go_on = match listed {
+            Listed::ForgeFailed => false,
+            Listed::Unknown => self.probe_for(Part::Forge)?,
+            Listed::NothingNew | Listed::Issues => {
+                let has_probed = self.may_try(Part::Overview.of(&self.name))?
+                    && self.probe_for(Part::Overview)?;
+                if has_probed && matches!(listed, Listed::Issues) {
+                    self.list_directly_if_unseen(swept)?;
+                }
+                true
+            }
+        };
+        if may_go_on { self.list_the_rest(repos, swept) } else { Ok(()) }
+    }
 
+    fn list_the_rest(&self, repos: &[&Repo], swept: &Repo) -> Result<()> {
         let cursors = self.ports.store.notes::<IssueCursor>()?;
+        let troubles = self.ports.store.own_troubles()?;
         for repo in repos {
             let is_swept = swept.key == repo.key;
             let cursor = cursors.get(&repo.key);
             let is_changed = cursor.is_some_and(|cursor| cursor.changed);
             let is_unwatched =
                 cursor.is_none_or(|cursor| cursor.direct || cursor.question != self.question);
-            match self.depth {
+            let has_trouble =
+                troubles.iter().any(|trouble| trouble.subject == Part::Issues.of(&repo.key));
+            let depth = match self.depth {
                 Depth::Everything if is_swept => continue,
-                Depth::Everything => self.list(repo, Depth::Everything)?,
+                Depth::Everything => Depth::Everything,
                 // An ETag covers only the first page, so a change is read without it.
-                Depth::Changes if is_changed => self.list(repo, Depth::Everything)?,
-                Depth::Changes if is_unwatched && !is_swept => self.list(repo, Depth::Changes)?,
+                Depth::Changes if is_changed => Depth::Everything,
+                Depth::Changes if (is_unwatched || has_trouble) && !is_swept => Depth::Changes,
                 Depth::Changes => continue,
             };
+            if matches!(self.list(repo, depth)?, Listed::ForgeFailed) {
+                break;
+            }
         }
         Ok(())
     }
 
-    /// Admits the repository's issues if they have changed. Says whether it found any.
-    fn list(&self, repo: &Repo, depth: Depth) -> Result<bool> {
+    fn may_try(&self, subject: Subject) -> Result<bool> {
+        Ok(self.depth == Depth::Everything || self.intake.may_try(&subject)?)
+    }
+
+    /// Admits the repository's issues if they have changed.
+    fn list(&self, repo: &Repo, depth: Depth) -> Result<Listed> {
+        let subject = Part::Issues.of(&repo.key);
+        if !self.may_try(subject.clone())? {
+            return Ok(Listed::Unknown);
+        }
         let list = List::Repo(&repo.key);
-        let answer = self.ask(list, depth, |etag| self.labelled(&repo.key, etag))?;
-        let Answer::Changed(listing) = answer else { return Ok(false) };
+        let listing = match self.labelled(&repo.key, self.etag(list, depth)?.as_deref()) {
+            Ok(listing) => listing,
+            Err(error) => return self.note_failure_to_list(repo, &error),
+        };
+        self.intake.worked(&Part::Forge.of(&self.name))?;
+        self.intake.worked(&subject)?;
+        let Some(listing) = listing else { return Ok(Listed::NothingNew) };
         self.ports.store.write(|| {
             if self.cursor(list)?.etag != listing.etag {
                 let detail = json!({"items": listing.entries.len()});
@@ -144,7 +186,7 @@ impl Poll<'_> {
             self.intake.admit(repo, &listing.entries)?;
             self.mark_read(list, listing.etag)
         })?;
-        Ok(!listing.entries.is_empty())
+        Ok(if listing.entries.is_empty() { Listed::NothingNew } else { Listed::Issues })
     }
 
     /// The forge's list, in which the issues of done items say when they were labelled.
@@ -164,13 +206,35 @@ impl Poll<'_> {
         Ok(Some(listing))
     }
 
-    /// Marks the repositories that have changed. Says whether the forge answered.
-    fn probe(&self) -> Result<bool> {
-        let listing = match self.ask(List::Probe, self.depth, |etag| self.forge.probe(etag))? {
-            Answer::Unknown => return Ok(false),
-            Answer::Unchanged => return Ok(true),
-            Answer::Changed(listing) => listing,
+    /// The trouble is the repository's only if the forge still answers the probe.
+    fn note_failure_to_list(&self, repo: &Repo, error: &anyhow::Error) -> Result<Listed> {
+        let problem = problem::of_service(Part::Forge.of(&self.name), error);
+        let record = self.record(List::Repo(&repo.key));
+        let is_forges = matches!(problem.cause, Cause::Token | Cause::RateLimit)
+            || self.forge.probe(self.etag(List::Probe, Depth::Changes)?.as_deref()).is_err();
+        if is_forges {
+            self.intake.failed(record, error, problem)?;
+            return Ok(Listed::ForgeFailed);
+        }
+        let problem = Problem { subject: Part::Issues.of(&repo.key), ..problem };
+        self.intake.failed(record, error, problem)?;
+        Ok(Listed::Unknown)
+    }
+
+    /// Marks the repositories that have changed. Says whether the forge answered; if it did not,
+    /// that is a trouble of `part`.
+    fn probe_for(&self, part: Part) -> Result<bool> {
+        let listing = match self.forge.probe(self.etag(List::Probe, self.depth)?.as_deref()) {
+            Ok(listing) => listing,
+            Err(error) => {
+                let problem = problem::of_forge(&self.name, part.of(&self.name), &error);
+                self.intake.failed(self.record(List::Probe), &error, problem)?;
+                return Ok(false);
+            }
         };
+        self.intake.worked(&Part::Forge.of(&self.name))?;
+        self.intake.worked(&Part::Overview.of(&self.name))?;
+        let Some(listing) = listing else { return Ok(true) };
         let store = &self.ports.store;
         store.write(|| {
             let before = self.last_probed()?;
@@ -202,34 +266,11 @@ impl Poll<'_> {
         self.save(list, IssueCursor { direct: true, ..cursor })
     }
 
-    /// Reads one list, unless it is backing off. `read` is given an ETag if only changes are wanted.
-    fn ask<T>(
-        &self,
-        list: List,
-        depth: Depth,
-        read: impl FnOnce(Option<&str>) -> Result<Option<Listing<T>>>,
-    ) -> Result<Answer<T>> {
+    /// The list's ETag, if only changes are wanted and it answers today's question.
+    fn etag(&self, list: List, depth: Depth) -> Result<Option<String>> {
         let cursor = self.cursor(list)?;
-        let is_backing_off = self.depth == Depth::Changes && !cursor.backoff.is_over(Time::now());
-        if is_backing_off || self.forge.resting_until()?.is_some() {
-            return Ok(Answer::Unknown);
-        }
-        let may_use_etag = depth == Depth::Changes && cursor.question == self.question;
-        let etag = if may_use_etag { cursor.etag.as_deref() } else { None };
-        match read(etag) {
-            Ok(listing) => {
-                if cursor.backoff.failures > 0 {
-                    self.save(list, IssueCursor { backoff: Backoff::default(), ..cursor })?;
-                }
-                Ok(listing.map_or(Answer::Unchanged, Answer::Changed))
-            }
-            Err(error) => {
-                self.intake.failed(self.record(list), &error)?;
-                let backoff = cursor.backoff.after_failure(Time::now());
-                self.save(list, IssueCursor { backoff, ..cursor })?;
-                Ok(Answer::Unknown)
-            }
-        }
+        let may_be_used = depth == Depth::Changes && cursor.question == self.question;
+        Ok(cursor.etag.filter(|_| may_be_used))
     }
 
     fn record(&self, list: List) -> Record {

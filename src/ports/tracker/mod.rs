@@ -12,6 +12,7 @@ use crate::model::item::{Item, Source};
 use crate::model::message::Message;
 use crate::model::repo::Repo;
 use crate::model::task::Task;
+use crate::model::trouble::{Problem, Subject};
 use crate::sys::files;
 
 macro_rules! declare_trackers {
@@ -90,8 +91,13 @@ pub trait Intake {
 
     fn warn(&self, warning: String);
 
-    /// One read has failed, and the listing goes on with the others.
-    fn failed(&self, record: Record, error: &anyhow::Error) -> Result<()>;
+    /// Whether the subject has no trouble, or this is its next try.
+    fn may_try(&self, subject: &Subject) -> Result<bool>;
+
+    fn worked(&self, subject: &Subject) -> Result<()>;
+
+    /// A read has failed, and the listing goes on with whatever does not need it.
+    fn failed(&self, record: Record, error: &anyhow::Error, problem: Problem) -> Result<()>;
 }
 
 /// A new content for one file, and the message of its commit.

@@ -13,6 +13,7 @@ impl PageContext<'_> {
     /// The page as JSON.
     pub fn document(&self, mut page: Page) -> Result<Response> {
         page.document["health"] = json!(self.view.health()?);
+        page.document["troubles"] = json!(self.view.troubles()?);
         page.document["paused"] = json!(self.view.pause()?.is_some());
         page.document["effect_level"] = json!(self.view.config.daemon.effect_level);
         Ok(Response::json(200, &page.document))
@@ -86,16 +87,20 @@ impl PageContext<'_> {
         ))
     }
 
-    /// Why nothing is being dispatched, if nothing is.
+    /// Each trouble, and why nothing is being dispatched if nothing is.
     fn notices(&self) -> Result<Html> {
         let health = self.view.health()?;
-        let unhealthy = (!health.healthy).then(|| {
+        let unhealthy = (!health.is_running()).then(|| {
             let reason = prose(&health.reason);
             html!(r#"<p class="notice bad">Nothing is being dispatched: {}.</p>"#, reason)
         });
         let paused = self.view.pause()?.map(|pause| {
             html!(r#"<p class="notice warn">Dispatch is paused: {}.</p>"#, prose(&pause.reason))
         });
-        Ok(html!("{}{}", unhealthy, paused))
+        let troubles = each(self.view.troubles()?, |trouble| {
+            let tone = if trouble.needs_person { Tone::Bad } else { Tone::Warn };
+            html!(r#"<p class="notice {}">{}</p>"#, tone, prose(&trouble.line))
+        });
+        Ok(html!("{}{}{}", troubles, unhealthy, paused))
     }
 }

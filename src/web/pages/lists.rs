@@ -8,14 +8,18 @@ use super::parts::{ButtonStyle, Tone, ago, boxes, button, chip, code, facts, pro
 use super::{Page, PageContext};
 use crate::model::card::{Card, CardState};
 use crate::model::item::State;
+use crate::model::trouble::Part;
 use crate::store::anomalies::Anomaly;
 use crate::view::item::ItemView;
 use crate::view::repos::RepoView;
 use crate::view::status::{Finished, Group, Selection, Status};
+use crate::view::troubles::TroubleView;
 use crate::web::html::{Html, each};
 
 const NOTHING_RUNS: &str = "No agent is at work.";
 const NOTHING_QUEUED: &str = "Nothing is queued. Label an issue, or commit a Todo row.";
+/// In place of those while a trouble stands, which may hide work or need the user.
+const NONE_KNOWN: &str = "No item that is known. See the trouble above.";
 
 /// A group of items on the front page.
 struct Preview {
@@ -55,7 +59,7 @@ fn section(context: &PageContext, title: &str, items: &[&ItemView], otherwise: &
 }
 
 pub fn home(context: &PageContext) -> Result<Page> {
-    let items = unfinished(context)?.items;
+    let Status { items, troubles, .. } = unfinished(context)?;
     let anomalies = context.view.anomalies(false)?;
     let notice = (!anomalies.is_empty()).then(|| {
         html!(
@@ -63,7 +67,7 @@ pub fn home(context: &PageContext) -> Result<Page> {
             anomalies.len()
         )
     });
-    let previews = each(&PREVIEWS, |preview| preview.of(context, &items));
+    let previews = each(&PREVIEWS, |preview| preview.of(context, &items, &troubles));
     let body = html!(r#"<h1 class="unseen">Now</h1>{}{}"#, notice, previews);
     let needing = matching(&items, |item| item.group() == Group::NeedsYou).len();
     let title = if needing > 0 { format!("({needing}) Now") } else { "Now".into() };
@@ -71,14 +75,16 @@ pub fn home(context: &PageContext) -> Result<Page> {
 }
 
 impl Preview {
-    fn of(&self, context: &PageContext, items: &[ItemView]) -> Html {
+    fn of(&self, context: &PageContext, items: &[ItemView], troubles: &[TroubleView]) -> Html {
         let members = matching(items, |item| item.group() == self.group);
         let entries = members.iter().take(self.most_shown).map(|item| context.item_entry(item));
         let left_out = members.len().saturating_sub(self.most_shown);
         let more = (left_out > 0)
             .then(|| html!(r#"<p class="more"><a href="/{}">{} more</a></p>"#, self.tab, left_out));
         let heading = heading(&self.group.to_string(), members.len());
-        html!("{}{}{}", heading, boxes(entries, self.if_empty), more)
+        let is_certain = troubles.is_empty() || self.group == Group::Running;
+        let if_empty = if is_certain { self.if_empty } else { NONE_KNOWN };
+        html!("{}{}{}", heading, boxes(entries, if_empty), more)
     }
 }
 
@@ -98,13 +104,13 @@ pub fn active(context: &PageContext) -> Result<Page> {
 }
 
 pub fn queue(context: &PageContext) -> Result<Page> {
-    let Status { items, notices, .. } = unfinished(context)?;
+    let Status { items, troubles, .. } = unfinished(context)?;
+    let if_empty = if troubles.is_empty() { NOTHING_QUEUED } else { NONE_KNOWN };
     let ready = matching(&items, |item| item.state == State::Ready);
     let not_eligible = matching(&items, |item| item.state == State::Discovered);
     let body = html!(
-        r#"<h1 class="unseen">Queue</h1>{}{}<div class="actions">{}</div>{}"#,
-        each(&notices, |notice| html!(r#"<p class="notice warn">{}</p>"#, notice)),
-        section(context, "Queued, in order", &ready, NOTHING_QUEUED),
+        r#"<h1 class="unseen">Queue</h1>{}<div class="actions">{}</div>{}"#,
+        section(context, "Queued, in order", &ready, if_empty),
         button("/poll", "Look for work now", ButtonStyle::Plain),
         (!not_eligible.is_empty()).then(|| section(context, "Not eligible", &not_eligible, ""))
     );
@@ -137,7 +143,7 @@ fn listing(title: &str, entries: Vec<Html>, otherwise: &str) -> Html {
 pub fn anomalies(context: &PageContext) -> Result<Page> {
     let anomalies = context.view.anomalies(false)?;
     let entries = anomalies.iter().map(anomaly_entry).collect();
-    let body = listing("Anomalies", entries, "Nothing is amiss.");
+    let body = listing("Anomalies", entries, "There are no anomalies.");
     Page::new("Anomalies", body, json!({"anomalies": anomalies}))
 }
 
@@ -169,9 +175,10 @@ fn repo_entry(repo: &RepoView) -> Html {
         ("Spec Kit", repo.speckit.detected.then(|| html!("{}", repo.speckit.word()))),
     ]);
     html!(
-        r#"<li class="card plain"><div><span class="title">{} {}</span>{}</div></li>"#,
+        r#"<li class="card plain"><div><span class="title">{} {}{}</span>{}</div></li>"#,
         repo.repo_key,
         repo.held.then(|| chip(Tone::Warn, "held")),
+        each(&repo.troubles, |trouble| chip(Tone::Bad, &trouble.cause.to_string())),
         facts
     )
 }
@@ -180,7 +187,10 @@ fn repo_entry(repo: &RepoView) -> Html {
 pub fn cards(context: &PageContext) -> Result<Page> {
     let cards = context.view.cards()?;
     let entries = cards.iter().rev().map(|card| card_entry(context, card)).collect();
-    let body = listing("Cards", entries, "No Trello card has the label.");
+    let is_unread = context.view.troubles()?.iter().any(|it| it.subject.part == Part::Trello);
+    let otherwise =
+        if is_unread { "The board cannot be read." } else { "No Trello card has the label." };
+    let body = listing("Cards", entries, otherwise);
     Page::new("Cards", body, json!({"cards": cards}))
 }
 

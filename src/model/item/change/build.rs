@@ -5,7 +5,6 @@ use crate::model::backoff::Backoff;
 use crate::model::build::{
     Attempt, Blocked, CommitRange, Complaint, Obstacle, Phase, Proof, RunMembership,
 };
-use crate::model::hold::HoldReason;
 use crate::model::item::{Item, StartDelay};
 use crate::model::time::Time;
 
@@ -37,8 +36,10 @@ pub enum BuildChange {
     Succeeded,
     /// The attempt failed, and that was the item's own fault.
     Struck(Complaint),
-    /// The session failed through no fault of the item's, so the next is delayed.
-    FailedFromOutside(Option<HoldReason>),
+    /// The session failed, perhaps through no fault of the item's, so the next is delayed.
+    FailedFromOutside,
+    /// A trouble was to blame for its failures, and is over.
+    TroubleLifted,
     /// Its work is finished, and cannot land until the user acts.
     Blocked(Obstacle, String),
     StillCannotSign,
@@ -94,11 +95,14 @@ impl ItemChange for BuildChange {
                 build.outside_failures = 0;
                 build.previous_failure = Some(complaint);
             }
-            BuildChange::FailedFromOutside(setback) => {
+            BuildChange::FailedFromOutside => {
                 build.outside_failures += 1;
                 let failures = u32::try_from(build.outside_failures).unwrap_or(u32::MAX);
                 item.start_delay = StartDelay::AfterFailure(Backoff::after_failures(failures, now));
-                item.setback = setback;
+            }
+            BuildChange::TroubleLifted => {
+                build.outside_failures = 0;
+                item.start_delay = StartDelay::None;
             }
             BuildChange::Blocked(obstacle, reason) => {
                 build.blocked = Some(Blocked { obstacle, reason })
@@ -139,7 +143,7 @@ mod tests {
     fn outside_failures_delay_an_item_more_each_time_and_cost_no_strike() {
         let mut item = Item::default();
         for seconds in [1, 2, 4] {
-            item = item.after(BuildChange::FailedFromOutside(None));
+            item = item.after(BuildChange::FailedFromOutside);
             assert_eq!(item.start_delay.length(), Duration::from_secs(seconds));
         }
         assert_eq!(item.build.strikes, 0);

@@ -36,24 +36,25 @@ pub(super) fn poll(ctx: &Ctx, depth: Depth) -> Result<()> {
 }
 
 /// Judges again the cards that need information, though they have not changed. The caller holds
-/// the poll lock.
+/// the lock of the cards.
 pub fn rescan(ctx: &Ctx) -> Result<()> {
-    read_board(ctx, Which::AllUnlinked)
+    SlowRead::TrelloBoard.run(ctx, || read_board(ctx, Which::AllUnlinked))
 }
 
 fn record(what: &str, card_id: &str) -> Record {
     Record::new(format!("trello.{what}")).entity("card", card_id)
 }
 
-fn read_board(ctx: &Ctx, which: Which) -> Result<()> {
+/// Gives why nothing may be taken from it, if that is so.
+fn read_board(ctx: &Ctx, which: Which) -> Result<Option<String>> {
     let trello = ctx.ports.trello()?;
     if trello.is_resting()? {
         ctx.warn("Trello's rate limit: the board is not read for now");
-        return Ok(());
+        return Ok(None);
     }
     let board = trello.board()?;
-    if !check_board(ctx, &trello, &board)? {
-        return Ok(());
+    if let Some(problem) = check_board(ctx, &trello, &board)? {
+        return Ok(Some(problem));
     }
 
     let settings = trello.settings;
@@ -90,11 +91,11 @@ fn read_board(ctx: &Ctx, which: Which) -> Result<()> {
             drop_card(ctx, gone)?;
         }
     }
-    Ok(())
+    Ok(None)
 }
 
-/// Says whether work may be taken from it. The log tells of the first check, and of every change.
-fn check_board(ctx: &Ctx, trello: &Trello, board: &Board) -> Result<bool> {
+/// Gives why no work may be taken from it. The log tells of the first check, and of every change.
+fn check_board(ctx: &Ctx, trello: &Trello, board: &Board) -> Result<Option<String>> {
     let board_id = trello.settings.board_id.as_str();
     let failed = board.failed_checks(trello.settings);
     let problem = (!failed.is_empty())
@@ -105,15 +106,15 @@ fn check_board(ctx: &Ctx, trello: &Trello, board: &Board) -> Result<bool> {
     if has_changed || is_first_check {
         let record = Record::new("trello.board.check").entity("board", board_id);
         let record = record.with(json!({"failed_checks": failed}));
-        match problem {
+        match &problem {
             Some(problem) => {
-                ctx.warn(&problem);
-                ctx.log.error(record, &anyhow!(problem))?;
+                ctx.warn(problem);
+                ctx.log.error(record, &anyhow!("{problem}"))?;
             }
             None => ctx.log.event(record)?,
         }
     }
-    Ok(failed.is_empty())
+    Ok(problem)
 }
 
 fn is_due(card: &Card, found: &BoardCard, which: Which) -> bool {

@@ -3,7 +3,7 @@
 //! Only whole words count, and a number counts only where a status stands: "204013 tokens" and
 //! "401 files" are no lost login.
 
-use crate::model::build::blame::Cause;
+use crate::model::trouble::Cause;
 
 /// A number after one of these is an HTTP status.
 const BEFORE_A_STATUS: [&str; 4] = ["status", "error", "code", "http"];

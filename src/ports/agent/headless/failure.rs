@@ -4,9 +4,9 @@
 
 use super::ErrorWords;
 use super::reset_time::reset_time;
-use crate::model::build::blame::Cause;
 use crate::model::text;
 use crate::model::time::Time;
+use crate::model::trouble::Cause;
 use crate::ports::agent::Agent;
 use crate::sys::job::End;
 

@@ -3,8 +3,8 @@
 use serde_json::Value;
 
 use super::Failure;
-use crate::model::build::blame::Cause;
 use crate::model::build::cycle::Usage;
+use crate::model::trouble::Cause;
 use crate::ports::agent::Agent;
 
 /// One thing that an agent does.

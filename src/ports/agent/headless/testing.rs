@@ -1,7 +1,7 @@
 //! Lets a unit test play an agent's output to its adapter, with no process.
 
 use super::{CallResult, Output, Reader, ToolCall};
-use crate::model::build::blame::Cause;
+use crate::model::trouble::Cause;
 use crate::ports::agent::Agent;
 use crate::sys::job::{End, Stream};
 

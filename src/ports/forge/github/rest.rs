@@ -56,7 +56,14 @@ impl GitHub<'_> {
             }
             match (reply.status, reply.header("location")) {
                 (301 | 307 | 308, Some(next)) => url = next.into(),
-                (401, _) => bail!("GitHub does not accept the token; renew it, or give it access"),
+                (401, _) => {
+                    let advice = "renew it, or give it access";
+                    return Err(fault!(
+                        Failed,
+                        TokenRefused,
+                        "GitHub does not accept the token; {advice}"
+                    ));
+                }
                 _ => return Ok(reply),
             }
         }
