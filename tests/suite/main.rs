@@ -53,6 +53,7 @@ mod stopping;
 mod stored_rows;
 mod talking;
 mod trello;
+mod troubles;
 mod unattended;
 mod units;
 mod watching;
