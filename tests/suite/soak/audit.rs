@@ -6,7 +6,7 @@ use std::path::Path;
 
 use rusqlite::Connection;
 
-use super::people::People;
+use super::people::{People, is_interactive};
 use super::*;
 
 fn database(m: &Machine) -> Connection {
@@ -46,7 +46,12 @@ fn assert_distinct<T: Ord + Debug>(what: &str, all: impl IntoIterator<Item = T>)
     seen.len()
 }
 
-pub fn all(m: &Machine, people: &People, items: usize) {
+pub fn open_sessions(m: &Machine) -> Vec<String> {
+    column(m, "SELECT id FROM sessions WHERE ended_at IS NULL")
+}
+
+pub fn all(soak: &Soak, people: &People) {
+    let (m, items) = (&soak.m, soak.plan.items);
     m.tick_until("all that is under way ends", || {
         m.cli("drain").output().code == Some(0)
             && m.items().iter().all(|item| !item["cleanup_state"].is_null())
@@ -56,11 +61,31 @@ pub fn all(m: &Machine, people: &People, items: usize) {
     assert_eq!(states, vec!["done"; items]);
     assert_eq!(column(m, "PRAGMA integrity_check"), ["ok"]);
     assert_eq!(m.anomalies(), [""; 0]);
+    unattended_items(m);
     attempts_and_slots(m);
     writes_to_github(people);
     merges(people, items);
-    agents_work(m, people);
+    agents_work(soak, people);
     the_log(m);
+}
+
+/// The operator looks only now and then, and could miss a state that passed by itself.
+fn unattended_items(m: &Machine) {
+    let mut items = m.items();
+    items.retain(|item| !is_interactive(&item.name()));
+    let changes = column(m, "SELECT change FROM witnessed");
+    for item in &items {
+        for state in ["failed", "interrupted"] {
+            let change = format!("state.work_item {} {state}", item["id"]);
+            assert!(!changes.contains(&change), "{} has been {state}", item.name());
+        }
+    }
+    let troubles = m.records("trouble.raised").len();
+    assert!(m.records("dispatch.pause").is_empty());
+    println!(
+        "unattended items: {}, none ever failed or interrupted; troubles: {troubles}; no pause",
+        items.len()
+    );
 }
 
 fn attempts_and_slots(m: &Machine) {
@@ -70,7 +95,7 @@ fn attempts_and_slots(m: &Machine) {
         builds.iter().map(|build| build.env("RA_SESSION_ID")),
     );
     assert_omits(&read(m.path("stage/ledger")), &["overlap"]);
-    assert_eq!(column(m, "SELECT id FROM sessions WHERE ended_at IS NULL"), [""; 0]);
+    assert_eq!(open_sessions(m), [""; 0]);
     assert_eq!(column(m, &format!("SELECT change FROM witnessed WHERE slots > {SLOTS}")), [""; 0]);
     let sessions = column(m, "SELECT id FROM sessions").len();
     println!("sessions: {sessions}, all closed; builders started: {started}, none twice");
@@ -123,14 +148,15 @@ fn merges(people: &People, items: usize) {
 }
 
 /// Every piece is in a commit that a ref reaches, or in a worktree or a rescue folder.
-fn agents_work(m: &Machine, people: &People) {
+fn agents_work(soak: &Soak, people: &People) {
+    let m = &soak.m;
     let history =
         |repository: &Path| git(repository, &["log", "--all", "-m", "--name-only", "--format="]);
     let clones = people.projects.iter().flat_map(|project| [&project.clone, &project.folder]);
     let mut kept: String =
         clones.chain(&people.backlogs).map(|clone| history(clone) + "\n").collect();
     for file in
-        [files::tree(&m.home.join("worktrees")), files::tree(&m.state.join("rescue"))].concat()
+        [files::tree(&soak.hardware.worktrees()), files::tree(&m.state.join("rescue"))].concat()
     {
         kept += &format!("{}\n", file.display());
     }

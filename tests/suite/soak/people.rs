@@ -1,4 +1,5 @@
-//! The user during a soak: asks for work, merges what is ready, and restarts what has stopped.
+//! The user during a soak: asks for work, merges what is ready, and restarts an interactive item
+//! whose own session was killed. Anything else that needs a verb fails the soak.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -6,8 +7,11 @@ use std::path::PathBuf;
 use super::*;
 use crate::support::trello::Trello;
 
-const UNATTENDED: &str =
-    "mode = 'unattended'\nprofile = 'verified'\nreview = 'self'\ngates = ['! ls work/*/fault']";
+const UNATTENDED: &str = "mode = 'unattended'
+    agent = 'claude'
+    profile = 'verified'
+    review = 'self'
+    gates = ['! ls work/*/fault']";
 
 #[derive(PartialEq)]
 enum Place {
@@ -19,14 +23,19 @@ enum Place {
 
 /// Writes to GitHub go out a second apart, so most items are rows of a backlog.
 fn place_of(item: usize) -> Place {
-    match item % 20 {
-        0 | 10 => Place::Issue(0),
-        1 | 9 | 15 => Place::Issue(1),
-        4 => Place::Issue(2),
+    match item % 25 {
+        0 => Place::Issue(0),
+        1 | 9 | 15 | 22 => Place::Issue(1),
+        4 | 17 => Place::Issue(2),
         6 => Place::Card,
-        turn if turn % 2 == 0 => Place::AttendedRow,
+        2 | 12 | 20 => Place::AttendedRow,
         _ => Place::MergedRow,
     }
+}
+
+/// `name` is an item's, or its repository's.
+pub fn is_interactive(name: &str) -> bool {
+    name.contains("attended")
 }
 
 pub struct People {
@@ -71,13 +80,14 @@ impl People {
         People { projects, backlogs, trello, cards: 0, verbs: BTreeMap::new(), asked: 0 }
     }
 
-    /// Returns once every item is done and every kill has been made.
+    /// Returns once every item is done and every kill and outage has come.
     pub fn work(&mut self, soak: &Soak, random: &mut Rng) {
-        let mut progressed = Instant::now();
-        while soak.finished.load(SeqCst) < soak.items
-            || soak.kills.load(SeqCst) < soak.items * KILLS_PER_ITEM
+        let (items, mut progressed) = (soak.plan.items, Instant::now());
+        while soak.finished.load(SeqCst) < items
+            || soak.kills.load(SeqCst) < items * KILLS_PER_ITEM
+            || !soak.are_outages_over.load(SeqCst)
         {
-            while self.asked < soak.items.min(soak.finished.load(SeqCst) + WINDOW) {
+            while self.asked < items.min(soak.finished.load(SeqCst) + WINDOW) {
                 self.ask();
             }
             self.label_filed_cards();
@@ -99,18 +109,13 @@ impl People {
                 soak.kills.load(SeqCst),
                 soak.m.ok("status").split("Finished").next().unwrap()
             );
-            if status["paused"] == true {
-                self.steer(soak, "unpause", "");
-            }
+            assert_eq!(status["paused"], false, "dispatch has paused");
             for item in &open {
                 match text(&item["state"]) {
                     "interrupted" => {
-                        self.steer(soak, ["resume", "restart"][random.usize(..2)], &item.name())
+                        self.revive(soak, ["resume", "restart"][random.usize(..2)], item)
                     }
-                    "failed" => {
-                        println!("{} failed: {}", item.name(), item.failure());
-                        self.steer(soak, "retry", &item.name())
-                    }
+                    "failed" => self.revive(soak, "retry", item),
                     "awaiting_review" => self.merge(item),
                     _ => {}
                 }
@@ -139,8 +144,14 @@ impl People {
         }
     }
 
-    fn steer(&mut self, soak: &Soak, verb: &'static str, id: &str) {
-        if soak.attempt(&format!("{verb} {id}")).is_some() {
+    fn revive(&mut self, soak: &Soak, verb: &'static str, seen: &Item) {
+        let name = seen.name();
+        let Some(shown) = soak.attempt(&format!("show {name} --json")) else { return };
+        let item = Item(serde_json::from_str(&shown).unwrap());
+        let last_session = item.sessions().iter().max_by_key(|session| session["attempt"].as_u64());
+        let was_killed = last_session.is_some_and(|session| soak.was_killed(text(&session["id"])));
+        assert!(is_interactive(&name) && was_killed, "{name} needs `{verb}`: {}", item.0);
+        if soak.attempt(&format!("{verb} {name}")).is_some() {
             *self.verbs.entry(verb).or_default() += 1;
         }
     }
