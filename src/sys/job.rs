@@ -85,8 +85,15 @@ impl Output {
         if self.end.is_success() {
             return Ok(self);
         }
-        Err(io::Error::other(format!("{what} {}: {}", self.end, self.stderr.trim())))
+        let was_killed = self.end == End::Killed(libc::SIGKILL);
+        let kind = if was_killed { ErrorKind::Interrupted } else { ErrorKind::Other };
+        Err(io::Error::new(kind, format!("{what} {}: {}", self.end, self.stderr.trim())))
     }
+}
+
+/// Whether the error is that of a job which was killed from outside, as when memory runs out.
+pub fn was_killed(error: &anyhow::Error) -> bool {
+    error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == ErrorKind::Interrupted)
 }
 
 /// The end of a stream of any length.

@@ -80,20 +80,36 @@ fn an_agent_that_outlives_its_wrapper_keeps_its_slot_and_is_reported() {
 }
 
 #[test]
-fn an_item_whose_preparation_is_killed_is_queued_again_three_times_at_most() {
+fn an_item_whose_preparation_is_killed_is_queued_again_nine_times_at_most() {
     let m = Machine::new();
     m.set("hooks.post_create = [{ run = 'echo >>~/tries; sleep 600' }]");
     write(m.home.join("tries"), "");
     let issue = m.project("shop").issue("Fix it");
     m.ok("poll");
-    for tries in 1..=4 {
+    for tries in 1..=10 {
         assert_eq!(m.item(&issue)["state"], "ready");
+        m.set_clock(&format!("+{tries}m"));
         let _dispatch = m.cli("dispatch").spawn();
         eventually("the step begins", || read(m.home.join("tries")).len() == tries);
         m.lose_power();
         m.ok("reconcile");
     }
     assert_eq!(m.standing(&issue), "failed");
+}
+
+#[test]
+fn an_item_whose_git_is_killed_as_it_starts_is_queued_again() {
+    for victim in ["for-each-ref", "worktree add"] {
+        let m = Machine::new();
+        let issue = m.project("shop").issue("Fix it");
+        m.ok("poll");
+        let kill_once = "mkdir ~/once 2>/dev/null && kill -9 $$";
+        m.intercept("git", &format!(r#"case "$*" in *"{victim}"*) {kill_once}; esac"#));
+        m.cli("dispatch").output();
+        assert!(m.home.join("once").exists());
+        assert_eq!(m.item(&issue)["state"], "ready", "{victim}");
+        m.reach(&issue, "active");
+    }
 }
 
 #[test]

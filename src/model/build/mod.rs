@@ -189,7 +189,7 @@ pub struct Build {
     #[serde(rename = "mishaps")]
     pub outside_failures: usize,
     /// How often its pipeline has been killed since it last finished a phase.
-    pub kills: usize,
+    pub kills: u32,
     /// What went wrong in the attempt before.
     #[serde(rename = "lesson")]
     pub previous_failure: Option<Complaint>,

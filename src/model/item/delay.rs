@@ -8,6 +8,11 @@ use crate::model::time::Time;
 /// How long an admission holds its item if the poll that began it dies.
 pub const LONGEST_ADMISSION: Duration = Duration::from_secs(8);
 
+/// How many kills in a row an item goes on from. More than that, over a minute, are its own doing.
+pub const MOST_KILLS: u32 = 9;
+/// After this many it waits longer each time, so that it outlasts whatever is killing processes.
+const KILLS_WITHOUT_DELAY: u32 = 3;
+
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum StartDelay {
     #[default]
@@ -33,6 +38,14 @@ impl StartDelay {
             StartDelay::None => true,
             StartDelay::Admission { since } => now < since || now >= since + LONGEST_ADMISSION,
             StartDelay::AfterFailure(backoff) => backoff.is_over(now),
+        }
+    }
+
+    /// `kills` counts this one.
+    pub(super) fn after_kill(self, kills: u32, now: Time) -> StartDelay {
+        match kills.saturating_sub(KILLS_WITHOUT_DELAY) {
+            0 => self,
+            failures => StartDelay::AfterFailure(Backoff::after_failures(failures, now)),
         }
     }
 

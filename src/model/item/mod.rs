@@ -13,7 +13,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 pub use self::checkout::{Checkout, Cleanup, CleanupState, Preparation};
-pub use self::delay::StartDelay;
+pub use self::delay::{MOST_KILLS, StartDelay};
 pub use self::state::State;
 use super::backoff::Backoff;
 use super::build::Build;

@@ -12,7 +12,7 @@ use crate::audit::Record;
 use crate::model::build::Phase;
 use crate::model::build::cycle::{AgentCall, Outcome};
 use crate::model::item::change::BuildChange;
-use crate::model::item::{Item, State};
+use crate::model::item::{Item, MOST_KILLS, State};
 use crate::model::message::NoticeKind;
 use crate::model::session::{Exit, SessionState};
 use crate::model::time::Time;
@@ -22,9 +22,6 @@ use crate::ops::trouble::streak::{self, Verdict};
 use crate::ops::{Ctx, runs};
 use crate::store::anomalies::AnomalyKind;
 use crate::store::sessions::Session;
-
-/// How often a pipeline that finishes no phase is started again after a kill.
-const MOST_KILLS: usize = 3;
 
 /// An interactive agent that fails sooner than this has not got as far as its task.
 pub const AT_ONCE: Duration = Duration::from_secs(10);

@@ -12,7 +12,7 @@ pub mod usage;
 use anyhow::Result;
 
 pub use self::close::AT_ONCE;
-pub use self::settle::{activate, settle, settle_all, settled};
+pub use self::settle::{activate, count_killed_preparation, settle, settle_all, settled};
 pub use self::terminate::terminate;
 use super::Ctx;
 use crate::model::build::Mode;

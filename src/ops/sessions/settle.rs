@@ -8,7 +8,7 @@ use super::close::close;
 use super::spool;
 use crate::audit::Record;
 use crate::model::item::change::StartChange;
-use crate::model::item::{Item, State};
+use crate::model::item::{Item, MOST_KILLS, State};
 use crate::model::session::SessionState;
 use crate::ops::integrity::seal;
 use crate::ops::outbox::cards;
@@ -18,9 +18,6 @@ use crate::store::anomalies::AnomalyKind;
 use crate::store::sessions::Session;
 use crate::sys::files;
 use crate::sys::lock::Lock;
-
-/// How often an item whose preparation was killed is queued again.
-const MOST_REQUEUES: u32 = 3;
 
 /// Covers every level, so that a rehearsal's sessions do not wait for another rehearsal.
 pub fn settle_all(ctx: &Ctx) -> Result<()> {
@@ -62,17 +59,19 @@ fn recover_preparation(ctx: &Ctx, seen: &Item) -> Result<()> {
         if item.state != State::Dispatching || ctx.store.open_session_of(item.id)?.is_some() {
             return Ok(());
         }
-        let item = ctx.store.change_item(item.id, StartChange::PreparationKilled)?;
-        let times = item.killed_preparations;
-        if times <= MOST_REQUEUES {
-            lifecycle::advance(ctx, &item, item.previous_state, "its preparation was killed")?;
-        } else {
-            let reason =
-                format!("its preparation was killed {times} times; find out by what, then retry");
-            lifecycle::advance(ctx, &item, State::Failed, &reason)?;
-        }
+        let (state, reason) = count_killed_preparation(ctx, &item, "its preparation was killed")?;
+        lifecycle::advance(ctx, &item, state, &reason)?;
         Ok(())
     })
+}
+
+/// Gives the state that the item is to take, and why.
+pub fn count_killed_preparation(ctx: &Ctx, item: &Item, what: &str) -> Result<(State, String)> {
+    let times = ctx.store.change_item(item.id, StartChange::PreparationKilled)?.killed_preparations;
+    if times <= MOST_KILLS {
+        return Ok((item.previous_state, what.into()));
+    }
+    Ok((State::Failed, format!("{what}, {times} times in a row; find out by what, then retry")))
 }
 
 /// Makes the item of a confirmed session active, once.

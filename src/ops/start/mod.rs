@@ -13,7 +13,7 @@ use super::claims::{self, Taking};
 use super::integrity::{self, clones};
 use super::trouble::streak::{self, Verdict};
 use super::trouble::{self, disk, red_base};
-use super::{Ctx, intake, lifecycle, queue, workspace};
+use super::{Ctx, intake, lifecycle, queue, sessions, workspace};
 use crate::audit::Record;
 use crate::model::fault::Fault;
 use crate::model::hold::{Hold, HoldReason};
@@ -28,6 +28,7 @@ use crate::ports::problem;
 use crate::ports::request_lock::RequestLock;
 use crate::ports::{forge, tracker};
 use crate::schedule::verbs::{self, Verb};
+use crate::sys::job;
 
 pub enum Outcome {
     Started,
@@ -43,6 +44,8 @@ enum Stop {
     Withdrawn(Eligibility),
     /// Something that it depends on has failed.
     Problem(Problem),
+    /// A program that it ran was killed, which is no different from being killed itself.
+    Killed(anyhow::Error),
     Failed(anyhow::Error),
 }
 
@@ -50,6 +53,9 @@ enum Stop {
 impl<E: Into<anyhow::Error>> From<E> for Stop {
     fn from(error: E) -> Stop {
         let error = error.into();
+        if job::was_killed(&error) {
+            return Stop::Killed(error);
+        }
         Problem::behind(&error).map_or(Stop::Failed(error), Stop::Problem)
     }
 }
@@ -121,7 +127,7 @@ fn give_slot_back(ctx: &Ctx, id: ItemId, how: Start, stop: Stop) -> Result<anyho
     let is_refusal = match &stop {
         Stop::Wait(wait) => wait.hold == Hold::ClaimedElsewhere,
         Stop::Withdrawn(_) => true,
-        Stop::Problem(_) | Stop::Failed(_) => false,
+        Stop::Problem(_) | Stop::Killed(_) | Stop::Failed(_) => false,
     };
     let (state, reason) = match stop {
         Stop::Wait(wait) => {
@@ -136,6 +142,9 @@ fn give_slot_back(ctx: &Ctx, id: ItemId, how: Start, stop: Stop) -> Result<anyho
             (state, eligibility.objection().unwrap_or_default().into())
         }
         Stop::Problem(problem) => after_problem(ctx, &item, how, problem)?,
+        Stop::Killed(error) => {
+            sessions::count_killed_preparation(ctx, &item, &format!("{error:#}"))?
+        }
         Stop::Failed(error) => (State::Failed, format!("{error:#}")),
     };
     // A session that is open may yet have an agent; reconcile decides what it comes to.
@@ -193,6 +202,7 @@ fn bring_up(ctx: &Ctx, item: &Item, how: Start) -> Result<(), Stop> {
     let subject = Part::Preparation.of(&repo.key);
     match launch::launch(ctx, &repo, &item, &prepared.checkout, &task, how) {
         Ok(()) => Ok(streak::note_success(ctx, &subject, began)?),
+        Err(error) if job::was_killed(&error) => Err(Stop::Killed(error)),
         Err(error) if Fault::of(&error).is_some() => Err(Stop::Failed(error)),
         Err(error) => Err(Stop::Problem(Problem::of(&error, subject, Cause::PreparationFailed))),
     }

@@ -19,7 +19,7 @@ use crate::model::trouble::{Cause, Part, Problem};
 use crate::ops::Ctx;
 use crate::ports::git::{Destruction, Git};
 use crate::ports::{Reach, speckit};
-use crate::sys::files;
+use crate::sys::{files, job};
 
 pub struct Prepared {
     pub checkout: Checkout,
@@ -57,7 +57,10 @@ fn make_ready(ctx: &Ctx, repo: &Repo, item: &Item, base_commit: &str) -> Result<
         Ok(!ctx.config.post_create(&repo.key).is_empty())
     });
     let ran_steps = ran_steps.map_err(|error| {
-        Problem::of(&error, Part::Preparation.of(&repo.key), Cause::PreparationFailed)
+        if job::was_killed(&error) {
+            return error;
+        }
+        Problem::of(&error, Part::Preparation.of(&repo.key), Cause::PreparationFailed).into()
     })?;
 
     if checkout.speckit.is_none() && speckit::is_used_in(&checkout.path) {

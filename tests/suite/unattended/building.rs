@@ -156,6 +156,24 @@ fn a_killed_pipeline_continues_from_its_last_finished_phase() {
 }
 
 #[test]
+fn a_pipeline_that_keeps_being_killed_waits_longer_each_time_and_stops_at_the_tenth() {
+    let w = Workshop::new(&["US-1 A"]);
+    w.script("work");
+    for kills in 1..=10 {
+        w.set_clock(&format!("+{kills}m"));
+        w.tick();
+        w.nth_launch(kills);
+        w.lose_power();
+        w.ok("reconcile");
+        if kills == 9 {
+            w.tick();
+            assert_eq!(w.story("US-1")["state"], "ready", "it has 32 seconds to wait");
+        }
+    }
+    assert_eq!(w.story("US-1")["state"], "interrupted");
+}
+
+#[test]
 fn cancel_and_output_work_on_a_pipeline() {
     let w = Workshop::new(&["US-1 A"]);
     w.script("echo thinking aloud; work");

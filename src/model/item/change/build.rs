@@ -115,7 +115,10 @@ impl ItemChange for BuildChange {
                 }
             }
             BuildChange::Unblocked => build.blocked = None,
-            BuildChange::Killed => build.kills += 1,
+            BuildChange::Killed => {
+                build.kills += 1;
+                item.start_delay = item.start_delay.after_kill(build.kills, now);
+            }
             BuildChange::StoppedAfterKill => {
                 build.kills = 0;
                 if let Some(attempt) = &mut build.attempt {

@@ -69,7 +69,10 @@ impl ItemChange for StartChange {
                 item.setback = Some(setback);
                 item.start_delay = item.start_delay.after_failure(now);
             }
-            StartChange::PreparationKilled => item.killed_preparations += 1,
+            StartChange::PreparationKilled => {
+                item.killed_preparations += 1;
+                item.start_delay = item.start_delay.after_kill(item.killed_preparations, now);
+            }
             StartChange::SessionAdded { attempt } => item.attempts = attempt,
             StartChange::SessionConfirmed(mode) => {
                 item.start_delay = StartDelay::None;
