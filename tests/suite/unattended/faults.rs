@@ -74,6 +74,16 @@ fn three_items_in_a_row_with_nothing_delivered_pause_dispatch() {
 }
 
 #[test]
+fn failures_with_a_finished_phase_between_them_are_not_in_a_row() {
+    let w = Workshop::new(&["US-1 A"]);
+    w.set("build = { profile = 'verified', review = 'self' }");
+    w.script(&format!("mkdir ~/first || mkdir ~/second || {{ {BUILD}; exit; }}; exit 9"));
+    w.script_for(Cue::Role("review"), &format!("mkdir ~/third && exit 9; {SHIP}"));
+    w.reach("local:notes#US-1", "done");
+    assert_eq!(w.launches().len(), 5);
+}
+
+#[test]
 fn pardon_returns_strikes() {
     let w = Workshop::new(&["US-1 A"]);
     w.script("true");

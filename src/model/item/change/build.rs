@@ -15,7 +15,7 @@ pub enum BuildChange {
     AttemptSaved(Box<Attempt>),
     /// A killed landing goes on from here.
     ProofSaved(Proof),
-    /// A phase has run to its end, so earlier kills no longer count.
+    /// A phase has run to its end, so earlier kills and outside failures no longer count.
     PhaseFinished,
     BuilderChanged(String),
     /// The remote's branch holds this commit, which we may overwrite, or is gone.
@@ -63,7 +63,10 @@ impl ItemChange for BuildChange {
             BuildChange::ProofSaved(proof) => {
                 build.attempt.get_or_insert_with(only_landing).proof = proof
             }
-            BuildChange::PhaseFinished => build.kills = 0,
+            BuildChange::PhaseFinished => {
+                build.kills = 0;
+                build.outside_failures = 0;
+            }
             BuildChange::BuilderChanged(name) => build.builder = Some(name),
             BuildChange::RemoteBranchAt(commit) => build.pushed = commit,
             BuildChange::Delivering(range) => build.delivered = Some(range),
