@@ -148,6 +148,17 @@ fn a_session_that_never_confirms_is_not_active_and_is_not_announced() {
 }
 
 #[test]
+fn a_wrapper_that_dies_before_it_claims_its_session_is_started_again() {
+    let m = Machine::new();
+    m.set("worker.host = 'tmux'");
+    m.intercept("tmux", r#"case "$*" in *new-session*) mkdir ~/once 2>/dev/null && exit; esac"#);
+    let issue = m.project("shop").issue("Fix it");
+    m.tick();
+    assert!(m.home.join("once").exists());
+    assert_eq!((m.standing(&issue).as_str(), m.session_count()), ("active", 1));
+}
+
+#[test]
 fn an_agent_that_cannot_be_executed_fails_its_item_and_says_why() {
     let m = Machine::new();
     m.install("broken", "");

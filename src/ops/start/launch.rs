@@ -3,7 +3,9 @@
 //! The session's row is stored before its wrapper is started, and the wrapper claims that row, so
 //! an agent starts at most once for it.
 
-use anyhow::{Result, anyhow, bail};
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, anyhow};
 use serde_json::json;
 
 use super::prompt::{self, Subject};
@@ -21,6 +23,9 @@ use crate::ops::{Ctx, runs, sessions, workspace};
 use crate::ports::{agent, host, kitty};
 use crate::store::sessions::Session;
 use crate::sys::{files, random, wait};
+
+/// How long a wrapper has to take its lock before another is started.
+const START_AGAIN_AFTER: Duration = Duration::from_secs(5);
 
 const CONTINUE: &str = "# Continue\n\nYour last session on this task ended. The worktree is as \
                         you left it: see what has been done there, and go on from that point.\n";
@@ -71,9 +76,11 @@ pub fn launch(
         "agent": session.agent,
         "resumed_from": resumed.map(|earlier| earlier.id),
     }));
-    let started =
-        ctx.log.act(record, |_| launch.start(host::named(&session.host)?, &session.address()));
-    confirm(ctx, &session, started)?;
+    let start_wrapper = || {
+        let host = host::named(&session.host)?;
+        ctx.log.act(record.clone(), |_| launch.start(host, &session.address()))
+    };
+    confirm(ctx, &session, &start_wrapper)?;
     if let Err(error) = open_window(ctx, &session.id) {
         ctx.warn(format!("{item} is running, but has no kitty window: {error:#}"));
     }
@@ -161,16 +168,15 @@ fn prepare_pipeline(
     Ok(())
 }
 
-/// `started` is what came of asking the host to start the wrapper.
-fn confirm(ctx: &Ctx, session: &Session, started: Result<()>) -> Result<()> {
-    let problem = match started {
-        Ok(()) => wait_for_wrapper(ctx, session)?,
-        Err(error) => Some(format!("{error:#}")),
+fn confirm(ctx: &Ctx, session: &Session, start_wrapper: &dyn Fn() -> Result<()>) -> Result<()> {
+    let problem = match start_wrapper() {
+        Ok(()) => wait_for_wrapper(ctx, session, start_wrapper)?,
+        Err(error) => Some(error),
     };
     if let Some(problem) = problem
-        && mark_lost(ctx, session, &problem)?
+        && mark_lost(ctx, session, &format!("{problem:#}"))?
     {
-        bail!(problem);
+        return Err(problem);
     }
     let session = ctx.store.session(&session.id)?;
     if session.process.is_some() {
@@ -180,19 +186,37 @@ fn confirm(ctx: &Ctx, session: &Session, started: Result<()>) -> Result<()> {
     }
 }
 
-/// Gives the problem, if it has neither started its agent nor exited in time.
-fn wait_for_wrapper(ctx: &Ctx, session: &Session) -> Result<Option<String>> {
+/// Gives the problem, if it has neither started its agent nor ended in time. A wrapper that is
+/// killed before it claims its row leaves no trace, so while there is none, another is started.
+fn wait_for_wrapper(
+    ctx: &Ctx,
+    session: &Session,
+    start_wrapper: &dyn Fn() -> Result<()>,
+) -> Result<Option<anyhow::Error>> {
     let limit = *ctx.config.daemon.confirm_timeout_seconds;
     let exit = ctx.config.state.exit(&session.id);
+    let mut last_start = Instant::now();
     let news = wait::until(limit, || {
-        let has_agent = ctx.store.session(&session.id)?.process.is_some();
-        anyhow::Ok((has_agent || exit.exists()).then_some(()))
+        let session = ctx.store.session(&session.id)?;
+        let has_wrapper = sessions::has_live_wrapper(ctx, &session)?;
+        let has_died = session.state != SessionState::Starting && !has_wrapper;
+        if session.process.is_some() || exit.exists() || has_died {
+            return anyhow::Ok(Some(()));
+        }
+        if !has_wrapper && last_start.elapsed() >= START_AGAIN_AFTER {
+            last_start = Instant::now();
+            // A host refuses a second if the first is only slow.
+            if let Err(error) = start_wrapper() {
+                ctx.warn(format!("{} is slow to start: {error:#}", session.address().name));
+            }
+        }
+        Ok(None)
     })?;
     if news.is_some() {
         return Ok(None);
     }
     let seconds = limit.as_secs();
-    Ok(Some(format!("the session did not confirm within {seconds} s; run `robot-army doctor`")))
+    Ok(Some(anyhow!("the session did not confirm within {seconds} s; run `robot-army doctor`")))
 }
 
 /// Gives false if its wrapper has claimed it after all. Otherwise a wrapper that comes late finds
