@@ -24,10 +24,11 @@ mod troubles;
 mod unreadable;
 
 use std::cell::RefCell;
+use std::io::{self, ErrorKind};
 use std::rc::Rc;
 
 use anyhow::Result;
-use rusqlite::Connection;
+use rusqlite::{Connection, ffi};
 
 pub use self::indexes::Awaiting;
 use self::unreadable::Unreadable;
@@ -88,6 +89,18 @@ impl Store {
         self.raise_unreported()?;
         result
     }
+}
+
+/// Whether the error is a full disk's, from the database or from any file.
+pub fn is_out_of_room(error: &anyhow::Error) -> bool {
+    error.chain().any(|cause| {
+        let of_file = cause.downcast_ref::<io::Error>().map(io::Error::kind);
+        let of_database = cause.downcast_ref().and_then(rusqlite::Error::sqlite_error);
+        matches!(of_file, Some(ErrorKind::StorageFull | ErrorKind::QuotaExceeded))
+            || of_database.is_some_and(|error| {
+                matches!(error.extended_code, ffi::SQLITE_FULL | ffi::SQLITE_IOERR_SHMSIZE)
+            })
+    })
 }
 
 /// Adds the next step to an error that came from the database.

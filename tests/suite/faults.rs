@@ -123,6 +123,30 @@ fn a_full_disk_is_named_and_the_agent_works_on() {
 }
 
 #[test]
+fn an_exit_on_a_full_disk_is_recorded_once_there_is_room() {
+    let m = Machine::new();
+    m.script(AGENT);
+    let (issue, disk) = (m.project("shop").issue("Add a basket"), SmallDisk::under(&m));
+    disk.cli("run --once").exits(0);
+    let launch = m.nth_launch(1);
+    let wrapper = launch.wrapper();
+
+    disk.fill_leaving(0);
+    let exits = disk.filler().with_file_name("spool/exits");
+    let last_change = || fs::metadata(&exits).and_then(|folder| folder.modified()).ok();
+    let before = last_change();
+    launch.finish();
+    eventually("the wrapper tries to write", || last_change() != before);
+    let first_try = last_change();
+    eventually("it tries again", || last_change() != first_try);
+
+    disk.make_room();
+    wrapper.wait_until_gone();
+    disk.cli("reconcile").exits(0);
+    assert_eq!(disk.state_of(&issue), "awaiting_review");
+}
+
+#[test]
 fn wherever_the_disk_runs_out_an_issue_is_never_started_twice() {
     let m = Machine::new();
     // A wrapper that can write nothing at all is waited for this long.
@@ -141,22 +165,11 @@ fn wherever_the_disk_runs_out_an_issue_is_never_started_twice() {
     }
     assert!(failures > 2, "the disk was never too full");
 
-    let mut state = String::new();
-    eventually("the issue leaves the queue", || {
+    eventually("the issue starts with no verb", || {
         disk.cli("run --once").exits(0);
-        state = disk.state_of(&issue);
-        state != "ready"
+        disk.state_of(&issue) == "active"
     });
     assert!(m.launches().len() <= 1);
-
-    // If the disk ran out just as the agent started, a person is asked.
-    match state.as_str() {
-        "failed" => drop(disk.cli(&format!("retry {issue}")).exits(0)),
-        "interrupted" => drop(disk.cli(&format!("restart {issue}")).exits(0)),
-        _ => {}
-    }
-    disk.cli("run --once").exits(0);
-    assert_eq!(disk.state_of(&issue), "active");
     eventually("exactly one agent is at work", || {
         m.launches().iter().filter(|launch| launch.process.is_alive()).count() == 1
     });

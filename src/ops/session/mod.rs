@@ -3,7 +3,7 @@
 //! It takes the session's lock, then claims the session's row, and only then starts the agent, so
 //! an attempt starts at most once. From there on it needs neither the database nor any other
 //! binary. The exit record is written after all that the agent started has gone, and before the
-//! lock is freed.
+//! lock is freed. Whatever it must write waits for room on a full disk.
 
 mod recorder;
 mod relay;
@@ -11,6 +11,7 @@ mod typist;
 
 use std::io;
 use std::path::Path;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 
@@ -20,12 +21,14 @@ use crate::model::id::SessionId;
 use crate::model::session::{Exit, SessionState};
 use crate::model::time::Time;
 use crate::ports::spawn::{INBOX_SIGNAL, Launch};
-use crate::store::Store;
+use crate::store::{self, Store};
 use crate::sys::files;
 use crate::sys::lock::Lock;
 use crate::sys::process::{self, Process, ProcessSet};
 use crate::sys::signals::{STOPS, Signal, Signals};
 use crate::sys::terminal::{Pty, Size};
+
+const LOOK_FOR_ROOM_EVERY: Duration = Duration::from_millis(500);
 
 enum AgentEnd {
     Exited(i32),
@@ -55,21 +58,36 @@ pub fn supervise(launch_file: &Path) -> Result<()> {
     }
     end_descendants(wrapper)?;
     exit.ended_at = Time::now();
-    files::replace_durably(&launch.state.exit(&launch.session_id), serde_json::to_vec(&exit)?)?;
-    Ok(())
+    let (file, record) = (launch.state.exit(&launch.session_id), serde_json::to_vec(&exit)?);
+    once_there_is_room(&signals, || Ok(files::replace_durably(&file, &record)?))
+}
+
+/// Gives up when the wrapper is told to stop.
+fn once_there_is_room<T>(signals: &Signals, write: impl Fn() -> Result<T>) -> Result<T> {
+    loop {
+        match write() {
+            Err(error) if store::is_out_of_room(&error) && signals.take_stop().is_none() => {
+                signals.nap(LOOK_FOR_ROOM_EVERY)?;
+            }
+            result => return result,
+        }
+    }
 }
 
 /// How the agent ended, or `None` if this attempt is not ours to start.
 fn run_agent(launch: &Launch, wrapper: Process, signals: &Signals) -> Result<Option<AgentEnd>> {
     let log = Log::new(launch.state.logs(), Component::Daemon);
-    let store = Store::open(&launch.state, log, launch.level)?;
-    if !claim(&store, &launch.session_id, wrapper)? {
+    let store =
+        once_there_is_room(signals, || Store::open(&launch.state, log.clone(), launch.level))?;
+    if !once_there_is_room(signals, || claim(&store, &launch.session_id, wrapper))? {
         return Ok(None);
     }
     let pty = Pty::open(Size::of(io::stdout()).unwrap_or(Size::DETACHED))?;
     let agent =
         launch.run_on(&pty).with_context(|| format!("cannot start {}", launch.program()))?;
-    store.update_session(&launch.session_id, |session| session.process = Some(agent))?;
+    once_there_is_room(signals, || {
+        store.update_session(&launch.session_id, |session| session.process = Some(agent))
+    })?;
     drop(store);
 
     let mut relay = Relay::new(launch, pty, signals)?;

@@ -141,11 +141,14 @@ fn give_slot_back(ctx: &Ctx, id: ItemId, how: Start, stop: Stop) -> Result<anyho
             let state = if follows_task { eligibility.state() } else { item.previous_state };
             (state, eligibility.objection().unwrap_or_default().into())
         }
-        Stop::Problem(problem) => after_problem(ctx, &item, how, problem)?,
+        Stop::Problem(problem) => {
+            let problem = disk::explaining(ctx, &item.repo_key, &problem)?.unwrap_or(problem);
+            after_problem(ctx, &item, how, problem)?
+        }
         Stop::Killed(error) => {
             sessions::count_killed_preparation(ctx, &item, &format!("{error:#}"))?
         }
-        Stop::Failed(error) => (State::Failed, format!("{error:#}")),
+        Stop::Failed(error) => after_error(ctx, &item, how, &error)?,
     };
     // A session that is open may yet have an agent; reconcile decides what it comes to.
     if item.state == State::Dispatching && ctx.store.open_session_of(id)?.is_none() {
@@ -155,10 +158,23 @@ fn give_slot_back(ctx: &Ctx, id: ItemId, how: Start, stop: Stop) -> Result<anyho
     Ok(if is_refusal { fault!(Refused, Ineligible, "{message}") } else { anyhow!(message) })
 }
 
+/// Any step of a start can meet a full disk. Every other error fails the item.
+fn after_error(
+    ctx: &Ctx,
+    item: &Item,
+    how: Start,
+    error: &anyhow::Error,
+) -> Result<(State, String)> {
+    let failure = Problem::of(error, Part::Preparation.of(&item.repo_key), Cause::Internal);
+    match disk::explaining(ctx, &item.repo_key, &failure)? {
+        Some(full) => after_problem(ctx, item, how, full),
+        None => Ok((State::Failed, failure.message)),
+    }
+}
+
 /// The state in which a problem leaves the item that met it, and why.
 fn after_problem(ctx: &Ctx, item: &Item, how: Start, problem: Problem) -> Result<(State, String)> {
     let ctx = &ctx.about(item);
-    let problem = disk::explaining(ctx, &item.repo_key, &problem)?.unwrap_or(problem);
     let is_by_hand = matches!(how, Start::Resume { .. } | Start::Restart { .. });
     let is_news = ctx.store.trouble(&problem.subject)?.is_none();
     let has_failed = if problem.cause == Cause::SettingsChanged && is_news {

@@ -13,6 +13,9 @@ const FULL: u64 = 1 << 20;
 /// A program that ran out of room often removes what it wrote. With more than this left, its words
 /// about a full disk are taken for something else, such as a test's output.
 const NEARLY_FULL: u64 = 1 << 30;
+/// How the system, git and SQLite tell of it. SQLite has the last for a journal's index.
+const WORDS: [&str; 4] =
+    ["no space left on device", "out of diskspace", "disk is full", "disk i/o error"];
 
 /// The machine's problem, if the disk under its state or its worktrees is full.
 pub fn problem(ctx: &Ctx) -> Option<Problem> {
@@ -34,7 +37,8 @@ pub fn explaining(ctx: &Ctx, repo_key: &str, failure: &Problem) -> Result<Option
     if let Some(problem) = problem(ctx) {
         return Ok(Some(problem));
     }
-    let says_so = failure.message.to_lowercase().contains("no space left on device");
+    let message = failure.message.to_lowercase();
+    let says_so = WORDS.iter().any(|words| message.contains(words));
     let mut folders = own_folders(ctx);
     folders.extend(ctx.store.find_repo(repo_key)?.map(|repo| repo.path));
     folders.push(std::env::temp_dir());
