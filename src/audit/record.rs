@@ -18,6 +18,7 @@ const LONGEST_VALUE: usize = 8000;
 names! { RecordKind { Event = "event", Intent = "intent", Outcome = "outcome" } }
 names! { Outcome { Ok = "ok", Error = "error", Pending = "pending" } }
 
+#[derive(Clone)]
 pub struct Record {
     action: String,
     /// The type and the id of what the record is about.

@@ -98,7 +98,7 @@ pub fn is_out_of_room(error: &anyhow::Error) -> bool {
         let of_database = cause.downcast_ref().and_then(rusqlite::Error::sqlite_error);
         matches!(of_file, Some(ErrorKind::StorageFull | ErrorKind::QuotaExceeded))
             || of_database.is_some_and(|error| {
-                matches!(error.extended_code, ffi::SQLITE_FULL | ffi::SQLITE_IOERR_SHMSIZE)
+                matches!(error.extended_code.get(), ffi::SQLITE_FULL | ffi::SQLITE_IOERR_SHMSIZE)
             })
     })
 }

@@ -6,9 +6,7 @@ use super::*;
 fn failing_claude(rows: &[&str], words: &str) -> Workshop {
     let w = Workshop::new(rows);
     w.use_agent("claude");
-    let result = |is_error, words| {
-        json!({ "type": "result", "subtype": "success", "is_error": is_error, "result": words })
-    };
+    let result = |is_error, words| json!({ "type": "result", "subtype": "success", "is_error": is_error, "result": words });
     w.script(&format!(
         "test -e ~/mended || {{ echo '{}'; exit 1; }}\n{BUILD}\necho '{}'; exit",
         result(true, words),

@@ -34,7 +34,9 @@ fn a_clone_that_is_away_fails_nothing() {
     w.ok("poll");
     let away = w.home.join("away");
     fs::rename(&w.clone, &away).unwrap();
-    w.tick_until("it is missed", || troubles(&w).contains(&"repo local:notes clone_missing".into()));
+    w.tick_until("it is missed", || {
+        troubles(&w).contains(&"repo local:notes clone_missing".into())
+    });
     assert_eq!((troubles(&w).len(), count(&w, "ready")), (1, 3));
     fs::rename(&away, &w.clone).unwrap();
     w.tick_until("all are done", || count(&w, "done") == 3);

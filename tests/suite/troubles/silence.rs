@@ -44,7 +44,9 @@ fn under_timers_a_dispatch_stands_in_for_the_poll_that_waits() {
 
 #[test]
 fn a_silent_remote_or_forge_keeps_one_slot() {
-    for (silent, trouble) in [(GIT, "repo acme/slow no_answer"), (GRAPHQL, "forge github no_answer")] {
+    for (silent, trouble) in
+        [(GIT, "repo acme/slow no_answer"), (GRAPHQL, "forge github no_answer")]
+    {
         let m = Machine::new();
         leave(&m);
         m.set("daemon = { tick_seconds = 1, max_concurrent_sessions = 3 }");
