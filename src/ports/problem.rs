@@ -17,7 +17,7 @@ pub fn of_service(subject: Subject, error: &anyhow::Error) -> Problem {
 pub fn of_forge(forge: &ForgeName, subject: Subject, error: &anyhow::Error) -> Problem {
     let problem = of_service(subject, error);
     match problem.cause {
-        Cause::Token => Problem { subject: Part::Forge.of(forge), ..problem },
+        Cause::NoToken | Cause::Token => Problem { subject: Part::Forge.of(forge), ..problem },
         _ => problem,
     }
 }
@@ -26,8 +26,8 @@ fn cause_of(error: &anyhow::Error) -> Cause {
     let code = Fault::of(error).map(|fault| fault.cause);
     let status = error.downcast_ref::<Rejection>().map(|rejection| rejection.status);
     match (code, status) {
-        (Some(Code::TokenRefused | Code::NoCredential | Code::SourceUnreachable), _)
-        | (_, Some(401)) => Cause::Token,
+        (Some(Code::NoCredential | Code::SourceUnreachable), _) => Cause::NoToken,
+        (Some(Code::TokenRefused), _) | (_, Some(401)) => Cause::Token,
         (_, Some(403 | 404 | 410 | 451)) => Cause::Forbidden,
         _ if error.downcast_ref::<Denied>().is_some() => Cause::Forbidden,
         _ => Cause::Unreachable,

@@ -215,7 +215,8 @@ fn a_clone_whose_origin_has_changed_starts_nothing() {
     git(&shop.clone, &["remote", "set-url", "origin", &blog.clone_url()]);
     let (refused, unaffected) = (shop.issue("Fix it"), blog.issue("Fix it"));
     m.try_tick();
-    assert_mentions(m.item(refused).failure(), &[shop.clone.to_str().unwrap()]);
+    assert_eq!(m.standing(&refused), "trouble");
+    assert_mentions(&m.ok(format!("why {refused}")), &[shop.clone.to_str().unwrap()]);
     assert_eq!(m.standing(unaffected), "active");
     assert_eq!(m.anomalies(), ["clone_origin_changed"]);
 }

@@ -85,7 +85,8 @@ fn a_message_waits_while_ntfy_refuses_the_token_and_no_secret_is_stored() {
 
     files::write_secret(&token_file, NTFY_TOKEN);
     m.ok("drain");
-    assert_eq!(ntfy.accepted().len(), 1);
+    m.ok("drain");
+    assert_eq!(ntfy.accepted().len(), 3, "the item's failure, then ntfy's trouble and its end");
     for secret in [NTFY_TOKEN, NTFY_TOPIC] {
         files::assert_not_stored(&m.state, secret);
     }

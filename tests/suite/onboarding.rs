@@ -185,6 +185,8 @@ fn a_change_to_any_agents_settings_fails_items_until_it_is_approved() {
         shop.push(&[(file, "changed")]);
         let item = m.reach(shop.issue("Fix it"), "failed");
         assert_mentions(item.failure(), &["onboard", "--reapprove"]);
+        // It would be queued again by the approval.
+        m.ok(format!("abandon {}", item["id"]));
         assert_mentions(
             &m.cli("onboard acme/shop --reapprove").input("y\n").exits(0).said(),
             &[file],

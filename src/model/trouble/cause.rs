@@ -20,7 +20,8 @@ names! {
         UnreadableReview = "unreadable_review",
         Internal = "internal_error",
         DiskFull = "disk_full",
-        /// There is none, or it is refused.
+        /// None could be found, so no request was made.
+        NoToken = "no_token",
         Token = "token_refused",
         /// We are known there, and may not do this.
         Forbidden = "forbidden",
@@ -59,9 +60,9 @@ impl Cause {
             Timeout | UnreadableReview => Blame::Work,
             AgentFailed | Silence | Permissions | Internal | PreparationFailed => Blame::Unsure,
             UsageLimit | Login | NoCredit | MissingBinary | Unavailable | Server | Push
-            | DiskFull | Token | Forbidden | RateLimit | Unreachable | NoAnswer | CloneMissing
-            | CloneChanged | BaseMissing | SettingsChanged | Unusable | GateMissing
-            | WebhookGone => Blame::Outside,
+            | DiskFull | NoToken | Token | Forbidden | RateLimit | Unreachable | NoAnswer
+            | CloneMissing | CloneChanged | BaseMissing | SettingsChanged | Unusable
+            | GateMissing | WebhookGone => Blame::Outside,
         }
     }
 
@@ -78,13 +79,18 @@ impl Cause {
     pub fn needs_person(self) -> bool {
         use Cause::*;
         match self {
-            Login | NoCredit | MissingBinary | Permissions | Push | DiskFull | Token
+            Login | NoCredit | MissingBinary | Permissions | Push | DiskFull | NoToken | Token
             | Forbidden | CloneMissing | CloneChanged | BaseMissing | SettingsChanged
             | Unusable | GateMissing | WebhookGone => true,
             AgentFailed | Timeout | Silence | UsageLimit | Unavailable | Server
             | UnreadableReview | Internal | RateLimit | Unreachable | NoAnswer
             | PreparationFailed => false,
         }
+    }
+
+    /// Whether it stops the narrower parts too. Each kind of request has a rate limit of its own.
+    pub fn spreads(self) -> bool {
+        self != Cause::RateLimit
     }
 
     /// Whether early tries would be wasted: a limit lasts, and a denial is only found out by paying
@@ -129,7 +135,9 @@ impl Cause {
             }
             Cause::Internal => "Run `robot-army doctor`.",
             Cause::DiskFull => "Make room there; `robot-army gc` removes what has expired.",
-            Cause::Token => "Give it a token that works; `robot-army doctor` tests it.",
+            Cause::NoToken | Cause::Token => {
+                "Give it a token that works; `robot-army doctor` tests it."
+            }
             Cause::Forbidden => "Give your token or key that access; `robot-army doctor` tests it.",
             Cause::RateLimit => "Wait for the limit to reset.",
             Cause::Unreachable | Cause::NoAnswer => {

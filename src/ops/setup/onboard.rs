@@ -11,8 +11,8 @@ use super::inspect::inspect;
 use crate::audit::Record;
 use crate::model::repo::{self, LOCAL, Repo};
 use crate::model::text;
-use crate::ops::trouble;
-use crate::ops::{Confirm, Ctx, Question};
+use crate::model::trouble::Part;
+use crate::ops::{Confirm, Ctx, Question, trouble};
 use crate::ports::forge;
 use crate::ports::git::{filters, folders};
 use crate::ports::speckit::{self, Numbering};
@@ -72,6 +72,7 @@ pub fn onboard(ctx: &Ctx, target: &str, approval: &Approval) -> Result<Repo> {
 
         ctx.store.write(|| {
             ctx.store.forget_notes_on(&repo.key)?;
+            trouble::end(ctx, &Part::Settings.of(&repo.key), "the settings are approved")?;
             trouble::make_all_due(ctx)?;
             ctx.store.save_repo(&repo)
         })?;

@@ -23,7 +23,7 @@ use crate::model::item::change::BuildChange;
 use crate::model::names::Named;
 use crate::model::text;
 use crate::model::time::Time;
-use crate::model::trouble::{FailedItem, Part, Problem, Subject, Trouble};
+use crate::model::trouble::{Cause, FailedItem, Part, Problem, Subject, Trouble};
 use crate::store::unless_unreadable;
 
 const LONGEST_MESSAGE: usize = 2000;
@@ -53,14 +53,14 @@ pub fn standing(ctx: &Ctx) -> Result<Vec<Trouble>> {
 
 /// For a pass: whether the subject has no trouble, or is due for a try, which is then this one.
 pub fn may_try(ctx: &Ctx, subject: &Subject) -> Result<bool> {
-    if let Some(wider) = subject.wider()
-        && ctx.store.trouble(&wider)?.is_some()
-    {
+    if is_explained(ctx, subject)? {
         return Ok(false);
     }
     // The write lock is taken only for a try.
     match ctx.store.trouble(subject)? {
         None => Ok(true),
+        // Looking for a token costs no request, and a person may just have supplied one.
+        Some(trouble) if trouble.cause == Cause::NoToken && !ctx.is_scheduled() => Ok(true),
         Some(trouble) if !trouble.is_due(Time::now()) => {
             if !ctx.is_scheduled() {
                 let next_try = trouble.next_try().local();
@@ -79,7 +79,13 @@ pub fn may_try(ctx: &Ctx, subject: &Subject) -> Result<bool> {
     }
 }
 
-/// The same for work that holds a slot. An item that is the subject's probe already goes on.
+/// Whether a wider subject has a trouble that accounts for any failure of this one.
+fn is_explained(ctx: &Ctx, subject: &Subject) -> Result<bool> {
+    let Some(wider) = subject.wider() else { return Ok(false) };
+    Ok(ctx.store.trouble(&wider)?.is_some_and(|trouble| trouble.cause.spreads()))
+}
+
+/// As `may_try`, for work that holds a slot. An item that is the subject's probe already goes on.
 pub fn may_work_with(ctx: &Ctx, subject: &Subject, item: Option<ItemId>) -> Result<bool> {
     if ctx.store.trouble(subject)?.is_none() {
         return Ok(true);
@@ -113,13 +119,11 @@ pub fn raise_with(ctx: &Ctx, mut problem: Problem, failed: &[FailedItem]) -> Res
     let message = text::clean(&ctx.log.scrub(&problem.message));
     problem.message = text::head(&message, LONGEST_MESSAGE).into();
     ctx.store.write(|| {
-        if let Some(wider) = problem.subject.wider()
-            && ctx.store.trouble(&wider)?.is_some()
-        {
+        if is_explained(ctx, &problem.subject)? {
             return Ok(());
         }
         let now = Time::now();
-        let narrower = take_narrower(ctx, &problem.subject)?;
+        let narrower = take_narrower(ctx, &problem)?;
         let known = ctx.store.trouble(&problem.subject)?.or(narrower);
         let is_new = known.is_none();
         let mut trouble = known.unwrap_or_else(|| Trouble::new(problem.clone(), now));
@@ -132,8 +136,12 @@ pub fn raise_with(ctx: &Ctx, mut problem: Problem, failed: &[FailedItem]) -> Res
     })
 }
 
-/// Removes the troubles that this subject's explains. Gives the one for it to carry on from.
-fn take_narrower(ctx: &Ctx, subject: &Subject) -> Result<Option<Trouble>> {
+/// Removes the troubles that this problem explains. Gives the one for it to carry on from.
+fn take_narrower(ctx: &Ctx, problem: &Problem) -> Result<Option<Trouble>> {
+    if !problem.cause.spreads() {
+        return Ok(None);
+    }
+    let subject = &problem.subject;
     let mut taken = Vec::new();
     for part in Part::ALL.iter().filter(|part| part.wider() == Some(subject.part)) {
         if let Some(trouble) = ctx.store.trouble(&part.of(&subject.name))? {

@@ -210,7 +210,7 @@ impl Poll<'_> {
     fn note_failure_to_list(&self, repo: &Repo, error: &anyhow::Error) -> Result<Listed> {
         let problem = problem::of_service(Part::Forge.of(&self.name), error);
         let record = self.record(List::Repo(&repo.key));
-        let is_forges = matches!(problem.cause, Cause::Token | Cause::RateLimit)
+        let is_forges = matches!(problem.cause, Cause::NoToken | Cause::Token | Cause::RateLimit)
             || self.forge.probe(self.etag(List::Probe, Depth::Changes)?.as_deref()).is_err();
         if is_forges {
             self.intake.failed(record, error, problem)?;

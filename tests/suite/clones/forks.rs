@@ -100,8 +100,10 @@ fn nothing_starts_once_the_push_remote_leads_elsewhere() {
         let m = Machine::new();
         let (shop, _fork) = forked(&m);
         git(&shop.clone, &["config", key, &shop.fork("stranger").clone_url()]);
-        let item = m.reach(shop.issue("Fix it"), "failed");
-        assert_mentions(item.failure(), &["the remote origin", "approved"]);
+        let issue = shop.issue("Fix it");
+        m.try_tick();
+        assert_eq!(m.standing(&issue), "trouble");
+        assert_mentions(&m.ok(format!("why {issue}")), &["the remote origin", "approved"]);
     }
 }
 

@@ -84,6 +84,7 @@ fn a_gate_that_the_work_has_broken_is_the_works_fault() {
     commit(&w.clone, &[("check", "true\n")]);
     w.set("build = { gates = ['sh check'], strikes = 1 }");
     w.script("save check no-such-program");
+    w.script_for(Cue::Role("fix"), "true");
     w.go(4);
     assert_eq!((&w.story("US-1")["strikes"], troubles(&w).len()), (&json!(1), 0));
 }

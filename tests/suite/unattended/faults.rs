@@ -43,34 +43,31 @@ fn what_an_agent_writes_about_limits_is_not_a_limit() {
 }
 
 #[test]
-fn the_same_unknown_cause_three_times_pauses_dispatch_and_says_what_to_mend() {
+fn a_lone_item_whose_agent_crashes_three_times_fails_and_pauses_nothing() {
     let w = Workshop::new(&["US-1 A"]);
-    let webhook = w.webhook();
-    w.set("notifications.events = ['failure', 'needs_input']\nbuild.strikes = 1");
     w.script("echo segmentation fault >&2; exit 9");
-    w.tick_until("dispatch is paused", || w.json("status")["paused"] == true);
-    w.run_down();
-    w.settle();
-    assert_eq!((w.launches().len(), webhook.kinds().len()), (3, 1));
-    assert_eq!(w.story("US-1").standing(), "paused", "it has had no strike");
-    let [diagnostic] = &files::tree(&w.state.join("diagnostics"))[..] else {
-        panic!("not one diagnostic")
-    };
-    assert_mentions(&w.ok("status"), &[diagnostic.to_str().unwrap(), "unpause"]);
-    assert_mentions(&read(diagnostic), &["scripted", "segmentation fault"]);
-
-    w.script(BUILD);
-    w.ok("unpause");
-    w.reach("local:notes#US-1", "done");
+    let item = w.reach("local:notes#US-1", "failed");
+    assert_mentions(item.failure(), &["3 times in a row", "segmentation fault"]);
+    assert_eq!((w.launches().len(), &item["strikes"]), (3, &json!(0)));
+    assert_eq!(w.json("status")["paused"], false);
 }
 
 #[test]
-fn three_items_in_a_row_with_nothing_delivered_pause_dispatch() {
+fn three_items_in_a_row_with_nothing_delivered_pause_dispatch_and_say_what_to_mend() {
     let w = Workshop::new(&["US-1 A", "US-2 B", "US-3 C", "US-4 D"]);
     w.set("build.strikes = 1");
     w.script("true");
     w.go(4);
     assert_eq!((w.launches().len(), w.story("US-4").standing()), (3, "paused"));
+    let [diagnostic] = &files::tree(&w.state.join("diagnostics"))[..] else {
+        panic!("not one diagnostic")
+    };
+    assert_mentions(&w.ok("status"), &[diagnostic.to_str().unwrap(), "unpause"]);
+    assert_mentions(&read(diagnostic), &["US-1", "US-2", "US-3"]);
+
+    w.script(BUILD);
+    w.ok("unpause");
+    w.reach("local:notes#US-4", "done");
 }
 
 #[test]
