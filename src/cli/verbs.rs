@@ -55,7 +55,9 @@ verbs! {
         "reset" "ID" [control::OVER_SESSION] "Save and discard an item's checkout, and queue it" => control::reset;
         "pardon" "[ID]" [] "Return an item's strikes; with no ID, everyone's, and lift agents' suspensions" => build::pardon;
         "backlog sync" "" [] "Mark Done the rows whose pull requests have merged" => build::sync;
-        "say" "ID TEXT..." [] "Type a message into a live session; - reads it from stdin" => control::say;
+        "say" "ID TEXT..." [control::FORCE] "Give the agent a message, waking it if it has stopped; - reads it from stdin" => control::say;
+        "approve" "ID" [control::REQUEST] "Allow the one request that the agent has made" => control::approve;
+        "deny" "ID [TEXT...]" [control::REQUEST] "Refuse that request, and say why; - reads that from stdin" => control::deny;
         "attach" "ID" [] "Join an item's terminal" => control::attach;
     }
     ra_build "ra-build" "Building unattended" {

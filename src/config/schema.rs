@@ -65,7 +65,7 @@ section! {
         dispatching_max_age_seconds: Seconds = 900,
         /// The global cap. Claude Code sessions that you started by hand count too.
         max_concurrent_sessions: Positive = 4,
-        /// A terminal that has been quiet this long is waiting, unless its agent says otherwise.
+        /// A terminal that has been quiet this long is waiting, if its agent gives no signals.
         idle_seconds: Seconds = 60,
         /// How long a done item's session waits before it is ended, if no pull request merged.
         retire_after_seconds: Delay = 1800,

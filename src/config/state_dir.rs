@@ -133,4 +133,30 @@ impl SessionDir {
     pub fn inbox(&self) -> PathBuf {
         self.0.join("inbox")
     }
+
+    /// Messages that are to go to the inbox when the agent's turn has ended, in name order.
+    pub fn deferred(&self) -> PathBuf {
+        self.0.join("deferred")
+    }
+
+    /// Keys that are to be pressed at once, as they are. A wrapper that does so makes this folder;
+    /// that of release 0.1.0 does neither.
+    pub fn keys(&self) -> PathBuf {
+        self.0.join("keys")
+    }
+
+    /// Whoever is about to have something typed holds this, from looking at the agent until then.
+    pub fn keyboard_lock(&self) -> PathBuf {
+        self.0.join("keyboard.lock")
+    }
+
+    /// What the terminal shows now, if its wrapper keeps that.
+    pub fn screen(&self) -> PathBuf {
+        self.0.join("screen.json")
+    }
+
+    /// Holds the id of the request that the user was last shown.
+    pub fn shown(&self) -> PathBuf {
+        self.0.join("shown")
+    }
 }

@@ -24,10 +24,10 @@ pub mod metrics;
 pub mod naming;
 pub mod notes;
 pub mod prompt;
-#[allow(dead_code)]
 pub mod question;
 pub mod repo;
 pub mod score;
+pub mod screen;
 pub mod secrets;
 pub mod session;
 pub mod speckit;

@@ -30,7 +30,12 @@ pub struct Question {
 impl Question {
     /// The text is made safe to show. One that is too long loses its middle, and says so.
     pub fn new(kind: QuestionKind, text: &str, since: Time) -> Question {
-        Question { kind, text: without_middle(text::clean(text).trim()), since }
+        Question { kind, text: without_middle(text::clean(text).trim(), LONGEST_TEXT), since }
+    }
+
+    /// The text, without its middle if it has more than `limit` characters.
+    pub fn excerpt(&self, limit: usize) -> String {
+        without_middle(&self.text, limit)
     }
 
     /// Tells this question from any other, even from the same words asked again.
@@ -39,13 +44,13 @@ impl Question {
     }
 }
 
-fn without_middle(words: &str) -> String {
-    let excess = words.chars().count().saturating_sub(LONGEST_TEXT);
+fn without_middle(words: &str, limit: usize) -> String {
+    let excess = words.chars().count().saturating_sub(limit);
     if excess == 0 {
         return words.into();
     }
-    let start = text::head(words, LONGEST_TEXT / 2);
-    let end = text::tail(words, LONGEST_TEXT / 2);
+    let start = text::head(words, limit / 2);
+    let end = text::tail(words, limit / 2);
     format!("{start}\n[{excess} characters are left out]\n{end}")
 }
 

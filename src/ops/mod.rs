@@ -20,6 +20,8 @@ pub mod session;
 pub mod setup;
 
 // Shared steps. The blank lines keep rustfmt from sorting them.
+pub mod converse;
+
 pub mod start;
 
 mod reopen;

@@ -10,6 +10,8 @@ use crate::model::names::Named;
 names! {
     /// In the order of the page's buttons.
     Verb {
+        Approve = "approve",
+        Deny = "deny",
         Say = "say",
         Retry = "retry",
         Resume = "resume",
@@ -58,7 +60,16 @@ impl Verb {
         let is_live = session.is_some() && state != State::Dispatching;
         let listens = is_live && session == Some(Mode::Interactive);
         match self {
+            // Only its agent knows whether there is a request.
+            Verb::Approve | Verb::Deny => match session {
+                None => Refused(NothingToTalkTo),
+                Some(Mode::Unattended) => Refused(ReadsNoKeyboard),
+                Some(Mode::Interactive) => Ruling::Accepted,
+            },
             Verb::Say => match session {
+                None if state.is_stopped() => {
+                    offered_if(item.attempts > 0 && !item.build.is_unattended)
+                }
                 None => Refused(NothingToTalkTo),
                 Some(Mode::Unattended) => Refused(ReadsNoKeyboard),
                 Some(Mode::Interactive) => offered_if(is_live),
@@ -200,7 +211,7 @@ mod tests {
         assert_eq!(offered(State::Dispatching, Some(Mode::Interactive)), []);
         assert_eq!(offered(State::Active, Some(Mode::Interactive)), [Say, Keep, Cancel]);
         assert_eq!(offered(State::Active, Some(Mode::Unattended)), [Cancel]);
-        assert_eq!(offered(State::Failed, None), [Retry, Resume, Restart, Reset, Abandon]);
+        assert_eq!(offered(State::Failed, None), [Say, Retry, Resume, Restart, Reset, Abandon]);
         assert_eq!(offered(State::Done, None), []);
         assert_eq!(offered(State::Abandoned, None), [Reset]);
     }
@@ -210,6 +221,7 @@ mod tests {
         for (verb, to) in [
             (Verb::Retry, State::Ready),
             (Verb::Reset, State::Ready),
+            (Verb::Say, State::Dispatching),
             (Verb::Resume, State::Dispatching),
             (Verb::Restart, State::Dispatching),
             (Verb::Abandon, State::Abandoned),

@@ -34,8 +34,8 @@ pub struct Session {
     /// Why we are ending it. It is written before anything is signalled.
     pub stop_reason: Option<String>,
     pub window: Option<Window>,
-    /// When its agent last printed something before the user was told that it waits, and a digest of its
-    /// screen then.
+    /// When its agent last printed something before the user was told that it waits, and the id of
+    /// its question then.
     pub noticed_silence: Option<Time>,
     pub noticed_screen: Option<String>,
     pub exit_code: Option<i32>,

@@ -7,6 +7,7 @@ use std::fs::{self, DirBuilder, File, OpenOptions};
 use std::io::{self, ErrorKind, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use super::{env, random};
 
@@ -124,6 +125,11 @@ pub fn name(path: &Path) -> &str {
 /// Whether this is a folder, and not a link to one.
 pub fn is_real_folder(path: &Path) -> bool {
     fs::symlink_metadata(path).is_ok_and(|meta| meta.is_dir())
+}
+
+/// `None` if it does not exist.
+pub fn modified_at(path: &Path) -> io::Result<Option<SystemTime>> {
+    optional(path.metadata().and_then(|meta| meta.modified())).at(path)
 }
 
 /// Removes a file, a link or a whole folder. What is already gone is no error.

@@ -109,8 +109,20 @@ impl Process {
 
     /// Whether it was started with this `NAME=value`.
     pub fn carries(self, mark: &str) -> bool {
-        let environment = fs::read(format!("/proc/{}/environ", self.pid)).unwrap_or_default();
-        environment.split(|&byte| byte == 0).any(|entry| entry == mark.as_bytes())
+        self.environment().split(|&byte| byte == 0).any(|entry| entry == mark.as_bytes())
+    }
+
+    /// The value that it was started with, if that can be read and is not empty.
+    pub fn variable(self, name: &str) -> Option<String> {
+        let environment = self.environment();
+        let prefix = format!("{name}=");
+        let mut entries = environment.split(|&byte| byte == 0);
+        let value = entries.find_map(|entry| entry.strip_prefix(prefix.as_bytes()))?;
+        (!value.is_empty()).then(|| String::from_utf8_lossy(value).into())
+    }
+
+    fn environment(self) -> Vec<u8> {
+        fs::read(format!("/proc/{}/environ", self.pid)).unwrap_or_default()
     }
 }
 

@@ -13,9 +13,11 @@ use crate::model::id::ItemId;
 use crate::model::item::{CleanupState, Item, Pull, PullState, Source, State};
 use crate::model::names::Named;
 use crate::model::notes::ReopenedItems;
+use crate::model::question::{Question, QuestionKind};
 use crate::model::time::Time;
 use crate::ops::queue;
-use crate::ops::sessions::activity::{self, Activity};
+use crate::ops::sessions::activity::{Activity, Input};
+use crate::ops::sessions::{keyboard, screen};
 use crate::schedule::verbs::Verb;
 use crate::store::sessions::Session;
 
@@ -81,6 +83,12 @@ pub struct ItemView {
     pub cleanup_state: Option<CleanupState>,
     pub cleanup_reason: Option<String>,
     pub phase: Option<ShownPhase>,
+    /// What its agent waits to have answered.
+    pub question: Option<Question>,
+    /// What `approve --request` and `deny --request` know that question by.
+    pub question_id: Option<String>,
+    /// How many messages wait for its agent's turn to end.
+    pub deferred_messages: usize,
     /// The last lines of its screen, while it is waiting.
     pub screen: Vec<String>,
     pub speckit_phase: Option<&'static str>,
@@ -108,6 +116,16 @@ pub struct ItemDetail {
     pub sessions: Vec<SessionView>,
 }
 
+/// Where things stand between an interactive agent and its user.
+#[derive(Default)]
+struct Talk {
+    question: Option<Question>,
+    /// Those that answer a request.
+    verbs: Vec<Verb>,
+    screen: Vec<String>,
+    deferred_messages: usize,
+}
+
 impl ItemView {
     pub fn name(&self) -> String {
         format!("{}#{}", self.repo_key, self.reference)
@@ -115,6 +133,10 @@ impl ItemView {
 
     pub fn is_waiting(&self) -> bool {
         self.phase == Some(ShownPhase::Waiting)
+    }
+
+    pub fn asks_permission(&self) -> bool {
+        self.question.as_ref().is_some_and(|question| question.kind == QuestionKind::Permission)
     }
 
     /// Its state, with the one word that says most about it.
@@ -155,13 +177,19 @@ impl View<'_> {
     pub(super) fn item(&self, item: Item, hold: Option<HoldReason>) -> Result<ItemView> {
         let session = if item.attempts > 0 { self.store.open_session_of(item.id)? } else { None };
         let session_mode = session.as_ref().map(|session| session.mode);
-        let phase = self.phase_of(&item, session.as_ref())?;
-        let screen = match &session {
-            Some(session) if phase == Some(ShownPhase::Waiting) => {
-                activity::screen(self.ctx, session, SCREEN_LINES)?
+        let talk = match &session {
+            Some(session) if item.state == State::Active && !session.is_unattended() => {
+                Some(self.talk(&item, session)?)
             }
-            _ => Vec::new(),
+            _ => None,
         };
+        let phase = match &talk {
+            Some(talk) if talk.question.is_some() => Some(ShownPhase::Waiting),
+            Some(_) => Some(ShownPhase::Working),
+            None => item.build.is_unattended.then_some(ShownPhase::Pipeline(item.build.phase)),
+        };
+        let Talk { question, mut verbs, screen, deferred_messages } = talk.unwrap_or_default();
+        verbs.extend(Verb::offered(&item, session_mode));
         let holdup = holdup_of(&item);
         let news = follow_up_news(&item).or(holdup.clone());
         let is_last_pull_closed =
@@ -175,7 +203,7 @@ impl View<'_> {
             id: item.id,
             source: item.source,
             state: item.state,
-            verbs: Verb::offered(&item, session_mode),
+            verbs,
             hold: hold.as_ref().map(|held| held.hold),
             holdup,
             reopened: None,
@@ -188,6 +216,9 @@ impl View<'_> {
             cleanup_state: item.cleanup_state(),
             cleanup_reason: item.cleanup.as_ref().map(|cleanup| cleanup.reason().into()),
             phase,
+            question_id: question.as_ref().map(Question::id),
+            question,
+            deferred_messages,
             screen,
             speckit_phase: speckit.map(|(step, _)| step.name()),
             held: item.held,
@@ -208,15 +239,22 @@ impl View<'_> {
         })
     }
 
-    fn phase_of(&self, item: &Item, session: Option<&Session>) -> Result<Option<ShownPhase>> {
-        if let Some(session) = session
-            && item.state == State::Active
-            && !session.is_unattended()
+    fn talk(&self, item: &Item, session: &Session) -> Result<Talk> {
+        let Activity { question, input, .. } = Activity::of(self.ctx, item, session)?;
+        let deferred_messages = keyboard::count_deferred(self.ctx, session)?;
+        let Some(question) = question else {
+            return Ok(Talk { deferred_messages, ..Talk::default() });
+        };
+        let mut verbs = Vec::new();
+        if let Input::Dialog(keys) = input
+            && question.kind != QuestionKind::Message
+            && keyboard::presses_keys(self.ctx, session)
         {
-            let is_waiting = Activity::of(self.ctx, item, session)?.is_waiting;
-            return Ok(Some(if is_waiting { ShownPhase::Waiting } else { ShownPhase::Working }));
+            verbs.extend(keys.approve.map(|_| Verb::Approve));
+            verbs.push(Verb::Deny);
         }
-        Ok(item.build.is_unattended.then_some(ShownPhase::Pipeline(item.build.phase)))
+        let screen = screen::last_lines(self.ctx, session, SCREEN_LINES)?;
+        Ok(Talk { question: Some(question), verbs, screen, deferred_messages })
     }
 
     /// What keeps a ready item from starting.

@@ -111,7 +111,7 @@ impl View<'_> {
                 views.extend(unless_unreadable(self.item(item, hold))?);
             }
         }
-        views.sort_by_key(ItemView::group);
+        views.sort_by_key(|item| (item.group(), item.question.is_none()));
         Ok(views)
     }
 

@@ -14,9 +14,11 @@ use serde_json::Value;
 use super::View;
 use crate::model::build::{Mode, Phase};
 use crate::model::item::{Item, State};
+use crate::model::text;
 use crate::model::time::Time;
 use crate::ops::runs;
-use crate::ops::sessions::activity::{self, Activity};
+use crate::ops::sessions::activity::Activity;
+use crate::ops::sessions::screen;
 use crate::ports::Ports;
 use crate::ports::agent::headless::ToolCall;
 use crate::store::history::Spend;
@@ -138,7 +140,7 @@ impl View<'_> {
 
     /// The last lines that say something on the session's screen.
     pub fn screen(&self, session: &Session, lines: usize) -> Result<Vec<String>> {
-        activity::screen(self.ctx, session, lines)
+        screen::last_lines(self.ctx, session, lines)
     }
 
     pub fn snapshot(&self, item: &Item) -> Result<Snapshot> {
@@ -154,7 +156,7 @@ impl View<'_> {
             && session.as_ref().is_some_and(|session| session.mode == Mode::Unattended);
         let (stage, since) = match &activity {
             _ if is_unattended => (Stage::Unattended(item.build.phase), item.build.phase_since),
-            Some(activity) if activity.is_waiting => (Stage::Waiting, activity.last_output_at),
+            Some(Activity { question: Some(question), .. }) => (Stage::Waiting, question.since),
             Some(_) => (Stage::Working, item.changed_at),
             None => (Stage::NoAgent(item.state), item.changed_at),
         };
@@ -162,9 +164,11 @@ impl View<'_> {
             Some(session) => self.tool_calls(session)?,
             None => Vec::new(),
         };
+        let asked = activity.as_ref().and_then(|activity| activity.question.as_ref());
         let latest = match (tool_calls.last(), &session) {
+            _ if asked.is_some() => asked.map(|question| text::one_line(&question.text)),
             (Some(tool_call), _) => Some(tool_call.to_string()),
-            (None, Some(session)) => activity::screen(self.ctx, session, 1)?.pop(),
+            (None, Some(session)) => screen::last_lines(self.ctx, session, 1)?.pop(),
             (None, None) => None,
         };
         Ok(Snapshot {

@@ -8,6 +8,7 @@ use crate::model::hold::Hold;
 use crate::model::id::ItemId;
 use crate::model::item::State;
 use crate::model::text;
+use crate::schedule::verbs::Verb;
 
 #[derive(Serialize)]
 pub struct Why {
@@ -61,6 +62,9 @@ impl ItemView {
             State::Ready => "starts at the next dispatch".into(),
             State::Discovered => format!("is not eligible: {reason}"),
             State::Dispatching => "is being prepared".into(),
+            State::Active if self.asks_permission() => {
+                "is running, and waiting for you to approve or deny a request".into()
+            }
             State::Active if self.is_waiting() => "is running, and waiting for you".into(),
             State::Active if self.has_news => format!("is running, and {reason}"),
             State::Active => "is running".into(),
@@ -98,6 +102,8 @@ impl ItemView {
             State::Ready => Some("run".into()),
             State::Discovered => Some("poll --all".into()),
             State::Dispatching => Some(format!("log --item {id}")),
+            // It has the request, which is to be read before it is answered.
+            State::Active if self.verbs.contains(&Verb::Deny) => Some(format!("show {id}")),
             State::Active if self.is_waiting() => Some(format!("attach {id}")),
             State::Done if self.reopened.is_some() && self.live => Some(format!("cancel {id}")),
             State::Done if self.reopened.is_some() => Some(format!("retry {id}")),

@@ -125,6 +125,17 @@ fn begin_on_item(ctx: &Ctx, id: ItemId, action: Verb, request: &Request) -> Resu
             let message = request.field("text").unwrap_or_default();
             return start(ctx, &["say", &id.to_string(), "-"], message).map(Some);
         }
+        Verb::Approve | Verb::Deny => {
+            let id = id.to_string();
+            let shown = request.field("request").map(|shown| format!("--request={shown}"));
+            let mut words = vec![action.name(), &id];
+            words.extend(shown.as_deref());
+            if action == Verb::Approve {
+                return start(ctx, &words, "").map(Some);
+            }
+            words.push("-");
+            return start(ctx, &words, request.field("text").unwrap_or_default()).map(Some);
+        }
         Verb::Retry | Verb::Resume | Verb::Restart | Verb::Cancel | Verb::Reset => {
             return start(ctx, &[action.name(), &id.to_string()], "").map(Some);
         }

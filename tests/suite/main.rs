@@ -14,6 +14,7 @@ mod clones;
 mod command_line;
 mod config;
 mod dependencies;
+mod dialogs;
 mod dispatch;
 mod doctor;
 mod environment;

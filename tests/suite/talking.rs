@@ -53,9 +53,24 @@ fn a_long_message_arrives_whole_and_cannot_end_its_own_paste() {
 }
 
 #[test]
-fn say_refuses_when_no_one_is_listening() {
+fn say_wakes_a_stopped_item_in_its_worktree_with_the_message() {
+    let (m, first) = running("background", "echo draft >>draft.txt");
+    m.reach(1, "awaiting_review");
+    m.ok("pause");
+    m.refused("say 1 Too soon.");
+    m.ok("say 1 --force Add a test too.");
+    let woken = m.nth_launch(2);
+    assert_eq!(woken.folder, first.folder);
+    assert_in_order(&woken.prompt, &["Fix it", "Add a test too."]);
+    assert_omits(&woken.prompt, &["Too soon."]);
+    eventually("it goes on", || read(woken.folder.join("draft.txt")) == "draft\ndraft\n");
+}
+
+#[test]
+fn say_refuses_an_item_that_was_given_up() {
     let (m, _) = running("background", "true");
     m.reach(1, "awaiting_review");
+    m.ok("abandon 1 --yes");
     m.refused("say 1 hello");
 }
 

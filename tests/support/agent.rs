@@ -166,6 +166,16 @@ impl Launch {
         })
     }
 
+    /// Where the real agent of its name would keep the conversation that this launch began.
+    pub fn transcript(&self, m: &Machine) -> PathBuf {
+        let id = self.option("--session-id").unwrap_or("0198c0de");
+        m.home.join(match self.agent.as_str() {
+            "claude" => format!(".claude/projects/shop/{id}.jsonl"),
+            "codex" => format!(".codex/sessions/2026/12/26/rollout-{id}.jsonl"),
+            _ => format!(".gemini/tmp/shop/chats/session-2026-12-26T21-20-{}.jsonl", &id[..8]),
+        })
+    }
+
     /// The `ra-session` above this agent.
     pub fn wrapper(&self) -> Process {
         let mut ancestors = std::iter::successors(Some(self.process), |process| process.parent());

@@ -9,8 +9,9 @@ use serde_json::json;
 use super::{on_item, operate};
 use crate::cli::call::Call;
 use crate::cli::output::Reply;
-use crate::cli::verb::{JSON, Opt, flag};
+use crate::cli::verb::{JSON, Opt, flag, option};
 use crate::model::repo;
+use crate::ops::control::talk::Answer;
 use crate::ops::control::{again, resume_all, steer, stop, talk};
 use crate::ops::trouble;
 
@@ -18,6 +19,7 @@ pub const FORCE: Opt = flag("force", "Start it whatever the caps, the pause and 
 pub const ALL: Opt = flag("all", "Every item that a reboot or a kill interrupted");
 pub const TAKE_OVER: Opt = flag("force", "Take it from the machine that has claimed it");
 pub const OVER_SESSION: Opt = flag("force", "End its session first if that is live");
+pub const REQUEST: Opt = option("request", "R", "Only if the request still has this id");
 
 /// Becomes the program that joins the item's terminal, so it returns only if that cannot start.
 pub fn attach(call: &Call) -> Result<Reply> {
@@ -100,9 +102,24 @@ pub fn reset(call: &Call) -> Result<Reply> {
 }
 
 pub fn say(call: &Call) -> Result<Reply> {
-    let mut message = call.operands[1..].join(" ");
+    let message = message_of(call)?;
+    on_item(call, |ctx, item| talk::say(ctx, item, &message, call.has(FORCE)))
+}
+
+pub fn approve(call: &Call) -> Result<Reply> {
+    on_item(call, |ctx, item| talk::answer(ctx, item, Answer::Approve, call.value(REQUEST)))
+}
+
+pub fn deny(call: &Call) -> Result<Reply> {
+    let answer = Answer::Deny { words: &message_of(call)? };
+    on_item(call, |ctx, item| talk::answer(ctx, item, answer, call.value(REQUEST)))
+}
+
+/// The words after the item's name, or stdin if they are a dash.
+fn message_of(call: &Call) -> Result<String> {
+    let message = call.operands[1..].join(" ");
     if message == "-" {
-        message = std::io::read_to_string(std::io::stdin()).context("cannot read the message")?;
+        return std::io::read_to_string(std::io::stdin()).context("cannot read the message");
     }
-    on_item(call, |ctx, item| talk::say(ctx, item, &message))
+    Ok(message)
 }

@@ -19,10 +19,13 @@ pub mod web;
 use anyhow::Result;
 
 use super::call::Call;
-use super::output::Reply;
+use super::output::{Reply, note};
 use crate::audit::Component;
 use crate::model::item::Item;
 use crate::ops::Ctx;
+use crate::ops::sessions::shown;
+use crate::schedule::verbs::Verb;
+use crate::view::item::ItemView;
 
 /// Runs an operation, and answers with what it reported.
 fn operate(call: &Call, operation: impl FnOnce(&Ctx) -> Result<()>) -> Result<Reply> {
@@ -41,6 +44,26 @@ fn run_pass(call: &Call, pass: impl FnOnce(&Ctx) -> Result<()>) -> Result<Reply>
     let ctx = call.open_as(Component::Daemon)?;
     pass(&ctx)?;
     Reply::of(&ctx)
+}
+
+/// Notes that the item's request has been put before the user. It is shown even if that cannot be
+/// written, as on a full disk.
+fn note_shown(ctx: &Ctx, item: &ItemView) {
+    if let Some(question) = &item.question
+        && let Err(error) = shown::note(ctx, item.id, question)
+    {
+        note(&format!("robot-army: cannot note that this request was shown: {error:#}"));
+    }
+}
+
+/// The commands that answer the item's request, if it has one that they can.
+fn ways_to_answer(item: &ItemView) -> Option<String> {
+    let command = |verb: &Verb| match verb {
+        Verb::Approve => Some(format!("`robot-army approve {}`", item.id)),
+        Verb::Deny => Some(format!("`robot-army deny {} [TEXT]`", item.id)),
+        _ => None,
+    };
+    joined(item.verbs.iter().filter_map(command), " or ")
 }
 
 /// The parts as one text. `None` if that is empty, so that a field with no value is left out.

@@ -5,7 +5,7 @@ use std::io::{BufWriter, Write};
 use anyhow::Result;
 use serde_json::json;
 
-use super::joined;
+use super::{joined, note_shown, ways_to_answer};
 use crate::cli::call::Call;
 use crate::cli::output::{Reply, Stdout};
 use crate::cli::table::{self, or_dash};
@@ -20,6 +20,7 @@ pub fn show(call: &Call) -> Result<Reply> {
     let ctx = call.open()?;
     let detail = call.view(&ctx).detail(call.item(&ctx)?.id)?;
     let item = &detail.item;
+    note_shown(&ctx, item);
     let simulated = if item.simulated { " [simulated]" } else { "" };
     let cleanup = item
         .cleanup_state
@@ -34,7 +35,12 @@ pub fn show(call: &Call) -> Result<Reply> {
         ("url", item.url.clone()),
         ("state", Some(format!("{}, since {}", item.state_label(), item.changed_at.local()))),
         ("why", item.reason.clone()),
-        ("screen", joined(item.screen.clone(), "\n")),
+        ("asks", item.question.as_ref().map(|question| question.text.clone())),
+        ("answer", ways_to_answer(item)),
+        (
+            "deferred",
+            (item.deferred_messages > 0).then(|| format!("{} message(s)", item.deferred_messages)),
+        ),
         ("spec-kit", item.speckit_phase.map(String::from)),
         ("branch", item.branch.clone()),
         ("from", item.base_commit.clone()),

@@ -1,9 +1,10 @@
 //! `status`: the items in their groups, under a banner of whatever stops work from starting.
-//! Titles, reasons and screens are outside text, so each is made one line before it is printed.
+//! Titles and reasons are outside text, so each is made one line before it is printed.
 
 use anyhow::Result;
 use serde_json::{Value, json};
 
+use super::{note_shown, ways_to_answer};
 use crate::cli::call::Call;
 use crate::cli::output::Reply;
 use crate::cli::table::{self, Style, paint};
@@ -23,11 +24,17 @@ pub const FLEET: Opt = flag("fleet", "Include what the other machines last repor
 pub const STATE: Opt = option("state", "S", "Only items in this state");
 pub const REPO: Opt = option("repo", "R", "Only this repository's items");
 
+/// In characters. `show` has the rest.
+const LONGEST_QUESTION: usize = 600;
+
 pub fn status(call: &Call) -> Result<Reply> {
     let finished = if call.has(ALL) { Finished::All } else { Finished::LastDay };
     let selection = Selection { finished, state: call.choice(STATE)?, repo_key: call.value(REPO) };
     let ctx = call.open()?;
     let status = call.view(&ctx).status(&selection)?;
+    for item in &status.items {
+        note_shown(&ctx, item);
+    }
     let metrics = View::of(&ctx).metrics()?;
     let fleet = if call.has(FLEET) { Some(View::of(&ctx).fleet()?) } else { None };
 
@@ -97,6 +104,7 @@ fn listing(items: &[ItemView]) -> String {
             let line = table::fit(&format!("      {}", text::one_line(&note)), width);
             lines.push(paint(&line, Style::Dim));
         }
+        lines.extend(question_lines(item));
     }
     lines.join("\n") + "\n"
 }
@@ -138,10 +146,20 @@ fn notes(item: &ItemView) -> Vec<String> {
     if cleanup_kept_something && let Some(reason) = &item.cleanup_reason {
         notes.push(reason.clone());
     }
-    for line in &item.screen {
-        notes.push(format!("| {line}"));
+    if item.deferred_messages > 0 {
+        notes.push(format!("{} message(s) wait for its turn to end", item.deferred_messages));
     }
     notes
+}
+
+/// They are not cut to the terminal's width, since the end of a command may be what matters.
+fn question_lines(item: &ItemView) -> Vec<String> {
+    let Some(question) = &item.question else { return Vec::new() };
+    let excerpt = question.excerpt(LONGEST_QUESTION);
+    let said = excerpt.lines().filter(|line| !line.trim().is_empty());
+    let mut lines: Vec<String> = said.map(|line| format!("      | {line}")).collect();
+    lines.extend(ways_to_answer(item).map(|ways| paint(&format!("      {ways}"), Style::Dim)));
+    lines
 }
 
 fn other_machines(fleet: &Fleet) -> String {

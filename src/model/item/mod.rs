@@ -211,6 +211,11 @@ impl Item {
         self.state == State::AwaitingReview && self.follow_up.pending.is_some()
     }
 
+    /// Git alone may manage a rebase, so that is left to a pipeline in either mode.
+    pub fn awaits_rebase(&self) -> bool {
+        self.follow_up.pending.as_ref().is_some_and(|feedback| feedback.is_rebase)
+    }
+
     /// Neither under way, nor a fix for something that is broken.
     pub fn is_new_work(&self) -> bool {
         self.build.attempt.is_none() && !self.build.heals_base && self.follow_up.pending.is_none()

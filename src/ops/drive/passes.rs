@@ -110,6 +110,7 @@ pub fn dispatch(ctx: &Ctx, wait: bool) -> Result<()> {
     if let Some(_lock) = try_lock(ctx, Pass::Dispatch)? {
         preparers = dispatch::start_due(ctx)?;
         beat_if_on_a_timer(ctx)?;
+        ctx.carry_on(Record::new("reconcile.error"), reconcile::waiting::attend_all(ctx))?;
         notices::tell_all(ctx, NoticeKind::Failure)?;
         // A timer starts no second copy of a pass.
         if ctx.is_scheduled() && !is_under_run() && is_a_pass_kept_waiting(ctx)? {

@@ -11,11 +11,10 @@ use crate::model::item::change::PullChange;
 use crate::model::item::{Item, Pull, PullState, State};
 use crate::ops::Ctx;
 use crate::ops::lifecycle::{self, history};
-use crate::ops::sessions::activity::{self, Activity};
-use crate::ops::sessions::inbox;
+use crate::ops::sessions::activity::Activity;
+use crate::ops::sessions::keyboard::Keyboard;
 use crate::ops::trouble::pause;
 use crate::ports::forge::Progress;
-use crate::store::sessions::Session;
 use crate::sys::random;
 
 pub fn follow_item(ctx: &Ctx, seen: &Item, mut progress: Progress) -> Result<()> {
@@ -129,15 +128,14 @@ fn act_on_open_pull(ctx: &Ctx, mut item: Item, pull: &PullStatus) -> Result<Item
     let session = ctx.store.open_session_of(item.id)?;
     if let Some(pending) = &item.follow_up.pending {
         // With no session, dispatch starts one for it.
-        return match session {
-            Some(session) if activity::takes_a_message(ctx, &item, &session)? => {
-                type_feedback(ctx, &item, &session, pending)
-            }
-            _ => Ok(item),
+        let Some(session) = &session else { return Ok(item) };
+        return match Keyboard::if_listening(ctx, &item, session)? {
+            Some(keyboard) => type_feedback(ctx, &item, &keyboard, pending),
+            None => Ok(item),
         };
     }
     let is_at_work = match &session {
-        Some(session) => !Activity::of(ctx, &item, session)?.is_waiting,
+        Some(session) => !Activity::of(ctx, &item, session)?.is_waiting(),
         None => false,
     };
     if is_at_work || feedback::has_unmet_request(ctx, &item, pull) {
@@ -155,11 +153,11 @@ fn takes_feedback(item: &Item) -> bool {
     }
 }
 
-fn type_feedback(ctx: &Ctx, item: &Item, session: &Session, feedback: &Feedback) -> Result<Item> {
+fn type_feedback(ctx: &Ctx, item: &Item, keyboard: &Keyboard, feedback: &Feedback) -> Result<Item> {
     ctx.store.write(|| {
         let record = Record::new("follow_up.typed").item(item.id);
         ctx.log.event(record.with(json!({"cause": feedback.complaint.kind})))?;
-        inbox::leave_message(ctx, item, session, &feedback.told(&random::hex()?))?;
+        keyboard.send(&feedback.told(&random::hex()?))?;
         ctx.store.change_item(item.id, PullChange::FeedbackTyped)
     })
 }

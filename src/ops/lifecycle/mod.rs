@@ -7,7 +7,7 @@ mod notices;
 use anyhow::Result;
 use serde_json::json;
 
-pub use self::notices::{fit_to_send, notify, notify_about, notify_on};
+pub use self::notices::{fit_to_send, is_notified, notify, notify_about, notify_on};
 use super::Ctx;
 use crate::audit::Record;
 use crate::model::follow::Holdup;

@@ -54,3 +54,8 @@ pub fn fit_to_send(ctx: &Ctx, notice: Notice) -> Notice {
         ..notice
     }
 }
+
+/// Whether the user has asked for notices of this kind, and has somewhere for them to go.
+pub fn is_notified(ctx: &Ctx, kind: NoticeKind) -> bool {
+    ctx.config.notifications.events.contains(&kind) && !ctx.ports.channels().is_empty()
+}

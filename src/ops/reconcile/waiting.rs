@@ -1,5 +1,5 @@
-//! Sessions whose agents are waiting: the user is told, or a done item's session is retired. An
-//! agent that is at work is never ended here.
+//! Sessions whose agents are waiting: what was said meanwhile is typed, or the user is told, or a
+//! done item's session is retired. An agent that is at work is never ended here.
 
 use anyhow::Result;
 use serde_json::json;
@@ -7,55 +7,103 @@ use serde_json::json;
 use crate::audit::Record;
 use crate::model::item::{Item, State};
 use crate::model::message::NoticeKind;
-use crate::model::text;
-use crate::ops::sessions::activity::{self, Activity};
+use crate::model::question::{Question, QuestionKind};
+use crate::ops::sessions::activity::Activity;
+use crate::ops::sessions::keyboard::{self, Keyboard};
+use crate::ops::sessions::shown;
 use crate::ops::{Ctx, lifecycle, sessions};
 use crate::ports::kitty;
 use crate::store::sessions::Session;
 
-const SCREEN_LINES: usize = 3;
+/// In characters. A notice has room for this and for our own words around it.
+const LONGEST_QUESTION: usize = 700;
 
 names! { RetiredFor { Merge = "merged_pull_request", Silence = "quiet_period" } }
 
 pub fn check_all(ctx: &Ctx) -> Result<()> {
     for (session, item) in ctx.store.open_sessions_with_items()? {
-        ctx.for_item("reconcile.attention", &item, |ctx| match item.state {
-            State::Active => tell_if_waiting(ctx, &item, &session),
-            State::Done if !item.kept => retire_if_idle(ctx, &item, &session),
-            _ => Ok(()),
+        ctx.for_item("reconcile.attention", &item, |ctx| {
+            attend(ctx, &item, &session)?;
+            if item.state == State::Done && !item.kept {
+                retire_if_idle(ctx, &item, &session)?;
+            }
+            Ok(())
         })?;
     }
     Ok(())
 }
 
-/// Tells once for each time that the agent begins to wait.
+/// The part of `check_all` that a person is waiting on, which is done at every tick.
+pub fn attend_all(ctx: &Ctx) -> Result<()> {
+    for (session, item) in ctx.store.open_sessions_with_items()? {
+        ctx.for_item("reconcile.attention", &item, |ctx| attend(ctx, &item, &session))?;
+    }
+    Ok(())
+}
+
+fn attend(ctx: &Ctx, item: &Item, session: &Session) -> Result<()> {
+    send_deferred(ctx, item, session)?;
+    if item.state == State::Active {
+        tell_if_waiting(ctx, item, session)?;
+    }
+    Ok(())
+}
+
+fn send_deferred(ctx: &Ctx, item: &Item, session: &Session) -> Result<()> {
+    if keyboard::count_deferred(ctx, session)? > 0
+        && let Some(keyboard) = Keyboard::if_listening(ctx, item, session)?
+        // Whoever had the keyboard before may have sent them.
+        && keyboard::count_deferred(ctx, session)? > 0
+    {
+        ctx.log.event(Record::new("session.said").session(&session.id))?;
+        keyboard.send_deferred()?;
+    }
+    Ok(())
+}
+
+/// Tells once for each question.
 fn tell_if_waiting(ctx: &Ctx, item: &Item, session: &Session) -> Result<()> {
     let activity = Activity::of(ctx, item, session)?;
-    if !activity.is_waiting || session.noticed_silence == Some(activity.last_output_at) {
+    let Some(question) = &activity.question else { return Ok(()) };
+    let is_told = |session: &Session| {
+        session.noticed_screen == Some(question.id())
+            || session.noticed_silence == Some(activity.last_output_at)
+    };
+    if is_told(session) {
         return Ok(());
     }
-    let screen = activity::screen(ctx, session, SCREEN_LINES)?.join("\n");
-    let digest = text::digest(&screen);
-    // An agent that redraws its screen while it waits has not done anything new.
-    let is_only_a_redraw =
-        session.noticed_screen.as_ref() == Some(&digest) && activity.said.is_some();
     ctx.store.write(|| {
-        ctx.store.update_session(&session.id, |session| {
-            session.noticed_silence = Some(activity.last_output_at);
-            session.noticed_screen = Some(digest);
-        })?;
-        if is_only_a_redraw {
+        // Another pass may have come first.
+        if is_told(&ctx.store.session(&session.id)?) {
             return Ok(());
         }
-        ctx.log.event(Record::new("session.waiting").session(&session.id))?;
-        let detail = format!("The agent is waiting for you.\n{screen}");
-        lifecycle::notify_about(ctx, item, NoticeKind::NeedsInput, &detail)
-    })
+        ctx.store.update_session(&session.id, |session| {
+            session.noticed_silence = Some(activity.last_output_at);
+            session.noticed_screen = Some(question.id());
+        })?;
+        let record = Record::new("session.waiting").session(&session.id);
+        ctx.log.event(record.with(json!({"kind": question.kind})))?;
+        lifecycle::notify_about(ctx, item, NoticeKind::NeedsInput, &notice_of(item, question))
+    })?;
+    if lifecycle::is_notified(ctx, NoticeKind::NeedsInput) {
+        shown::note(ctx, item.id, question)?;
+    }
+    Ok(())
+}
+
+fn notice_of(item: &Item, question: &Question) -> String {
+    let text = question.excerpt(LONGEST_QUESTION);
+    let approve = format!("robot-army approve {} --request {}", item.id, question.id());
+    match question.kind {
+        QuestionKind::Message => format!("The agent is waiting for you.\n{text}"),
+        QuestionKind::Permission => format!("The agent asks for permission.\n{text}\n\n{approve}"),
+        QuestionKind::Plan => format!("The agent has a plan.\n{text}\n\n{approve}"),
+    }
 }
 
 fn retire_if_idle(ctx: &Ctx, item: &Item, session: &Session) -> Result<()> {
     let activity = Activity::of(ctx, item, session)?;
-    let why = if !activity.is_waiting {
+    let why = if !activity.is_waiting() {
         return Ok(());
     } else if item.has_merged() {
         RetiredFor::Merge

@@ -5,6 +5,7 @@
 //! binary. The exit record is written after all that the agent started has gone, and before the
 //! lock is freed. Whatever it must write waits for room on a full disk.
 
+mod mirror;
 mod recorder;
 mod relay;
 mod typist;

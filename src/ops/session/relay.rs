@@ -4,6 +4,7 @@
 use std::fs::File;
 use std::io::{self, ErrorKind, IsTerminal, Read, Write};
 use std::os::fd::AsFd;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -11,13 +12,14 @@ use memchr::memmem;
 use nix::poll::PollFlags;
 
 use super::AgentEnd;
+use super::mirror::Mirror;
 use super::recorder::Recorder;
 use super::typist::Typist;
 use crate::ports::spawn::{INBOX_SIGNAL, Launch};
-use crate::sys::env;
 use crate::sys::process::{self, Process};
 use crate::sys::signals::{Signal, Signals};
 use crate::sys::terminal::{self, Pty, RawKeys, Size};
+use crate::sys::{env, files};
 
 /// Some agents ask their terminal where the cursor is, and wait for the answer.
 const WHERE_IS_THE_CURSOR: &[u8] = b"\x1b[6n";
@@ -37,7 +39,10 @@ pub struct Relay<'a> {
     /// and so does the terminal of a person who has typed.
     answers_for_terminal: bool,
     recorder: Recorder,
+    mirror: Option<Mirror>,
     typist: Typist,
+    /// Where others leave keys for us to press.
+    key_folder: PathBuf,
     /// Keys that the agent has not taken yet.
     keys: Vec<u8>,
 }
@@ -50,13 +55,20 @@ impl<'a> Relay<'a> {
         } else {
             None
         };
+        let size = Size::of(&pty.master).unwrap_or(Size::DETACHED);
+        let mirror = launch
+            .is_full_screen
+            .then(|| Mirror::new(folder.screen(), launch.secrets.clone(), size));
+        files::make_folder(&folder.keys())?;
         Ok(Relay {
             pty,
             signals,
             host,
             answers_for_terminal: env::var("TMUX").is_none(),
             recorder: Recorder::open(folder.output(), launch.secrets.clone())?,
+            mirror,
             typist: Typist::new(folder.inbox()),
+            key_folder: folder.keys(),
             keys: Vec::new(),
         })
     }
@@ -88,15 +100,35 @@ impl<'a> Relay<'a> {
             && let Some(size) = Size::of(io::stdout())
         {
             size.give(&self.pty.master)?;
+            if let Some(mirror) = &mut self.mirror {
+                mirror.resize(size);
+            }
         }
         let has_new_message = self.signals.take(INBOX_SIGNAL);
-        let longest_sleep = self.typist.advance(has_new_message, &self.pty, &mut self.keys)?;
-        let has_typed = self.sleep(longest_sleep)?;
+        if has_new_message {
+            self.take_left_keys()?;
+        }
+        let until_typing = self.typist.advance(has_new_message, &self.pty, &mut self.keys)?;
+        let until_mirroring = self.mirror.as_mut().and_then(Mirror::advance);
+        let has_typed = self.sleep(until_typing.into_iter().chain(until_mirroring).min())?;
         if has_typed {
             self.read_keyboard();
         }
         self.pass_output()?;
         self.pass_keys()
+    }
+
+    fn take_left_keys(&mut self) -> Result<()> {
+        for file in files::list(&self.key_folder)? {
+            let Some(keys) = files::read(&file)? else { continue };
+            self.keys.extend(&keys);
+            // A program that reads whole lines sees no key before Enter.
+            if self.pty.gathers_lines()? && !keys.ends_with(b"\r") {
+                self.keys.push(b'\r');
+            }
+            files::remove(&file)?;
+        }
+        Ok(())
     }
 
     /// Sleeps until there is something to do. Says whether the host's keyboard can be read.
@@ -143,6 +175,9 @@ impl<'a> Relay<'a> {
         }
         self.recorder.record(output);
         self.typist.note_output(output);
+        if let Some(mirror) = &mut self.mirror {
+            mirror.note_output(output);
+        }
         if self.answers_for_terminal && memmem::find(output, WHERE_IS_THE_CURSOR).is_some() {
             self.keys.extend(CURSOR_AT_TOP_LEFT);
         }

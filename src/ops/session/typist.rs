@@ -16,7 +16,10 @@ const QUIET: Duration = Duration::from_secs(1);
 /// One that never prints, or never stops printing, is taken to be ready after this.
 const LONGEST_START: Duration = Duration::from_secs(20);
 /// Enter any sooner would count as part of the paste.
-const BEFORE_ENTER: Duration = Duration::from_millis(300);
+const BEFORE_ENTER: Duration = Duration::from_millis(400);
+/// A full-screen agent on a busy machine is slow to take a paste, so for it that time counts from
+/// when it has drawn it. One that draws nothing, or never stops, gets its Enter after this.
+const LONGEST_DRAWING: Duration = Duration::from_secs(3);
 
 /// The kernel drops the rest of a longer line, unless end-of-file hands over what it has so far.
 const LONGEST_LINE: usize = 4000;
@@ -38,6 +41,7 @@ enum Stage {
     Pasted {
         file: PathBuf,
         enter_at: Instant,
+        latest_enter_at: Instant,
     },
     /// The agent has not yet taken the Enter.
     Submitting,
@@ -69,6 +73,9 @@ impl Typist {
         if now < self.ready_at {
             self.ready_at = self.latest_ready_at.min(now + QUIET);
         }
+        if let Stage::Pasted { enter_at, latest_enter_at, .. } = &mut self.stage {
+            *enter_at = (*latest_enter_at).min(now + BEFORE_ENTER);
+        }
         // The later of the two counts, and `None` is less than any position.
         let on = memmem::rfind(output, BRACKETS_ON);
         let off = memmem::rfind(output, BRACKETS_OFF);
@@ -90,9 +97,10 @@ impl Typist {
             Stage::Idle if has_new_message => Stage::Waiting,
             Stage::Waiting if now >= self.ready_at => self.paste_next(pty, keys)?,
             Stage::Pasting(file) if keys.is_empty() => {
-                Stage::Pasted { file, enter_at: now + BEFORE_ENTER }
+                let wait = if self.brackets_pastes { LONGEST_DRAWING } else { BEFORE_ENTER };
+                Stage::Pasted { file, enter_at: now + wait, latest_enter_at: now + wait }
             }
-            Stage::Pasted { file, enter_at } if now >= enter_at => {
+            Stage::Pasted { file, enter_at, .. } if now >= enter_at => {
                 // The file goes first, since the agent may end the moment that it has the message.
                 files::remove(&file)?;
                 keys.push(b'\r');

@@ -3,8 +3,10 @@
 
 pub mod activity;
 mod close;
-pub mod inbox;
+pub mod keyboard;
+pub mod screen;
 mod settle;
+pub mod shown;
 mod spool;
 mod terminate;
 pub mod usage;

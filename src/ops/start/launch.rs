@@ -37,11 +37,10 @@ pub fn launch(
     checkout: &Checkout,
     task: &Task,
     how: Start,
+    message: Option<&str>,
 ) -> Result<()> {
-    // Git alone may manage a rebase, so that is left to a pipeline in either mode.
-    let is_rebase = item.follow_up.pending.as_ref().is_some_and(|feedback| feedback.is_rebase);
-    let mode =
-        if item.build.is_unattended || is_rebase { Mode::Unattended } else { Mode::Interactive };
+    let is_unattended = item.build.is_unattended || item.awaits_rebase();
+    let mode = if is_unattended { Mode::Unattended } else { Mode::Interactive };
     let resumed = session_to_resume(ctx, item, how, mode)?;
     let session = new_session(ctx, item, mode, resumed.as_ref())?;
 
@@ -57,7 +56,7 @@ pub fn launch(
     let place = workspace::place_of(repo, item, checkout);
     let launch = match mode {
         Mode::Interactive => {
-            let (role, prompt) = opening_prompt(ctx, item, &session, prompts.prompt)?;
+            let (role, prompt) = opening_prompt(ctx, item, &session, prompts.prompt, message)?;
             ctx.ports.spawner().interactive_launch(place, &session, role, &prompt)?
         }
         Mode::Unattended => {
@@ -133,6 +132,7 @@ fn opening_prompt(
     item: &Item,
     session: &Session,
     task: String,
+    message: Option<&str>,
 ) -> Result<(Role, String)> {
     let spec = ctx.config.agent(&session.agent, ctx.config.of(&item.repo_key));
     let is_resumed = session.conversation != session.id;
@@ -146,6 +146,9 @@ fn opening_prompt(
         parts.push(feedback.told(&random::hex()?));
     } else if is_resumed {
         parts.push(CONTINUE.into());
+    }
+    if let Some(message) = message {
+        parts.push(format!("# A message from your user\n\n{message}\n"));
     }
     Ok((role, parts.join("\n")))
 }

@@ -62,10 +62,25 @@ impl<E: Into<anyhow::Error>> From<E> for Stop {
 
 /// Refuses if the item cannot have a slot. `on_slot` is called as soon as it has one.
 pub fn start(ctx: &Ctx, item: &Item, how: Start, on_slot: &dyn Fn()) -> Result<Outcome> {
+    start_saying(ctx, item, how, None, on_slot)
+}
+
+/// Resumes an interactive item, with a message from the user in its opening prompt.
+pub fn wake(ctx: &Ctx, item: &Item, message: &str, force: bool) -> Result<Outcome> {
+    start_saying(ctx, item, Start::Resume { force }, Some(message), &|| {})
+}
+
+fn start_saying(
+    ctx: &Ctx,
+    item: &Item,
+    how: Start,
+    message: Option<&str>,
+    on_slot: &dyn Fn(),
+) -> Result<Outcome> {
     let _lock = ctx.lock_item(item)?;
     let item = ctx.store.write(|| take_slot(ctx, item.id, how))?;
     on_slot();
-    match bring_up(ctx, &item, how) {
+    match bring_up(ctx, &item, how, message) {
         Ok(()) => Ok(Outcome::Started),
         Err(stop) => {
             Ok(Outcome::GaveUp(ctx.store.write(|| give_slot_back(ctx, item.id, how, stop))?))
@@ -192,7 +207,7 @@ fn after_problem(ctx: &Ctx, item: &Item, how: Start, problem: Problem) -> Result
     Ok((if has_failed { State::Failed } else { item.previous_state }, problem.message))
 }
 
-fn bring_up(ctx: &Ctx, item: &Item, how: Start) -> Result<(), Stop> {
+fn bring_up(ctx: &Ctx, item: &Item, how: Start, message: Option<&str>) -> Result<(), Stop> {
     let began = Time::now();
     disk::check(ctx)?;
     let repo = ctx.store.repo(&item.repo_key)?;
@@ -216,7 +231,7 @@ fn bring_up(ctx: &Ctx, item: &Item, how: Start) -> Result<(), Stop> {
         (_, task) = read_task(ctx, &repo, &item, &base_commit, how)?;
     }
     let subject = Part::Preparation.of(&repo.key);
-    match launch::launch(ctx, &repo, &item, &prepared.checkout, &task, how) {
+    match launch::launch(ctx, &repo, &item, &prepared.checkout, &task, how, message) {
         Ok(()) => Ok(streak::note_success(ctx, &subject, began)?),
         Err(error) if job::was_killed(&error) => Err(Stop::Killed(error)),
         Err(error) if Fault::of(&error).is_some() => Err(Stop::Failed(error)),

@@ -3,7 +3,9 @@
 use anyhow::Result;
 
 use super::headless::{ErrorWords, ExitCode};
-use super::{Access, Agent, DialogWords, Invocation, ParentMarks, Request, SettingsFiles};
+use super::{
+    Access, Agent, DialogWords, Invocation, ParentMarks, Report, Request, SettingsFiles, Sources,
+};
 
 pub struct Command;
 
@@ -30,7 +32,15 @@ impl Agent for Command {
     }
 
     fn dialog_words(&self) -> DialogWords {
-        DialogWords { choices: &["(y/n)", "[y/n]"], trust_refusals: &[] }
+        DialogWords::default()
+    }
+
+    fn has_signals(&self) -> bool {
+        false
+    }
+
+    fn report(&self, _: &Sources) -> Result<Option<Report>> {
+        Ok(None)
     }
 
     fn interactive(&self, _: &Request) -> Result<Invocation> {

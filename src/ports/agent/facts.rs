@@ -21,9 +21,20 @@ pub struct ParentMarks {
 }
 
 /// Words of an agent's dialogs, in lower case.
+#[derive(Default)]
 pub struct DialogWords {
-    /// Any of these shows a dialog that Enter would answer.
+    /// Any of these shows a dialog that Enter would answer, on the screen of any program.
     pub choices: &'static [&'static str],
+    /// In its own last line, any of these shows a menu of which its signals may not tell.
+    pub footers: &'static [&'static str],
+    /// How the first line begins, if no rule or frame is above it.
+    pub openings: &'static [&'static str],
+    /// How the line above the options begins, when it asks to write a file.
+    pub file_questions: &'static [&'static str],
+    /// The whole labels of the options that allow one request, and nothing for later.
+    pub approvals: &'static [&'static str],
+    /// The same, for the options that accept a plan.
+    pub plan_approvals: &'static [&'static str],
     /// The choices that refuse, when it asks whether to trust a folder.
     pub trust_refusals: &'static [&'static str],
 }
@@ -53,12 +64,6 @@ pub fn is_trust_question(screen: &str) -> bool {
     let screen = screen.to_lowercase();
     let mut refusals = all_kinds().flat_map(|kind| kind.dialog_words().trust_refusals);
     screen.contains("trust") && refusals.any(|words| screen.contains(words))
-}
-
-/// Whether the screen offers a choice that Enter would make.
-pub fn is_dialog(screen: &str) -> bool {
-    let screen = screen.to_lowercase();
-    all_kinds().flat_map(|kind| kind.dialog_words().choices).any(|words| screen.contains(words))
 }
 
 #[cfg(test)]
@@ -100,13 +105,5 @@ mod tests {
         assert!(is_trust_question("Do you trust the contents? 2. No, quit"));
         assert!(!is_trust_question("I trust that the tests pass"));
         assert!(!is_trust_question("Carry on? 2. No, exit"));
-    }
-
-    #[test]
-    fn a_dialog_of_any_kind_is_known_by_its_choices() {
-        for screen in ["1. Yes", "Allow once", "Enter to confirm", "(Y/n)", "[y/N]", "No, exit"] {
-            assert!(is_dialog(screen), "{screen}");
-        }
-        assert!(!is_dialog("Yes, the tests pass."));
     }
 }

@@ -6,9 +6,11 @@
 
 kinds!(Agent: claude::Claude, codex::Codex, gemini::Gemini, command::Command);
 
+mod dialog;
 mod facts;
 pub mod headless;
 mod invocation;
+mod signals;
 mod transcript;
 
 use std::path::Path;
@@ -16,24 +18,18 @@ use std::path::Path;
 use anyhow::Result;
 use serde_json::Value;
 
+pub use self::dialog::{Dialog, Keys};
 pub use self::facts::{
-    DialogWords, ParentMarks, SettingsFiles, is_dialog, is_settings_file, is_trust_question,
-    marks_a_parent, settings_roots,
+    DialogWords, ParentMarks, SettingsFiles, is_settings_file, is_trust_question, marks_a_parent,
+    settings_roots,
 };
 use self::headless::{CallResult, ErrorWords, ExitCode};
 pub use self::invocation::{Access, Invocation, Request};
+pub use self::signals::{OpenCall, Report, Sources, Subject, Turn};
 use crate::config::AgentSpec;
 use crate::model::build::cycle::Usage;
 use crate::sys::env;
 use crate::sys::process::Process;
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum AgentState {
-    Working,
-    Idle,
-    /// It has put a choice to its user, which Enter would make.
-    Asking,
-}
 
 pub trait Agent {
     /// The usual name of its program, which answers `--version`. `None` if the program is the
@@ -57,7 +53,7 @@ pub trait Agent {
     /// The words that say why, in an error that it reports. The first entry that matches counts.
     fn error_words(&self) -> &'static [ErrorWords];
 
-    /// The words on its screen when it waits for a choice. We type nothing while they show.
+    /// The words on its screen when it waits for a choice, and which of them allows a request.
     fn dialog_words(&self) -> DialogWords;
 
     /// Its arguments for a session in a terminal.
@@ -84,9 +80,17 @@ pub trait Agent {
         Ok(None)
     }
 
-    /// What it says that it is doing. `None` if it does not say.
-    fn report(&self, _agent: Process, _conversation: &str) -> Result<Option<AgentState>> {
-        Ok(None)
+    /// Whether `report` usually has an answer. If so, nothing is typed into it without one.
+    fn has_signals(&self) -> bool {
+        true
+    }
+
+    /// What it says that it is doing in its terminal. `None` if it does not say.
+    fn report(&self, sources: &Sources) -> Result<Option<Report>>;
+
+    /// Whether a call that the user has refused stays in its conversation.
+    fn remembers_refusals(&self) -> bool {
+        true
     }
 
     /// Its live sessions on this machine, whoever started them.

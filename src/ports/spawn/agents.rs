@@ -13,6 +13,7 @@ use super::{Launch, Output, Spawner, Workplace};
 use crate::config::AgentSpec;
 use crate::model::build::Role;
 use crate::model::names::Named;
+use crate::model::secrets::Secrets;
 use crate::model::text;
 use crate::model::trouble::Cause;
 use crate::ports::agent::headless::{CallResult, Failure, Reader};
@@ -35,6 +36,15 @@ impl Spawner<'_> {
         let mut environment = Environment::for_repo(self.config, settings);
         environment.add(&spec.section.env);
         locate(spec, &environment)
+    }
+
+    /// What must be kept out of anything that this agent says.
+    pub fn secrets_of(&self, repo_key: &str, spec: &AgentSpec) -> Secrets {
+        let mut environment = Environment::for_repo(self.config, self.config.of(repo_key));
+        environment.add(&spec.section.env);
+        let mut secrets = self.ports.log.secrets.borrow().clone();
+        environment.add_secrets_to(&mut secrets);
+        secrets
     }
 
     /// The first line of its `--version`. A command of the user's own could start its work if it
@@ -82,6 +92,7 @@ impl Spawner<'_> {
         argv.extend(invocation.arguments);
         let mut launch = self.new_launch(session, argv, environment);
         launch.input = invocation.reads_prompt.then_some(prompt_file);
+        launch.is_full_screen = kind.has_signals();
         launch.folder = place.checkout.path.clone();
         self.limit_to_level(launch, place.repo)
     }

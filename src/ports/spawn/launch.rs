@@ -46,6 +46,9 @@ pub struct Launch {
     environment: Environment,
     /// What must be kept out of the recorded output.
     pub secrets: Secrets,
+    /// The program redraws its screen in pieces, so the wrapper is to keep the whole.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_full_screen: bool,
 }
 
 impl Spawner<'_> {
@@ -84,6 +87,7 @@ impl Spawner<'_> {
             folder: "/".into(),
             environment,
             secrets,
+            is_full_screen: false,
         }
     }
 

@@ -1,8 +1,8 @@
 //! An item as an entry of a list, and the parts of that which its own page shows too. The buttons
 //! are those that `ItemView::actions` allows; no page decides that for itself.
 
-use super::PageContext;
-use super::parts::{ButtonStyle, Tone, ago, button, chip, prose, screen};
+use super::parts::{ButtonStyle, Tone, ago, button, chip, prose};
+use super::{PageContext, question};
 use crate::model::id::ItemId;
 use crate::model::item::{PullState, State};
 use crate::model::names::Named;
@@ -16,13 +16,14 @@ pub fn label(action: Verb) -> String {
     first.to_uppercase() + rest
 }
 
-pub fn action_buttons(id: ItemId, actions: impl IntoIterator<Item = Verb>) -> Html {
+/// `first` goes before the buttons of the actions.
+pub fn action_buttons(id: ItemId, first: Html, actions: impl IntoIterator<Item = Verb>) -> Html {
     let buttons = each(actions.into_iter().enumerate(), |(index, action)| {
         let is_primary = index == 0 && matches!(action, Verb::Resume | Verb::Retry);
         let style = if is_primary { ButtonStyle::Primary } else { ButtonStyle::Plain };
         action_button(id, action, style)
     });
-    html!(r#"<div class="actions">{}</div>"#, buttons)
+    html!(r#"<div class="actions">{}{}</div>"#, first, buttons)
 }
 
 /// A destructive action is a link to the page that confirms it, and `say` one to its form.
@@ -40,7 +41,9 @@ fn action_button(id: ItemId, action: Verb, style: ButtonStyle) -> Html {
 /// In a list, an item shows only its likeliest actions; its own page has them all.
 fn is_likely(action: Verb, item: &ItemView) -> bool {
     match action {
-        Verb::Say => item.is_waiting(),
+        Verb::Say => item.is_waiting() && !item.asks_permission(),
+        // Their buttons come with the question.
+        Verb::Approve | Verb::Deny => false,
         Verb::Resume => item.state != State::Failed,
         Verb::Retry | Verb::Hold | Verb::Unhold | Verb::Unkeep => true,
         Verb::Restart | Verb::Keep | Verb::Cancel | Verb::Reset | Verb::Abandon => false,
@@ -75,6 +78,7 @@ impl PageContext<'_> {
         let marks = [
             item.simulated.then_some("simulated"),
             item.kept.then_some("kept"),
+            (item.deferred_messages > 0).then_some("message deferred"),
             item.speckit_phase,
         ];
         html!(
@@ -106,8 +110,8 @@ impl PageContext<'_> {
             item.title,
             self.summary(item),
             reason,
-            screen(&item.screen),
-            action_buttons(item.id, actions)
+            question::listed(item),
+            action_buttons(item.id, question::buttons(item), actions)
         )
     }
 }

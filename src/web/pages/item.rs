@@ -8,7 +8,7 @@ use serde_json::json;
 use super::entries::{action_buttons, label};
 use super::parts::{self, ButtonStyle, Tone, button, chip, code, empty, facts, prose, rows};
 use super::records::ItemLinks;
-use super::{Page, PageContext, Reload, cycles};
+use super::{Page, PageContext, Reload, cycles, question};
 use crate::model::id::ItemId;
 use crate::model::names::Named;
 use crate::model::session::SessionState;
@@ -40,15 +40,22 @@ pub fn item(context: &PageContext, id: ItemId) -> Result<Page> {
 
     let item = &detail.item;
     let takes_messages = item.verbs.contains(&Verb::Say);
-    let state = if takes_messages {
-        conversation(id)
+    let shows_screen = takes_messages && item.live;
+    let state = if shows_screen {
+        conversation(item)
     } else {
-        html!(r#"{}<p class="detail">{}</p>"#, context.summary(item), prose(&item.why().sentence))
+        html!(
+            r#"{}<p class="detail">{}</p>{}"#,
+            context.summary(item),
+            prose(&item.why().sentence),
+            takes_messages.then(|| message_form(id, "Wake the agent with a message…"))
+        )
     };
-    let other_actions = item.verbs.iter().copied().filter(|action| *action != Verb::Say);
+    let has_own_form = |action: &Verb| matches!(action, Verb::Say | Verb::Approve | Verb::Deny);
+    let other_actions = item.verbs.iter().copied().filter(|action| !has_own_form(action));
     let end_of_output = parts::screen(&output).map(|screen| {
         // The conversation shows the screen already.
-        let open = (!takes_messages).then_some(" open");
+        let open = (!shows_screen).then_some(" open");
         html!("<details{}><summary>The end of its output</summary>{}</details>", open, screen)
     });
     let body = html!(
@@ -56,7 +63,7 @@ pub fn item(context: &PageContext, id: ItemId) -> Result<Page> {
         <p class="more"><a href="/log?item={}">Every record</a></p>"#,
         item.title,
         state,
-        action_buttons(id, other_actions),
+        action_buttons(id, Html::default(), other_actions),
         item_facts(context, item),
         cycles::of_item(&history),
         rows(detail.sessions.iter().rev().map(attempt), "No agent has started."),
@@ -75,24 +82,38 @@ pub fn item(context: &PageContext, id: ItemId) -> Result<Page> {
 }
 
 /// The frame reloads by itself, so the page around it, and what is being typed there, need not.
-fn conversation(id: ItemId) -> Html {
+fn conversation(item: &ItemView) -> Html {
     html!(
-        r#"<iframe src="/item/{0}/live" title="The agent's screen"></iframe>
-        <form id="say" class="say" method="post" action="/item/{0}/say">
+        r#"{}<iframe src="/item/{}/live" title="The agent's screen"></iframe>{}"#,
+        question::whole(item),
+        item.id,
+        (!item.asks_permission()).then(|| message_form(item.id, "Tell the agent…"))
+    )
+}
+
+fn message_form(id: ItemId, placeholder: &str) -> Html {
+    html!(
+        r#"<form id="say" class="say" method="post" action="/item/{}/say">
         <label class="unseen" for="text">A message for the agent</label>
-        <textarea id="text" name="text" rows="2" required placeholder="Tell the agent…"></textarea>
+        <textarea id="text" name="text" rows="2" required placeholder="{}"></textarea>
         <button class="primary">Send</button></form>"#,
-        id
+        id,
+        placeholder
     )
 }
 
 /// What the frame of `conversation` shows.
 pub fn live(context: &PageContext, id: ItemId) -> Result<Response> {
-    // It has no links, since they would open inside the frame.
+    // These links would open inside the frame.
     let item = ItemView { url: None, pull_requests: Vec::new(), ..context.view.detail(id)?.item };
     let screen = parts::screen(&output(context, id, LIVE_LINES)?)
         .unwrap_or_else(|| empty("It has printed nothing yet."));
-    let body = html!(r#"<div class="live">{}{}</div>"#, context.summary(&item), screen);
+    // The page around it does not reload, so it may lack the buttons for this request.
+    let to_request = item.verbs.contains(&Verb::Deny).then(|| {
+        html!(r#"<p class="more"><a href="/item/{}" target="_top">Open this request</a></p>"#, id)
+    });
+    let body =
+        html!(r#"<div class="live">{}{}{}</div>"#, context.summary(&item), screen, to_request);
     Ok(context.html_response(200, &item.name(), body, Reload::Regularly))
 }
 

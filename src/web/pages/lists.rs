@@ -77,8 +77,11 @@ pub fn home(context: &PageContext) -> Result<Page> {
 impl Preview {
     fn of(&self, context: &PageContext, items: &[ItemView], troubles: &[TroubleView]) -> Html {
         let members = matching(items, |item| item.group() == self.group);
-        let entries = members.iter().take(self.most_shown).map(|item| context.item_entry(item));
-        let left_out = members.len().saturating_sub(self.most_shown);
+        // Those that ask come first, and are never left out.
+        let asking = members.iter().filter(|item| item.question.is_some()).count();
+        let shown = self.most_shown.max(asking);
+        let entries = members.iter().take(shown).map(|item| context.item_entry(item));
+        let left_out = members.len().saturating_sub(shown);
         let more = (left_out > 0)
             .then(|| html!(r#"<p class="more"><a href="/{}">{} more</a></p>"#, self.tab, left_out));
         let heading = heading(&self.group.to_string(), members.len());

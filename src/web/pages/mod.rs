@@ -9,6 +9,7 @@ pub mod item;
 pub mod lists;
 mod log;
 mod parts;
+mod question;
 mod records;
 mod report;
 

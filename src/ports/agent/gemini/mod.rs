@@ -1,5 +1,7 @@
 //! Gemini CLI. Onboarding a repository is the user's consent to `--skip-trust`.
 
+mod signals;
+
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
@@ -8,7 +10,9 @@ use serde_json::Value;
 
 use super::headless::{CallResult, ErrorWords, ExitCode};
 use super::transcript::{each_entry, text_of, token_count};
-use super::{Access, Agent, DialogWords, Invocation, ParentMarks, Request, SettingsFiles};
+use super::{
+    Access, Agent, DialogWords, Invocation, ParentMarks, Report, Request, SettingsFiles, Sources,
+};
 use crate::model::build::cycle::{Tokens, Usage, add_known};
 use crate::model::prompt::escape_mentions;
 use crate::model::text;
@@ -52,7 +56,15 @@ impl Agent for Gemini {
     }
 
     fn dialog_words(&self) -> DialogWords {
-        DialogWords { choices: &["allow once"], trust_refusals: &[] }
+        DialogWords {
+            choices: &["allow once"],
+            footers: &["enter to select", "esc to close", "suggest changes (esc)"],
+            openings: &[],
+            file_questions: &["apply this change?"],
+            approvals: &["allow once"],
+            plan_approvals: &["yes, manually accept edits"],
+            trust_refusals: &[],
+        }
     }
 
     fn interactive(&self, request: &Request) -> Result<Invocation> {
@@ -105,11 +117,19 @@ impl Agent for Gemini {
         escape_mentions(prompt, |_| false)
     }
 
+    fn report(&self, sources: &Sources) -> Result<Option<Report>> {
+        signals::report(sources)
+    }
+
+    fn remembers_refusals(&self) -> bool {
+        false
+    }
+
     fn usage(&self, conversation: &str, _: &Path) -> Result<Usage> {
         let mut usage = Usage::default();
         // A message can be written more than once, and its last entry counts.
         let mut by_message = HashMap::new();
-        for transcript in transcripts_of(conversation)? {
+        for transcript in transcripts_of(&env::home(), conversation)? {
             each_entry(&transcript, &["\"tokens\""], |entry| {
                 if let Some(id) = entry["id"].as_str()
                     && let Some(tokens) = tokens_of_message(&entry["tokens"])
@@ -147,10 +167,10 @@ fn shared_arguments(request: &Request) -> Invocation {
 }
 
 /// A transcript's name ends with the start of its conversation's id.
-fn transcripts_of(conversation: &str) -> Result<Vec<PathBuf>> {
+fn transcripts_of(home: &Path, conversation: &str) -> Result<Vec<PathBuf>> {
     let ending = format!("-{}.jsonl", text::head(conversation, 8));
     let mut transcripts = Vec::new();
-    for project in files::list(&env::home().join(".gemini/tmp"))? {
+    for project in files::list(&home.join(".gemini/tmp"))? {
         let chats = files::list(&project.join("chats"))?;
         transcripts.extend(chats.into_iter().filter(|path| files::name(path).ends_with(&ending)));
     }

@@ -1,16 +1,20 @@
 //! Claude Code. It takes our id for a conversation, and keeps a registry of its live sessions that
 //! says what each is doing.
 
+mod registry;
+mod signals;
+
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use serde_json::Value;
 
+use self::registry::LiveSession;
 use super::headless::{CallResult, ErrorWords, ExitCode, Failure};
 use super::transcript::{each_entry, elements_of, text_of, token_count};
 use super::{
-    Access, Agent, AgentState, DialogWords, Invocation, ParentMarks, Request, SettingsFiles,
+    Access, Agent, DialogWords, Invocation, ParentMarks, Report, Request, SettingsFiles, Sources,
 };
 use crate::model::build::cycle::{Tokens, Usage};
 use crate::model::names::Named;
@@ -63,6 +67,15 @@ impl Agent for Claude {
     fn dialog_words(&self) -> DialogWords {
         DialogWords {
             choices: &["1. yes", "enter to confirm", "no, exit"],
+            footers: &["enter to confirm", "esc to cancel"],
+            openings: &[],
+            file_questions: &[
+                "do you want to create ",
+                "do you want to make this edit ",
+                "do you want to overwrite ",
+            ],
+            approvals: &["yes"],
+            plan_approvals: &["yes, manually approve edits"],
             trust_refusals: &["no, exit"],
         }
     }
@@ -108,17 +121,12 @@ impl Agent for Claude {
         Ok(Some(project["hasTrustDialogAccepted"] == true))
     }
 
-    fn report(&self, agent: Process, conversation: &str) -> Result<Option<AgentState>> {
-        if let Some(session) = LiveSession::read(&registry().join(format!("{}.json", agent.pid))) {
-            return Ok(session.state());
-        }
-        // Behind a wrapper script, it is not the process that we started.
-        let session = LiveSession::all()?.find(|live| live.entry["sessionId"] == conversation);
-        Ok(session.and_then(|session| session.state()))
+    fn report(&self, sources: &Sources) -> Result<Option<Report>> {
+        signals::report(sources)
     }
 
     fn live_sessions(&self) -> Result<Vec<Process>> {
-        Ok(LiveSession::all()?.map(|session| session.process).collect())
+        Ok(LiveSession::all(&home())?.map(|session| session.process).collect())
     }
 
     fn usage(&self, conversation: &str, _: &Path) -> Result<Usage> {
@@ -212,44 +220,6 @@ fn transcripts_of(conversation: &str) -> Result<Vec<PathBuf>> {
         transcripts.push(project.join(format!("{conversation}.jsonl")));
     }
     Ok(transcripts)
-}
-
-/// The folder in which each session keeps a `<pid>.json`.
-fn registry() -> PathBuf {
-    home().join("sessions")
-}
-
-struct LiveSession {
-    process: Process,
-    entry: Value,
-}
-
-impl LiveSession {
-    fn all() -> Result<impl Iterator<Item = LiveSession>> {
-        Ok(files::list(&registry())?.into_iter().filter_map(|file| LiveSession::read(&file)))
-    }
-
-    /// `None` unless the entry is whole and its process is alive: a killed one leaves its entry.
-    fn read(file: &Path) -> Option<LiveSession> {
-        let pid = files::name(file).strip_suffix(".json")?.parse().ok()?;
-        let process = Process::of(pid).ok()?;
-        if !process.is_alive() {
-            return None;
-        }
-        let entry: Value = serde_json::from_slice(&std::fs::read(file).ok()?).ok()?;
-        let start = &entry["procStart"];
-        let start = start.as_u64().or_else(|| start.as_str()?.parse().ok());
-        let is_same_process = start.is_none_or(|start| start == process.start);
-        is_same_process.then_some(LiveSession { process, entry })
-    }
-
-    fn state(&self) -> Option<AgentState> {
-        Some(match self.entry["status"].as_str()? {
-            "idle" => AgentState::Idle,
-            "waiting" => AgentState::Asking,
-            _ => AgentState::Working,
-        })
-    }
 }
 
 #[cfg(test)]

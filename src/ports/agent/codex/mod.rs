@@ -1,5 +1,7 @@
 //! Codex. It picks its own id for a conversation, so we find one by the worktree that it began in.
 
+mod signals;
+
 use std::fs::File;
 use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
@@ -9,7 +11,9 @@ use serde_json::Value;
 
 use super::headless::{CallResult, ErrorWords, ExitCode};
 use super::transcript::{each_entry, elements_of, text_of, token_count};
-use super::{Access, Agent, DialogWords, Invocation, ParentMarks, Request, SettingsFiles};
+use super::{
+    Access, Agent, DialogWords, Invocation, ParentMarks, Report, Request, SettingsFiles, Sources,
+};
 use crate::model::build::cycle::{Tokens, Usage};
 use crate::ports::git::folders;
 use crate::sys::{env, files};
@@ -54,7 +58,15 @@ impl Agent for Codex {
     }
 
     fn dialog_words(&self) -> DialogWords {
-        DialogWords { choices: &["1. yes", "enter to confirm"], trust_refusals: &["no, quit"] }
+        DialogWords {
+            choices: &["1. yes", "enter to confirm"],
+            footers: &["enter to confirm", "enter to continue", "enter to submit", "enter select"],
+            openings: &["would you like to ", "do you want to ", "question 1/"],
+            file_questions: &[],
+            approvals: &["yes, proceed", "yes, just this once"],
+            plan_approvals: &[],
+            trust_refusals: &["no, quit"],
+        }
     }
 
     fn interactive(&self, request: &Request) -> Result<Invocation> {
@@ -111,6 +123,10 @@ impl Agent for Codex {
         Ok(Some(trust_level(&settings, clone) == Some("trusted")))
     }
 
+    fn report(&self, sources: &Sources) -> Result<Option<Report>> {
+        signals::report(sources)
+    }
+
     fn usage(&self, _: &str, worktree: &Path) -> Result<Usage> {
         let mut usage = Usage::default();
         // The worktree may have been removed since.
@@ -161,7 +177,11 @@ fn newest_thread(folder: &Path, worktree: &Path) -> Result<Option<Thread>> {
         } else if files::name(&path).ends_with(".jsonl") {
             let about = &first_entry(&path)?["payload"];
             let began_here = about["cwd"].as_str().map(Path::new) == Some(worktree);
-            if began_here && let Some(id) = about["id"].as_str() {
+            let is_subagents = about["source"].get("subagent").is_some();
+            if began_here
+                && !is_subagents
+                && let Some(id) = about["id"].as_str()
+            {
                 return Ok(Some(Thread { id: id.into(), transcript: path }));
             }
         }

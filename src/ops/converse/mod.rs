@@ -1,0 +1,40 @@
+//! Giving a person's words to an interactive item's agent, from a verb or from a pass. They are
+//! never typed into a dialog, and they wake an agent that has stopped.
+
+mod live;
+
+use anyhow::Result;
+
+pub use self::live::{LiveAgent, live_session};
+use super::sessions::shown;
+use super::start::{self, Outcome};
+use super::{Ctx, queue};
+use crate::model::build::Mode;
+use crate::model::item::Item;
+use crate::model::question::Question;
+
+/// In characters, where a message of ours quotes a request.
+const LONGEST_QUOTE: usize = 2000;
+
+/// Resumes a stopped item with this message. With `force`, whatever the caps and holds say.
+pub fn wake(ctx: &Ctx, item: &Item, message: &str, force: bool) -> Result<()> {
+    if item.awaits_rebase() || queue::mode_of(ctx, item)? == Mode::Unattended {
+        refuse!(
+            Unattended,
+            "{item} would go on unattended, where no agent would get the message; `robot-army \
+             resume {}` starts it without one",
+            item.id
+        );
+    }
+    match start::wake(ctx, item, message, force)? {
+        Outcome::Started => ctx.tell(format!("Woke {item} with that message")),
+        Outcome::GaveUp(error) => return Err(error),
+    }
+    Ok(())
+}
+
+/// The request, for the end of a refusal. The user has then been shown it.
+pub fn quote(ctx: &Ctx, item: &Item, question: &Question) -> Result<String> {
+    shown::note(ctx, item.id, question)?;
+    Ok(format!(". It asks:\n{}", question.excerpt(LONGEST_QUOTE)))
+}

@@ -1,0 +1,45 @@
+//! The folder in which each live session of Claude Code keeps a `<pid>.json`.
+
+use std::path::Path;
+
+use anyhow::Result;
+use serde_json::Value;
+
+use crate::sys::files;
+use crate::sys::process::Process;
+
+const FOLDER: &str = "sessions";
+
+pub struct LiveSession {
+    pub process: Process,
+    pub entry: Value,
+}
+
+impl LiveSession {
+    pub fn all(home: &Path) -> Result<impl Iterator<Item = LiveSession> + use<>> {
+        Ok(files::list(&home.join(FOLDER))?.into_iter().filter_map(|file| LiveSession::read(&file)))
+    }
+
+    pub fn find(home: &Path, agent: Process, conversation: &str) -> Result<Option<LiveSession>> {
+        let file = home.join(FOLDER).join(format!("{}.json", agent.pid));
+        if let Some(session) = LiveSession::read(&file) {
+            return Ok(Some(session));
+        }
+        // Behind a wrapper script, it is not the process that we started.
+        Ok(LiveSession::all(home)?.find(|live| live.entry["sessionId"] == conversation))
+    }
+
+    /// `None` unless the entry is whole and its process is alive: a killed one leaves its entry.
+    fn read(file: &Path) -> Option<LiveSession> {
+        let pid = files::name(file).strip_suffix(".json")?.parse().ok()?;
+        let process = Process::of(pid).ok()?;
+        if !process.is_alive() {
+            return None;
+        }
+        let entry: Value = serde_json::from_slice(&std::fs::read(file).ok()?).ok()?;
+        let start = &entry["procStart"];
+        let start = start.as_u64().or_else(|| start.as_str()?.parse().ok());
+        let is_same_process = start.is_none_or(|start| start == process.start);
+        is_same_process.then_some(LiveSession { process, entry })
+    }
+}

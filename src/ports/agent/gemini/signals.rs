@@ -1,0 +1,83 @@
+//! Gemini CLI's title gives its state, and its transcript its words.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::Result;
+use serde_json::Value;
+
+use super::transcripts_of;
+use crate::model::time::Time;
+use crate::ports::agent::transcript::{each_recent_entry, elements_of, text_of};
+use crate::ports::agent::{Report, Sources, Subject, Turn};
+use crate::sys::files;
+
+/// It writes a message first without its tool calls, and again with them well within this.
+const UNTIL_REWRITTEN: Duration = Duration::from_secs(2);
+
+pub fn report(sources: &Sources) -> Result<Option<Report>> {
+    Ok(match sources.title.chars().next() {
+        Some('✦' | '⏲') => Some(Report::Working),
+        Some('✋') => {
+            Some(Report::Asking { turn: last_turn(sources)?, since: written_at(sources)? })
+        }
+        Some('◇') => Some(Report::Idle(last_turn(sources)?)),
+        // The user may have turned the title off.
+        _ => {
+            let turn = last_turn(sources)?;
+            let is_final =
+                turn.changed_at.is_some_and(|at| Time::now().since(at) > UNTIL_REWRITTEN);
+            (turn.last_words.is_some() && is_final).then_some(Report::Idle(turn))
+        }
+    })
+}
+
+fn last_turn(sources: &Sources) -> Result<Turn> {
+    let mut turn = Turn::default();
+    if let Some(transcript) = transcript_in_use(sources)? {
+        each_recent_entry(&transcript, &["\"content\""], sources.started_at, |entry, at| {
+            read(entry, at, &mut turn);
+        })?;
+    }
+    Ok(turn)
+}
+
+/// An entry keeps its time when it is rewritten, so only the file says when a call last changed.
+fn written_at(sources: &Sources) -> Result<Option<Time>> {
+    let Some(transcript) = transcript_in_use(sources)? else { return Ok(None) };
+    Ok(files::modified_at(&transcript)?.map(Time::from))
+}
+
+/// `/clear` begins another transcript, in the folder that the worktree has to itself.
+fn transcript_in_use(sources: &Sources) -> Result<Option<PathBuf>> {
+    let home = sources.folder("GEMINI_CLI_HOME", "");
+    let first = transcripts_of(&home, sources.conversation)?.pop();
+    let Some(folder) = first.as_ref().and_then(|first| first.parent()) else { return Ok(None) };
+    let transcripts = files::list(folder)?.into_iter().filter(|path| path.is_file());
+    Ok(transcripts.max_by_key(|path| files::modified_at(path).ok()))
+}
+
+fn read(entry: &Value, at: Time, turn: &mut Turn) {
+    let words = text_of(&entry["content"]);
+    let calls = elements_of(&entry["toolCalls"]);
+    match text_of(&entry["type"]) {
+        "user" => turn.begin(at),
+        "info" if words == "Request cancelled." => turn.end(Turn::INTERRUPTED, at),
+        "gemini" | "error" if calls.is_empty() && !words.is_empty() => turn.end(words, at),
+        "gemini" => {
+            turn.begin(at);
+            for call in calls.iter().filter(|call| call["result"].is_null()) {
+                turn.open_call(text_of(&call["id"]), subject(call), at);
+            }
+        }
+        _ => {}
+    }
+}
+
+fn subject(call: &Value) -> Subject {
+    match text_of(&call["name"]) {
+        "ask_user" => Subject::choice(&call["args"]),
+        "exit_plan_mode" => Subject::Plan(None),
+        tool => Subject::of(tool, &call["args"]),
+    }
+}
