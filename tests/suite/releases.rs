@@ -20,7 +20,8 @@ const PID: i32 = 1 << 23;
 
 fn releases() -> Vec<PathBuf> {
     let folders = fs::read_dir(format!("{SOURCE}/tests/fixtures")).unwrap();
-    let releases: Vec<PathBuf> = folders.map(|entry| entry.unwrap().path()).collect();
+    let folders = folders.map(|entry| entry.unwrap().path());
+    let releases: Vec<PathBuf> = folders.filter(|folder| !folder.ends_with("agents")).collect();
     assert!(!releases.is_empty());
     releases
 }

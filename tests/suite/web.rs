@@ -91,8 +91,8 @@ fn what_is_not_there_is_a_404() {
 fn only_what_an_items_state_allows_is_offered() {
     let (_m, _shop, web) = at_work();
     for (id, wanted, unwanted) in [
-        (1, "retry restart reset abandon", "cancel say unhold"),
-        (2, "cancel say", "retry resume restart"),
+        (1, "say retry restart reset abandon", "cancel approve deny unhold"),
+        (2, "cancel say", "approve deny retry resume restart"),
         (3, "hold abandon", "cancel say retry resume restart reset unhold"),
     ] {
         let verbs = offered(&web, id);
