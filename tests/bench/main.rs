@@ -11,9 +11,11 @@ mod history;
 mod log;
 mod measure;
 mod passes;
+mod queue;
 mod reports;
 mod resident;
 mod unattended;
+mod usage;
 mod views;
 
 use std::process::ExitCode;
@@ -27,6 +29,8 @@ const CASES: &[(&str, Case)] = &[
     ("views", views::over_finished_items),
     ("reports", reports::over_many_cycles),
     ("repositories", passes::over_many_repositories),
+    ("queue", queue::idle_ticks),
+    ("backlog", queue::go_over_many_rows),
     ("dispatch", passes::one_dispatch),
     ("unattended", unattended::twenty_items),
     ("sessions", resident::live_sessions),

@@ -18,11 +18,7 @@ pub fn serve(site: &mut Site, request: &Request) -> Option<Response> {
                 .repos
                 .iter()
                 .filter(|repo| everything && !repo.unlisted && !repo.rules.needs_sso);
-            return Some(page(
-                request,
-                &format!("{}/api/v3/issues", site.url),
-                listing(repos, request),
-            ));
+            return Some(listing(repos, request, &format!("{}/api/v3/issues", site.url)));
         }
         (_, ["repos", owner, name, rest @ ..]) => (site.repo_mut(&format!("{owner}/{name}")), rest),
         (_, ["repositories", id, rest @ ..]) => {
@@ -51,7 +47,7 @@ fn serve_repository(repo: &mut Repository, request: &Request, path: &[&str]) -> 
         ("GET", ["labels"]) => list(vec![json!({ "name": LABEL })]),
         ("GET", ["labels", LABEL]) => document(request, json!({ "name": LABEL })),
         ("GET", ["labels", _]) => not_found(),
-        ("GET", ["issues"]) => list(listing([&*repo].into_iter(), request)),
+        ("GET", ["issues"]) => listing([&*repo].into_iter(), request, &address(repo, path)),
         ("POST", ["issues"]) => {
             let thread =
                 repo.open(USER, &request.param("title")?, request.param("body").as_deref());
@@ -191,7 +187,11 @@ fn create_review(repo: &mut Repository, number: u64, request: &Request) -> Optio
     Some(Response::json(200, &reply))
 }
 
-fn listing<'a>(repos: impl Iterator<Item = &'a Repository>, request: &Request) -> Vec<Value> {
+fn listing<'a>(
+    repos: impl Iterator<Item = &'a Repository>,
+    request: &Request,
+    address: &str,
+) -> Response {
     let labels = request.param("labels").unwrap_or_default();
     let (since, creator) = (request.param("since").unwrap_or_default(), request.param("creator"));
     let wanted = |thread: &Thread| {
@@ -214,7 +214,7 @@ fn listing<'a>(repos: impl Iterator<Item = &'a Repository>, request: &Request) -
         true => joined(issue(repo, thread), json!({ "repository": repository(repo) })),
         false => issue(repo, thread),
     };
-    found.into_iter().map(entry).collect()
+    page_of(request, address, found, entry)
 }
 
 fn in_state(thread: &Thread, request: &Request) -> bool {
@@ -229,11 +229,21 @@ fn address(repo: &Repository, path: &[&str]) -> String {
 }
 
 fn page(request: &Request, address: &str, entries: Vec<Value>) -> Response {
+    page_of(request, address, entries, |entry| entry)
+}
+
+/// Only the entries on that page are put into words, so a long list is no slower.
+fn page_of<T>(
+    request: &Request,
+    address: &str,
+    entries: Vec<T>,
+    show: impl Fn(T) -> Value,
+) -> Response {
     let number = |name, default| request.param(name).map_or(default, |n| n.parse().unwrap());
     let (size, page): (usize, usize) = (number("per_page", 30).min(100), number("page", 1));
     let is_last = entries.len() <= page * size;
-    let response =
-        document(request, entries.into_iter().skip((page - 1) * size).take(size).collect());
+    let shown = entries.into_iter().skip((page - 1) * size).take(size);
+    let response = document(request, shown.map(show).collect());
     if is_last {
         return response;
     }
