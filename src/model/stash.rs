@@ -50,6 +50,15 @@ impl Versions {
             Likeness::Unlike
         }
     }
+
+    /// The same where the work has the file under another name. Two new files can share most of
+    /// their lines by chance, so one that the stash adds must be there unchanged.
+    pub fn likeness_if_moved(&self) -> Likeness {
+        if self.before_stash.is_none() && self.stashed != self.work {
+            return Likeness::Unlike;
+        }
+        self.likeness()
+    }
 }
 
 /// Whether work has taken a stash. Unless its entry `has_vanished` from the stack, it must be there

@@ -1,6 +1,6 @@
 //! Reads the stash, which all worktrees of a clone share, and finds its changes in a worktree.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashMap};
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
@@ -8,8 +8,14 @@ use std::time::SystemTime;
 use anyhow::Result;
 
 use super::Git;
+use super::status::path_of;
 use crate::model::stash::{Likeness, Versions};
 use crate::sys::files;
+
+/// How alike a file must be to one of the stash to count as that under a new name. It only finds
+/// the file: its lines are compared after that.
+const EDITED_AND_MOVED: &str = "--find-renames=10%";
+const ONLY_MOVED: &str = "--find-renames=100%";
 
 #[derive(Clone)]
 pub struct Stash {
@@ -35,8 +41,10 @@ impl Stash {
 
 /// One file that a stash changes, and the commit of the stash that holds it.
 pub struct StashedFile {
-    pub path: PathBuf,
+    path: PathBuf,
     holder: String,
+    /// Where HEAD has it. `git stash pop` follows a rename.
+    pub path_in_work: PathBuf,
     /// How much of that change HEAD has made too.
     pub likeness: Likeness,
 }
@@ -108,35 +116,64 @@ impl Git {
     /// HEAD has changed none of them.
     pub fn compare_with_stash(&self, stash: &Stash, fork: &str) -> Result<Vec<StashedFile>> {
         let made_on = format!("{}^1", stash.commit);
-        let mut stashed = Vec::new();
-        for path in self.paths_between(&made_on, &stash.commit)? {
-            stashed.push((path, stash.commit.clone()));
+        let changed = self.paths_between(fork, "HEAD")?;
+        let tracked = self.paths_between(&made_on, &stash.commit)?;
+        let mut stashed = self.find_in_head(&stash.commit, tracked, EDITED_AND_MOVED)?;
+        if let Some(holder) = self.commit_of(&format!("{}^3", stash.commit))? {
+            let untracked = self.paths(&["ls-tree", "-r", "--name-only", "-z", &holder])?;
+            stashed.extend(self.find_in_head(&holder, untracked, ONLY_MOVED)?);
         }
-        if let Some(untracked) = self.commit_of(&format!("{}^3", stash.commit))? {
-            for path in self.paths(&["ls-tree", "-r", "--name-only", "-z", &untracked])? {
-                stashed.push((path, untracked.clone()));
-            }
-        }
-        let changed: HashSet<PathBuf> = self.paths_between(fork, "HEAD")?.into_iter().collect();
-        if !stashed.iter().any(|(path, _)| changed.contains(path)) {
+        if !stashed.iter().any(|file| changed.contains(&file.path_in_work)) {
             return Ok(Vec::new());
         }
-        let mut compared = Vec::new();
-        for (path, holder) in stashed {
-            let at = |commit: &str| self.file_at(commit, &path, &["blob"]);
-            let versions = Versions {
-                before_stash: at(&made_on)?,
-                stashed: at(&holder)?,
-                before_work: at(fork)?,
-                work: at("HEAD")?,
+        for file in &mut stashed {
+            let at = |commit: &str, path| self.file_at(commit, path, &["blob"]);
+            let is_moved = file.path != file.path_in_work;
+            let before_work = match at(fork, &file.path_in_work)? {
+                None if is_moved => at(fork, &file.path)?,
+                found => found,
             };
-            compared.push(StashedFile { path, holder, likeness: versions.likeness() });
+            let versions = Versions {
+                before_stash: at(&made_on, &file.path)?,
+                stashed: at(&file.holder, &file.path)?,
+                before_work,
+                work: at("HEAD", &file.path_in_work)?,
+            };
+            file.likeness = if is_moved { versions.likeness_if_moved() } else { versions.likeness() };
         }
-        Ok(compared)
+        Ok(stashed)
+    }
+
+    /// These files of `holder`, not yet compared, with the names that they have in HEAD.
+    fn find_in_head(
+        &self,
+        holder: &str,
+        paths: BTreeSet<PathBuf>,
+        find_renames: &str,
+    ) -> Result<Vec<StashedFile>> {
+        let diff = ["diff-tree", "-r", "-z", holder, "HEAD"];
+        let gone = self.paths(&[&diff[..], &["--name-only", "--diff-filter=D"]].concat())?;
+        let mut renames = HashMap::new();
+        // The search is slow for an old stash.
+        if !gone.is_disjoint(&paths) {
+            let options = ["--name-status", "--diff-filter=R", "--no-rename-empty", find_renames];
+            for entry in self.entries(&[&diff[..], &options].concat())?.chunks(3) {
+                if let [_, from, to] = entry {
+                    renames.insert(path_of(from), path_of(to));
+                }
+            }
+        }
+        let found = |path: PathBuf| StashedFile {
+            path_in_work: renames.get(&path).unwrap_or(&path).clone(),
+            path,
+            holder: holder.into(),
+            likeness: Likeness::Unlike,
+        };
+        Ok(paths.into_iter().map(found).collect())
     }
 
     /// Undoes the stash's changes to these files, in the index and the worktree. Gives false, and
-    /// changes nothing, if they have been built upon.
+    /// changes nothing, if they have been built upon or renamed.
     pub fn unapply(&self, stash: &Stash, stashed: &[&StashedFile]) -> Result<bool> {
         let made_on = format!("{}^1", stash.commit);
         let mut patch = Vec::new();

@@ -39,6 +39,36 @@ fn so_does_one_that_was_made_while_the_agent_worked() {
 }
 
 #[test]
+fn one_that_is_taken_into_a_renamed_file_is_sent_back() {
+    let rename = "git mv mine.txt moved.txt; git commit -qm Move";
+    let pop = "git stash pop -q; rm new.txt";
+    for (of_user, of_agent, text) in [
+        ("true", format!("{rename}; {pop}"), "half-done"),
+        ("true", format!("{pop}; mv mine.txt moved.txt; seq 5 12 >>moved.txt"), "half-done"),
+        (rename, pop.into(), "half-done"),
+        ("true", "git stash pop -q; git restore .; mv new.txt moved.txt".into(), "brand-new"),
+    ] {
+        let w = workshop_with("mine.txt", "1\n2\n3\n4\n");
+        shell(&w, &w.clone, &format!("{STASH}; {of_user}"));
+        w.script(&format!("{of_agent}; save a"));
+        w.script_for(Cue::Role("fix"), &format!("sed -i /{text}/d moved.txt"));
+        assert_eq!(w.merges(""), ["US-1"], "{of_agent}");
+        assert_eq!(w.launches_as("fix").len(), 1, "{of_agent}");
+        assert_kept_and_not_delivered(&w, text);
+    }
+}
+
+#[test]
+fn a_new_file_that_only_resembles_a_stashed_one_is_work() {
+    let w = workshop_with("mine.txt", "1\n");
+    shell(&w, &w.clone, "seq 20 >users.txt; git add users.txt; git stash -q");
+    w.script("seq 19 >agents.txt; save a");
+    assert_eq!(w.merges(""), ["US-1"]);
+    assert!(w.launches_as("fix").is_empty());
+    assert_eq!(on_base(&w, "agents.txt").lines().count(), 19);
+}
+
+#[test]
 fn one_that_the_agent_drops_is_saved_in_either_mode() {
     for mode in ["unattended", "interactive"] {
         let w = workshop_with("mine.txt", "1\n");
