@@ -33,11 +33,10 @@ pub fn destroy(ctx: &Ctx, target: Target, destruction: Destruction, save: Save) 
         // It is the checkout that remembers the stash's entries.
         stash::save_vanished(ctx, target)?;
     }
-    let mut elsewhere = vec![target.checkout.base_commit.clone()];
-    elsewhere.retain(|commit| !commit.is_empty());
-    if let Save::AllBut(commits) = save {
-        elsewhere.extend_from_slice(commits);
-    }
+    let elsewhere = match save {
+        Save::AllBut(commits) => commits,
+        Save::WhatIsLost | Save::Everything => &[],
+    };
     let save_first = |loss: &Loss| {
         // A rehearsal that made nothing is to leave nothing behind.
         let is_wanted = matches!(save, Save::Everything) && !ctx.log.simulated;
@@ -49,7 +48,7 @@ pub fn destroy(ctx: &Ctx, target: Target, destruction: Destruction, save: Save) 
             Ok(())
         }
     };
-    ctx.ports.git(target.repo).destroy(target.checkout, destruction, &elsewhere, &save_first)
+    ctx.ports.git(target.repo).destroy(target.checkout, destruction, elsewhere, &save_first)
 }
 
 /// Removes the worktree and deletes its branch, whatever they hold.

@@ -140,3 +140,14 @@ fn a_sparse_checkouts_rescue_deletes_nothing_and_work_outside_the_cone_is_delive
     assert_eq!(w.delivered(), ["app/a", "lib/b", "lib/new"]);
     assert_eq!(git(&w.clone, &["log", "--all", "--diff-filter=D", "--format=%H"]), "");
 }
+
+#[test]
+fn a_commit_that_the_base_no_longer_has_is_saved_when_the_branch_leaves_it() {
+    let w = workshop_with("mine.txt", "1\n");
+    let start = git(&w.clone, &["rev-parse", "main"]);
+    while_building(&w, "save a", || {
+        shell(&w, &w.clone, "echo 2 >more.txt; git add more.txt; git commit -q --amend --no-edit");
+    });
+    await_merge(&w);
+    assert_mentions(&git(&w.clone, &["for-each-ref", "--contains", &start]), &["rescue"]);
+}
