@@ -19,9 +19,15 @@ pub fn in_a_namespace(test: &str, body: impl FnOnce()) {
     if env::var_os(INSIDE).is_some() {
         return body();
     }
+    let trial = unshare().args(["mount", "-t", "tmpfs", "trial", "/tmp"]).output().unwrap();
+    assert!(
+        trial.status.success(),
+        "{test} needs a user namespace in which it may mount; allow those, or pass `--skip \
+         {test}`: {}",
+        String::from_utf8_lossy(&trial.stderr)
+    );
     let (output, writer) = io::pipe().unwrap();
-    let mut copy = Command::new("unshare")
-        .args(["--map-root-user", "--mount"])
+    let mut copy = unshare()
         .arg(env::current_exe().unwrap())
         .args(["--exact", test, "--include-ignored", "--nocapture"])
         .env(INSIDE, "1")
@@ -35,6 +41,12 @@ pub fn in_a_namespace(test: &str, body: impl FnOnce()) {
         println!("{line}");
     }
     assert!(copy.wait().unwrap().success() && has_run, "{test} failed in its namespace");
+}
+
+fn unshare() -> Command {
+    let mut command = Command::new("unshare");
+    command.args(["--map-root-user", "--mount"]);
+    command
 }
 
 pub struct Hardware {
