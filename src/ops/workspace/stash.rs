@@ -100,7 +100,10 @@ impl Workspace<'_> {
     /// The files in which HEAD has someone else's stashed changes.
     pub fn paths_from_stashes(&self) -> Result<Vec<PathBuf>> {
         let files = self.taken_stashes()?.into_iter().flat_map(|taken| taken.files);
-        Ok(files.filter(|file| file.likeness == Likeness::Alike).map(|file| file.path_in_work).collect())
+        Ok(files
+            .filter(|file| file.likeness == Likeness::Alike)
+            .map(|file| file.path_in_work)
+            .collect())
     }
 
     fn taken_stashes(&self) -> Result<Vec<Taken>> {

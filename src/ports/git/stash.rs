@@ -139,7 +139,8 @@ impl Git {
                 before_work,
                 work: at("HEAD", &file.path_in_work)?,
             };
-            file.likeness = if is_moved { versions.likeness_if_moved() } else { versions.likeness() };
+            file.likeness =
+                if is_moved { versions.likeness_if_moved() } else { versions.likeness() };
         }
         Ok(stashed)
     }
