@@ -68,6 +68,7 @@ pub struct Vitals {
     /// The pass that has held its lock longest, and since when.
     pub oldest_pass: Option<(String, Time)>,
     pub troubles: Vec<Trouble>,
+    pub is_paused: bool,
 }
 
 #[derive(Serialize)]
@@ -92,6 +93,9 @@ impl Vitals {
         if verdict == Verdict::Ok && !alarming.is_empty() {
             verdict = Verdict::Trouble;
             reason = format!("{}; `robot-army status` says what to do", alarming.join("; "));
+        }
+        if self.is_paused {
+            reason += "; dispatch is paused until `robot-army unpause`";
         }
         Health { healthy: verdict == Verdict::Ok, verdict, reason }
     }
@@ -196,6 +200,7 @@ mod tests {
                 running_since: running.map(at),
                 oldest_pass,
                 troubles: Vec::new(),
+                is_paused: false,
             };
             assert_eq!(vitals.judge().verdict, verdict);
         }

@@ -185,9 +185,14 @@ impl Failure<'_> {
         Complaint::new(ComplaintKind::Gate, summary).showing(&self.evidence)
     }
 
-    /// The shell exits 127 then, and `make` reports that of its own shell.
+    /// The shell exits 127 then. A program that starts another says so in its own way.
     fn lacks_a_program(&self) -> bool {
-        self.end == End::Exited(127) || self.evidence.ends_with("] Error 127")
+        let is_said_by_make = self.evidence.ends_with("] Error 127");
+        let is_said_by_cargo = self.evidence.starts_with("error: no such command: ");
+        // `python -m` prints only this line. A failed import has a traceback.
+        let is_said_by_python =
+            self.evidence.lines().count() == 1 && self.evidence.contains(": No module named ");
+        self.end == End::Exited(127) || is_said_by_make || is_said_by_cargo || is_said_by_python
     }
 }
 

@@ -28,6 +28,7 @@ impl View<'_> {
             max_age: *self.config.health.max_age_seconds,
             now: Time::now(),
             troubles: trouble::known(self.ctx)?,
+            is_paused: self.pause()?.is_some(),
         };
         Ok(vitals.judge())
     }

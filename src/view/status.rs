@@ -44,6 +44,9 @@ pub struct Status {
     /// Those of the troubles that are about project boards, a sentence each.
     pub notices: Vec<String>,
     pub items: Vec<ItemView>,
+    /// How many sessions have ended with no pass to see it, as at a reboot.
+    #[serde(skip)]
+    pub ended_unseen: usize,
 }
 
 names! {
@@ -88,17 +91,29 @@ impl View<'_> {
         let pause = self.pause()?;
         let troubles = self.troubles()?;
         let of_boards = troubles.iter().filter(|trouble| trouble.subject.part == Part::Board);
+        let health = self.health()?;
         Ok(Status {
+            ended_unseen: if health.is_running() { 0 } else { self.count_ended_sessions()? },
             paused: pause.is_some(),
             pause_reason: pause.map(|pause| pause.reason),
             effect_level: self.config.daemon.effect_level,
             // Counted after the items, since one that cannot be read adds an anomaly.
             anomalies: self.anomalies(false)?.len(),
-            health: self.health()?,
+            health,
             notices: of_boards.map(|it| format!("{}: {}.", it.name, it.message)).collect(),
             troubles,
             items,
         })
+    }
+
+    fn count_ended_sessions(&self) -> Result<usize> {
+        let mut count = 0;
+        for session in self.store.open_sessions()? {
+            if session.process.is_some_and(|agent| !agent.is_alive()) {
+                count += 1;
+            }
+        }
+        Ok(count)
     }
 
     fn items(&self, selection: &Selection) -> Result<Vec<ItemView>> {

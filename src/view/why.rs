@@ -47,7 +47,7 @@ impl ItemView {
             id: self.id,
             state: self.state,
             hold: self.hold,
-            sentence: format!("{} {}.", self.name(), self.situation()),
+            sentence: format!("{} {}.", self.name(), self.situation().trim_end_matches('.')),
             command: self.next_verb().map(|verb| format!("robot-army {verb}")),
         }
     }
@@ -81,15 +81,15 @@ impl ItemView {
         let news = match self.reopened {
             None => return format!("is done: {reason}"),
             Some(Reopened::LabelledAnew) => {
-                "Its issue was labelled anew, so it is queued once its last session has ended"
+                "its issue was labelled anew, so it is queued once its last session has ended"
             }
             Some(Reopened::Merely) if self.source.is_issue() => {
-                "Its issue is open now; if it was reopened for more work, retry it, or take the \
+                "its issue is open now; if it was reopened for more work, retry it, or take the \
                  label off and add it again"
             }
-            Some(Reopened::Merely) => "Its row says Todo now; if there is more to do, retry it",
+            Some(Reopened::Merely) => "its row says Todo now; if there is more to do, retry it",
         };
-        format!("was done: {reason}. {news}")
+        format!("was done, but {news}")
     }
 
     /// The verb to run next, with its arguments. `None` if there is nothing for a person to do.

@@ -76,6 +76,13 @@ fn banner(status: &Status) -> String {
     if !status.health.is_running() && has_open_items {
         notices.push(format!("Nothing is being dispatched: {}.", status.health.reason));
     }
+    if status.ended_unseen > 0 {
+        notices.push(format!(
+            "Sessions that have ended, and are still listed as running: {}. `robot-army resume \
+             --all` takes up those that a reboot interrupted.",
+            status.ended_unseen
+        ));
+    }
     if status.anomalies > 0 {
         notices
             .push(format!("Anomalies: {}. `robot-army anomalies` lists them.", status.anomalies));

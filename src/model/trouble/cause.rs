@@ -114,7 +114,7 @@ impl Cause {
             }
             Cause::Login => "Log the agent in again.",
             Cause::NoCredit => "Add credit to the agent's account.",
-            Cause::MissingBinary => "Install the agent where the dispatcher's PATH finds it.",
+            Cause::MissingBinary => "Install it where the dispatcher's PATH finds it.",
             Cause::Unavailable => {
                 "Wait, or mend what makes the agent exit 75 and run `robot-army pardon`."
             }
@@ -146,7 +146,7 @@ impl Cause {
             Cause::CloneMissing | Cause::CloneChanged => {
                 "Mend the clone, or `robot-army offboard` its repository."
             }
-            Cause::BaseMissing => "Make that branch, or name another as base_branch.",
+            Cause::BaseMissing => "Commit to that branch, or name another as base_branch.",
             Cause::SettingsChanged => "Approve the new settings, or take the change back.",
             Cause::Unusable => "Mend what the message names.",
             Cause::PreparationFailed => {

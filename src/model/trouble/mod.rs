@@ -212,7 +212,8 @@ impl Trouble {
     pub fn described(&self, now: Time) -> String {
         let age = brief(now.since(self.since));
         let mut line = format!("Trouble for {age} with {}. {}", self.summary(), self.remedy);
-        if !self.is_due(now) && self.cause != Cause::WebhookGone {
+        let has_next_try = self.cause != Cause::WebhookGone && self.subject.part != Part::Program;
+        if has_next_try && !self.is_due(now) {
             line += &format!(" It is tried again in {}.", brief(self.next_try().since(now)));
         }
         line

@@ -15,6 +15,8 @@ names! {
     /// of its own, which only its own success lifts.
     Part {
         Disk = "disk",
+        /// An agent or a host, as the dispatcher's PATH has it.
+        Program = "program",
         /// A channel for notifications.
         Channel = "channel",
         Trello = "trello",
@@ -56,7 +58,7 @@ impl Part {
     pub fn scope(self) -> Scope {
         use Part::*;
         match self {
-            Disk | Channel => Scope::Machine,
+            Disk | Program | Channel => Scope::Machine,
             Trello | Forge | Queries | Overview => Scope::Forge,
             Issues | Access | Board | Backlog | Clone | Remote | Claims | Settings
             | Preparation | Gates | Pipeline | Delivery => Scope::Repo,
@@ -89,7 +91,7 @@ impl Part {
     /// Whether an item's start tells that it works. A pass may tell of some of these too.
     pub fn is_probed_by_items(self) -> bool {
         use Part::*;
-        !matches!(self, Channel | Trello | Forge | Overview | Issues | Board)
+        !matches!(self, Program | Channel | Trello | Forge | Overview | Issues | Board)
     }
 
     /// Whether the item that meets its failure may itself be the cause.
@@ -98,7 +100,7 @@ impl Part {
     }
 }
 
-/// A part, and whose it is: a repository's key, or the name of a forge, an agent or a channel.
+/// A part, and whose it is: a repository's key, or the name of a forge, a program or a channel.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Subject {
     pub part: Part,
@@ -139,6 +141,8 @@ impl Subject {
         let is_unattended = mode == Mode::Unattended;
         match self.part {
             Disk => true,
+            // The dispatcher notes this on each item that lacks it.
+            Program => false,
             Channel | Trello | Overview | Board => false,
             // Unattended work asks whether the base has passed its checks.
             Forge | Queries | Access => is_its && (item.source.is_issue() || is_unattended),

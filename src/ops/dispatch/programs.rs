@@ -1,5 +1,5 @@
 //! Finding out, before an item takes a slot, that its agent or its host is not installed. The
-//! answer is stored with the item, because only the dispatcher knows its own PATH.
+//! answer is stored with the item and as a trouble, because only the dispatcher knows its own PATH.
 
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
@@ -10,7 +10,8 @@ use crate::model::build::{Mode, Role};
 use crate::model::hold::Hold;
 use crate::model::item::Item;
 use crate::model::item::change::StartChange;
-use crate::ops::{Ctx, queue};
+use crate::model::trouble::{Cause, Part, Problem};
+use crate::ops::{Ctx, queue, trouble};
 use crate::ports::host;
 use crate::schedule::agents::Assignment;
 
@@ -25,9 +26,26 @@ pub fn note_missing(ctx: &Ctx) -> Result<()> {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(new) => new.insert(missing_program(ctx, &item, mode)?),
         };
+        let reason = missing.as_ref().map(|problem| &problem.message);
         let noted = item.setback.as_ref().filter(|setback| setback.hold == Hold::NoAgent);
-        if missing.as_ref() != noted.map(|setback| &setback.reason) {
-            note_on_group(ctx, &item, missing.as_deref())?;
+        if reason != noted.map(|setback| &setback.reason) {
+            note_on_group(ctx, &item, reason.map(String::as_str))?;
+        }
+    }
+    let problems: Vec<Problem> = by_repo_and_mode.into_values().flatten().collect();
+    update_troubles(ctx, problems)
+}
+
+fn update_troubles(ctx: &Ctx, problems: Vec<Problem>) -> Result<()> {
+    for known in ctx.store.own_troubles()? {
+        let lasts = problems.iter().any(|problem| problem.subject == known.subject);
+        if known.subject.part == Part::Program && !lasts {
+            trouble::end(ctx, &known.subject, "no queued item lacks it any more")?;
+        }
+    }
+    for problem in problems {
+        if ctx.store.trouble(&problem.subject)?.is_none() {
+            trouble::raise(ctx, problem)?;
         }
     }
     Ok(())
@@ -51,7 +69,7 @@ fn note_on_group(ctx: &Ctx, leader: &Item, missing: Option<&str>) -> Result<()> 
 }
 
 /// What the item's session needs and this process cannot find. One builder of several is enough.
-fn missing_program(ctx: &Ctx, item: &Item, mode: Mode) -> Result<Option<String>> {
+fn missing_program(ctx: &Ctx, item: &Item, mode: Mode) -> Result<Option<Problem>> {
     let settings = ctx.config.of(&item.repo_key);
     let agents = match mode {
         Mode::Interactive => vec![settings.worker.agent.clone()],
@@ -60,13 +78,16 @@ fn missing_program(ctx: &Ctx, item: &Item, mode: Mode) -> Result<Option<String>>
             builders.into_iter().map(|agent| agent.name).collect()
         }
     };
+    let lack_of =
+        |name: &str, reason| Problem::new(Part::Program.of(name), Cause::MissingBinary, reason);
+    let host = &settings.worker.host;
     let mut reasons = Vec::new();
     for name in &agents {
         let spec = ctx.config.agent(name, settings);
         match ctx.ports.spawner().locate_agent(Some(&item.repo_key), &spec) {
-            Ok(_) => return host::lack(&settings.worker.host),
+            Ok(_) => return Ok(host::lack(host)?.map(|reason| lack_of(host, reason))),
             Err(reason) => reasons.push(reason),
         }
     }
-    Ok(Some(reasons.join("; ")))
+    Ok(Some(lack_of(&agents.join(", "), reasons.join("; "))))
 }

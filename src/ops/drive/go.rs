@@ -106,7 +106,7 @@ pub fn go(ctx: &Ctx, scope: &Scope, watcher: &mut dyn Watcher) -> Result<Outcome
     if !was_interrupted {
         passes::cleanup(ctx)?;
     }
-    let troubles = troubles_ahead_of(&queued);
+    let troubles = troubles_ahead_of(ctx, &queued)?;
     warn_of_what_remains(ctx, &troubles)?;
     let report = if runs::is_busy(ctx, &run_id)? {
         runs::read(ctx, &run_id)?.unwrap_or_default().summary()
@@ -262,17 +262,19 @@ fn note_ended(ctx: &Ctx, run_id: &RunId) -> Result<Vec<Item>> {
 }
 
 /// Each trouble that one of these items waits behind, once.
-fn troubles_ahead_of(queued: &[Place]) -> Vec<&Trouble> {
-    let mut troubles: Vec<&Trouble> = Vec::new();
+fn troubles_ahead_of(ctx: &Ctx, queued: &[Place]) -> Result<Vec<Trouble>> {
+    let lacks_a_program = queued.iter().any(|place| place.item.is_set_back_by(Hold::NoAgent));
+    let mut troubles = ctx.store.own_troubles()?;
+    troubles.retain(|trouble| lacks_a_program && trouble.subject.part == Part::Program);
     for trouble in queued.iter().flat_map(|place| &place.troubles) {
         if !troubles.iter().any(|known| known.subject == trouble.subject) {
-            troubles.push(trouble);
+            troubles.push(Trouble::clone(trouble));
         }
     }
-    troubles
+    Ok(troubles)
 }
 
-fn warn_of_what_remains(ctx: &Ctx, troubles: &[&Trouble]) -> Result<()> {
+fn warn_of_what_remains(ctx: &Ctx, troubles: &[Trouble]) -> Result<()> {
     for trouble in troubles {
         ctx.warn(format!(
             "work waits behind trouble with {}. {}",

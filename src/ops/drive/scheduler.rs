@@ -11,9 +11,11 @@ use crate::audit::{Component, Log, Record};
 use crate::config::Config;
 use crate::model::health::{Heartbeat, Pass};
 use crate::model::level::Level;
+use crate::model::message::NoticeKind;
 use crate::model::names::Named;
 use crate::model::time::Time;
 use crate::ops::context::UNDER_RUN;
+use crate::ports;
 use crate::sys::lock::Lock;
 use crate::sys::signals::{STOPS, Signal, Signals};
 use crate::sys::{env, files};
@@ -63,8 +65,19 @@ struct Running {
     since: Instant,
 }
 
+/// Each pass reads the config afresh, so an edit can break all of them.
+#[derive(PartialEq)]
+enum ConfigState {
+    Good,
+    /// A pass has failed since it was last read.
+    InDoubt,
+    /// The user has been told of this error.
+    Bad(String),
+}
+
 struct Scheduler<'a> {
     config: &'a Config,
+    config_state: ConfigState,
     level: Level,
     log: Log,
     children: Vec<Running>,
@@ -94,6 +107,7 @@ pub fn run(config: &Config, level: Level, complain: &dyn Fn(&anyhow::Error)) -> 
     let now = Instant::now();
     let mut scheduler = Scheduler {
         config,
+        config_state: ConfigState::Good,
         level,
         log,
         children: Vec::new(),
@@ -130,6 +144,7 @@ impl Scheduler<'_> {
 
     fn step(&mut self) -> Result<()> {
         self.reap()?;
+        self.check_config()?;
         let now = Instant::now();
         let is_tick = Instant::now() >= self.next_beat;
         if is_tick || self.last_check.elapsed() >= CHECK_EVERY {
@@ -155,10 +170,45 @@ impl Scheduler<'_> {
         Ok(())
     }
 
+    /// Fails once for each new error in the config.
+    fn check_config(&mut self) -> Result<()> {
+        if self.config_state == ConfigState::Good {
+            return Ok(());
+        }
+        let Err(error) = Config::load(self.config.file.clone(), &ports::choices()) else {
+            self.config_state = ConfigState::Good;
+            return Ok(());
+        };
+        let bad = ConfigState::Bad(format!("{error:#}"));
+        if self.config_state == bad {
+            return Ok(());
+        }
+        self.config_state = bad;
+        self.log.error(Record::new("daemon.config"), &error)?;
+        let is_wanted = self.config.notifications.events.contains(&NoticeKind::Failure);
+        if is_wanted && self.level == Level::Live {
+            self.notify_of_bad_config()?;
+        }
+        Err(error.context("no pass is run until the config is mended"))
+    }
+
+    /// The verb logs what it could not send, and always exits with the config's error.
+    fn notify_of_bad_config(&self) -> Result<()> {
+        Command::new(env::sibling("robot-army")?)
+            .args(["health", "--notify", "--config"])
+            .arg(&self.config.file)
+            .output()
+            .context("cannot start `robot-army health --notify`")?;
+        Ok(())
+    }
+
     /// A dispatch that waits on a slow step has let go of its lock, so another may always start.
     /// Poll and reconcile get a second copy once they have been at work for a tick, which does what
     /// the first has not locked.
     fn may_start(&self, pass: Pass) -> bool {
+        if self.config_state != ConfigState::Good {
+            return false;
+        }
         let tick = *self.config.daemon.tick_seconds;
         let copies: Vec<&Running> = self.children.iter().filter(|copy| copy.pass == pass).collect();
         match pass {
@@ -182,6 +232,9 @@ impl Scheduler<'_> {
             };
             for &follower in followers {
                 self.due[follower as usize] = Instant::now();
+            }
+            if !status.success() && self.config_state == ConfigState::Good {
+                self.config_state = ConfigState::InDoubt;
             }
             if let Some(signal) = status.signal() {
                 self.log.error(

@@ -92,7 +92,7 @@ fn try_each(
         }
     }
     if notices_left > 0 {
-        ctx.warn(format!("{notices_left} notifications wait for the next cycle"));
+        ctx.warn(format!("notifications that wait for the next cycle: {notices_left}"));
         ctx.log.event(Record::new("notify.suppressed").with(json!({"waiting": notices_left})))?;
     }
     Ok(down.is_empty())

@@ -90,7 +90,7 @@ fn has_lapsed(ctx: &Ctx, trouble: &Trouble) -> Result<bool> {
         Ok(repos)
     };
     Ok(match subject.part {
-        Part::Disk | Part::Channel => false,
+        Part::Disk | Part::Program | Part::Channel => false,
         Part::Trello => ctx.config.trello.is_none(),
         Part::Forge
         | Part::Overview

@@ -115,7 +115,12 @@ fn check_troubles(ctx: &Ctx) -> Result<Vec<Check>> {
         verdict: if trouble.cause.needs_person() { Verdict::Failed } else { Verdict::Warning },
         detail: trouble.described(Time::now()),
     };
-    Ok(trouble::known(ctx)?.iter().map(check).collect())
+    let mut checks: Vec<Check> = trouble::known(ctx)?.iter().map(check).collect();
+    if let Some(pause) = ctx.store.pause()? {
+        let detail = format!("it is paused: {}. `robot-army unpause` lifts that", pause.reason);
+        checks.push(Check::warning("dispatch", detail));
+    }
+    Ok(checks)
 }
 
 fn check_services(ctx: &Ctx) -> Vec<Check> {

@@ -9,6 +9,7 @@ use super::remotes;
 use crate::model::fault::Fault;
 use crate::model::repo::{self, ForgeName, Repo};
 use crate::model::time::Time;
+use crate::model::trouble::Cause;
 use crate::ops::Ctx;
 use crate::ports::forge::Repository;
 use crate::ports::git::{Git, folders};
@@ -60,7 +61,7 @@ pub fn inspect(
         git.fetch(base).map_err(unreachable)?;
     }
     let Some(commit) = git.commit_of(&git.upstream(base))?.or(git.tip(base)?) else {
-        refuse!(NoBase, "{}", git.no_base(base))
+        refuse!(NoBase, "{}. {}", git.no_base(base), Cause::BaseMissing.remedy())
     };
     detail["clone_path"] = json!(repo.path);
     detail["remote"] = json!(repo.remote);

@@ -112,13 +112,17 @@ impl Git {
 
     /// The error for a base branch that does not exist.
     pub fn no_base(&self, branch: &str) -> anyhow::Error {
-        let place = match &self.remote {
-            Some(remote) => format!("the remote {remote}"),
-            None => self.folder.display().to_string(),
+        let (place, renaming) = match &self.remote {
+            Some(remote) => (
+                format!("the remote {remote}"),
+                format!(
+                    "run `git fetch {remote} && git remote set-head {remote} --auto` in the clone"
+                ),
+            ),
+            None => (self.folder.display().to_string(), "check it out by its new name".into()),
         };
         let message = format!(
-            "{place} has no branch {branch}; commit to it, or set base_branch for this \
-             repository, or onboard it again"
+            "{place} has no branch {branch}; if it was renamed, {renaming}, and onboard it again"
         );
         Problem::new(Part::Remote.of(&self.repo_key), Cause::BaseMissing, message).into()
     }

@@ -81,3 +81,20 @@ fn an_interactive_agent_that_exits_at_once_is_probed_without_a_comment_each_time
     write(m.home.join("mended"), "");
     m.tick_until("all have run", || count(&m, "awaiting_review") == 3);
 }
+
+#[test]
+fn an_agent_that_is_not_installed_needs_a_person_and_is_told_once() {
+    let w = Workshop::new(&["US-1 A", "US-2 B"]);
+    let webhook = w.webhook();
+    w.set("notifications.events = ['failure']");
+    w.uninstall("scripted");
+    assert_mentions(&w.cli("go").exits(4).stderr, &["scripted", "PATH"]);
+    w.settle();
+    assert_eq!(troubles(&w), ["machine scripted missing_binary"]);
+    w.cli("health").exits(4);
+
+    w.install_agent("scripted");
+    w.tick_until("all are done", || count(&w, "done") == 2);
+    assert_in_order(&titles(&webhook).join("\n"), &["Trouble with scripted", "is over"]);
+    assert_eq!(webhook.kinds(), ["failure"; 2]);
+}

@@ -1,6 +1,7 @@
 //! One trouble stops only what it must, says so, and lifts by itself.
 
 mod agents;
+mod machine;
 mod repos;
 mod services;
 mod silence;

@@ -79,6 +79,18 @@ fn a_gate_that_the_base_cannot_run_either_costs_one_call_and_no_strike() {
 }
 
 #[test]
+fn so_does_one_whose_runner_is_a_missing_module_or_subcommand() {
+    for words in ["/usr/bin/python3: No module named pytest", "error: no such command: `nextest`"] {
+        let w = Workshop::new(&SIX[..2]);
+        w.install("runner", &format!("echo '{words}' >&2; exit 1"));
+        w.set("build.gates = ['runner test']");
+        w.go(4);
+        assert_eq!(troubles(&w), ["repo local:notes gate_missing"], "{words}");
+        assert_eq!(w.story("US-1")["strikes"], 0);
+    }
+}
+
+#[test]
 fn a_gate_that_the_work_has_broken_is_the_works_fault() {
     let w = Workshop::new(&SIX[..1]);
     commit(&w.clone, &[("check", "true\n")]);
