@@ -8,7 +8,7 @@ use super::{note_shown, ways_to_answer};
 use crate::cli::call::Call;
 use crate::cli::output::Reply;
 use crate::cli::table::{self, Style, paint};
-use crate::cli::verb::{Opt, flag, option};
+use crate::cli::verb::{JSON, Opt, flag, option};
 use crate::model::fleet::Machine;
 use crate::model::item::State;
 use crate::model::metrics::Metrics;
@@ -57,6 +57,10 @@ pub fn status(call: &Call) -> Result<Reply> {
         text += &metrics_line(&metrics);
     }
 
+    // Making the document would take a tenth of the verb's time.
+    if !call.has(JSON) {
+        return Ok(Reply { text, ..Reply::default() });
+    }
     let mut document = json!(status);
     document["north"] = metrics_document(&metrics);
     document["fleet"] = json!(fleet);

@@ -44,6 +44,9 @@ fn replayed(ctx: &Ctx, session: &Session, rows: u16) -> Result<Screen> {
     file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(REPLAYED)))?;
     let mut output = Vec::new();
     file.take(REPLAYED).read_to_end(&mut output)?;
+    if output.is_empty() {
+        return Ok(Screen::default());
+    }
     let mut terminal = Emulator::new(rows, 2 * Size::DETACHED.columns);
     terminal.feed(&output);
     Ok(terminal.screen())

@@ -36,11 +36,13 @@ fn midnights() -> Vec<Time> {
 
 impl View<'_> {
     pub fn metrics(&self) -> Result<Metrics> {
-        let mut days = Vec::new();
-        for bounds in midnights().windows(2) {
-            days.push(self.store.day(bounds[0], bounds[1])?);
-        }
-        Ok(Metrics::of(days))
+        self.store.read(|| {
+            let mut days = Vec::new();
+            for bounds in midnights().windows(2) {
+                days.push(self.store.day(bounds[0], bounds[1])?);
+            }
+            Ok(Metrics::of(days))
+        })
     }
 
     /// The scores of the last `count` cycles that have ended.
