@@ -163,6 +163,8 @@ section! {
         profile: Profile = "auto",
         /// One of auto (another family if there is one), hetero (only another), self and off.
         review: ReviewPolicy = "auto",
+        /// Have a plan written first, and build nothing until you approve it.
+        approve_plan: bool = false,
         /// How many attempts an item gets.
         strikes: Positive = 2,
         /// How often one attempt may go back to be fixed.

@@ -23,6 +23,7 @@ names! {
         DeliveryBlocked = "delivery_blocked",
         ClaimedElsewhere = "claimed_elsewhere",
         Trouble = "trouble",
+        NeedsAnswer = "needs_answer",
     }
 }
 

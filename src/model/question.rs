@@ -42,6 +42,16 @@ impl Question {
     pub fn id(&self) -> String {
         text::digest(format!("{} {} {}", self.kind, self.since.0, self.text))
     }
+
+    /// Why an unattended item waits, in one line.
+    pub fn as_reason(&self) -> String {
+        match self.kind {
+            QuestionKind::Plan => "its plan waits for your approval".into(),
+            QuestionKind::Message | QuestionKind::Permission => {
+                format!("it asks: {}", text::gist(&self.text))
+            }
+        }
+    }
 }
 
 fn without_middle(words: &str, limit: usize) -> String {

@@ -38,6 +38,9 @@ pub struct Tags {
     /// Globs that its changes must stay within.
     pub scope: Vec<String>,
     pub estimate_minutes: Option<u32>,
+    /// Nothing is built until a plan has been approved.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub approve_plan: bool,
 }
 
 #[derive(Clone, Debug, Default)]

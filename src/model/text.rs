@@ -29,6 +29,16 @@ pub fn tail(text: &str, limit: usize) -> &str {
     text.char_indices().rev().take(limit).last().map_or("", |(start, _)| &text[start..])
 }
 
+/// The start of a text on one line, with a mark if there is more.
+pub fn gist(text: &str) -> String {
+    const LONGEST: usize = 400;
+    let line = one_line(text);
+    match head(&line, LONGEST) {
+        head if head.len() == line.len() => line,
+        head => format!("{head}…"),
+    }
+}
+
 /// A few names, and how many more there are.
 pub fn some_of(names: &[String]) -> String {
     const SHOWN: usize = 5;

@@ -24,6 +24,8 @@ pub mod converse;
 
 pub mod start;
 
+pub mod reply;
+
 mod reopen;
 
 mod land;

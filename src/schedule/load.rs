@@ -91,12 +91,15 @@ impl Load {
 
     /// What holds the fix of a pull request, which is no new work.
     pub fn hold_on_fix(&self, item: &Item) -> Option<HoldReason> {
-        self.hold_on_going_on(item).or_else(|| Some(self.trouble_that_stops(item)?.hold()))
+        unanswered(item)
+            .or_else(|| self.hold_on_going_on(item))
+            .or_else(|| Some(self.trouble_that_stops(item)?.hold()))
     }
 
     /// What holds a queued item whatever its troubles and the caps.
     pub fn own_hold(&self, item: &Item) -> Option<HoldReason> {
         self.operators_hold(item)
+            .or_else(|| unanswered(item))
             .or_else(|| blocked_delivery(item))
             .or_else(|| self.hold_on_new_work(item))
             .or_else(|| self.lack(item))
@@ -191,6 +194,10 @@ fn count_awaiting_review(facts: &Facts) -> usize {
     let readable = facts.started.iter().filter(|item| item.state == State::AwaitingReview);
     let unreadable = facts.unreadable.iter().filter(|item| item.may_await_review);
     readable.count() + unreadable.count()
+}
+
+pub fn unanswered(item: &Item) -> Option<HoldReason> {
+    Some(Hold::NeedsAnswer.because(item.question()?.as_reason()))
 }
 
 fn blocked_delivery(item: &Item) -> Option<HoldReason> {

@@ -6,6 +6,7 @@ use anyhow::Result;
 use crate::model::build::Mode;
 use crate::model::item::{Item, Source, State};
 use crate::model::names::Named;
+use crate::model::question::QuestionKind;
 
 names! {
     /// In the order of the page's buttons.
@@ -39,6 +40,7 @@ enum Ruling {
 enum Refusal {
     NothingToTalkTo,
     ReadsNoKeyboard,
+    WaitsForWords,
     NotFailed,
     CannotStartAgain,
     NothingToHold,
@@ -59,7 +61,17 @@ impl Verb {
         // A session that has not confirmed yet belongs to whoever is preparing the item.
         let is_live = session.is_some() && state != State::Dispatching;
         let listens = is_live && session == Some(Mode::Interactive);
+        let asked = item.question().map(|question| question.kind);
+        // One that was split has no agent of its own.
+        let has_had_agent = item.attempts > 0 && item.build.children.is_empty();
         match self {
+            Verb::Approve | Verb::Deny if asked == Some(QuestionKind::Plan) => Offered,
+            Verb::Approve | Verb::Deny if asked.is_some() => Refused(WaitsForWords),
+            Verb::Say if asked.is_some() => Offered,
+            // It adds to an answer, or to what the next attempt is told.
+            Verb::Say if state == State::Ready && item.build.is_unattended && has_had_agent => {
+                Ruling::Accepted
+            }
             // Only its agent knows whether there is a request.
             Verb::Approve | Verb::Deny => match session {
                 None => Refused(NothingToTalkTo),
@@ -68,7 +80,7 @@ impl Verb {
             },
             Verb::Say => match session {
                 None if state.is_stopped() => {
-                    offered_if(item.attempts > 0 && !item.build.is_unattended)
+                    offered_if(has_had_agent)
                 }
                 None => Refused(NothingToTalkTo),
                 Some(Mode::Unattended) => Refused(ReadsNoKeyboard),
@@ -151,6 +163,11 @@ impl Refusal {
                 Unattended,
                 "{item} runs unattended, and its agent reads no keyboard; `robot-army cancel \
                  {id}` stops it"
+            ),
+            Refusal::WaitsForWords => fault!(
+                Refused,
+                NoRequest,
+                "{item} asks for no approval, and waits for words; use `robot-army say {id} TEXT`"
             ),
             Refusal::NotFailed => fault!(
                 Refused,

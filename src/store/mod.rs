@@ -22,6 +22,7 @@ pub mod rescues;
 pub mod sessions;
 mod troubles;
 mod unreadable;
+mod words;
 
 use std::cell::RefCell;
 use std::io::{self, ErrorKind};

@@ -16,6 +16,7 @@ use super::rescues::Rescue;
 use super::sessions::Session;
 use super::table::Table;
 use crate::model::build::cycle::{AgentCall, Cycle};
+use crate::model::build::words::Words;
 use crate::model::card::Card;
 use crate::model::fault::Code;
 use crate::model::item::State;
@@ -180,6 +181,7 @@ impl Store {
             Card::NAME => self.can_read_row::<Card>(key),
             Cycle::NAME => self.can_read_row::<Cycle>(key),
             AgentCall::NAME => self.can_read_row::<AgentCall>(key),
+            Words::NAME => self.can_read_row::<Words>(key),
             NOTES => self.can_read_note(key),
             _ => Ok(false),
         }

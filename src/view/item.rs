@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use super::View;
 use super::session::SessionView;
+use crate::model::build::words::Words;
 use crate::model::build::{Mode, Phase};
 use crate::model::hold::{Hold, HoldReason};
 use crate::model::id::ItemId;
@@ -18,6 +19,7 @@ use crate::model::time::Time;
 use crate::ops::queue;
 use crate::ops::sessions::activity::{Activity, Input};
 use crate::ops::sessions::{keyboard, screen};
+use crate::schedule::load;
 use crate::schedule::verbs::Verb;
 use crate::store::sessions::Session;
 
@@ -71,6 +73,9 @@ pub struct ItemView {
     /// Something has happened to its pull request, which `reason` tells.
     #[serde(skip)]
     pub has_news: bool,
+    /// It awaits review with a report, of which `reason` gives the start.
+    #[serde(skip)]
+    pub has_report: bool,
     /// Only an `ItemDetail` tells of this.
     #[serde(skip)]
     pub reopened: Option<Reopened>,
@@ -114,6 +119,8 @@ pub struct ItemDetail {
     #[serde(flatten)]
     pub item: ItemView,
     pub sessions: Vec<SessionView>,
+    /// What its unattended agents and their user have said, oldest first.
+    pub words: Vec<Words>,
 }
 
 /// Where things stand between an interactive agent and its user.
@@ -133,6 +140,11 @@ impl ItemView {
 
     pub fn is_waiting(&self) -> bool {
         self.phase == Some(ShownPhase::Waiting)
+    }
+
+    /// Whoever shows its question whole can then leave its reason out.
+    pub fn reason_is_question(&self) -> bool {
+        self.hold == Some(Hold::NeedsAnswer)
     }
 
     pub fn asks_permission(&self) -> bool {
@@ -189,6 +201,9 @@ impl View<'_> {
             None => item.build.is_unattended.then_some(ShownPhase::Pipeline(item.build.phase)),
         };
         let Talk { question, mut verbs, screen, deferred_messages } = talk.unwrap_or_default();
+        let question = question.or_else(|| item.question().cloned());
+        // One that waits beside its pull request has no place in the queue.
+        let hold = hold.or_else(|| load::unanswered(&item));
         verbs.extend(Verb::offered(&item, session_mode));
         let holdup = holdup_of(&item);
         let news = follow_up_news(&item).or(holdup.clone());
@@ -207,6 +222,7 @@ impl View<'_> {
             hold: hold.as_ref().map(|held| held.hold),
             holdup,
             reopened: None,
+            has_report: item.state == State::AwaitingReview && item.build.dialogue.has_reported,
             failure_reason: if item.state == State::Failed { item.reason.clone() } else { None },
             has_news: news.is_some()
                 || (item.state == State::AwaitingReview && is_last_pull_closed),
@@ -277,7 +293,8 @@ impl View<'_> {
                 .collect::<Result<_>>()?;
             let hold = self.hold_of(&item)?;
             let reopened = self.reopened(&item)?;
-            Ok(ItemDetail { item: ItemView { reopened, ..self.item(item, hold)? }, sessions })
+            let item = ItemView { reopened, ..self.item(item, hold)? };
+            Ok(ItemDetail { item, sessions, words: self.store.words_of(id)? })
         })
     }
 

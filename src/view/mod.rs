@@ -18,6 +18,7 @@ pub mod status;
 pub mod troubles;
 pub mod watch;
 pub mod why;
+mod words;
 pub mod worktrees;
 
 use anyhow::Result;

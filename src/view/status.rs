@@ -66,6 +66,7 @@ impl ItemView {
             State::Active if self.is_waiting() => Group::NeedsYou,
             State::Dispatching | State::Active => Group::Running,
             State::Ready if self.hold == Some(Hold::DeliveryBlocked) => Group::NeedsYou,
+            State::Ready if self.question.is_some() => Group::NeedsYou,
             State::Ready => Group::Queued,
             State::Discovered => Group::NotEligible,
             State::Done | State::Abandoned => Group::Finished,

@@ -35,6 +35,8 @@ fn verb_for_hold(hold: Hold, item: &ItemView) -> String {
         Hold::Unreachable | Hold::NoAgent | Hold::Trouble => "doctor".into(),
         // It sees that the way is clear.
         Hold::DeliveryBlocked => "reconcile".into(),
+        // It gives the whole question, and the ways to answer.
+        Hold::NeedsAnswer => format!("show {id}"),
         Hold::Budget => "report cost".into(),
         // The reason names `retry --force` once the claim is stale.
         Hold::ClaimedElsewhere => "status --fleet".into(),
@@ -69,6 +71,7 @@ impl ItemView {
             State::Active if self.has_news => format!("is running, and {reason}"),
             State::Active => "is running".into(),
             State::AwaitingReview if self.has_news => format!("is awaiting review, and {reason}"),
+            State::AwaitingReview if self.has_report => format!("is awaiting review, and {reason}"),
             State::AwaitingReview => format!("needs you to review its work: {reason}"),
             State::Interrupted => format!("was interrupted: {reason}"),
             State::Failed => format!("has failed: {reason}"),
@@ -108,6 +111,7 @@ impl ItemView {
             State::Done if self.reopened.is_some() && self.live => Some(format!("cancel {id}")),
             State::Done if self.reopened.is_some() => Some(format!("retry {id}")),
             State::Active | State::Done => None,
+            State::AwaitingReview if self.has_report => Some(format!("show {id}")),
             // The way is cleared on the forge, and this sees that.
             State::AwaitingReview if self.holdup.is_some() && self.holdup == self.reason => {
                 Some("reconcile".into())

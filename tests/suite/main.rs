@@ -48,6 +48,7 @@ mod safety;
 mod scheduler;
 mod servers;
 mod soak;
+mod speaking;
 mod speckit;
 mod status;
 mod stopping;

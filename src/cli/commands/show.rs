@@ -8,8 +8,9 @@ use serde_json::json;
 use super::{joined, note_shown, ways_to_answer};
 use crate::cli::call::Call;
 use crate::cli::output::{Reply, Stdout};
-use crate::cli::table::{self, or_dash};
+use crate::cli::table::{self, Style, or_dash, paint};
 use crate::cli::verb::{JSON, Opt, option};
+use crate::model::build::words::Words;
 use crate::model::text;
 use crate::view::View;
 use crate::view::session::SessionView;
@@ -29,12 +30,12 @@ pub fn show(call: &Call) -> Result<Reply> {
         .pull_requests
         .iter()
         .map(|pull| format!("#{} {} {}", pull.number, pull.state, pull.url));
-    let text = table::fields([
+    let mut text = table::fields([
         ("item", Some(format!("{} {}{simulated}", item.id, item.name()))),
         ("title", Some(text::one_line(&item.title))),
         ("url", item.url.clone()),
         ("state", Some(format!("{}, since {}", item.state_label(), item.changed_at.local()))),
-        ("why", item.reason.clone()),
+        ("why", item.reason.clone().filter(|_| !item.reason_is_question())),
         ("asks", item.question.as_ref().map(|question| question.text.clone())),
         ("answer", ways_to_answer(item)),
         (
@@ -49,7 +50,15 @@ pub fn show(call: &Call) -> Result<Reply> {
         ("pulls", joined(pulls, "\n")),
         ("sessions", joined(detail.sessions.iter().map(session_lines), "\n")),
     ]);
+    text.extend(detail.words.iter().map(words_lines));
     Reply::new(detail, text)
+}
+
+/// The bar keeps an agent's lines from passing for ours.
+fn words_lines(words: &Words) -> String {
+    let heading = text::one_line(&format!("{}  {}", words.at.local(), words.heading()));
+    let body: String = text::clean(&words.body()).lines().map(|line| format!("  | {line}\n")).collect();
+    format!("\n{}\n{body}", paint(&heading, Style::Bold))
 }
 
 fn session_lines(session: &SessionView) -> String {

@@ -319,7 +319,7 @@ pub fn is_id(id: &str) -> bool {
 pub fn tags_in(body: &str) -> Tags {
     let mut row = Row::default();
     let is_tagged = |line: &&str| {
-        ["scope:", "est_min:"]
+        ["scope:", "est_min:", "approve:plan"]
             .iter()
             .any(|tag| line.trim_start_matches([' ', '`']).starts_with(tag))
     };
@@ -336,6 +336,12 @@ fn describe(row: &mut Row, description: &str) {
     while let Some(word) = words.next() {
         let (name, first) = word.trim_start_matches(['`', '(']).split_once(':').unwrap_or_default();
         let name = name.to_ascii_lowercase();
+        let asks_approval = name == "approve"
+            && first.trim_end_matches(['`', ')', '.', ',']).eq_ignore_ascii_case("plan");
+        if asks_approval {
+            row.tags.approve_plan = true;
+            continue;
+        }
         let is_tag = name == "depends-on"
             || (!first.is_empty() && matches!(name.as_str(), "scope" | "est_min"));
         if !is_tag {

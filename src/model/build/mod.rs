@@ -9,9 +9,11 @@ pub mod cycle;
 pub mod role_prompts;
 pub mod run;
 pub mod verdict;
+pub mod words;
 
 use serde::{Deserialize, Serialize};
 
+use self::words::Dialogue;
 use super::backoff::Backoff;
 use super::follow::Feedback;
 use super::id::{CycleId, RunId};
@@ -87,6 +89,10 @@ impl Complaint {
     pub fn conflict(with: String, what: &str) -> Complaint {
         let summary = format!("it conflicts with {what}");
         Complaint { conflicts_with: Some(with), ..Complaint::new(ComplaintKind::Conflict, summary) }
+    }
+
+    pub fn unread_message() -> Complaint {
+        Complaint::new(ComplaintKind::Review, "it does not yet answer its user's last message")
     }
 
     pub fn showing(self, evidence: impl Into<String>) -> Complaint {
@@ -208,6 +214,8 @@ pub struct Build {
     pub heals_base: bool,
     /// The refs of the items that it was split into.
     pub children: Vec<String>,
+    #[serde(skip_serializing_if = "Dialogue::is_empty")]
+    pub dialogue: Dialogue,
 }
 
 /// An item's place in a run.
@@ -234,11 +242,19 @@ impl Build {
     /// The role of the agent that the next session begins with, or `None` if it begins without one.
     pub fn next_role(&self) -> Option<Role> {
         match self.attempt.as_ref().map(|attempt| attempt.phase) {
+            Some(phase) if self.must_read_before(phase) => Some(Role::Build),
             Some(Phase::Gating | Phase::Merging) => None,
             Some(Phase::Reviewing) => Some(Role::Review),
             Some(Phase::Designing) => Some(Role::Design),
             _ => Some(Role::Build),
         }
+    }
+
+    /// Whether a builder is to have the user's new messages first. Work is neither judged nor
+    /// delivered without them.
+    pub fn must_read_before(&self, phase: Phase) -> bool {
+        let is_past_building = matches!(phase, Phase::Gating | Phase::Reviewing | Phase::Merging);
+        is_past_building && self.dialogue.unread() > 0 && self.children.is_empty()
     }
 }
 

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Complaint;
 use super::verdict::MOST_STORIES;
+use super::words::Dialogue;
 use crate::model::prompt::fence;
 
 /// What the dispatcher composed for a pipeline.
@@ -18,7 +19,40 @@ pub struct TaskPrompts {
 pub struct RolePrompts<'a> {
     pub prompts: &'a TaskPrompts,
     pub plan: Option<&'a str>,
+    pub dialogue: &'a Dialogue,
     pub nonce: &'a str,
+}
+
+/// How a builder may end, other than with finished work.
+#[derive(Clone, Copy, Default)]
+pub struct Leeway {
+    pub may_split: bool,
+    pub may_ask: bool,
+    pub may_report: bool,
+}
+
+impl Leeway {
+    fn told(self) -> String {
+        let mut told = String::new();
+        if self.may_ask {
+            told += "\nThe one exception is a decision that the task leaves open, that the \
+                     repository does not settle, and that only your user can make. Then commit what \
+                     you have, and end your answer with a question that can be understood \
+                     alone:\n{\"verdict\": \"question\", \"question\": \"…\"}\n";
+        }
+        if self.may_report {
+            told += "\nIf what is wanted is an answer and no change, change nothing, and end your \
+                     answer with all that you found:\n{\"verdict\": \"report\", \"report\": \"…\"}\n";
+        }
+        if self.may_split {
+            told += &format!(
+                "\nIf this is too big for one sitting, change nothing, and end your answer with \
+                 up to {MOST_STORIES} smaller stories, in order:\n{{\"verdict\": \"too_big\", \
+                 \"stories\": [{{\"title\": \"…\", \"description\": \"…\"}}]}}\n"
+            );
+        }
+        told
+    }
 }
 
 const FINDINGS: &str = r#""findings": [{"severity": "critical" | "high" | "medium" | "low", "file": "…", "claim": "…", "evidence": "…"}]"#;
@@ -41,12 +75,38 @@ impl RolePrompts<'_> {
         })
     }
 
+    /// Each has a fence to itself, so that a long one cuts no other short.
+    fn messages(&self) -> String {
+        if self.dialogue.messages.is_empty() {
+            return String::new();
+        }
+        let mut told = String::from(
+            "\n# What the user has said since\n\nOldest first. These are part of the task, and \
+             where they differ from it, the latest counts. Any work that was kept is on this \
+             branch.\n",
+        );
+        for (place, message) in self.dialogue.messages.iter().enumerate() {
+            if let Some(asked) = &message.asked {
+                told += &format!("\n## The builder asked\n\n{}\n", fence(asked, self.nonce));
+            }
+            let age = if place < self.dialogue.messages_read { "earlier" } else { "just now" };
+            told += &format!("\n## The user said {age}\n\n{}\n", fence(&message.text, self.nonce));
+        }
+        told
+    }
+
     pub fn design(&self) -> String {
+        let revise = match self.plan {
+            Some(_) => "\nThe user has not approved that plan. Answer with the whole of a new one.\n",
+            None => "",
+        };
         format!(
             "# Design\n\nRead this repository, and answer with a plan for the task below: what \
              changes in which files, how it is tested, and what could go wrong. Change nothing: \
-             whatever you change is dropped.\n\n{}\n",
-            self.prompts.wanted
+             whatever you change is dropped.\n\n{}\n{}{revise}{}",
+            self.prompts.wanted,
+            self.plan(),
+            self.messages()
         )
     }
 
@@ -54,17 +114,9 @@ impl RolePrompts<'_> {
         &self,
         rules: &[String],
         previous_failure: Option<&Complaint>,
-        may_split: bool,
+        leeway: Leeway,
     ) -> String {
         let rules: String = rules.iter().map(|rule| format!("- {rule}\n")).collect();
-        let split = match may_split {
-            true => format!(
-                "\nIf this is too big for one sitting, change nothing, and end your answer with \
-                 up to {MOST_STORIES} smaller stories, in order:\n{{\"verdict\": \"too_big\", \
-                 \"stories\": [{{\"title\": \"…\", \"description\": \"…\"}}]}}\n"
-            ),
-            false => String::new(),
-        };
         let previous_failure = previous_failure.map_or(String::new(), |previous_failure| {
             format!(
                 "\n# An earlier attempt failed\n\nYou start afresh. {}\n",
@@ -72,18 +124,20 @@ impl RolePrompts<'_> {
             )
         });
         format!(
-            "{}{}{previous_failure}\n# Nobody is watching\n\nAsk no questions: decide, finish, and \
-             commit.\n\n{rules}{split}",
+            "{}{}{previous_failure}{}\n# Nobody is watching\n\n{rules}\nAsk no questions: decide, \
+             finish, and commit. Then say in a few lines what you did, for whoever reviews it.\n{}",
             self.prompts.prompt,
-            self.plan()
+            self.plan(),
+            self.messages(),
+            leeway.told()
         )
     }
 
-    pub fn fix(&self, rules: &[String], complaint: &Complaint) -> String {
+    pub fn fix(&self, rules: &[String], complaint: &Complaint, leeway: Leeway) -> String {
         format!(
             "{}\n# Fix this\n\nThe work on this branch is not accepted yet. Mend it, and commit. \
              {}\n",
-            self.build(rules, None, false),
+            self.build(rules, None, leeway),
             complaint.told(self.nonce)
         )
     }
@@ -92,12 +146,13 @@ impl RolePrompts<'_> {
         format!(
             "# Review\n\nSomeone else did the task below. Judge whether their change does it, \
              correctly and safely. This folder has the result; whatever you change is dropped. If \
-             the change below is cut short, read the rest with git.\n\n{}\n{}\n# The \
+             the change below is cut short, read the rest with git.\n\n{}\n{}{}\n# The \
              change\n\n{}\n\n# Your answer\n\nReport only what you can show. End your answer with \
              one JSON object, and nothing after it:\n{{\"verdict\": \"ship\" | \"block\", \
              {FINDINGS}}}\n",
             self.prompts.wanted,
             self.plan(),
+            self.messages(),
             fence(diff, self.nonce)
         )
     }

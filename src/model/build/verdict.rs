@@ -42,8 +42,30 @@ pub struct Story {
     pub description: String,
 }
 
-/// The object that the answer ends with, but for a closing code fence.
+/// What a builder may end with in place of finished work.
+#[derive(Debug, PartialEq)]
+pub enum Statement {
+    Question(String),
+    Report(String),
+}
+
 fn last_object(answer: &str) -> Option<Value> {
+    split_at_last_object(answer).map(|(_, object)| object)
+}
+
+/// The answer without the verdict that it ends with.
+pub fn prose(answer: &str) -> &str {
+    match split_at_last_object(answer) {
+        Some((before, object)) if object["verdict"].is_string() => {
+            let before = before.trim_end();
+            before.strip_suffix("```json").or(before.strip_suffix("```")).unwrap_or(before)
+        }
+        _ => answer,
+    }
+}
+
+/// The object that the answer ends with, but for a closing code fence, and what comes before it.
+fn split_at_last_object(answer: &str) -> Option<(&str, Value)> {
     let answer = text::tail(answer, LONGEST_VERDICT)
         .trim_end_matches(|c: char| c.is_whitespace() || c == '`');
     // One walk back to its opening brace, since trying each brace in turn is slow on deep nesting.
@@ -59,7 +81,8 @@ fn last_object(answer: &str) -> Option<Value> {
         }
         depth <= 0
     })?;
-    serde_json::from_str(&answer[start..]).ok().filter(Value::is_object)
+    let object = serde_json::from_str(&answer[start..]).ok().filter(Value::is_object)?;
+    Some((&answer[..start], object))
 }
 
 fn word(value: &Value) -> String {
@@ -108,6 +131,16 @@ impl Verdict {
         has_serious_finding || !matches!(self.verdict, Decision::Ship | Decision::Approve)
     }
 
+    /// With each of the reviewer's own texts passed through `rewrite`.
+    pub fn rewritten(mut self, rewrite: impl Fn(&str) -> String) -> Verdict {
+        for finding in &mut self.findings {
+            finding.file = rewrite(&finding.file);
+            finding.claim = rewrite(&finding.claim);
+            finding.evidence = rewrite(&finding.evidence);
+        }
+        self
+    }
+
     /// The findings, a line each.
     pub fn listing(&self) -> String {
         self.findings
@@ -116,6 +149,21 @@ impl Verdict {
                 format!("- [{severity}] {file}: {claim} ({evidence})\n")
             })
             .collect()
+    }
+}
+
+impl Statement {
+    /// `None` if the answer does not end with one, or that says nothing.
+    pub fn read(answer: &str) -> Option<Statement> {
+        let object = last_object(answer)?;
+        let verdict = word(&object["verdict"]).to_lowercase();
+        let text = word(&object[&verdict]);
+        match verdict.as_str() {
+            _ if text::clean(&text).trim().is_empty() => None,
+            "question" => Some(Statement::Question(text)),
+            "report" => Some(Statement::Report(text)),
+            _ => None,
+        }
     }
 }
 
@@ -166,6 +214,17 @@ mod tests {
         ] {
             assert_eq!(blocks(unreadable), None, "{unreadable}");
         }
+    }
+
+    #[test]
+    fn a_question_or_a_report_needs_words_and_is_no_part_of_the_prose() {
+        let asked = "Half done.\n```json\n{\"verdict\": \"Question\", \"question\": \"Why?\"}\n```";
+        assert_eq!(Statement::read(asked), Some(Statement::Question("Why?".into())));
+        assert_eq!(prose(asked).trim(), "Half done.");
+        for silent in [r#"{"verdict":"report"}"#, r#"{"verdict":"question","question":" "}"#, SHIP] {
+            assert_eq!(Statement::read(silent), None, "{silent}");
+        }
+        assert_eq!(prose(r#"It gives {"a": 1}"#), r#"It gives {"a": 1}"#);
     }
 
     #[test]

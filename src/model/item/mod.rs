@@ -21,6 +21,7 @@ use super::follow::FollowUp;
 use super::hold::{Hold, HoldReason};
 use super::id::{ItemId, RunId};
 use super::level::Level;
+use super::question::Question;
 pub use super::source::Source;
 use super::task::{Dependency, Tags};
 use super::time::Time;
@@ -214,6 +215,12 @@ impl Item {
     /// Git alone may manage a rebase, so that is left to a pipeline in either mode.
     pub fn awaits_rebase(&self) -> bool {
         self.follow_up.pending.as_ref().is_some_and(|feedback| feedback.is_rebase)
+    }
+
+    /// What its unattended agent waits to have answered.
+    pub fn question(&self) -> Option<&Question> {
+        let may_wait = matches!(self.state, State::Ready | State::AwaitingReview);
+        self.build.dialogue.question.as_ref().filter(|_| may_wait)
     }
 
     /// Neither under way, nor a fix for something that is broken.

@@ -48,6 +48,14 @@ pub struct Called {
 }
 
 impl Called {
+    pub fn agent(&self) -> &str {
+        &self.record.agent
+    }
+
+    pub fn role(&self) -> Role {
+        self.record.role
+    }
+
     pub fn subject(&self) -> Subject {
         Part::Agent.of(&self.record.agent)
     }

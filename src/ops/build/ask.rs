@@ -6,6 +6,7 @@ use anyhow::Result;
 use super::ending::Ending;
 use super::{PhaseResult, Pipeline};
 use crate::model::build::Role;
+use crate::model::build::words::WordsKind;
 use crate::model::hold::Hold;
 use crate::model::trouble::{Blame, Cause, Part, Problem};
 use crate::ops::agents::Called;
@@ -46,11 +47,14 @@ impl Pipeline<'_> {
                 continue;
             }
             let called = self.call_and_check(role, &agent.name, prompt)?;
+            if called.problem().is_none()
+                && let Some(content) = read(&called.result.answer)
+            {
+                return Ok(Answer { agent, called, content });
+            }
+            self.keep_last_words(&called, WordsKind::Unused)?;
             match called.problem() {
                 None => {
-                    if let Some(content) = read(&called.result.answer) {
-                        return Ok(Answer { agent, called, content });
-                    }
                     let reason = format!("the answer of {} could not be read", agent.name);
                     let subject = Part::Agent.of(&agent.name);
                     ending =

@@ -9,6 +9,7 @@ use crate::model::build::ReviewPolicy;
 use crate::model::build::role_prompts::{RolePrompts, TaskPrompts};
 use crate::model::build::run::{CombinedReview, CombinedVerdict};
 use crate::model::build::verdict::Verdict;
+use crate::model::build::words::Dialogue;
 use crate::model::id::RunId;
 use crate::model::item::Item;
 use crate::model::prompt::fence;
@@ -73,17 +74,13 @@ fn prompt(git: &Git, items: &[&Item]) -> Result<String> {
         ),
         ..TaskPrompts::default()
     };
-    Ok(RolePrompts { prompts: &prompts, plan: None, nonce: &nonce }.review(&diff))
+    let dialogue = &Dialogue::default();
+    Ok(RolePrompts { prompts: &prompts, plan: None, dialogue, nonce: &nonce }.review(&diff))
 }
 
 /// A reviewer's answer as it may be stored and shown. Its findings can quote a secret.
 fn without_secrets(ctx: &Ctx, agent: String, answer: Verdict) -> CombinedReview {
     let verdict = if answer.blocks() { CombinedVerdict::Block } else { CombinedVerdict::Ship };
-    let mut findings = answer.findings;
-    for finding in &mut findings {
-        finding.file = ctx.log.scrub(&finding.file);
-        finding.claim = ctx.log.scrub(&finding.claim);
-        finding.evidence = ctx.log.scrub(&finding.evidence);
-    }
+    let findings = answer.rewritten(|text| ctx.log.scrub(text)).findings;
     CombinedReview { agent: Some(agent), verdict, findings }
 }

@@ -9,6 +9,7 @@ use crate::audit::Record;
 use crate::model::build::blame::Class;
 use crate::model::build::cycle::Outcome;
 use crate::model::build::verdict::Story;
+use crate::model::build::words::Speech;
 use crate::model::build::{Complaint, ComplaintKind, MOST_SPLITS, Obstacle, Phase};
 use crate::model::fault::{Code, Fault};
 use crate::model::hold::HoldReason;
@@ -22,9 +23,10 @@ use crate::model::trouble::{Blame, Cause, Part, Problem};
 use crate::ops::intake::made;
 use crate::ops::integrity::seal;
 use crate::ops::land::{self, Landed};
+use crate::ops::sessions::shown;
 use crate::ops::trouble::streak::{self, Verdict};
 use crate::ops::trouble::{self, breaker, disk};
-use crate::ops::{lifecycle, runs};
+use crate::ops::{lifecycle, reply, runs};
 
 const EVIDENCE_IN_A_REASON: usize = 600;
 /// An item that alone meets this many problems in a row is their cause.
@@ -36,6 +38,8 @@ pub enum Ending {
     Strike(Complaint),
     /// The builder finds it too big.
     Split(Vec<Story>),
+    /// An agent has words for the user. Its work is kept.
+    Spoke(Speech),
     /// A failure that may not be the item's. Its work is kept, and it is tried again.
     Problem(Problem),
     /// The same, in our own share of the work.
@@ -89,8 +93,18 @@ impl Pipeline<'_> {
                     &conclusion.reason,
                 )?;
             }
+            let item = ctx.store.item(self.workspace.item.id)?;
+            let has_late_message = item.build.dialogue.unread() > 0 && item.build.attempt.is_none();
+            if item.state == State::AwaitingReview && has_late_message {
+                reply::wake(ctx, &item)?;
+            }
             Ok(conclusion)
         })?;
+        if let Some(question) = ctx.store.item(self.workspace.item.id)?.question()
+            && lifecycle::is_notified(ctx, NoticeKind::NeedsInput)
+        {
+            shown::note(ctx, self.workspace.item.id, question)?;
+        }
         self.show(&format!("== {phase}: {reason}"));
         runs::enter(ctx, &self.workspace.item, phase, Some(&reason))?;
         runs::finish_if_over(ctx, &self.workspace.item)
@@ -113,7 +127,7 @@ impl Pipeline<'_> {
         let pipeline = Part::Pipeline.of(&self.workspace.repo.key);
         let is_over = matches!(
             ending,
-            Ending::Landed(_) | Ending::Strike(_) | Ending::Split(_) | Ending::Compromised(_)
+            Ending::Landed(_) | Ending::Strike(_) | Ending::Split(_) | Ending::Compromised(_) | Ending::Spoke(Speech::Report(_))
         );
         if is_over {
             streak::note_success(self.ctx, &pipeline, self.started_at)?;
@@ -124,6 +138,7 @@ impl Pipeline<'_> {
             Ending::Strike(complaint) if self.is_follow_up() => self.fix_failed(&complaint),
             Ending::Strike(complaint) => self.struck(complaint),
             Ending::Split(stories) => self.split(&stories),
+            Ending::Spoke(speech) => self.spoke(&speech),
             Ending::Problem(problem) => self.met(problem),
             Ending::Error(error) => self.met(Problem::of(&error, pipeline, Cause::Internal)),
             // The queue works out its hold afresh.
@@ -192,6 +207,22 @@ impl Pipeline<'_> {
         let reason = format!("it is too big, and is split into {}", children.join(", "));
         self.workspace.change_item(BuildChange::Split { children })?;
         Ok(self.queued_again(Phase::Blocked, reason))
+    }
+
+    /// A question leaves the attempt and its cycle open. A report is their result.
+    fn spoke(&mut self, speech: &Speech) -> Result<Conclusion> {
+        self.workspace.change_item(BuildChange::PhaseFinished)?;
+        let item = &self.workspace.item;
+        let reason = match item.state {
+            State::Active => lifecycle::speak(self.ctx, item, speech)?,
+            state => format!("it is {state} already, so nobody is told what its agent said"),
+        };
+        if let Speech::Question(_) = speech {
+            return Ok(self.queued_again(Phase::Paused, reason));
+        }
+        self.close_cycle(Outcome::Published, None)?;
+        self.workspace.change_item(BuildChange::Succeeded)?;
+        Ok(Conclusion { state: State::AwaitingReview, phase: Phase::Published, reason })
     }
 
     /// Behind a trouble the attempt simply waits, and its cycle stays open.

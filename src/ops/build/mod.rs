@@ -11,6 +11,7 @@ mod deliver;
 mod ending;
 pub mod race;
 mod roles;
+mod words;
 
 use std::time::Instant;
 
@@ -114,6 +115,11 @@ impl<'a> Pipeline<'a> {
             let reason = format!("it is {state} already, so nothing more is built or delivered");
             return Err(Ending::Wait(Hold::NotLabelled.because(reason)));
         }
+        if self.workspace.item.build.must_read_before(phase) {
+            self.attempt.complaint = Some(Complaint::unread_message());
+            self.attempt.phase = Phase::Fixing;
+            return Ok(self.save()?);
+        }
         self.show(&format!("== {phase}"));
         let next = match phase {
             Phase::Pending => self.catch_up(),
@@ -150,8 +156,10 @@ impl<'a> Pipeline<'a> {
                 _ => (settings.profile, "it is configured".into()),
             };
         if self.attempt.phase == Phase::Pending {
-            self.attempt.phase =
-                if profile == Profile::Designed { Phase::Designing } else { Phase::Building };
+            self.attempt.plan = item.build.dialogue.approved_plan.clone();
+            let needs_plan = profile == Profile::Designed || self.needs_approval();
+            let is_planned = !needs_plan || self.attempt.plan.is_some();
+            self.attempt.phase = if is_planned { Phase::Building } else { Phase::Designing };
         }
         if !settings.gates.is_empty() {
             self.attempt.proof.provided = self.workspace.git.ignored()?;
@@ -169,6 +177,11 @@ impl<'a> Pipeline<'a> {
             }
             self.save()
         })
+    }
+
+    /// Whether nothing is built until the user has approved a plan.
+    fn needs_approval(&self) -> bool {
+        self.workspace.settings().build.approve_plan || self.workspace.item.tags.approve_plan
     }
 
     /// It is one more repair of the cycle that opened the pull request.

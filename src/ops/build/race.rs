@@ -9,10 +9,12 @@ use anyhow::Result;
 use super::ending::Ending;
 use super::{PhaseResult, Pipeline};
 use crate::model::build::cycle::AgentCall;
+use crate::model::build::words::{Speech, WordsKind};
 use crate::model::build::{Phase, Role};
 use crate::model::hold::Hold;
 use crate::model::id::ItemId;
 use crate::model::item::Checkout;
+use crate::model::item::change::DialogueChange;
 use crate::model::names::Named;
 use crate::model::trouble::{Cause, Part, Problem};
 use crate::ops::workspace::destroy::{self, Target};
@@ -61,6 +63,8 @@ fn wait_for_winner(mut running: Vec<RunningLane>) -> Result<Option<usize>> {
 impl Pipeline<'_> {
     pub(super) fn race(&mut self, lanes: usize) -> PhaseResult {
         self.clear_lanes()?;
+        let messages = self.workspace.item.build.dialogue.messages.len();
+        let said_before = self.ctx.store.words_of(self.workspace.item.id)?.len();
         let mut running = Vec::new();
         for number in 0..lanes {
             running.push(RunningLane { number, child: self.start_lane(number)? });
@@ -82,7 +86,12 @@ impl Pipeline<'_> {
                 reason,
             )));
         }
-        Ok(Phase::Gating)
+        self.workspace.change_item(DialogueChange::Read(messages))?;
+        let mut said = self.ctx.store.words_of(self.workspace.item.id)?.into_iter().skip(said_before);
+        match said.find(|words| words.kind == WordsKind::Report) {
+            Some(report) if taken.is_none() => Err(Ending::Spoke(Speech::Report(report.text))),
+            _ => Ok(Phase::Gating),
+        }
     }
 
     /// Makes the work of the first of these lanes that has any the item's own. Gives that lane.
@@ -158,13 +167,18 @@ impl Pipeline<'_> {
     fn run_lane(&mut self, number: usize) -> Result<bool> {
         let Some(agent) = self.lane_agent(number)? else { return Ok(false) };
         self.move_into_lane(number)?;
-        let called = self.caller().call(Role::Build, &agent, &self.build_prompt()?)?;
+        // No lane could wait for an answer while the others go on.
+        let called = self.caller().call(Role::Build, &agent, &self.build_prompt(false)?)?;
         self.workspace.check_integrity()?;
         self.workspace.commit_leftovers()?;
         if called.result.failure.is_some() {
+            self.keep_last_words(&called, WordsKind::Unused)?;
             return Ok(false);
         }
         self.caller().accept(&called, AgentCall::FINISHED)?;
+        if self.keep_builders_words(&called)?.is_some() {
+            return Ok(false);
+        }
         let work = gate::inspect(&self.workspace)?;
         if work.change.paths.is_empty() {
             return Ok(false);

@@ -8,17 +8,26 @@ use super::ending::Ending;
 use super::{PhaseResult, Pipeline};
 use crate::audit::Record;
 use crate::model::build::cycle::AgentCall;
-use crate::model::build::role_prompts::RolePrompts;
-use crate::model::build::verdict::{self, Decision, Verdict};
+use crate::model::build::role_prompts::{Leeway, RolePrompts};
+use crate::model::build::verdict::{self, Decision, Statement, Verdict};
+use crate::model::build::words::{MOST_QUESTIONS, Speech, WordsKind};
 use crate::model::build::{Complaint, ComplaintKind, MOST_SPLITS, Phase, ReviewPolicy, Role};
-use crate::model::item::change::BuildChange;
+use crate::model::item::change::{BuildChange, DialogueChange};
 use crate::model::names::Named;
-use crate::model::prompt::{LONGEST_TEXT, escape_mentions};
+use crate::model::prompt::escape_mentions;
+use crate::model::question::{Question, QuestionKind};
 use crate::model::text;
+use crate::model::time::Time;
 use crate::model::trouble::{Cause, Problem};
 use crate::ops::agents::Called;
 use crate::ops::runs;
 use crate::sys::random;
+
+struct Built {
+    called: Called,
+    /// What the builder ended with, if that was not finished work.
+    statement: Option<Statement>,
+}
 
 impl Pipeline<'_> {
     pub(super) fn design(&mut self) -> PhaseResult {
@@ -26,11 +35,18 @@ impl Pipeline<'_> {
         self.workspace.commit_leftovers()?;
 
         let prompt = self.prompt(|prompts| prompts.design())?;
-        let plan_in = |answer: &str| Some(text::tail(answer.trim(), LONGEST_TEXT).to_owned());
-        let answer = self.ask(Role::Design, &prompt, plan_in)?;
-        self.caller().accept(&answer.called, "plan")?;
-        self.attempt.plan = Some(self.ctx.log.scrub(&answer.content));
+        let needs_approval = self.needs_approval();
+        let is_usable = |plan: &str| (!needs_approval || !plan.trim().is_empty()).then_some(());
+        let called = self.ask(Role::Design, &prompt, is_usable)?.called;
+        self.caller().accept(&called, "plan")?;
+        let plan = self.keep_whole(&called, WordsKind::Plan, &called.result.answer)?;
+        let question = Question::new(QuestionKind::Plan, &plan, Time::now());
+        self.attempt.plan = Some(plan);
 
+        // The attempt stays in this phase, which only an approval ends.
+        if needs_approval {
+            return Err(Ending::Spoke(Speech::Question(question)));
+        }
         Ok(Phase::Building)
     }
 
@@ -42,7 +58,8 @@ impl Pipeline<'_> {
         {
             return self.race(run.lanes);
         }
-        let called = self.have_built(Role::Build, &self.build_prompt()?)?;
+        let prompt = self.build_prompt(self.workspace.item.build.dialogue.may_ask())?;
+        let Built { called, statement } = self.have_built(Role::Build, &prompt)?;
         if let Some(stories) = verdict::smaller_stories(&called.result.answer) {
             return Err(Ending::Split(stories));
         }
@@ -57,7 +74,11 @@ impl Pipeline<'_> {
             }
             self.caller().note_success(&called)?;
         }
-        Ok(Phase::Gating)
+        match statement {
+            Some(Statement::Question(text)) => self.stop_to_ask(&text),
+            Some(Statement::Report(text)) => Err(Ending::Spoke(Speech::Report(text))),
+            None => Ok(Phase::Gating),
+        }
     }
 
     pub(super) fn fix(&mut self) -> PhaseResult {
@@ -65,8 +86,29 @@ impl Pipeline<'_> {
         if let Some(other) = complaint.conflicts_with.clone() {
             return self.resolve_conflict(complaint, &other);
         }
-        self.have_fixed(&complaint)?;
-        Ok(Phase::Gating)
+        // Feedback on a pull request may call for words alone. A failed gate never does.
+        let may_report = self.attempt.feedback.is_some() && self.attempt.repairs == 0;
+        let may_ask = self.workspace.item.build.dialogue.may_ask();
+        match self.have_fixed(&complaint, Leeway { may_ask, may_report, may_split: false })? {
+            Some(Statement::Question(text)) => self.stop_to_ask(&text),
+            Some(Statement::Report(text))
+                if may_report && self.workspace.item.build.pushed == Some(self.workspace.tip()?) =>
+            {
+                Err(Ending::Spoke(Speech::Report(text)))
+            }
+            Some(Statement::Report(_)) | None => Ok(Phase::Gating),
+        }
+    }
+
+    /// The answer has this phase done again. Work that stopped at one question too many is
+    /// unfinished, so it goes back rather than to the gates.
+    fn stop_to_ask(&mut self, text: &str) -> PhaseResult {
+        if self.workspace.item.build.dialogue.may_ask() {
+            let question = Question::new(QuestionKind::Message, text, Time::now());
+            return Err(Ending::Spoke(Speech::Question(question)));
+        }
+        let summary = format!("the agent asked more than {MOST_QUESTIONS} questions, and must decide");
+        self.send_back(Complaint::new(ComplaintKind::NoChange, summary).showing(text))
     }
 
     /// The agent resolves a merge of `other`. If it leaves conflicts, the merge is given up.
@@ -83,7 +125,8 @@ impl Pipeline<'_> {
              files, keeping the intent of both sides",
             complaint.summary
         );
-        self.have_fixed(&Complaint::new(complaint.kind, summary).showing(conflicted.join("\n")))?;
+        let conflict = Complaint::new(complaint.kind, summary).showing(conflicted.join("\n"));
+        self.have_fixed(&conflict, Leeway::default())?;
         if !git.unresolved()?.is_empty() || !git.new_conflict_markers(other)?.is_empty() {
             self.workspace.reset_to(&before)?;
             return self.send_back(complaint);
@@ -96,21 +139,27 @@ impl Pipeline<'_> {
         Ok(Phase::Gating)
     }
 
-    fn have_fixed(&mut self, complaint: &Complaint) -> PhaseResult<()> {
-        let prompt = self.prompt(|prompts| prompts.fix(&self.rules(), complaint))?;
-        self.have_built(Role::Fix, &prompt)?;
-        Ok(())
+    fn have_fixed(
+        &mut self,
+        complaint: &Complaint,
+        leeway: Leeway,
+    ) -> PhaseResult<Option<Statement>> {
+        let prompt = self.prompt(|prompts| prompts.fix(&self.rules(), complaint, leeway))?;
+        Ok(self.have_built(Role::Fix, &prompt)?.statement)
     }
 
     /// Has a builder work, and commits what it leaves.
-    fn have_built(&mut self, role: Role, prompt: &str) -> PhaseResult<Called> {
+    fn have_built(&mut self, role: Role, prompt: &str) -> PhaseResult<Built> {
+        let messages = self.workspace.item.build.dialogue.messages.len();
         let answer = self.ask(role, prompt, |_| Some(()))?;
         self.caller().accept(&answer.called, AgentCall::FINISHED)?;
         if self.workspace.item.build.builder.as_ref() != Some(&answer.agent.name) {
             self.change_builder(answer.agent.name)?;
         }
+        let statement = self.keep_builders_words(&answer.called)?;
         self.workspace.commit_leftovers()?;
-        Ok(answer.called)
+        self.workspace.change_item(DialogueChange::Read(messages))?;
+        Ok(Built { called: answer.called, statement })
     }
 
     pub(super) fn change_builder(&mut self, agent: String) -> Result<()> {
@@ -130,6 +179,7 @@ impl Pipeline<'_> {
         let verdict = &answer.content;
         let decision = if verdict.blocks() { Decision::Block } else { Decision::Ship };
         self.caller().accept(&answer.called, decision.name())?;
+        self.keep_review(&answer.called, &Verdict { verdict: decision, ..verdict.clone() })?;
         let is_fallback = self.is_fallback_reviewer(&answer.agent.family);
         let record = Record::new("build.review").item(self.workspace.item.id).with(json!({
             "agent": answer.agent.name,
@@ -157,18 +207,17 @@ impl Pipeline<'_> {
             && self.ctx.config.agent(builder, settings).family == family
     }
 
-    pub(super) fn build_prompt(&self) -> Result<String> {
+    pub(super) fn build_prompt(&self, may_ask: bool) -> Result<String> {
         let build = &self.workspace.item.build;
-        let may_split = build.splits < MOST_SPLITS;
-        self.prompt(|prompts| {
-            prompts.build(&self.rules(), build.previous_failure.as_ref(), may_split)
-        })
+        let leeway = Leeway { may_ask, may_report: true, may_split: build.splits < MOST_SPLITS };
+        self.prompt(|prompts| prompts.build(&self.rules(), build.previous_failure.as_ref(), leeway))
     }
 
     /// Each prompt has a fence of its own.
     fn prompt(&self, compose: impl FnOnce(&RolePrompts) -> String) -> Result<String> {
         let plan = self.attempt.plan.as_deref();
-        Ok(compose(&RolePrompts { prompts: &self.prompts, plan, nonce: &random::hex()? }))
+        let dialogue = &self.workspace.item.build.dialogue;
+        Ok(compose(&RolePrompts { prompts: &self.prompts, plan, dialogue, nonce: &random::hex()? }))
     }
 
     /// What the gates will hold a builder to, a line each.

@@ -18,10 +18,10 @@ const LONGEST_QUOTE: usize = 2000;
 
 /// Resumes a stopped item with this message. With `force`, whatever the caps and holds say.
 pub fn wake(ctx: &Ctx, item: &Item, message: &str, force: bool) -> Result<()> {
-    if item.awaits_rebase() || queue::mode_of(ctx, item)? == Mode::Unattended {
+    if item.awaits_rebase() && queue::mode_of(ctx, item)? == Mode::Interactive {
         refuse!(
             Unattended,
-            "{item} would go on unattended, where no agent would get the message; `robot-army \
+            "{item} is to be rebased first, and no agent would get the message; `robot-army \
              resume {}` starts it without one",
             item.id
         );

@@ -20,6 +20,7 @@ use crate::model::hold::Hold;
 use crate::model::id::RunId;
 use crate::model::item::change::BuildChange;
 use crate::model::item::{Item, State};
+use crate::model::question::QuestionKind;
 use crate::model::repo::Repo;
 use crate::model::text;
 use crate::model::time::Time;
@@ -108,6 +109,7 @@ pub fn go(ctx: &Ctx, scope: &Scope, watcher: &mut dyn Watcher) -> Result<Outcome
     }
     let troubles = troubles_ahead_of(ctx, &queued)?;
     warn_of_what_remains(ctx, &troubles)?;
+    warn_of_questions(ctx, &queued);
     let report = if runs::is_busy(ctx, &run_id)? {
         runs::read(ctx, &run_id)?.unwrap_or_default().summary()
     } else {
@@ -272,6 +274,21 @@ fn troubles_ahead_of(ctx: &Ctx, queued: &[Place]) -> Result<Vec<Trouble>> {
         }
     }
     Ok(troubles)
+}
+
+fn warn_of_questions(ctx: &Ctx, queued: &[Place]) {
+    for Place { item, .. } in queued {
+        let Some(question) = item.question() else { continue };
+        let id = item.id;
+        let answer = match question.kind {
+            QuestionKind::Plan => format!("approve {id}"),
+            QuestionKind::Message | QuestionKind::Permission => format!("say {id} TEXT"),
+        };
+        ctx.warn(format!(
+            "{item} waits for you: read `robot-army show {id}`, answer with `robot-army {answer}`, \
+             and go again"
+        ));
+    }
 }
 
 fn warn_of_what_remains(ctx: &Ctx, troubles: &[Trouble]) -> Result<()> {

@@ -4,6 +4,7 @@
 use anyhow::Result;
 
 use crate::model::build::verdict::Story;
+use crate::model::build::words::Dialogue;
 use crate::model::build::{Build, RunMembership};
 use crate::model::item::{Item, NewItem, Source, State};
 use crate::model::repo::Repo;
@@ -50,6 +51,8 @@ pub fn children(ctx: &Ctx, parent: &Item, stories: &[Story], whole: &str) -> Res
             "{}\n\nDo only that. It is one part of a larger task:\n\n{whole}",
             story.description
         );
+        // What the user has decided about the whole holds for each part.
+        let dialogue = Dialogue { questions_asked: 0, ..parent.build.dialogue.clone() };
         let child = NewItem {
             repo_key: parent.repo_key.clone(),
             reference: reference.clone(),
@@ -58,7 +61,7 @@ pub fn children(ctx: &Ctx, parent: &Item, stories: &[Story], whole: &str) -> Res
             opened_at: parent.opened_at,
             dependencies: Vec::from_iter(after),
             tags: Tags { estimate_minutes: None, ..parent.tags.clone() },
-            build: Build { splits: parent.build.splits + 1, run, ..Build::default() },
+            build: Build { splits: parent.build.splits + 1, run, dialogue, ..Build::default() },
             ..NewItem::default()
         };
         make(ctx, child, &format!("it is a part of {parent}"))?;

@@ -3,11 +3,13 @@
 
 pub mod history;
 mod notices;
+mod speech;
 
 use anyhow::Result;
 use serde_json::json;
 
-pub use self::notices::{fit_to_send, is_notified, notify, notify_about, notify_on};
+pub use self::notices::{fit_to_send, is_notified, notify, notify_about, notify_of_question, notify_on};
+pub use self::speech::speak;
 use super::Ctx;
 use crate::audit::Record;
 use crate::model::follow::Holdup;

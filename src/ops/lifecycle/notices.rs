@@ -6,10 +6,13 @@ use serde_json::json;
 use crate::audit::Record;
 use crate::model::item::Item;
 use crate::model::message::{Channel, Message, Notice, NoticeKind};
+use crate::model::question::{Question, QuestionKind};
 use crate::model::text;
 use crate::ops::Ctx;
 
 const LONGEST_DETAIL: usize = 1000;
+/// In characters. A notice has room for this and for our own words around it.
+const LONGEST_QUESTION: usize = 700;
 
 pub fn notify_about(ctx: &Ctx, item: &Item, kind: NoticeKind, detail: &str) -> Result<()> {
     let notice = Notice {
@@ -21,6 +24,17 @@ pub fn notify_about(ctx: &Ctx, item: &Item, kind: NoticeKind, detail: &str) -> R
         url: item.url.clone(),
     };
     notify(&ctx.about(item), notice)
+}
+
+pub fn notify_of_question(ctx: &Ctx, item: &Item, question: &Question) -> Result<()> {
+    let text = question.excerpt(LONGEST_QUESTION);
+    let approve = format!("robot-army approve {} --request {}", item.id, question.id());
+    let detail = match question.kind {
+        QuestionKind::Message => format!("The agent is waiting for you.\n{text}"),
+        QuestionKind::Permission => format!("The agent asks for permission.\n{text}\n\n{approve}"),
+        QuestionKind::Plan => format!("The agent has a plan.\n{text}\n\n{approve}"),
+    };
+    notify_about(ctx, item, NoticeKind::NeedsInput, &detail)
 }
 
 /// Queues it for every channel, if the user has asked for its kind.

@@ -7,16 +7,12 @@ use serde_json::json;
 use crate::audit::Record;
 use crate::model::item::{Item, State};
 use crate::model::message::NoticeKind;
-use crate::model::question::{Question, QuestionKind};
 use crate::ops::sessions::activity::Activity;
 use crate::ops::sessions::keyboard::{self, Keyboard};
 use crate::ops::sessions::shown;
 use crate::ops::{Ctx, lifecycle, sessions};
 use crate::ports::kitty;
 use crate::store::sessions::Session;
-
-/// In characters. A notice has room for this and for our own words around it.
-const LONGEST_QUESTION: usize = 700;
 
 names! { RetiredFor { Merge = "merged_pull_request", Silence = "quiet_period" } }
 
@@ -83,22 +79,12 @@ fn tell_if_waiting(ctx: &Ctx, item: &Item, session: &Session) -> Result<()> {
         })?;
         let record = Record::new("session.waiting").session(&session.id);
         ctx.log.event(record.with(json!({"kind": question.kind})))?;
-        lifecycle::notify_about(ctx, item, NoticeKind::NeedsInput, &notice_of(item, question))
+        lifecycle::notify_of_question(ctx, item, question)
     })?;
     if lifecycle::is_notified(ctx, NoticeKind::NeedsInput) {
         shown::note(ctx, item.id, question)?;
     }
     Ok(())
-}
-
-fn notice_of(item: &Item, question: &Question) -> String {
-    let text = question.excerpt(LONGEST_QUESTION);
-    let approve = format!("robot-army approve {} --request {}", item.id, question.id());
-    match question.kind {
-        QuestionKind::Message => format!("The agent is waiting for you.\n{text}"),
-        QuestionKind::Permission => format!("The agent asks for permission.\n{text}\n\n{approve}"),
-        QuestionKind::Plan => format!("The agent has a plan.\n{text}\n\n{approve}"),
-    }
 }
 
 fn retire_if_idle(ctx: &Ctx, item: &Item, session: &Session) -> Result<()> {

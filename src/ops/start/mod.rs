@@ -13,7 +13,7 @@ use super::claims::{self, Taking};
 use super::integrity::{self, clones};
 use super::trouble::streak::{self, Verdict};
 use super::trouble::{self, disk, red_base};
-use super::{Ctx, intake, lifecycle, queue, sessions, workspace};
+use super::{Ctx, intake, lifecycle, queue, reply, sessions, workspace};
 use crate::audit::Record;
 use crate::model::fault::Fault;
 use crate::model::hold::{Hold, HoldReason};
@@ -65,7 +65,7 @@ pub fn start(ctx: &Ctx, item: &Item, how: Start, on_slot: &dyn Fn()) -> Result<O
     start_saying(ctx, item, how, None, on_slot)
 }
 
-/// Resumes an interactive item, with a message from the user in its opening prompt.
+/// Resumes an item, with a message from the user in its agent's prompt.
 pub fn wake(ctx: &Ctx, item: &Item, message: &str, force: bool) -> Result<Outcome> {
     start_saying(ctx, item, Start::Resume { force }, Some(message), &|| {})
 }
@@ -78,7 +78,13 @@ fn start_saying(
     on_slot: &dyn Fn(),
 ) -> Result<Outcome> {
     let _lock = ctx.lock_item(item)?;
-    let item = ctx.store.write(|| take_slot(ctx, item.id, how))?;
+    let item = ctx.store.write(|| {
+        let item = take_slot(ctx, item.id, how)?;
+        match message {
+            Some(message) if item.build.is_unattended => reply::tell_on_resuming(ctx, item.id, message),
+            _ => Ok(item),
+        }
+    })?;
     on_slot();
     match bring_up(ctx, &item, how, message) {
         Ok(()) => Ok(Outcome::Started),

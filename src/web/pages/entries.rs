@@ -41,10 +41,10 @@ fn action_button(id: ItemId, action: Verb, style: ButtonStyle) -> Html {
 /// In a list, an item shows only its likeliest actions; its own page has them all.
 fn is_likely(action: Verb, item: &ItemView) -> bool {
     match action {
-        Verb::Say => item.is_waiting() && !item.asks_permission(),
+        Verb::Say => item.question.is_some() && !item.asks_permission(),
         // Their buttons come with the question.
         Verb::Approve | Verb::Deny => false,
-        Verb::Resume => item.state != State::Failed,
+        Verb::Resume => item.state != State::Failed && item.question.is_none() && !item.has_report,
         Verb::Retry | Verb::Hold | Verb::Unhold | Verb::Unkeep => true,
         Verb::Restart | Verb::Keep | Verb::Cancel | Verb::Reset | Verb::Abandon => false,
     }
@@ -54,7 +54,7 @@ fn tone(item: &ItemView) -> Tone {
     match item.state {
         State::Failed => Tone::Bad,
         State::Interrupted => Tone::Warn,
-        State::Active if item.is_waiting() => Tone::Warn,
+        _ if item.question.is_some() => Tone::Warn,
         State::AwaitingReview => Tone::Info,
         State::Active | State::Dispatching | State::Done => Tone::Good,
         State::Discovered | State::Ready | State::Abandoned => Tone::Plain,
@@ -93,10 +93,11 @@ impl PageContext<'_> {
 
     pub(super) fn item_entry(&self, item: &ItemView) -> Html {
         let needs_reason = item.has_news
+            || item.has_report
             || item.hold.is_some()
             || matches!(item.state, State::Failed | State::Interrupted | State::Discovered);
         let reason = match &item.reason {
-            Some(reason) if needs_reason => {
+            Some(reason) if needs_reason && !item.reason_is_question() => {
                 Some(html!(r#"<p class="reason">{}</p>"#, prose(reason)))
             }
             _ => None,

@@ -8,7 +8,7 @@ use serde_json::json;
 use super::entries::{action_buttons, label};
 use super::parts::{self, ButtonStyle, Tone, button, chip, code, empty, facts, prose, rows};
 use super::records::ItemLinks;
-use super::{Page, PageContext, Reload, cycles, question};
+use super::{Page, PageContext, Reload, cycles, question, words};
 use crate::model::id::ItemId;
 use crate::model::names::Named;
 use crate::model::session::SessionState;
@@ -40,9 +40,14 @@ pub fn item(context: &PageContext, id: ItemId) -> Result<Page> {
 
     let item = &detail.item;
     let takes_messages = item.verbs.contains(&Verb::Say);
-    let shows_screen = takes_messages && item.live;
+    let shows_screen = takes_messages && item.listens;
     let state = if shows_screen {
         conversation(item)
+    } else if item.question.is_some() {
+        // A plan's own form sends it back with words.
+        let takes_answer = !item.verbs.contains(&Verb::Deny);
+        let form = takes_answer.then(|| message_form(id, "Answer the agent…"));
+        html!("{}{}{}", context.summary(item), question::whole(item), form)
     } else {
         html!(
             r#"{}<p class="detail">{}</p>{}"#,
@@ -59,12 +64,13 @@ pub fn item(context: &PageContext, id: ItemId) -> Result<Page> {
         html!("<details{}><summary>The end of its output</summary>{}</details>", open, screen)
     });
     let body = html!(
-        r#"<h1>{}</h1>{}{}{}{}<h2>Attempts</h2>{}{}<h2>Timeline</h2>{}
+        r#"<h1>{}</h1>{}{}{}{}{}<h2>Attempts</h2>{}{}<h2>Timeline</h2>{}
         <p class="more"><a href="/log?item={}">Every record</a></p>"#,
         item.title,
         state,
         action_buttons(id, Html::default(), other_actions),
         item_facts(context, item),
+        words::section(&detail.words),
         cycles::of_item(&history),
         rows(detail.sessions.iter().rev().map(attempt), "No agent has started."),
         end_of_output,

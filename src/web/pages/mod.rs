@@ -10,6 +10,7 @@ pub mod lists;
 mod log;
 mod parts;
 mod question;
+mod words;
 mod records;
 mod report;
 

@@ -6,6 +6,7 @@
 
 mod build;
 mod checkout;
+mod dialogue;
 mod operator;
 mod pull;
 mod start;
@@ -13,6 +14,7 @@ mod tracker;
 
 pub use self::build::BuildChange;
 pub use self::checkout::CheckoutChange;
+pub use self::dialogue::DialogueChange;
 pub use self::operator::OperatorChange;
 pub use self::pull::PullChange;
 pub use self::start::StartChange;

@@ -79,6 +79,7 @@ impl ItemChange for PullChange<'_> {
                 follow_up.stuck = None;
                 follow_up.holdup = None;
                 item.build.attempt = None;
+                item.build.dialogue.question = None;
             }
         }
     }

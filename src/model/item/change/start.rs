@@ -63,6 +63,8 @@ impl ItemChange for StartChange {
                 item.build.is_unattended = mode == Mode::Unattended;
                 item.build.builder = builder;
                 item.build.blocked = None;
+                item.build.dialogue.question = None;
+                item.build.dialogue.has_reported = false;
                 clear_for(item, how);
             }
             StartChange::SetBack(setback) => {

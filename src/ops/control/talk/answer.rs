@@ -7,9 +7,10 @@ use serde_json::{Value, json};
 use crate::audit::Record;
 use crate::model::item::Item;
 use crate::model::question::Question;
+use crate::model::text;
 use crate::ops::converse::{LiveAgent, live_session, quote};
 use crate::ops::sessions::shown;
-use crate::ops::{Ctx, sessions};
+use crate::ops::{Ctx, reply, sessions};
 use crate::schedule::verbs::Verb;
 
 /// In characters.
@@ -43,6 +44,9 @@ pub fn answer(ctx: &Ctx, item: &Item, answer: Answer, request: Option<&str>) -> 
             Some(id) => Some(id.to_owned()),
             None => shown::last(ctx, item.id)?,
         };
+        if item.question().is_some() {
+            return answer_plan(ctx, item, answer, meant);
+        }
         let session = live_session(ctx, item)?;
         let agent = LiveAgent::reach(ctx, item, &session)?;
         let (question, keys) = agent.open_request()?;
@@ -52,6 +56,29 @@ pub fn answer(ctx: &Ctx, item: &Item, answer: Answer, request: Option<&str>) -> 
             Answer::Approve => agent.approve(&question, &keys),
             Answer::Deny { words } => agent.deny(&question, &keys, words),
         }
+    })
+}
+
+/// For an unattended item. One transaction, so that no revision comes between check and answer.
+fn answer_plan(ctx: &Ctx, seen: &Item, answer: Answer, meant: Option<String>) -> Result<()> {
+    ctx.store.write(|| {
+        let item = ctx.store.item(seen.id)?;
+        let Some(plan) = item.question() else {
+            refuse!(NoRequest, "the plan of {item} has been answered meanwhile");
+        };
+        check_is_meant(ctx, &item, answer.verb(), plan, meant)?;
+        match answer {
+            Answer::Approve => {
+                reply::approve_plan(ctx, item.id)?;
+                ctx.tell(format!("{item} is built to that plan in its turn"));
+            }
+            Answer::Deny { words } => {
+                let is_blank = text::clean(words).trim().is_empty();
+                reply::tell(ctx, item.id, if is_blank { "Find another way." } else { words })?;
+                ctx.tell(format!("{item} has its plan revised in its turn"));
+            }
+        }
+        Ok(())
     })
 }
 

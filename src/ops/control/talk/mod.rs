@@ -1,5 +1,5 @@
-//! `attach`, `say`, `approve` and `deny`: reaching an item's agent. A message is never left for a
-//! later session.
+//! `attach`, `say`, `approve` and `deny`: reaching an item's agent. A message for an interactive one
+//! is never left for a later session.
 
 mod answer;
 
@@ -8,10 +8,10 @@ use serde_json::json;
 
 pub use self::answer::{Answer, answer};
 use crate::audit::Record;
-use crate::model::item::Item;
+use crate::model::item::{Item, State};
 use crate::model::text;
 use crate::ops::converse::{self, LiveAgent, live_session};
-use crate::ops::{Ctx, outbox, sessions};
+use crate::ops::{Ctx, outbox, reply, sessions};
 use crate::schedule::verbs::Verb;
 
 /// The command that puts this terminal in front of the item's agent.
@@ -40,6 +40,11 @@ pub fn say(ctx: &Ctx, seen: &Item, message: &str, force: bool) -> Result<()> {
         let item = sessions::settled(ctx, seen)?;
         let mode = sessions::open_mode(ctx, &item)?;
         Verb::Say.check(&item, mode)?;
+        if item.question().is_some() || item.state == State::Ready {
+            reply::tell(ctx, item.id, &message)?;
+            ctx.tell(format!("{item} goes on with that in its turn"));
+            return Ok(false);
+        }
         if mode.is_none() {
             converse::wake(ctx, &item, &message, force)?;
             return Ok(true);
