@@ -3,6 +3,7 @@
 use super::section::{Key, Section, section};
 use super::values::*;
 use crate::model::build::{Deliver, Mode, Profile, ReviewPolicy, Strategy};
+use crate::model::follow::Comments;
 use crate::model::hold::Order;
 use crate::model::level::Level;
 use crate::model::message::NoticeKind;
@@ -199,8 +200,12 @@ section! {
         max_rounds: Count = 2,
         /// Merge a pull request once its checks have passed.
         auto_merge: bool = false,
-        /// Logins, besides the author's, whose reviews reach the agent.
+        /// Logins, besides the author's, whose reviews and comments reach the agent.
         trusted: Vec<String>,
+        /// With all, an unattended agent's question, plan, report or split, and a final failure, are
+        /// posted on the issue. With start, only that an agent has started. Unset, it is all, or
+        /// start for a repository that 0.1.0 onboarded.
+        comments: Option<Comments>,
         /// Post an agent's review on each new head of other people's pull requests.
         review_others: bool = false,
         /// Make an item to mend a base whose checks have failed.

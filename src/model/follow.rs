@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::build::Complaint;
 use super::text;
+use super::thread;
 use super::time::{DAY, Time};
 
 /// What ends the login of a bot.
@@ -24,6 +25,11 @@ names! {
         // It ended without a verdict, as when it is cancelled, and has none until it is run again.
         Stalled = "stalled",
     }
+}
+
+names! {
+    /// What is posted on an item's issue.
+    Comments { All = "all", Start = "start" }
 }
 
 names! { MergeMethod { Squash = "squash", Merge = "merge", Rebase = "rebase" } }
@@ -82,6 +88,7 @@ pub struct Review {
     /// `None` for one that neither approves nor asks for changes.
     pub approves: Option<bool>,
     pub is_dismissed: bool,
+    pub is_edited_by_another: bool,
     pub body: String,
 }
 
@@ -179,6 +186,12 @@ pub struct FollowUp {
     pub stuck: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub holdup: Option<Holdup>,
+    /// The activity on its issue and its pull request when their comments were last read.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub activity_read: Option<String>,
+    /// What people have written there for its agent, which has yet to get it. Oldest first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub comments: Vec<String>,
 }
 
 impl Feedback {
@@ -201,10 +214,16 @@ impl FollowUp {
         !self.handled.iter().any(|known| known == event)
     }
 
-    /// Only the newest events are remembered.
+    pub fn has_read(&self, activity: &str) -> bool {
+        self.activity_read.as_deref() == Some(activity)
+    }
+
+    /// Only the newest events are remembered, and all that people wrote, which stays to be read.
     pub fn mark_handled(&mut self, events: impl IntoIterator<Item = String>) {
         self.handled.extend(events);
-        self.handled.drain(..self.handled.len().saturating_sub(EVENTS_REMEMBERED));
+        let newest = self.handled.split_off(self.handled.len().saturating_sub(EVENTS_REMEMBERED));
+        self.handled.retain(|event| thread::is_written(event));
+        self.handled.extend(newest);
     }
 
     /// Whether it has been rebased less often in the last day than it may be.

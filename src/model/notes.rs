@@ -69,10 +69,14 @@ impl ReopenedItems {
     }
 }
 
-/// The first poll by a release in which a label can queue a done item. No earlier label does, so
-/// that an upgrade starts nothing.
+/// The first pass by a release in which a label can queue a done item, and a comment can reach an
+/// agent. No earlier label or comment does, so that an upgrade starts nothing.
 #[derive(Serialize, Deserialize)]
-pub struct LabelsCountFrom(pub Time);
+pub struct ObeyedFrom(pub Time);
+
+/// The repository was first onboarded by a release that posts more than an agent's start.
+#[derive(Serialize, Deserialize)]
+pub struct PostsAllComments(pub bool);
 
 /// A digest of a repository's queue and settings when it was found to have no project board.
 #[derive(PartialEq, Serialize, Deserialize)]

@@ -33,6 +33,11 @@ impl Question {
         Question { kind, text: without_middle(text::clean(text).trim(), LONGEST_TEXT), since }
     }
 
+    /// One that is kept with its item. A time is stored in whole seconds, and its id must outlast that.
+    pub fn to_keep(kind: QuestionKind, text: &str, now: Time) -> Question {
+        Question::new(kind, text, Time(now.0 - now.0 % 1000))
+    }
+
     /// The text, without its middle if it has more than `limit` characters.
     pub fn excerpt(&self, limit: usize) -> String {
         without_middle(&self.text, limit)

@@ -99,11 +99,6 @@ pub fn percent(share: Option<f64>) -> String {
     share.map_or("-".into(), |share| format!("{:.0}%", share * 100.0))
 }
 
-/// Outside text as a Markdown code block, in which it can neither call anyone nor close an issue.
-pub fn as_code(text: &str) -> String {
-    clean(text).lines().map(|line| format!("    {line}\n")).collect()
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -79,9 +79,7 @@ impl Verb {
                 Some(Mode::Interactive) => Ruling::Accepted,
             },
             Verb::Say => match session {
-                None if state.is_stopped() => {
-                    offered_if(has_had_agent)
-                }
+                None if state.is_stopped() => offered_if(has_had_agent),
                 None => Refused(NothingToTalkTo),
                 Some(Mode::Unattended) => Refused(ReadsNoKeyboard),
                 Some(Mode::Interactive) => offered_if(is_live),

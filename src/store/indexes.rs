@@ -42,12 +42,14 @@ pub enum Awaiting {
     Claim,
     /// It is an issue, and depends on one that is not known to be closed.
     Issue,
+    /// Its agent has asked a question, or made a plan.
+    Answer,
 }
 
 impl Awaiting {
-    const ALL: [Awaiting; 5] = {
+    const ALL: [Awaiting; 6] = {
         use Awaiting::*;
-        [Listing, Admission, Delivery, Claim, Issue]
+        [Listing, Admission, Delivery, Claim, Issue, Answer]
     };
 
     /// The name of its index, and the rows that are in it.
@@ -62,6 +64,9 @@ impl Awaiting {
             ),
             Awaiting::Delivery => {
                 ("work_items_undelivered", r#"state = 'ready' AND instr(build, '"blocked":{')"#)
+            }
+            Awaiting::Answer => {
+                ("work_items_unanswered", r#"state = 'ready' AND instr(build, '"question":{')"#)
             }
             Awaiting::Claim => (
                 "work_items_claimed_elsewhere",

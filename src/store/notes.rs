@@ -19,6 +19,7 @@ use crate::model::hold::Pause;
 use crate::model::level::Level;
 use crate::model::notes::*;
 use crate::model::repo::PushRemote;
+use crate::model::time::Time;
 use crate::model::trouble::{Streak, Trouble};
 
 pub enum Scope {
@@ -65,7 +66,7 @@ notes! {
     SyncStatus: SingleNote "fleet/sync" OneLevel;
     ProbeCursor: SingleNote "probe/*" OneLevel;
     ProbeDigests: SingleNote "probe/seen" OneLevel;
-    LabelsCountFrom: SingleNote "poll/labels-count-from" OneLevel;
+    ObeyedFrom: SingleNote "forge/obeyed-from" OneLevel;
     TrelloBoardChecked: SingleNote "trello/checked" OneLevel;
     GoneWebhook: SingleNote "webhook/gone" OneLevel;
 
@@ -79,6 +80,7 @@ notes! {
     WorktreesChecked: KeyedNote "worktrees/" EveryLevel;
     LeakedPaths: KeyedNote "leaks/" EveryLevel;
     PushRemote: KeyedNote "push-remote/" EveryLevel;
+    PostsAllComments: KeyedNote "all-comments/" EveryLevel;
     // By tracker and repository.
     ReopenedItems: KeyedNote "reopened/" OneLevel;
     // By subject, as in `remote/acme/shop`.
@@ -147,6 +149,16 @@ impl Store {
         }
         let since = self.note_unreadable_since(&self.name_of::<Pause>())?;
         Ok(Some(Pause { since, reason: "its note in state.db cannot be read".into() }))
+    }
+
+    /// The time of the first call.
+    pub fn obeyed_from(&self) -> Result<Time> {
+        if let Some(ObeyedFrom(time)) = self.note()? {
+            return Ok(time);
+        }
+        let now = Time::now();
+        self.set_note(&ObeyedFrom(now))?;
+        Ok(now)
     }
 
     /// Forgets all that rehearsals have noted, raised or posted.

@@ -28,12 +28,22 @@ table!(OutboxEntry in "outbox": id level item_id marker message backoff);
 impl Store {
     /// Call this inside the transaction that makes the change which the message tells of.
     pub fn post(&self, item_id: Option<ItemId>, message: Message) -> Result<()> {
+        self.post_marked(item_id, message, random::hex()?)
+    }
+
+    /// As `post`, with a marker that no other message has.
+    pub fn post_marked(
+        &self,
+        item_id: Option<ItemId>,
+        message: Message,
+        marker: String,
+    ) -> Result<()> {
         self.write(|| {
             self.save(&OutboxEntry {
                 id: self.next_id::<OutboxEntry>()?,
                 level: self.level,
                 item_id,
-                marker: random::hex()?,
+                marker,
                 message,
                 backoff: Backoff::default(),
             })

@@ -122,6 +122,12 @@ pub fn name(path: &Path) -> &str {
     path.file_name().and_then(|name| name.to_str()).unwrap_or_default()
 }
 
+/// Whether it was written less than `age` ago. One from the future was not.
+pub fn is_younger(path: &Path, age: std::time::Duration) -> bool {
+    let written = path.metadata().and_then(|meta| meta.modified());
+    written.is_ok_and(|at| at.elapsed().is_ok_and(|elapsed| elapsed < age))
+}
+
 /// Whether this is a folder, and not a link to one.
 pub fn is_real_folder(path: &Path) -> bool {
     fs::symlink_metadata(path).is_ok_and(|meta| meta.is_dir())

@@ -8,7 +8,9 @@ impl Words {
     pub fn heading(&self) -> String {
         let who = self.agent.as_deref().unwrap_or("you");
         match (self.kind, &self.review) {
-            (WordsKind::Summary, _) if self.role == Some(Role::Fix) => format!("{who} said, after a fix"),
+            (WordsKind::Summary, _) if self.role == Some(Role::Fix) => {
+                format!("{who} said, after a fix")
+            }
             (WordsKind::Summary, _) => format!("{who} said, after building"),
             (WordsKind::Question, _) => format!("{who} asked"),
             (WordsKind::Report, _) => format!("{who} reported"),

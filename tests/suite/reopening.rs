@@ -97,7 +97,7 @@ fn a_label_from_before_an_upgrade_starts_nothing() {
     let issue = reopened(&m);
     label_anew(&issue);
     let as_first_release =
-        "DELETE FROM notes WHERE key LIKE '%labels-count-from' OR key LIKE '%/reopened/%'";
+        "DELETE FROM notes WHERE key LIKE '%obeyed-from' OR key LIKE '%/reopened/%'";
     Connection::open(m.state.join("state.db")).unwrap().execute_batch(as_first_release).unwrap();
     m.settle();
     assert_eq!((&m.item(1)["state"], m.session_count()), (&json!("done"), 1));

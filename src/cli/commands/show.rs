@@ -57,7 +57,8 @@ pub fn show(call: &Call) -> Result<Reply> {
 /// The bar keeps an agent's lines from passing for ours.
 fn words_lines(words: &Words) -> String {
     let heading = text::one_line(&format!("{}  {}", words.at.local(), words.heading()));
-    let body: String = text::clean(&words.body()).lines().map(|line| format!("  | {line}\n")).collect();
+    let body: String =
+        text::clean(&words.body()).lines().map(|line| format!("  | {line}\n")).collect();
     format!("\n{}\n{body}", paint(&heading, Style::Bold))
 }
 

@@ -138,12 +138,18 @@ fn notes(item: &ItemView) -> Vec<String> {
         || item.has_report
         || matches!(item.state, State::Failed | State::Interrupted | State::Discovered)
         || item.hold.is_some_and(|hold| hold.is_unusual());
-    if needs_reason && !item.reason_is_question() && let Some(reason) = &item.reason {
+    if needs_reason
+        && !item.reason_is_question()
+        && let Some(reason) = &item.reason
+    {
         notes.push(reason.clone());
     }
     let is_only_on_branch =
         item.state == State::AwaitingReview && item.pull_requests.is_empty() && !item.simulated;
-    if is_only_on_branch && !item.has_report && let Some(branch) = &item.branch {
+    if is_only_on_branch
+        && !item.has_report
+        && let Some(branch) = &item.branch
+    {
         notes.push(format!("its work is on {branch}"));
     }
     if let Some(phase) = item.speckit_phase {

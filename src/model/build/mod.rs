@@ -210,6 +210,9 @@ pub struct Build {
     pub blocked: Option<Blocked>,
     /// How many splits it comes from.
     pub splits: u8,
+    /// The issue that it comes from by those splits, if it comes from one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub part_of: Option<u64>,
     /// It was made to mend a base that fails its checks.
     pub heals_base: bool,
     /// The refs of the items that it was split into.

@@ -97,7 +97,9 @@ impl RolePrompts<'_> {
 
     pub fn design(&self) -> String {
         let revise = match self.plan {
-            Some(_) => "\nThe user has not approved that plan. Answer with the whole of a new one.\n",
+            Some(_) => {
+                "\nThe user has not approved that plan. Answer with the whole of a new one.\n"
+            }
             None => "",
         };
         format!(

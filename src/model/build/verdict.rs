@@ -221,7 +221,8 @@ mod tests {
         let asked = "Half done.\n```json\n{\"verdict\": \"Question\", \"question\": \"Why?\"}\n```";
         assert_eq!(Statement::read(asked), Some(Statement::Question("Why?".into())));
         assert_eq!(prose(asked).trim(), "Half done.");
-        for silent in [r#"{"verdict":"report"}"#, r#"{"verdict":"question","question":" "}"#, SHIP] {
+        for silent in [r#"{"verdict":"report"}"#, r#"{"verdict":"question","question":" "}"#, SHIP]
+        {
             assert_eq!(Statement::read(silent), None, "{silent}");
         }
         assert_eq!(prose(r#"It gives {"a": 1}"#), r#"It gives {"a": 1}"#);

@@ -50,7 +50,17 @@ impl Words {
     /// They get their id when they are stored.
     pub fn new(item_id: ItemId, kind: WordsKind, text: String) -> Words {
         let at = Time::now();
-        Words { id: 0, item_id, cycle_id: None, role: None, agent: None, kind, text, review: None, at }
+        Words {
+            id: 0,
+            item_id,
+            cycle_id: None,
+            role: None,
+            agent: None,
+            kind,
+            text,
+            review: None,
+            at,
+        }
     }
 }
 

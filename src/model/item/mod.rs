@@ -181,6 +181,11 @@ impl Item {
         if self.source.is_issue() { self.reference.parse().ok() } else { None }
     }
 
+    /// Where people discuss it: its own issue, or the one that it is a part of.
+    pub fn home_issue(&self) -> Option<u64> {
+        self.issue_number().or(self.build.part_of)
+    }
+
     pub fn turn(&self) -> Turn {
         Turn {
             repo_key: self.repo_key.clone(),

@@ -158,6 +158,11 @@ impl Trouble {
         self.not_before = None;
     }
 
+    /// Whether its end queues this item again.
+    pub fn has_failed(&self, item: ItemId) -> bool {
+        self.failed.iter().any(|failed| failed.id == item)
+    }
+
     /// Whether it ends at a time of its own, which no person can bring forward.
     pub fn is_limit(&self) -> bool {
         matches!(self.cause, Cause::UsageLimit | Cause::Unavailable | Cause::RateLimit)

@@ -127,7 +127,11 @@ impl Pipeline<'_> {
         let pipeline = Part::Pipeline.of(&self.workspace.repo.key);
         let is_over = matches!(
             ending,
-            Ending::Landed(_) | Ending::Strike(_) | Ending::Split(_) | Ending::Compromised(_) | Ending::Spoke(Speech::Report(_))
+            Ending::Landed(_)
+                | Ending::Strike(_)
+                | Ending::Split(_)
+                | Ending::Compromised(_)
+                | Ending::Spoke(Speech::Report(_))
         );
         if is_over {
             streak::note_success(self.ctx, &pipeline, self.started_at)?;
@@ -204,6 +208,10 @@ impl Pipeline<'_> {
         }
         let children =
             made::children(self.ctx, &self.workspace.item, stories, &self.prompts.wanted)?;
+        let titles = stories.iter().map(|story| text::one_line(&story.title));
+        let parts: Vec<String> =
+            children.iter().zip(titles).map(|(child, title)| format!("{child} {title}")).collect();
+        lifecycle::comments::post_split(self.ctx, &self.workspace.item, &parts)?;
         let reason = format!("it is too big, and is split into {}", children.join(", "));
         self.workspace.change_item(BuildChange::Split { children })?;
         Ok(self.queued_again(Phase::Blocked, reason))

@@ -87,7 +87,8 @@ impl Pipeline<'_> {
             )));
         }
         self.workspace.change_item(DialogueChange::Read(messages))?;
-        let mut said = self.ctx.store.words_of(self.workspace.item.id)?.into_iter().skip(said_before);
+        let mut said =
+            self.ctx.store.words_of(self.workspace.item.id)?.into_iter().skip(said_before);
         match said.find(|words| words.kind == WordsKind::Report) {
             Some(report) if taken.is_none() => Err(Ending::Spoke(Speech::Report(report.text))),
             _ => Ok(Phase::Gating),

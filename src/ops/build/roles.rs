@@ -40,7 +40,7 @@ impl Pipeline<'_> {
         let called = self.ask(Role::Design, &prompt, is_usable)?.called;
         self.caller().accept(&called, "plan")?;
         let plan = self.keep_whole(&called, WordsKind::Plan, &called.result.answer)?;
-        let question = Question::new(QuestionKind::Plan, &plan, Time::now());
+        let question = Question::to_keep(QuestionKind::Plan, &plan, Time::now());
         self.attempt.plan = Some(plan);
 
         // The attempt stays in this phase, which only an approval ends.
@@ -92,7 +92,8 @@ impl Pipeline<'_> {
         match self.have_fixed(&complaint, Leeway { may_ask, may_report, may_split: false })? {
             Some(Statement::Question(text)) => self.stop_to_ask(&text),
             Some(Statement::Report(text))
-                if may_report && self.workspace.item.build.pushed == Some(self.workspace.tip()?) =>
+                if may_report
+                    && self.workspace.item.build.pushed == Some(self.workspace.tip()?) =>
             {
                 Err(Ending::Spoke(Speech::Report(text)))
             }
@@ -104,10 +105,11 @@ impl Pipeline<'_> {
     /// unfinished, so it goes back rather than to the gates.
     fn stop_to_ask(&mut self, text: &str) -> PhaseResult {
         if self.workspace.item.build.dialogue.may_ask() {
-            let question = Question::new(QuestionKind::Message, text, Time::now());
+            let question = Question::to_keep(QuestionKind::Message, text, Time::now());
             return Err(Ending::Spoke(Speech::Question(question)));
         }
-        let summary = format!("the agent asked more than {MOST_QUESTIONS} questions, and must decide");
+        let summary =
+            format!("the agent asked more than {MOST_QUESTIONS} questions, and must decide");
         self.send_back(Complaint::new(ComplaintKind::NoChange, summary).showing(text))
     }
 

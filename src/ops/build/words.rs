@@ -39,7 +39,12 @@ impl Pipeline<'_> {
     }
 
     /// Gives the text as it is kept.
-    pub(super) fn keep_whole(&self, called: &Called, kind: WordsKind, text: &str) -> Result<String> {
+    pub(super) fn keep_whole(
+        &self,
+        called: &Called,
+        kind: WordsKind,
+        text: &str,
+    ) -> Result<String> {
         let text = self.fit_to_keep(text, LONGEST_TEXT);
         self.ctx.store.add_words(self.words(called, kind, text.clone()))?;
         Ok(text)

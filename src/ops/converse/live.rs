@@ -147,7 +147,8 @@ impl<'a> LiveAgent<'a> {
             return words.into();
         }
         let asked = escape_mentions(&question.excerpt(LONGEST_QUOTE), |_| false);
-        let quoted = text::as_code(&asked);
+        let quoted: String =
+            text::clean(&asked).lines().map(|line| format!("    {line}\n")).collect();
         format!("You asked about this, and I closed the dialog:\n\n{quoted}\n{words}")
     }
 

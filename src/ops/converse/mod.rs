@@ -1,10 +1,12 @@
 //! Giving a person's words to an interactive item's agent, from a verb or from a pass. They are
 //! never typed into a dialog, and they wake an agent that has stopped.
 
+mod comments;
 mod live;
 
 use anyhow::Result;
 
+pub use self::comments::pass_on_comments;
 pub use self::live::{LiveAgent, live_session};
 use super::sessions::shown;
 use super::start::{self, Outcome};

@@ -53,6 +53,7 @@ const OUTSIDE_STEPS: &[Step] = &[
 ];
 
 const FOLLOW_LOCK: &str = "follow";
+const NEWS_LOCK: &str = "news";
 const CLAIMS_LOCK: &str = "claims";
 const CARDS_LOCK: &str = "cards";
 
@@ -63,7 +64,17 @@ pub fn poll(ctx: &Ctx, everything: bool) -> Result<()> {
         return Ok(());
     }
     let depth = if everything { Depth::Everything } else { Depth::Changes };
-    poll_with(ctx, lock, &ctx.store.repos()?, depth)
+    poll_with(ctx, lock, &ctx.store.repos()?, depth)?;
+    // Reconcile reads comments, and on a schedule its next turn may be a minute away.
+    if ctx.is_scheduled() && has_news(ctx)? {
+        reconcile(ctx, false)?;
+    }
+    Ok(())
+}
+
+fn has_news(ctx: &Ctx) -> Result<bool> {
+    let Some(_lock) = Lock::try_take(&ctx.config.state.lock(NEWS_LOCK))? else { return Ok(false) };
+    Ok(ctx.carry_on(Record::new("poll.error"), follow::has_news(ctx))? == Some(true))
 }
 
 /// Without the poll's lock, the forges are left to whoever has it.

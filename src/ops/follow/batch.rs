@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 
-use super::{heal, others, pulls, renamed};
+use super::{comments, heal, others, pulls, renamed};
 use crate::audit::Record;
 use crate::config::Settings;
 use crate::model::build::Mode;
@@ -66,7 +66,7 @@ pub fn follow_all(ctx: &Ctx) -> Result<()> {
 }
 
 /// `None` if there is nothing to ask, if it is not the time to, or if asking failed.
-fn ask(ctx: &Ctx, queries: &[Query]) -> Result<Option<Vec<Answer>>> {
+pub(super) fn ask(ctx: &Ctx, queries: &[Query]) -> Result<Option<Vec<Answer>>> {
     let forges = forge::asked_by(queries);
     for forge in &forges {
         if !trouble::may_try(ctx, &Part::Queries.of(forge))? {
@@ -115,11 +115,13 @@ fn note_denials(ctx: &Ctx, queries: &[Query], answers: &[Answer]) -> Result<()> 
     Ok(())
 }
 
-/// Those in flight, those with a pull request still open, and those that have left their list.
-fn watched_items(ctx: &Ctx) -> Result<Vec<Item>> {
+/// Those in flight, those with a pull request still open, those that have left their list, and
+/// those that wait for an answer.
+pub(super) fn watched_items(ctx: &Ctx) -> Result<Vec<Item>> {
     let mut items = ctx.store.items(&State::IN_FLIGHT)?;
     items.extend(ctx.store.finished_with_open_pull()?);
     items.extend(ctx.store.items_awaiting(Awaiting::Listing)?);
+    items.extend(ctx.store.items_awaiting(Awaiting::Answer)?.into_iter().filter(|it| it.listed));
     items.retain(|item| ForgeName::of(&item.repo_key).is_some());
     Ok(items)
 }
@@ -151,6 +153,7 @@ fn item_query<'a>(item: &'a Item, push_remote: Option<&'a PushRemote>) -> Query<
         branch: item.checkout.as_ref().map(|checkout| checkout.branch.as_str()),
         fork_owner: push_remote.and_then(|remote| remote.fork_owner.as_deref()),
         open_pull: item.own_pull(PullState::Open).map(|pull| pull.number),
+        threads: comments::threads_of(item),
         ..Query::about(&item.repo_key)
     }
 }

@@ -13,6 +13,7 @@ use crate::model::follow::{
 };
 use crate::model::item::change::PullChange;
 use crate::model::item::{Item, State};
+use crate::model::thread::{self, Comment};
 use crate::model::time::Time;
 use crate::ops::{Ctx, lifecycle};
 use crate::ports::forge;
@@ -41,7 +42,7 @@ pub fn has_unmet_request(ctx: &Ctx, item: &Item, pull: &PullStatus) -> bool {
     pull.requests_in_words().any(|review| is_trusted(ctx, item, &review.author) && is_unmet(review))
 }
 
-fn is_trusted(ctx: &Ctx, item: &Item, login: &str) -> bool {
+pub fn is_trusted(ctx: &Ctx, item: &Item, login: &str) -> bool {
     let account = forge::account_of(&ctx.config, &item.repo_key);
     let trusted = &ctx.config.of(&item.repo_key).follow_up.trusted;
     // A bot may be named with its suffix or without.
@@ -56,6 +57,7 @@ fn new_requests<'a>(ctx: &Ctx, item: &Item, pull: &'a PullStatus) -> Result<Vec<
     let counts = |review: &&Review| {
         ctx.config.of(&item.repo_key).follow_up.reviews
             && is_trusted(ctx, item, &review.author)
+            && !review.is_edited_by_another
             && item.follow_up.is_new(&review_event(review))
     };
     let mut requests: Vec<&Review> =
@@ -64,8 +66,7 @@ fn new_requests<'a>(ctx: &Ctx, item: &Item, pull: &'a PullStatus) -> Result<Vec<
         if requests.iter().any(|request| request.id == remark.id) {
             continue;
         }
-        let forge = ctx.ports.forge_of(&item.repo_key)?;
-        if forge.line_comments(&item.repo_key, pull.number, &remark.id)?.is_empty() {
+        if line_comments(ctx, item, pull, remark)?.is_empty() {
             ctx.store.change_item(item.id, PullChange::Handled(review_event(remark)))?;
         } else {
             requests.push(remark);
@@ -75,7 +76,7 @@ fn new_requests<'a>(ctx: &Ctx, item: &Item, pull: &'a PullStatus) -> Result<Vec<
 }
 
 fn review_event(review: &Review) -> String {
-    format!("review:{}", review.id)
+    thread::review_event(&review.id)
 }
 
 fn check_event(pull: &PullStatus, check: &Check) -> String {
@@ -178,15 +179,27 @@ fn complaint_of(checks: &[&Check], reviews: &[&Review]) -> Option<Complaint> {
 }
 
 fn describe_review(ctx: &Ctx, item: &Item, pull: &PullStatus, review: &Review) -> Result<String> {
-    let forge = ctx.ports.forge_of(&item.repo_key)?;
     let mut told = format!("Review by {}:\n{}\n", review.author, review.body);
-    for comment in forge.line_comments(&item.repo_key, pull.number, &review.id)? {
-        // Copilot signs its reviews and their comments with different names.
-        if is_trusted(ctx, item, &comment.author) || (review.is_bot && comment.is_bot) {
-            told += &format!("{}\n", comment.text);
-        }
+    for comment in line_comments(ctx, item, pull, review)? {
+        told += &format!("{}\n", comment.words());
     }
     Ok(told + "\n")
+}
+
+/// Those that may reach the agent.
+fn line_comments(
+    ctx: &Ctx,
+    item: &Item,
+    pull: &PullStatus,
+    review: &Review,
+) -> Result<Vec<Comment>> {
+    let thread = ctx.ports.forge_of(&item.repo_key)?.thread(&item.repo_key, pull.number)?;
+    let mut lines =
+        thread.review(&review.id).map(|written| written.lines.clone()).unwrap_or_default();
+    lines.retain(Comment::is_authors_own);
+    // Copilot signs its reviews and their comments with different names.
+    lines.retain(|line| is_trusted(ctx, item, &line.author) || (review.is_bot && line.is_bot));
+    Ok(lines)
 }
 
 /// Each failed check's name, with the part of its log that tells why.

@@ -4,12 +4,15 @@
 //! All of it is asked in one batch. A read that fails changes nothing.
 
 mod batch;
+mod comments;
 mod feedback;
 mod heal;
 mod holdup;
 mod merge;
+mod news;
 pub mod others;
 mod pulls;
 mod renamed;
 
 pub use self::batch::follow_all;
+pub use self::news::has_news;

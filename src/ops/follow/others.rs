@@ -12,6 +12,7 @@ use crate::model::follow::reviews_in_force;
 use crate::model::message::{Message, NewReview, Notice, NoticeKind, ReviewEvent};
 use crate::model::notes::OthersPullReview;
 use crate::model::prompt::LONGEST_TEXT;
+use crate::model::quote::quoted;
 use crate::model::repo::Repo;
 use crate::model::text;
 use crate::model::time::Time;
@@ -196,7 +197,7 @@ fn post(
     } else {
         (Outcome::Approve, ReviewEvent::Approve, "approve")
     };
-    let findings = text::as_code(text::head(&findings_of(ctx, reviewed), LONGEST_FINDINGS));
+    let findings = quoted(text::head(&findings_of(ctx, reviewed), LONGEST_FINDINGS));
     let review = NewReview {
         repo_key: repo.key.clone(),
         number,

@@ -4,7 +4,7 @@
 use anyhow::Result;
 use serde_json::json;
 
-use super::{feedback, holdup, merge, renamed};
+use super::{comments, feedback, holdup, merge, renamed};
 use crate::audit::Record;
 use crate::model::follow::{self, Feedback, PullStatus};
 use crate::model::item::change::PullChange;
@@ -23,6 +23,9 @@ pub fn follow_item(ctx: &Ctx, seen: &Item, mut progress: Progress) -> Result<()>
     if item.checkout.is_some() {
         renamed::recognise(ctx, &item, &mut progress)?;
         item = record_pulls(ctx, item, progress.pulls)?;
+    }
+    if !is_closed && finishing_pull(&item).is_none() {
+        item = comments::follow(ctx, seen, progress.activity)?;
     }
     item = match &progress.pull_status {
         Some(pull) if !is_closed => act_on_open_pull(ctx, item, pull)?,
@@ -121,7 +124,7 @@ fn act_on_open_pull(ctx: &Ctx, mut item: Item, pull: &PullStatus) -> Result<Item
         item = ctx.store.item(item.id)?;
     }
     holdup::note(ctx, &item, pull)?;
-    if pause::is_paused(ctx)? || item.held || ctx.store.repo(&item.repo_key)?.held {
+    if pause::stops(ctx, &item)? {
         return Ok(item);
     }
 
@@ -138,7 +141,8 @@ fn act_on_open_pull(ctx: &Ctx, mut item: Item, pull: &PullStatus) -> Result<Item
         Some(session) => !Activity::of(ctx, &item, session)?.is_waiting(),
         None => false,
     };
-    if is_at_work || feedback::has_unmet_request(ctx, &item, pull) {
+    let has_unread_comment = !item.follow_up.comments.is_empty();
+    if is_at_work || has_unread_comment || feedback::has_unmet_request(ctx, &item, pull) {
         return Ok(item);
     }
     merge::if_ready(ctx, item, pull)

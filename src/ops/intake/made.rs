@@ -61,7 +61,13 @@ pub fn children(ctx: &Ctx, parent: &Item, stories: &[Story], whole: &str) -> Res
             opened_at: parent.opened_at,
             dependencies: Vec::from_iter(after),
             tags: Tags { estimate_minutes: None, ..parent.tags.clone() },
-            build: Build { splits: parent.build.splits + 1, run, dialogue, ..Build::default() },
+            build: Build {
+                splits: parent.build.splits + 1,
+                part_of: parent.home_issue(),
+                run,
+                dialogue,
+                ..Build::default()
+            },
             ..NewItem::default()
         };
         make(ctx, child, &format!("it is a part of {parent}"))?;

@@ -1,18 +1,17 @@
-//! Pushing an item's branch, and describing its pull request. The push is under a lease, so it only
-//! ever replaces what we pushed ourselves.
+//! Pushing an item's branch for a pull request. The push is under a lease, so it only ever replaces
+//! what we pushed ourselves.
 
 use anyhow::Result;
 use serde_json::json;
 
 use super::{
-    Landed, Outcome, Request, Target, note_delivery, rebase, sign_if_gated, stop_at_branch,
+    Landed, Outcome, Request, Target, description, note_delivery, rebase, sign_if_gated,
+    stop_at_branch,
 };
 use crate::audit::Record;
 use crate::model::build::Proof;
-use crate::model::item::Item;
 use crate::model::item::change::BuildChange;
 use crate::model::message::NewPull;
-use crate::model::text;
 use crate::ops::workspace::Workspace;
 use crate::ports::Reach;
 use crate::ports::git::Moved;
@@ -35,6 +34,7 @@ pub fn publish(workspace: &mut Workspace, proof: &mut Proof, request: &Request) 
 
     let Workspace { repo, item, checkout, .. } = &*workspace;
     let needs_pull = repo.has_forge() && request.target == Target::Configured;
+    let body = description::body(workspace, request)?;
     let pull_to_open = needs_pull.then(|| {
         Box::new(NewPull {
             repo_key: repo.key.clone(),
@@ -42,8 +42,8 @@ pub fn publish(workspace: &mut Workspace, proof: &mut Proof, request: &Request) 
             fork_owner: repo.fork_owner().map(String::from),
             head,
             base: workspace.base().into(),
-            title: text::one_line(&item.title),
-            body: description(item, &workspace.settings().build.gates, request),
+            title: description::title(item),
+            body,
         })
     });
     let reason = format!("its work has passed, and is pushed to {}", checkout.branch);
@@ -81,45 +81,4 @@ fn take_up_pushes(workspace: &mut Workspace) -> Result<Outcome> {
     }
     workspace.change_item(BuildChange::RemoteBranchAt(theirs))?;
     Ok(Outcome::NeedsGating)
-}
-
-fn description(item: &Item, gates: &[String], request: &Request) -> String {
-    let purpose = match item.issue_number() {
-        Some(number) => format!("Closes #{number}"),
-        None => format!("For {}.", item.reference),
-    };
-    let gates = if gates.is_empty() {
-        "None are configured.\n".into()
-    } else {
-        gates
-            .iter()
-            .map(|gate| format!("- passed: `{}`\n", text::one_line(gate)))
-            .collect::<String>()
-    };
-    let review = match request.review {
-        Some(review) => text::as_code(review),
-        None => format!("None: the profile is {}.\n", request.profile),
-    };
-    format!("{purpose}\n\n### Gates\n\n{gates}\n### Review\n\n{review}")
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::model::build::Profile;
-
-    #[test]
-    fn a_description_closes_its_own_issue_and_sets_the_reviewers_words_as_code() {
-        let item = Item { reference: "7".into(), ..Item::default() };
-        let request = Request {
-            target: Target::Configured,
-            was_repaired: false,
-            review: Some("Ship.\nCloses #8"),
-            profile: Profile::Verified,
-        };
-        assert_eq!(
-            description(&item, &["make test".into()], &request),
-            "Closes #7\n\n### Gates\n\n- passed: `make test`\n\n### Review\n\n    Ship.\n    Closes #8\n"
-        );
-    }
 }

@@ -1,6 +1,7 @@
-//! Moving an item to another state, with all that follows from that: the notification, and the
-//! outcome of its cycle. They are committed together, so neither is lost or doubled.
+//! Moving an item to another state, with all that follows from that: the notification, the comment,
+//! and the outcome of its cycle. They are committed together, so none is lost or doubled.
 
+pub mod comments;
 pub mod history;
 mod notices;
 mod speech;
@@ -8,7 +9,9 @@ mod speech;
 use anyhow::Result;
 use serde_json::json;
 
-pub use self::notices::{fit_to_send, is_notified, notify, notify_about, notify_of_question, notify_on};
+pub use self::notices::{
+    fit_to_send, is_notified, notify, notify_about, notify_of_question, notify_on,
+};
 pub use self::speech::speak;
 use super::Ctx;
 use crate::audit::Record;
@@ -28,6 +31,11 @@ pub fn advance(ctx: &Ctx, seen: &Item, to: State, reason: &str) -> Result<Option
         }
         if to.is_finished() {
             history::settle_outcome(ctx, &item)?;
+        }
+        // A start that comes to nothing puts a failed item back, which is no new failure.
+        let is_put_back = seen.state == State::Dispatching && seen.previous_state == to;
+        if to == State::Failed && !is_put_back {
+            comments::post_failure(ctx, &item)?;
         }
         let is_old_news = to == State::Active && ctx.store.is_probing_again(&item)?;
         if let Some(kind) = notice_of_move(&item).filter(|_| !is_old_news) {

@@ -20,6 +20,8 @@ use crate::ports::tracker::{self, Depth};
 /// The trackers that are on a forge. The caller holds the poll lock. One part that fails stops no
 /// other.
 pub fn forges(ctx: &Ctx, repos: &[Repo], depth: Depth) -> Result<()> {
+    // The first poll sets it, whatever that poll finds.
+    ctx.carry_on(Record::new("poll.error"), ctx.store.obeyed_from())?;
     for &source in Source::ALL.iter().filter(|source| source.is_issue()) {
         list(ctx, source, repos, depth)?;
     }

@@ -21,9 +21,7 @@ impl SlowRead<'_> {
     /// Whether its period is over, and no trouble forbids it. The period holds only for a poll that
     /// a schedule started: a person who asks wants it read.
     pub fn is_due(self, ctx: &Ctx, period: Duration) -> Result<bool> {
-        let last_read = self.stamp_file(ctx).metadata().and_then(|meta| meta.modified());
-        let is_recent = last_read.is_ok_and(|at| at.elapsed().is_ok_and(|age| age < period));
-        if is_recent && ctx.is_scheduled() {
+        if files::is_younger(&self.stamp_file(ctx), period) && ctx.is_scheduled() {
             return Ok(false);
         }
         // A board that answers is read as often as ever, even if it cannot be used.

@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use crate::model::item::change::{PullChange, StartChange};
 use crate::model::item::{Item, Source, State};
-use crate::model::notes::{LabelsCountFrom, ReopenedItems};
+use crate::model::notes::ReopenedItems;
 use crate::model::repo::Repo;
 use crate::model::task::Task;
 use crate::model::time::Time;
@@ -26,7 +26,7 @@ pub fn note(ctx: &Ctx, repo: &Repo, source: Source, reopened: &[(Item, &Task)]) 
         ctx.store.delete_note_on::<ReopenedItems>(&key)?;
         return Ok(());
     }
-    let count_from = labels_count_from(ctx)?;
+    let count_from = ctx.store.obeyed_from()?;
     let mut note = ReopenedItems::default();
     for (item, task) in reopened {
         note.all.push(item.id);
@@ -38,15 +38,6 @@ pub fn note(ctx: &Ctx, repo: &Repo, source: Source, reopened: &[(Item, &Task)]) 
     }
     ctx.store.set_note_on(&key, &note)?;
     Ok(())
-}
-
-fn labels_count_from(ctx: &Ctx) -> Result<Time> {
-    if let Some(LabelsCountFrom(time)) = ctx.store.note()? {
-        return Ok(time);
-    }
-    let now = Time::now();
-    ctx.store.set_note(&LabelsCountFrom(now))?;
-    Ok(now)
 }
 
 /// The label that brought the item in is older than the item, even within one second.
@@ -63,7 +54,7 @@ fn label_event(at: Time) -> String {
 /// Queues those that were labelled anew. One waits while its last session lasts. One that fails is
 /// tried again when its repository is next listed.
 pub fn queue_labelled(ctx: &Ctx) -> Result<()> {
-    labels_count_from(ctx)?;
+    ctx.store.obeyed_from()?;
     for (key, mut note) in ctx.store.notes::<ReopenedItems>()? {
         for (id, at) in note.labelled_anew.clone() {
             let Some(_lock) = Lock::try_take(&ctx.config.state.item_lock(id))? else { continue };

@@ -10,7 +10,7 @@ use crate::model::message::NoticeKind;
 use crate::ops::sessions::activity::Activity;
 use crate::ops::sessions::keyboard::{self, Keyboard};
 use crate::ops::sessions::shown;
-use crate::ops::{Ctx, lifecycle, sessions};
+use crate::ops::{Ctx, converse, lifecycle, sessions};
 use crate::ports::kitty;
 use crate::store::sessions::Session;
 
@@ -40,6 +40,7 @@ pub fn attend_all(ctx: &Ctx) -> Result<()> {
 fn attend(ctx: &Ctx, item: &Item, session: &Session) -> Result<()> {
     send_deferred(ctx, item, session)?;
     if item.state == State::Active {
+        converse::pass_on_comments(ctx, item)?;
         tell_if_waiting(ctx, item, session)?;
     }
     Ok(())

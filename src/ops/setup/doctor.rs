@@ -12,12 +12,14 @@ use super::{unit_needs, units};
 use crate::audit::Component;
 use crate::config::Config;
 use crate::model::build::Mode;
+use crate::model::follow::Comments;
 use crate::model::repo::Repo;
 use crate::model::text;
 use crate::model::time::Time;
 use crate::model::trouble::Trouble;
 use crate::ops::Ctx;
 use crate::ops::integrity::clones;
+use crate::ops::lifecycle::comments;
 use crate::ops::trouble;
 use crate::ports::forge::{self, Account};
 use crate::ports::{agent, host};
@@ -83,6 +85,10 @@ pub fn doctor(config: Result<Config>) -> Vec<Check> {
         Err(error) => checks.push(Check::of("systemd", Err(error))),
     }
     checks.extend(check_repos(&ctx, &repos));
+    match check_comments(&ctx, &repos) {
+        Ok(found) => checks.extend(found),
+        Err(error) => checks.push(Check::of("comments", Err(error))),
+    }
     for check in &mut checks {
         check.detail = ctx.log.scrub(&check.detail);
     }
@@ -165,6 +171,22 @@ fn check_channels(ctx: &Ctx) -> Vec<Check> {
         }
     }
     checks
+}
+
+fn check_comments(ctx: &Ctx, repos: &[Repo]) -> Result<Option<Check>> {
+    let mut quiet = Vec::new();
+    for repo in repos.iter().filter(|repo| repo.has_forge()) {
+        let is_unset = ctx.config.of(&repo.key).follow_up.comments.is_none();
+        if is_unset && comments::policy(ctx, &repo.key)? == Comments::Start {
+            quiet.push(repo.key.clone());
+        }
+    }
+    let advice = format!(
+        "agents' questions, plans and reports are not posted on the issues of {}, which 0.1.0 \
+         onboarded; set comments = \"all\" under [follow_up], or \"start\" to keep it so",
+        text::some_of(&quiet)
+    );
+    Ok((!quiet.is_empty()).then(|| Check::warning("comments", advice)))
 }
 
 fn check_programs(ctx: &Ctx) -> Vec<Check> {

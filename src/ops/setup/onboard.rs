@@ -9,6 +9,7 @@ use serde_json::json;
 use super::doctor;
 use super::inspect::inspect;
 use crate::audit::Record;
+use crate::model::notes::PostsAllComments;
 use crate::model::repo::{self, LOCAL, Repo};
 use crate::model::text;
 use crate::model::trouble::Part;
@@ -50,6 +51,7 @@ pub fn onboard(ctx: &Ctx, target: &str, approval: &Approval) -> Result<Repo> {
             end_compromise(ctx, known, approval.confirm)?;
         }
         let repo = inspect(ctx, &key, path, known.as_ref(), detail)?;
+        let posts_all = known.is_none() || ctx.store.note_on::<PostsAllComments>(&key)?.is_some();
         let changed =
             known.map(|known| known.changed_settings(&repo.fingerprint)).unwrap_or_default();
         if approval.unattended && !approval.reapprove && !changed.is_empty() {
@@ -72,6 +74,9 @@ pub fn onboard(ctx: &Ctx, target: &str, approval: &Approval) -> Result<Repo> {
 
         ctx.store.write(|| {
             ctx.store.forget_notes_on(&repo.key)?;
+            if posts_all && repo.has_forge() {
+                ctx.store.set_note_on(&repo.key, &PostsAllComments(true))?;
+            }
             trouble::end(ctx, &Part::Settings.of(&repo.key), "the settings are approved")?;
             trouble::make_all_due(ctx)?;
             ctx.store.save_repo(&repo)

@@ -81,7 +81,9 @@ fn start_saying(
     let item = ctx.store.write(|| {
         let item = take_slot(ctx, item.id, how)?;
         match message {
-            Some(message) if item.build.is_unattended => reply::tell_on_resuming(ctx, item.id, message),
+            Some(message) if item.build.is_unattended => {
+                reply::tell_on_resuming(ctx, item.id, message)
+            }
             _ => Ok(item),
         }
     })?;

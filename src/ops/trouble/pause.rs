@@ -5,6 +5,7 @@ use serde_json::json;
 
 use crate::audit::Record;
 use crate::model::hold::Pause;
+use crate::model::item::Item;
 use crate::model::level::Level;
 use crate::model::time::Time;
 use crate::ops::Ctx;
@@ -36,4 +37,9 @@ pub fn unpause(ctx: &Ctx) -> Result<()> {
 
 pub fn is_paused(ctx: &Ctx) -> Result<bool> {
     Ok(ctx.store.pause()?.is_some())
+}
+
+/// Whether the pause, or a hold on the item or its repository, keeps us from moving it on.
+pub fn stops(ctx: &Ctx, item: &Item) -> Result<bool> {
+    Ok(is_paused(ctx)? || item.held || ctx.store.repo(&item.repo_key)?.held)
 }

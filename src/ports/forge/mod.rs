@@ -21,6 +21,7 @@ use crate::model::message::{NewPull, NewReview};
 use crate::model::notes::ProbeDigests;
 use crate::model::repo::ForgeName;
 use crate::model::task::Task;
+use crate::model::thread::Thread;
 use crate::model::time::Time;
 use crate::sys::env;
 
@@ -67,7 +68,8 @@ pub trait Forge: Issues {
     /// `None` if it has expired, its host cannot be reached, or the forge keeps none.
     fn check_log(&self, repo_key: &str, job: u64) -> Result<Option<String>>;
 
-    fn line_comments(&self, repo_key: &str, pull: u64, review: &str) -> Result<Vec<LineComment>>;
+    /// The newest comments and reviews of an issue or a pull request: a hundred of each, at least.
+    fn thread(&self, repo_key: &str, number: u64) -> Result<Thread>;
 
     /// Posts it, unless a review that carries `marker` is there already.
     fn post_review(&self, review: &NewReview, marker: &str) -> Result<()>;

@@ -61,6 +61,8 @@ pub struct Query<'a> {
     /// The checks of this branch's head.
     pub base: Option<&'a str>,
     pub all_open_pulls: bool,
+    /// Whether anything has been written on these issues or pull requests.
+    pub threads: [Option<u64>; 2],
 }
 
 impl<'a> Query<'a> {
@@ -75,6 +77,7 @@ impl<'a> Query<'a> {
             open_pull: None,
             base: None,
             all_open_pulls: false,
+            threads: [None; 2],
         }
     }
 }
@@ -107,6 +110,8 @@ pub struct Progress {
     pub base: Option<CheckedCommit>,
     /// Those that are ready for review.
     pub open_pulls: Vec<OpenPull>,
+    /// It changes whenever something is written on one of `threads`.
+    pub activity: String,
 }
 
 /// What came of asking for a merge.
@@ -137,13 +142,6 @@ pub struct PullRequest {
     pub base: String,
     pub is_open: bool,
     pub reviews: Vec<Review>,
-}
-
-pub struct LineComment {
-    pub author: String,
-    pub is_bot: bool,
-    /// With its file and its line first.
-    pub text: String,
 }
 
 #[derive(Clone, Default)]

@@ -10,9 +10,9 @@ pub mod lists;
 mod log;
 mod parts;
 mod question;
-mod words;
 mod records;
 mod report;
+mod words;
 
 use anyhow::Result;
 use serde::Serialize;

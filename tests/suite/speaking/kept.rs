@@ -12,7 +12,10 @@ fn every_calls_words_and_every_finding_outlast_gc_without_secrets() {
     w.script(&format!(r"{BUILD}; printf 'Carts \033[2Jexpire, with {secret}\n'"));
     w.script_for(Cue::Role("fix"), "save lock.txt; echo 'Took a lock.'");
     let block = finding("block", "high", &format!("Not thread safe: {secret}"));
-    w.script_for(Cue::Role("review"), &format!("if [ -e lock.txt ]; then {SHIP}; else {block}; fi"));
+    w.script_for(
+        Cue::Role("review"),
+        &format!("if [ -e lock.txt ]; then {SHIP}; else {block}; fi"),
+    );
     assert_eq!(w.merges(""), ["US-1"]);
     w.run_down();
     w.ok("gc --keep-days 0");

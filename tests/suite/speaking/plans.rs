@@ -37,7 +37,10 @@ fn words_have_a_plan_revised_and_only_the_plan_that_was_shown_is_built() {
     let w = planning(&["US-1 Keep carts approve:plan"]);
     w.go(0);
     let first = w.item(1);
-    assert_eq!((text(&first["question"]["kind"]), text(&first["question"]["text"])), ("plan", PLAN));
+    assert_eq!(
+        (text(&first["question"]["kind"]), text(&first["question"]["text"])),
+        ("plan", PLAN)
+    );
 
     w.script_for(Cue::Role("design"), "echo 'Use a file.'");
     w.ok("say 1 No tables");
@@ -78,6 +81,7 @@ fn an_issue_asks_for_approval_in_a_line_of_its_own_and_the_notice_has_the_plan()
     let m = Machine::new();
     leave(&m);
     let inbox = m.webhook();
+    m.set("notifications.events = ['needs_input']");
     m.script_for(Cue::Role("design"), &format!("echo '{PLAN}'"));
     let shop = m.project("shop");
     shop.issue_saying("Keep carts", "For a month.\n\napprove:plan");

@@ -6,6 +6,7 @@ use super::*;
 fn a_question_keeps_the_work_frees_the_slot_and_costs_no_strike() {
     let w = Workshop::new(&["US-1 Expire carts", "US-2 Say hello"]);
     let inbox = w.webhook();
+    w.set("notifications.events = ['needs_input']");
     w.script_for(Cue::Ref("US-1"), &asks_until("THIRTY"));
     let report = w.go(0);
     assert_eq!(report["merged"], json!(["US-2"]));
@@ -73,7 +74,10 @@ fn a_fourth_question_goes_back_and_its_unfinished_work_is_not_delivered() {
     assert_mentions(text(&w.go(4)["failed"]["US-1"]), &["more than 3 questions"]);
     assert!(w.delivered().is_empty());
     let may_ask = |launch: &Launch| launch.prompt.contains(r#""verdict": "question""#);
-    assert_eq!(w.launches().iter().map(may_ask).collect::<Vec<_>>(), [true, true, true, false, false]);
+    assert_eq!(
+        w.launches().iter().map(may_ask).collect::<Vec<_>>(),
+        [true, true, true, false, false]
+    );
 }
 
 #[test]

@@ -9,6 +9,7 @@ fn a_report_awaits_review_and_delivers_nothing() {
     let m = Machine::new();
     leave(&m);
     let inbox = m.webhook();
+    m.set("notifications.events = ['completion']");
     m.script(&format!("echo scratch > scratch.txt\n{}", ends_with("report", REPORT)));
     let shop = m.project("shop");
     let item = m.reach(shop.issue("Find out why the feed is slow"), "awaiting_review");

@@ -33,7 +33,7 @@ fn a_failed_item_keeps_the_work_that_a_retry_would_discard() {
     w.set("build = { gates = ['test -e mended.txt'], strikes = 1, repair_rounds = 0 }");
     w.go(4);
     w.script("save mended.txt");
-    w.ok("say 1 Mend it");
+    w.ok("say 1 Try harder");
     w.reach(1, "done");
     assert_eq!(w.delivered(), ["US-1.txt", "mended.txt"]);
 }
@@ -46,10 +46,10 @@ fn work_that_was_stopped_at_its_gates_goes_back_to_a_builder_first() {
     w.tick_until("the gate runs", || !w.running("sleep").is_empty());
     assert_mentions(&w.refused("say 1 Too soon"), &["unattended"]);
     w.ok("cancel 1 --yes");
-    w.ok("say 1 Mend it");
+    w.ok("say 1 Try harder");
     w.reach(1, "done");
     assert_eq!(w.relay(), ["scripted build", "scripted fix"]);
-    assert_fenced(&w.nth_launch(2).prompt, "Mend it");
+    assert_fenced(&w.nth_launch(2).prompt, "Try harder");
 }
 
 #[test]

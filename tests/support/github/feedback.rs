@@ -1,10 +1,10 @@
-//! Commits with their checks, and reviews, in GraphQL.
+//! Commits with their checks, comments and reviews, in GraphQL.
 
 use serde_json::{Value, json};
 
 use super::graphql::Node;
 use super::schema::{FORBIDDEN, actor};
-use super::site::{Check, Repository, Review, Token};
+use super::site::{Check, Comment, Repository, Review, Token};
 
 pub fn commit(repo: &Repository, oid: String) -> Node<'_> {
     Node::object("Commit", move |field, _| match field {
@@ -50,13 +50,36 @@ fn check_run<'a>(repo: &Repository, check: &Check) -> Node<'a> {
 }
 
 pub fn review(review: &Review) -> Node<'_> {
-    Node::object("PullRequestReview", move |field, _| {
-        Some(match field {
-            "fullDatabaseId" => Node::plain(review.summary.id.to_string()),
-            "state" => Node::plain(&review.state),
-            "author" => actor(Some(&review.summary.author)),
-            "body" => Node::plain(&review.summary.body),
-            _ => return None,
-        })
+    Node::object("PullRequestReview", move |field, arguments| match field {
+        "state" => Some(Node::plain(&review.state)),
+        "submittedAt" => {
+            Some(Node::plain((review.state != "PENDING").then_some(&review.summary.at)))
+        }
+        "comments" => Node::connection(arguments, review.lines.iter().collect(), line_comment),
+        _ => comment_field(&review.summary, field),
+    })
+}
+
+fn line_comment((path, comment): &(String, Comment)) -> Node<'_> {
+    Node::object("PullRequestReviewComment", move |field, _| match field {
+        "path" => Some(Node::plain(path)),
+        "line" | "originalLine" => Some(Node::plain(1)),
+        _ => comment_field(comment, field),
+    })
+}
+
+pub fn comment(comment: &Comment) -> Node<'_> {
+    Node::object("IssueComment", move |field, _| comment_field(comment, field))
+}
+
+fn comment_field<'a>(comment: &Comment, field: &str) -> Option<Node<'a>> {
+    Some(match field {
+        "fullDatabaseId" => Node::plain(comment.id.to_string()),
+        "author" => actor(Some(&comment.author)),
+        "editor" => actor(comment.editor.as_deref()),
+        "body" => Node::plain(&comment.body),
+        "createdAt" => Node::plain(&comment.at),
+        "lastEditedAt" => Node::plain(comment.editor.as_ref().map(|_| &comment.at)),
+        _ => return None,
     })
 }

@@ -237,6 +237,12 @@ impl Issue {
         self.change(|thread| thread.comments.push(Comment::new(author, body)));
     }
 
+    /// A comment that has been edited already when it is first seen.
+    pub fn edited_comment(&self, author: &str, editor: &str, body: &str) {
+        let comment = Comment { editor: Some(editor.into()), ..Comment::new(author, body) };
+        self.change(|thread| thread.comments.push(comment));
+    }
+
     pub fn close(&self) {
         self.repo.with(|repo| repo.close(self.number));
     }

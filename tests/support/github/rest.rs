@@ -338,7 +338,7 @@ fn pull_request(repo: &Repository, thread: &Thread) -> Value {
 }
 
 fn comment(thread_url: &str, comment: &Comment) -> Value {
-    let Comment { id, author, body, at } = comment;
+    let Comment { id, author, body, at, .. } = comment;
     let url = format!("{thread_url}#comment-{id}");
     json!({ "id": id, "user": user(author), "body": body, "created_at": at, "html_url": url })
 }

@@ -148,6 +148,9 @@ pub fn thread<'a>(repo: &'a Repository, thread: &'a Thread) -> Node<'a> {
             "labels" => Node::connection(arguments, thread.labels.iter().collect(), |name| {
                 Node::Plain(json!({ "name": name }))
             })?,
+            "comments" => {
+                Node::connection(arguments, thread.comments.iter().collect(), feedback::comment)?
+            }
             "timelineItems" => timeline(thread, arguments)?,
             _ if thread.pull.is_some() => pull_field(repo, thread, field, arguments)?,
             "closedByPullRequestsReferences" => {

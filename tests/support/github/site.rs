@@ -112,6 +112,7 @@ pub struct Comment {
     pub author: String,
     pub body: String,
     pub at: String,
+    pub editor: Option<String>,
 }
 
 pub struct Review {
@@ -146,7 +147,13 @@ pub fn timestamp(at: OffsetDateTime) -> String {
 impl Comment {
     pub fn new(author: &str, body: &str) -> Comment {
         let at = timestamp(OffsetDateTime::now_utc());
-        Comment { id: next_id(), author: author.to_owned(), body: body.to_owned(), at }
+        Comment {
+            id: next_id(),
+            author: author.to_owned(),
+            body: body.to_owned(),
+            at,
+            editor: None,
+        }
     }
 }
 

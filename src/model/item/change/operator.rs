@@ -62,11 +62,14 @@ fn reopen(item: &mut Item) {
 fn reset(item: &mut Item) {
     item.checkout = None;
     item.cleanup = None;
-    item.follow_up = FollowUp::default();
+    // The comments are still there, and none may be obeyed twice.
+    item.follow_up =
+        FollowUp { handled: std::mem::take(&mut item.follow_up.handled), ..FollowUp::default() };
     item.build = Build {
         // The remote's branch is still there, and is ours to overwrite.
         pushed: item.build.pushed.take(),
         splits: item.build.splits,
+        part_of: item.build.part_of,
         is_unattended: item.source == Source::Made,
         ..Build::default()
     };

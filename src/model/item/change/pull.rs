@@ -23,6 +23,12 @@ pub enum PullChange<'a> {
     LeftToUser(String),
     /// This event needs nothing more.
     Handled(String),
+    /// Its comments have been read, as they stood at this activity.
+    ActivityRead(String),
+    /// These words wait for its agent.
+    CommentKept(String),
+    /// This many of the oldest of those wait no longer.
+    CommentsPassedOn(usize),
     /// What the forge refuses or holds up now.
     HeldUp(Option<Holdup>),
     MergeTried,
@@ -65,6 +71,11 @@ impl ItemChange for PullChange<'_> {
                 follow_up.mark_handled([event]);
             }
             PullChange::Handled(_) => {}
+            PullChange::ActivityRead(activity) => follow_up.activity_read = Some(activity),
+            PullChange::CommentKept(words) => follow_up.comments.push(words),
+            PullChange::CommentsPassedOn(count) => {
+                follow_up.comments.drain(..count.min(follow_up.comments.len()));
+            }
             PullChange::HeldUp(holdup) => follow_up.holdup = holdup,
             PullChange::MergeTried => item.merge_backoff = item.merge_backoff.after_failure(now),
             PullChange::Merged { number } => {

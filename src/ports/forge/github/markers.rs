@@ -23,6 +23,11 @@ fn hidden(marker: &str) -> String {
     format!("{OPENING}{marker} -->")
 }
 
+/// The marker that ends a body of ours. A reply that quotes one of ours has none.
+pub fn marker_in(body: &str) -> Option<&str> {
+    body.trim_end().lines().next_back()?.strip_prefix(OPENING)?.strip_suffix(" -->")
+}
+
 /// The body with this marker, and with no other that outside text could have put there.
 pub fn marked(body: &str, marker: &str) -> String {
     format!("{}\n\n{}", body.replace(OPENING, "<!-- "), hidden(marker))
@@ -39,5 +44,7 @@ mod tests {
         assert!(posted.carries("ours"));
         assert!(!posted.carries("forged"));
         assert!(!posted.carries("our"));
+        assert_eq!(marker_in(&posted.body.unwrap()), Some("ours"));
+        assert_eq!(marker_in(&format!("Yes\n\n> {}", hidden("ours"))), None);
     }
 }

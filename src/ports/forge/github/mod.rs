@@ -9,6 +9,7 @@ mod progress;
 mod pulls;
 mod rest;
 mod status;
+mod threads;
 pub mod token;
 
 use std::rc::Rc;
@@ -18,15 +19,14 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::connection::Connection;
-use super::{
-    Account, Answer, Forge, LineComment, Merging, ProjectBoards, PullRequest, Query, Repository,
-};
+use super::{Account, Answer, Forge, Merging, ProjectBoards, PullRequest, Query, Repository};
 use crate::audit::{Log, Record};
 use crate::config::{Config, schema};
 use crate::model::follow::{BOT_SUFFIX, PullStatus};
 use crate::model::item::Pull;
 use crate::model::message::{NewPull, NewReview};
 use crate::model::repo::ForgeName;
+use crate::model::thread::Thread;
 use crate::model::time::Time;
 use crate::ports::Ports;
 use crate::ports::http::Client;
@@ -169,8 +169,8 @@ impl Forge for GitHub<'_> {
         self.download(&format!("/repos/{repo_key}/actions/jobs/{job}/logs"))
     }
 
-    fn line_comments(&self, repo_key: &str, pull: u64, review: &str) -> Result<Vec<LineComment>> {
-        pulls::line_comments(self, repo_key, pull, review)
+    fn thread(&self, repo_key: &str, number: u64) -> Result<Thread> {
+        threads::read(self, repo_key, number)
     }
 
     fn post_review(&self, review: &NewReview, marker: &str) -> Result<()> {

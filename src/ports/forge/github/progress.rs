@@ -5,14 +5,17 @@ use serde_json::{Value, json};
 
 use super::graphql::{Batch, nodes, repository, text_of};
 use super::status::{checks_fields, checks_of, pull_status_fields, pull_status_of};
-use super::{GitHub, MOST_IN_ONE_QUERY, User};
+use super::{GitHub, MOST_IN_ONE_QUERY, User, threads};
 use crate::model::item::{Pull, PullState};
+use crate::model::text;
 use crate::ports::forge::{Answer, CheckedCommit, OpenPull, Progress, Query};
 
 const PULL: &str = "number state url headRefName headRefOid isCrossRepository \
                     headRepositoryOwner{login} repository{nameWithOwner}";
 const ALL_OPEN_PULLS: &str = "all:pullRequests(states:[OPEN],last:100){nodes{number headRefOid \
                               isDraft author{login __typename}}}";
+/// The aliases of `Query::threads`.
+const THREADS: [&str; 2] = ["thread0", "thread1"];
 
 pub(super) fn ask(github: &GitHub, queries: &[Query]) -> Result<Vec<Answer>> {
     let mut all = Vec::new();
@@ -67,6 +70,11 @@ fn fields(query: &Query) -> String {
         let checks = checks_fields();
         fields.push(format!("ref(qualifiedName:{name}){{target{{...on Commit{{{checks}}}}}}}"));
     }
+    for (alias, number) in THREADS.into_iter().zip(query.threads) {
+        if let Some(number) = number {
+            fields.push(format!("{alias}:{}", threads::activity_fields(number)));
+        }
+    }
     if query.all_open_pulls {
         fields.push(ALL_OPEN_PULLS.into());
     }
@@ -91,6 +99,7 @@ fn progress_of(query: &Query, answer: &Value) -> Progress {
         pull_status: pull_status_of(&answer["open"]),
         base: head["oid"].as_str().map(checked),
         open_pulls: ready.filter_map(open_pull_of).collect(),
+        activity: text::digest(json!(THREADS.map(|alias| &answer[alias])).to_string()),
     }
 }
 

@@ -6,12 +6,12 @@ use serde_json::{Value, json};
 use super::graphql::text_of;
 use super::markers::{Posted, marked};
 use super::status::review_of;
-use super::{GitHub, LONGEST_TITLE, User};
+use super::{GitHub, LONGEST_TITLE};
 use crate::model::item::{Pull, PullState};
 use crate::model::message::{NewPull, NewReview};
 use crate::model::repo::owner_and_name;
 use crate::model::text;
-use crate::ports::forge::{LineComment, PullRequest};
+use crate::ports::forge::PullRequest;
 use crate::ports::http::form;
 
 const LONGEST_BODY: usize = 60_000;
@@ -60,26 +60,6 @@ pub(super) fn read(github: &GitHub, repo_key: &str, number: u64) -> Result<Optio
         is_open: pull["state"] == "open",
         reviews: reviews.iter().map(review).collect(),
     }))
-}
-
-pub(super) fn line_comments(
-    github: &GitHub,
-    repo_key: &str,
-    pull: u64,
-    review: &str,
-) -> Result<Vec<LineComment>> {
-    let path = format!("/repos/{repo_key}/pulls/{pull}/reviews/{review}/comments?per_page=100");
-    Ok(github.list_all::<Value>(&path)?.iter().map(line_comment_of).collect())
-}
-
-fn line_comment_of(comment: &Value) -> LineComment {
-    let mut place = text_of(&comment["path"]);
-    if let Some(line) = comment["line"].as_u64().or(comment["original_line"].as_u64()) {
-        place += &format!(":{line}");
-    }
-    let text = format!("{place}: {}", text_of(&comment["body"]));
-    let author = User::of(&comment["user"]);
-    LineComment { author: author.name(), is_bot: author.is_bot(), text }
 }
 
 pub(super) fn post_review(github: &GitHub, review: &NewReview, marker: &str) -> Result<()> {

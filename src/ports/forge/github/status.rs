@@ -5,6 +5,7 @@ use serde_json::Value;
 
 use super::User;
 use super::graphql::{nodes, text_of};
+use super::threads::{WRITERS, is_draft, is_edited_by_another};
 use crate::model::follow::{
     Check, CheckState, MergeMethod, MergeQueue, PullStatus, Review, Ruling,
 };
@@ -40,7 +41,7 @@ pub(super) fn pull_status_fields() -> String {
          {{nodes{{...on RemovedFromMergeQueueEvent{{reason}}}}}} \
          baseRef{{target{{oid ...on Commit{{{CHECKS_SUMMARY}:statusCheckRollup{{state}}}}}}}} \
          commits(last:1){{nodes{{commit{{{checks}}}}}}} \
-         reviews(last:100){{nodes{{fullDatabaseId state body author{{login __typename}}}}}}"
+         reviews(last:100){{nodes{{fullDatabaseId state body {WRITERS}}}}}"
     )
 }
 
@@ -112,6 +113,7 @@ pub(super) fn review_of(node: &Value, id: String, author: &Value) -> Review {
         is_bot: author.is_bot(),
         approves,
         is_dismissed: node["state"] == "DISMISSED",
+        is_edited_by_another: is_edited_by_another(node),
         body: text_of(&node["body"]),
     }
 }
@@ -175,6 +177,6 @@ pub(super) fn pull_status_of(pull: &Value) -> Option<PullStatus> {
         queue: queue_of(pull),
         methods: methods_of(&pull["settings"]),
         checks,
-        reviews: nodes(&pull["reviews"]).map(review).collect(),
+        reviews: nodes(&pull["reviews"]).filter(|node| !is_draft(node)).map(review).collect(),
     })
 }
