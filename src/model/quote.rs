@@ -26,7 +26,8 @@ pub fn without_closing(words: &str) -> String {
     let mut follows_closing_word = false;
     for piece in words.split_inclusive(|letter: char| letter.is_whitespace() || letter == ':') {
         let word = piece.trim().trim_end_matches(':').to_lowercase();
-        if word.is_empty() {
+        // Such as the marks of bold type.
+        if !word.contains(char::is_alphanumeric) {
             safe += piece;
             continue;
         }

@@ -92,7 +92,7 @@ pub struct ItemView {
     pub question: Option<Question>,
     /// What `approve --request` and `deny --request` know that question by.
     pub question_id: Option<String>,
-    /// How many messages wait for its agent's turn to end.
+    /// How many messages and comments its agent has yet to get.
     pub deferred_messages: usize,
     /// The last lines of its screen, while it is waiting.
     pub screen: Vec<String>,
@@ -201,6 +201,7 @@ impl View<'_> {
             None => item.build.is_unattended.then_some(ShownPhase::Pipeline(item.build.phase)),
         };
         let Talk { question, mut verbs, screen, deferred_messages } = talk.unwrap_or_default();
+        let deferred_messages = deferred_messages + item.follow_up.comments.len();
         let question = question.or_else(|| item.question().cloned());
         // One that waits beside its pull request has no place in the queue.
         let hold = hold.or_else(|| load::unanswered(&item));

@@ -144,7 +144,7 @@ fn a_session_that_never_confirms_is_not_active_and_is_not_announced() {
     m.tick();
     assert_mentions(m.item(&issue).failure(), &["confirm"]);
     m.settle();
-    assert!(issue.comments().is_empty());
+    assert_omits(&issue.comments().join("\n"), &["started an agent"]);
 }
 
 #[test]
@@ -166,7 +166,7 @@ fn an_agent_that_cannot_be_executed_fails_its_item_and_says_why() {
     m.set("agents.scripted.command = ['broken']");
     let issue = m.project("shop").issue("Fix it");
     assert_mentions(m.reach(&issue, "failed").failure(), &["broken"]);
-    assert!(issue.comments().is_empty());
+    assert_omits(&issue.comments().join("\n"), &["started an agent"]);
 }
 
 #[test]

@@ -165,7 +165,10 @@ fn notes(item: &ItemView) -> Vec<String> {
         notes.push(reason.clone());
     }
     if item.deferred_messages > 0 {
-        notes.push(format!("{} message(s) wait for its turn to end", item.deferred_messages));
+        notes.push(format!(
+            "{} message(s) wait until its agent can take them",
+            item.deferred_messages
+        ));
     }
     notes
 }

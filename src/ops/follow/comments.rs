@@ -103,7 +103,6 @@ fn keep_for_agent(ctx: &Ctx, item: &Item, request: &Request) -> Result<()> {
         return mark_handled(ctx, item, request, "comment.ignored");
     };
     mark_handled(ctx, item, request, "comment.kept")?;
-    // Typed as they are, words that begin with / or ! would be commands to the agent's program.
     let message = format!("{} wrote:\n{}", request.author, ctx.log.scrub(words));
     ctx.store.change_item(item.id, PullChange::CommentKept(message))?;
     ctx.tell(format!("{item} has a comment from {}", request.author));

@@ -48,12 +48,13 @@ pub fn post_question(ctx: &Ctx, item: &Item, question: &Question) -> Result<()> 
     let quote = quote(ctx, item, &question.text);
     let body = match question.kind {
         QuestionKind::Message => format!(
-            "The agent has a question{}:\n\n{quote}\nYour next comment here is the answer.",
+            "The agent has a question{}:\n\n{quote}\nYour next comment here is the answer. \
+             To add to it later, begin a comment with `{PREFIX}`.",
             about_part(item)
         ),
         QuestionKind::Plan => format!(
-            "The agent has a plan{}:\n\n{quote}\nComment `{PREFIX} approve` to have it built. Any \
-             other comment of yours has it revised.",
+            "The agent has a plan{}:\n\n{quote}\nComment `{PREFIX} approve`, and nothing more, to have it \
+             built. Any other comment of yours has it revised.",
             about_part(item)
         ),
         // Only the person at the machine may allow something there.

@@ -7,13 +7,14 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::activity::{Activity, Input};
+use super::activity::{Activity, Input, kind_of};
 use super::has_live_wrapper;
 use crate::config::state_dir::SessionDir;
 use crate::model::item::Item;
 use crate::model::text;
 use crate::model::time::Time;
 use crate::ops::Ctx;
+use crate::ports::agent::Agent;
 use crate::ports::spawn::INBOX_SIGNAL;
 use crate::store::sessions::Session;
 use crate::sys::lock::Lock;
@@ -21,6 +22,7 @@ use crate::sys::{files, random};
 
 pub struct Keyboard<'a> {
     session: &'a Session,
+    kind: &'static dyn Agent,
     folder: SessionDir,
     _lock: Lock,
 }
@@ -28,14 +30,20 @@ pub struct Keyboard<'a> {
 impl<'a> Keyboard<'a> {
     /// Waits for whoever has it.
     pub fn take(ctx: &Ctx, session: &'a Session) -> Result<Keyboard<'a>> {
-        let folder = ctx.config.state.session(&session.id);
-        Ok(Keyboard { session, _lock: Lock::take(&folder.keyboard_lock())?, folder })
+        let lock = Lock::take(&ctx.config.state.session(&session.id).keyboard_lock())?;
+        Keyboard::with(ctx, session, lock)
     }
 
     pub fn try_take(ctx: &Ctx, session: &'a Session) -> Result<Option<Keyboard<'a>>> {
-        let folder = ctx.config.state.session(&session.id);
-        let lock = Lock::try_take(&folder.keyboard_lock())?;
-        Ok(lock.map(|lock| Keyboard { session, folder, _lock: lock }))
+        match Lock::try_take(&ctx.config.state.session(&session.id).keyboard_lock())? {
+            Some(lock) => Ok(Some(Keyboard::with(ctx, session, lock)?)),
+            None => Ok(None),
+        }
+    }
+
+    fn with(ctx: &Ctx, session: &'a Session, lock: Lock) -> Result<Keyboard<'a>> {
+        let kind = kind_of(ctx, &ctx.store.item(session.item_id)?, session);
+        Ok(Keyboard { session, kind, folder: ctx.config.state.session(&session.id), _lock: lock })
     }
 
     /// The keyboard, if it is free and a message can be typed with nobody looking.
@@ -70,7 +78,7 @@ impl<'a> Keyboard<'a> {
         for file in files::list(&self.folder.deferred())? {
             messages.extend(files::read_text(&file)?);
         }
-        let file = add_file(&self.folder.inbox(), &messages.join("\n\n"))?;
+        let file = add_file(&self.folder.inbox(), &self.kind.as_typed(&messages.join("\n\n")))?;
         files::remove(&self.folder.deferred())?;
         self.wake_wrapper()?;
         Ok(file)

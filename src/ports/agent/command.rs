@@ -14,6 +14,10 @@ impl Agent for Command {
         None
     }
 
+    fn as_typed(&self, words: &str) -> String {
+        words.into()
+    }
+
     fn settings_files(&self) -> SettingsFiles {
         SettingsFiles { roots: &[], includes: |_| false }
     }

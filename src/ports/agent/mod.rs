@@ -88,6 +88,17 @@ pub trait Agent {
     /// What it says that it is doing in its terminal. `None` if it does not say.
     fn report(&self, sources: &Sources) -> Result<Option<Report>>;
 
+    /// What to type so that its model gets these words. Its input box runs a line that begins with
+    /// `!` or `/`, and completes a last word that begins with `@` or `$` when Enter is pressed.
+    fn as_typed(&self, words: &str) -> String {
+        let is_command = words.trim_start().starts_with(['!', '/', '#', '&']);
+        let last_word = words.rsplit(char::is_whitespace).next().unwrap_or_default();
+        let is_unfinished = last_word.contains(['@', '$']) || last_word.ends_with('\\');
+        let before = if is_command { "Message: " } else { "" };
+        let after = if is_unfinished { " ." } else { "" };
+        format!("{before}{words}{after}")
+    }
+
     /// Whether a call that the user has refused stays in its conversation.
     fn remembers_refusals(&self) -> bool {
         true

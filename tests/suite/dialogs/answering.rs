@@ -18,6 +18,7 @@ fn say_presses_no_key_at_a_request_and_approve_presses_one() {
         assert_eq!(actor.await_keys("1"), "1", "{kind}");
         actor.play("working");
         approving.exits(0);
+        eventually("it is seen to work", || m.item(1)["question"].is_null());
         m.refused("approve 1");
         m.refused("deny 1");
         assert_eq!(actor.keys(), "1");
@@ -38,6 +39,19 @@ fn deny_closes_the_dialog_and_only_then_types_the_words() {
         assert_eq!(keys.contains("migrate.py"), kind == "gemini", "{keys:?}");
         actor.play("message");
         assert_eq!(denying.exits(0).stderr, "");
+    }
+}
+
+#[test]
+fn words_that_an_input_box_would_run_or_complete_stay_words() {
+    for kind in KINDS {
+        let actor = Actor::start(kind);
+        actor.asks("command", "$ python3 migrate.py");
+        let _denying = actor.m.cli("deny 1 !touch it, as in @index").spawn();
+        actor.await_keys(ESCAPE);
+        actor.play("denied");
+        let keys = actor.await_keys(&format!("!touch it, as in @index .{SUBMITTED}"));
+        assert!(!keys.contains("\x1b[200~!"), "{keys:?}");
     }
 }
 

@@ -1,6 +1,7 @@
 //! Requests for changes go back to the agent, from trusted people only.
 
 use super::*;
+use crate::support::http::Request;
 
 #[test]
 fn a_trusted_request_for_changes_goes_back_once_with_its_line_comments_and_nobody_elses_words() {
@@ -94,7 +95,9 @@ fn copilots_comments_go_back_if_it_is_trusted_and_has_remarks_on_lines() {
     o.pull.review(github::COPILOT, "COMMENTED", "It generated no comments.", &[]);
     o.m.set(&format!("follow_up.trusted = ['{}']", github::COPILOT));
     o.assert_at_rest();
-    assert_eq!(o.m.github.requests("GET */reviews/*/comments*").len(), 1);
+    let reads_lines =
+        |request: &Request| String::from_utf8_lossy(&request.body).contains("originalLine");
+    assert!(!o.m.github.requests_during(github::API, || o.m.tick()).iter().any(reads_lines));
 
     o.pull.review(github::COPILOT, "COMMENTED", "An overview.", &[("1.txt", "Off by one.")]);
     o.await_push();

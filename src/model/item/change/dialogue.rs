@@ -55,6 +55,7 @@ fn wake(item: &mut Item) {
     item.start_delay = StartDelay::None;
     item.build.is_unattended = true;
     item.build.failed_tip = None;
+    item.build.strikes = 0;
     item.follow_up.stuck = None;
     // If the conflict remains, the head that is pushed next shows it again.
     if item.follow_up.pending.take_if(|feedback| feedback.is_rebase).is_some() {

@@ -40,7 +40,9 @@ pub fn say(ctx: &Ctx, seen: &Item, message: &str, force: bool) -> Result<()> {
         let item = sessions::settled(ctx, seen)?;
         let mode = sessions::open_mode(ctx, &item)?;
         Verb::Say.check(&item, mode)?;
-        if item.question().is_some() || item.state == State::Ready {
+        let is_queued =
+            item.state == State::Ready || (item.awaits_fix() && item.build.is_unattended);
+        if item.question().is_some() || is_queued {
             reply::tell(ctx, item.id, &message)?;
             ctx.tell(format!("{item} goes on with that in its turn"));
             return Ok(false);

@@ -33,28 +33,33 @@ pub fn report(sources: &Sources) -> Result<Option<Report>> {
 }
 
 fn last_turn(sources: &Sources) -> Result<Turn> {
-    let mut turn = Turn::default();
-    if let Some(transcript) = transcript_in_use(sources)? {
-        each_recent_entry(&transcript, &["\"content\""], sources.started_at, |entry, at| {
-            read(entry, at, &mut turn);
-        })?;
-    }
-    Ok(turn)
+    Ok(transcript_in_use(sources)?.map(|(_, turn)| turn).unwrap_or_default())
 }
 
 /// An entry keeps its time when it is rewritten, so only the file says when a call last changed.
 fn written_at(sources: &Sources) -> Result<Option<Time>> {
-    let Some(transcript) = transcript_in_use(sources)? else { return Ok(None) };
+    let Some((transcript, _)) = transcript_in_use(sources)? else { return Ok(None) };
     Ok(files::modified_at(&transcript)?.map(Time::from))
 }
 
-/// `/clear` begins another transcript, in the folder that the worktree has to itself.
-fn transcript_in_use(sources: &Sources) -> Result<Option<PathBuf>> {
+/// The one with the latest turn, and that turn. `/clear` begins another transcript, in the folder
+/// that the worktree has to itself. So may a resume, which goes on touching the old one.
+fn transcript_in_use(sources: &Sources) -> Result<Option<(PathBuf, Turn)>> {
     let home = sources.folder("GEMINI_CLI_HOME", "");
     let first = transcripts_of(&home, sources.conversation)?.pop();
     let Some(folder) = first.as_ref().and_then(|first| first.parent()) else { return Ok(None) };
-    let transcripts = files::list(folder)?.into_iter().filter(|path| path.is_file());
-    Ok(transcripts.max_by_key(|path| files::modified_at(path).ok()))
+    let mut transcripts = files::list(folder)?;
+    transcripts.retain(|path| path.is_file());
+    transcripts.sort_by_key(|path| files::modified_at(path).ok());
+    let mut turns = Vec::new();
+    for transcript in transcripts.split_off(transcripts.len().saturating_sub(2)) {
+        let mut turn = Turn::default();
+        each_recent_entry(&transcript, &["\"content\""], sources.started_at, |entry, at| {
+            read(entry, at, &mut turn);
+        })?;
+        turns.push((transcript, turn));
+    }
+    Ok(turns.into_iter().max_by_key(|(_, turn)| turn.changed_at))
 }
 
 fn read(entry: &Value, at: Time, turn: &mut Turn) {
