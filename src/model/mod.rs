@@ -29,6 +29,7 @@ pub mod quote;
 pub mod repo;
 pub mod score;
 pub mod screen;
+pub mod scrollback;
 pub mod secrets;
 pub mod session;
 pub mod speckit;
