@@ -11,6 +11,7 @@ mod live;
 #[cfg(test)]
 mod manual;
 mod output;
+mod pager;
 mod table;
 mod verb;
 mod verbs;
@@ -39,7 +40,7 @@ fn exit_code(error: &anyhow::Error) -> u8 {
         None | Some(Kind::Interrupted | Kind::Failed) => FAILED,
         Some(Kind::Usage) => USAGE,
         Some(Kind::Refused) => REFUSED,
-        Some(Kind::Unanswered) => CHECK_FAILED,
+        Some(Kind::CheckFailed | Kind::Unanswered) => CHECK_FAILED,
     }
 }
 

@@ -24,6 +24,8 @@ verbs! {
     ra_status "ra-status" "Seeing" {
         "status" "" [status::ALL, status::STATE, status::REPO, status::FLEET] "Show what needs you, what runs and what waits" => status::status;
         "show" "ID" [] "Show one item, with its sessions and pull requests" => show::show;
+        "diff" "ID" [change::STAT] "Show all that landing an item would bring" => change::diff;
+        "path" "ID" [] "Print the path of an item's worktree" => change::path;
         "agents" "" [] "Show each agent's health and load" => lists::agents;
         "cards" "" [] "List the Trello cards, and what became of each" => lists::cards;
         "repos" "" [] "List the onboarded repositories" => lists::repos;
@@ -63,6 +65,7 @@ verbs! {
     ra_build "ra-build" "Building unattended" {
         "go" "" [go::REPO, go::ITEMS, go::EPIC, go::MAX_CYCLES, go::FOR, go::RACE, go::DETACH, EFFECT_LEVEL]
             "Build, gate, review and deliver what is queued" => go::go;
+        "land" "ID..." [change::MERGE, change::CHANGE] "Gate an item's work, then merge it or open its pull request" => change::land;
         "sweep" "TEMPLATE TARGET..." [go::REPO] "Queue an item for each target, put in place of {target}" => build::sweep;
         "review" "REPO PR" [build::IF_NEW, EFFECT_LEVEL] "Post an agent's review of a pull request" => build::review;
         "review-new" "REPO PR" [EFFECT_LEVEL] "" => build::review_new;

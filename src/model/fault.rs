@@ -8,6 +8,8 @@ pub enum Kind {
     Usage,
     /// A precondition or a guard said no.
     Refused,
+    /// The work was looked at, and did not pass.
+    CheckFailed,
     /// It broke, in a way that the log has a word for.
     Failed,
     /// Ctrl-C at a question.
@@ -30,6 +32,7 @@ names! {
         BaseBlocked = "base_blocked",
         BranchMoved = "branch_moved",
         Busy = "busy",
+        ChangeDiffers = "change_differs",
         ChildRefused = "guard",
         Claimed = "claimed",
         CannotSign = "cannot_sign",
@@ -68,8 +71,10 @@ names! {
         NoSuchWorkItem = "no such work item",
         NoTerminal = "no_terminal",
         NoTrello = "no_trello",
+        NoWork = "no_work",
         NotADirectory = "not_a_directory",
         NotAWorktree = "not_a_worktree",
+        NotLanded = "not_landed",
         NotOnboarded = "not_onboarded",
         NotPermitted = "not_permitted",
         Occupied = "occupied",

@@ -12,6 +12,7 @@ pub mod backoff;
 pub mod build;
 pub mod card;
 pub mod dependencies;
+pub mod diff;
 pub mod fleet;
 pub mod follow;
 pub mod health;

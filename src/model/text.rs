@@ -14,6 +14,24 @@ pub fn clean(text: &str) -> String {
     text.chars().filter(|&c| matches!(c, '\n' | '\t') || !is_unsafe(c)).collect()
 }
 
+/// As `clean`, but what that would drop is spelt out, for a reader who must see all that is there.
+/// A line may still end with CR LF.
+pub fn escaped(text: &str) -> String {
+    let is_plain = |byte: u8| matches!(byte, b' '..=b'~' | b'\n' | b'\t');
+    if text.bytes().all(is_plain) {
+        return text.into();
+    }
+    let mut shown = String::new();
+    for (at, c) in text.char_indices() {
+        if is_unsafe(c) && !matches!(c, '\n' | '\t') && !text[at..].starts_with("\r\n") {
+            shown += &format!("<U+{:04X}>", u32::from(c));
+        } else {
+            shown.push(c);
+        }
+    }
+    shown
+}
+
 /// As `clean`, with each run of white space made one space.
 pub fn one_line(text: &str) -> String {
     clean(text).split_whitespace().collect::<Vec<_>>().join(" ")

@@ -14,6 +14,7 @@ names! {
         Approve = "approve",
         Deny = "deny",
         Say = "say",
+        Land = "land",
         Retry = "retry",
         Resume = "resume",
         Restart = "restart",
@@ -41,6 +42,8 @@ enum Refusal {
     NothingToTalkTo,
     ReadsNoKeyboard,
     WaitsForWords,
+    NothingToLand,
+    StillBuilding,
     NotFailed,
     CannotStartAgain,
     NothingToHold,
@@ -84,6 +87,11 @@ impl Verb {
                 Some(Mode::Unattended) => Refused(ReadsNoKeyboard),
                 Some(Mode::Interactive) => offered_if(is_live),
             },
+            // It has a page of its own, which shows what would land. Only an agent knows whether it
+            // has finished its turn.
+            Verb::Land if session == Some(Mode::Unattended) => Refused(StillBuilding),
+            Verb::Land if State::IN_FLIGHT.contains(&state) => Ruling::Accepted,
+            Verb::Land => Refused(NothingToLand),
             Verb::Retry if state == State::Failed => Offered,
             // Its tracker decides. An item that we made has none that could open it again.
             Verb::Retry if state == State::Done && item.source != Source::Made => Ruling::Accepted,
@@ -166,6 +174,17 @@ impl Refusal {
                 Refused,
                 NoRequest,
                 "{item} asks for no approval, and waits for words; use `robot-army say {id} TEXT`"
+            ),
+            Refusal::NothingToLand => fault!(
+                Refused,
+                WrongState,
+                "{item} is {state}, and only work that an agent has left is landed; {why}"
+            ),
+            Refusal::StillBuilding => fault!(
+                Refused,
+                LiveSession,
+                "{item} is being built unattended, and lands by itself; `robot-army cancel {id}` \
+                 stops that"
             ),
             Refusal::NotFailed => fault!(
                 Refused,

@@ -26,10 +26,12 @@ use anyhow::Result;
 use crate::config::Config;
 use crate::model::build::run::Run;
 use crate::model::card::Card;
+use crate::model::diff::Diff;
 use crate::model::hold::Pause;
 use crate::model::item::Item;
 use crate::model::level::Level;
 use crate::model::names::Named;
+use crate::ops::workspace::diff::Work;
 use crate::ops::{Ctx, intake, runs};
 use crate::store::Store;
 use crate::store::anomalies::Anomaly;
@@ -63,6 +65,12 @@ impl<'a> View<'a> {
 
     fn levels(&self) -> Vec<Level> {
         Level::ALL.iter().copied().filter(|&level| self.shows(level)).collect()
+    }
+
+    /// What landing the item would bring. It runs git, so no list asks for it.
+    pub fn change(&self, item: &Item) -> Result<Option<Diff>> {
+        let ctx = self.ctx.about(item);
+        Work::of(&ctx, item)?.map(|work| work.diff()).transpose()
     }
 
     /// The item that a number, a ref or `REPO#REF` names.

@@ -136,6 +136,11 @@ fn begin_on_item(ctx: &Ctx, id: ItemId, action: Verb, request: &Request) -> Resu
             words.push("-");
             return start(ctx, &words, request.field("text").unwrap_or_default()).map(Some);
         }
+        Verb::Land => {
+            // Without the id of the change that was shown, it is refused as a change that differs.
+            let change = format!("--change={}", request.field("change").unwrap_or_default());
+            return start(ctx, &[action.name(), &id.to_string(), &change], "").map(Some);
+        }
         Verb::Retry | Verb::Resume | Verb::Restart | Verb::Cancel | Verb::Reset => {
             return start(ctx, &[action.name(), &id.to_string()], "").map(Some);
         }

@@ -6,6 +6,7 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod diff;
 mod figure;
 mod history;
 mod log;
@@ -27,6 +28,7 @@ type Case = fn() -> Vec<Figure>;
 const CASES: &[(&str, Case)] = &[
     ("log", log::reading),
     ("views", views::over_finished_items),
+    ("diff", diff::of_many_files),
     ("reports", reports::over_many_cycles),
     ("repositories", passes::over_many_repositories),
     ("queue", queue::idle_ticks),

@@ -27,6 +27,7 @@ mod holds;
 mod hosts;
 mod interleaving;
 mod journey;
+mod landing;
 mod layers;
 mod log_reading;
 mod long_queue;

@@ -2,6 +2,7 @@
 //! lives here, and no handler calls another file's; the few steps that they share are below.
 
 pub mod build;
+pub mod change;
 pub mod control;
 pub mod disk;
 pub mod go;
@@ -21,6 +22,7 @@ use anyhow::Result;
 use super::call::Call;
 use super::output::{Reply, note};
 use crate::audit::Component;
+use crate::model::fault::{Fault, Kind};
 use crate::model::item::Item;
 use crate::ops::Ctx;
 use crate::ops::sessions::shown;
@@ -37,6 +39,31 @@ fn operate(call: &Call, operation: impl FnOnce(&Ctx) -> Result<()>) -> Result<Re
 /// As `operate`, on the item that the call names.
 fn on_item(call: &Call, operation: impl FnOnce(&Ctx, &Item) -> Result<()>) -> Result<Reply> {
     operate(call, |ctx| operation(ctx, &call.item(ctx)?))
+}
+
+/// As `on_item`, for every operand.
+fn on_each_item(call: &Call, operation: impl Fn(&Ctx, &Item) -> Result<()>) -> Result<Reply> {
+    on_each(call, |ctx, name| operation(ctx, &call.view(ctx).find(name)?))
+}
+
+/// As `operate`, once for each operand. Each is tried whatever became of the others, unless the user
+/// interrupts, and the exit code is the highest.
+fn on_each(call: &Call, operation: impl Fn(&Ctx, &str) -> Result<()>) -> Result<Reply> {
+    if let [only] = &call.operands[..] {
+        return operate(call, |ctx| operation(ctx, only));
+    }
+    let ctx = call.open()?;
+    let mut highest = 0;
+    for name in &call.operands {
+        let Err(error) = operation(&ctx, name) else { continue };
+        highest = highest.max(super::exit_code(&error));
+        ctx.report.borrow_mut().errors.push(ctx.log.scrub(&format!("{error:#}")));
+        if Fault::of(&error).is_some_and(|fault| fault.kind == Kind::Interrupted) {
+            break;
+        }
+    }
+    let reply = Reply::of(&ctx)?;
+    Ok(Reply { code: reply.code.max(highest), ..reply })
 }
 
 /// As `operate`, for a pass, whose records are logged as the daemon's.

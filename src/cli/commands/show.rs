@@ -11,15 +11,23 @@ use crate::cli::output::{Reply, Stdout};
 use crate::cli::table::{self, Style, or_dash, paint};
 use crate::cli::verb::{JSON, Opt, option};
 use crate::model::build::words::Words;
+use crate::model::diff::{self, Diff};
+use crate::model::item::Item;
 use crate::model::text;
 use crate::view::View;
 use crate::view::session::SessionView;
+
+/// Of a change's commits, and of its files.
+const MOST_LISTED: usize = 10;
 
 pub const ATTEMPT: Opt = option("attempt", "N", "That attempt's session, not the last");
 
 pub fn show(call: &Call) -> Result<Reply> {
     let ctx = call.open()?;
-    let detail = call.view(&ctx).detail(call.item(&ctx)?.id)?;
+    let found = call.item(&ctx)?;
+    let view = call.view(&ctx);
+    let detail = view.detail(found.id)?;
+    let change = view.change(&found);
     let item = &detail.item;
     note_shown(&ctx, item);
     let simulated = if item.simulated { " [simulated]" } else { "" };
@@ -47,11 +55,38 @@ pub fn show(call: &Call) -> Result<Reply> {
         ("from", item.base_commit.clone()),
         ("worktree", item.worktree_path.as_ref().map(|path| path.display().to_string())),
         ("cleanup", cleanup),
+        ("change", change_lines(&change, &found)),
         ("pulls", joined(pulls, "\n")),
         ("sessions", joined(detail.sessions.iter().map(session_lines), "\n")),
     ]);
     text.extend(detail.words.iter().map(words_lines));
-    Reply::new(detail, text)
+    let mut document = serde_json::to_value(detail)?;
+    document["change"] = json!(change.as_ref().ok());
+    if let Err(error) = change {
+        document["change_error"] = json!(format!("{error:#}"));
+    }
+    Reply::new(document, text)
+}
+
+fn change_lines(change: &Result<Option<Diff>>, item: &Item) -> Option<String> {
+    let Diff { commits, files, .. } = match change {
+        Ok(change) => change.as_ref()?,
+        Err(error) => return Some(format!("it cannot be read: {error:#}")),
+    };
+    if files.is_empty() {
+        return Some("none".into());
+    }
+    let mut lines =
+        vec![format!("{}; `robot-army diff {}` shows it", diff::summary(files), item.id)];
+    let newest = &commits[commits.len().saturating_sub(MOST_LISTED)..];
+    lines.extend(newest.iter().map(|commit| format!("{:.8} {}", commit.id, commit.subject)));
+    lines.extend(
+        files.iter().take(MOST_LISTED).map(|file| format!("{}  {}", file.name(), file.counts())),
+    );
+    if files.len() > MOST_LISTED {
+        lines.push(format!("and {} more", files.len() - MOST_LISTED));
+    }
+    joined(lines, "\n")
 }
 
 /// The bar keeps an agent's lines from passing for ours.

@@ -208,6 +208,12 @@ pub struct Build {
     /// What was delivered. The gates passed on its last commit.
     pub delivered: Option<CommitRange>,
     pub blocked: Option<Blocked>,
+    /// How far the verb `land` has got, while it is at work or after it was killed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub landing: Option<Proof>,
+    /// When that verb last delivered its work.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub landed_by_hand_at: Option<Time>,
     /// How many splits it comes from.
     pub splits: u8,
     /// The issue that it comes from by those splits, if it comes from one.

@@ -27,7 +27,9 @@ impl State {
             // A start that comes to nothing goes back to where it came from.
             Dispatching => &[Active, Failed, Ready, Discovered, Interrupted, AwaitingReview, Done],
             Active => &[AwaitingReview, Interrupted, Failed, Ready, Done],
-            AwaitingReview | Interrupted | Failed => &[Dispatching, Ready, Done, Abandoned],
+            AwaitingReview => &[Dispatching, Ready, Done, Abandoned],
+            // A person may open its pull request.
+            Interrupted | Failed => &[Dispatching, Ready, AwaitingReview, Done, Abandoned],
             Done | Abandoned => &[Ready],
         };
         legal.contains(&next)

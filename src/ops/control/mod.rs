@@ -4,6 +4,7 @@
 pub mod again;
 pub mod backlog;
 pub mod health;
+pub mod land;
 pub mod resume_all;
 pub mod steer;
 pub mod stop;

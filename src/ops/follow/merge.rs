@@ -1,22 +1,15 @@
 //! `auto_merge`: only a real merge, of the very commit that passed, counts. The repository's rules
 //! bind us even where they would let its owner's token pass.
 
-use std::time::Duration;
-
 use anyhow::Result;
-use serde_json::json;
 
 use crate::model::follow::{CheckState, Holdup, MergeQueue, PullStatus, Ruling};
 use crate::model::item::Item;
 use crate::model::item::change::PullChange;
 use crate::model::time::Time;
 use crate::ops::integrity::seal;
+use crate::ops::land::pull::{self, queue_event};
 use crate::ops::{Ctx, lifecycle};
-use crate::ports::forge::Merging;
-use crate::ports::{Reach, forge};
-
-/// Where the base has checks, those of a new head may only be slow to appear.
-const TIME_FOR_CHECKS_TO_APPEAR: Duration = Duration::from_secs(120);
 
 pub fn is_wanted(ctx: &Ctx, item: &Item, pull: &PullStatus) -> Result<bool> {
     let repo = ctx.store.repo(&item.repo_key)?;
@@ -47,10 +40,6 @@ fn has_been_queued(item: &Item, pull: &PullStatus) -> bool {
     !item.follow_up.is_new(&queue_event(pull))
 }
 
-fn queue_event(pull: &PullStatus) -> String {
-    format!("queued:{}", pull.head)
-}
-
 /// Gives the item as that leaves it.
 pub fn if_ready(ctx: &Ctx, item: Item, pull: &PullStatus) -> Result<Item> {
     let is_in_our_hands = match pull.queue {
@@ -72,37 +61,19 @@ pub fn if_ready(ctx: &Ctx, item: Item, pull: &PullStatus) -> Result<Item> {
     }
 
     ctx.store.change_item(item.id, PullChange::MergeTried)?;
-    let change = match ask_forge(ctx, &item, pull) {
-        Ok(Some(Merging::Merged)) => PullChange::Merged { number: pull.number },
-        Ok(Some(Merging::Queued)) => PullChange::Handled(queue_event(pull)),
-        Ok(None) => return Ok(item),
-        Err(error) => {
-            let why = format!("could not be merged, and is tried again later: {error:#}");
-            ctx.warn(format!("{item} {why}"));
-            let words = format!("its pull request {why}");
-            let refusal = Holdup { words, refused_head: Some(pull.head.clone()) };
-            lifecycle::note_holdup(ctx, item.id, Some(refusal))?;
-            return Ok(item);
-        }
-    };
-    ctx.store.change_item(item.id, change)
-}
-
-/// `None` in a rehearsal.
-fn ask_forge(ctx: &Ctx, item: &Item, pull: &PullStatus) -> Result<Option<Merging>> {
-    let name = forge::name_of(&item.repo_key)?;
-    let target = format!("{}#{}", item.repo_key, pull.number);
-    let detail = json!({"head": pull.head, "by_queue": pull.queue != MergeQueue::NotRequired});
-    let record = forge::record(&name, "merge").item(item.id).target(target).with(detail);
-    ctx.ports
-        .effect(Reach::Outward, record, |_| ctx.ports.forge(&name)?.merge(&item.repo_key, pull))
+    if let Err(error) = pull::merge(ctx, &item, pull) {
+        let why = format!("could not be merged, and is tried again later: {error:#}");
+        ctx.warn(format!("{item} {why}"));
+        let words = format!("its pull request {why}");
+        let refusal = Holdup { words, refused_head: Some(pull.head.clone()) };
+        lifecycle::note_holdup(ctx, item.id, Some(refusal))?;
+    }
+    ctx.store.item(item.id)
 }
 
 /// Whether our own gates passed on this very head, and may stand in for checks if it has none.
 fn do_gates_stand_in(ctx: &Ctx, item: &Item, pull: &PullStatus) -> bool {
-    let may_get_checks =
-        pull.base_has_checks && Time::now().since(item.changed_at) <= TIME_FOR_CHECKS_TO_APPEAR;
     let has_gates = !ctx.config.of(&item.repo_key).build.gates.is_empty();
     let is_what_passed = item.build.delivered.as_ref().is_some_and(|range| range.to == pull.head);
-    has_gates && is_what_passed && !may_get_checks
+    has_gates && is_what_passed && !pull::may_yet_get_checks(item, pull)
 }

@@ -111,7 +111,7 @@ fn prove_on_top(
     let unmarked = workspace.sign()?;
     proof.unmarked = Some(unmarked.clone());
     proof.marked = commit_closing_edit(workspace, &unmarked)?;
-    workspace.change_item(BuildChange::ProofSaved(proof.clone()))?;
+    workspace.save_proof(proof)?;
 
     let is_proven = proof.marked.is_none() && proof.gated == Some(unsigned);
     let new = proof.marked.clone().unwrap_or(unmarked);

@@ -7,6 +7,7 @@
 mod description;
 mod merge;
 mod publish;
+pub mod pull;
 
 use anyhow::Result;
 
@@ -34,6 +35,8 @@ pub struct Request<'a> {
 pub enum Target {
     /// Wherever the repository's `deliver` says.
     Configured,
+    /// The base, whatever that says.
+    Base,
     /// The pull request that is open already.
     OpenPull,
     /// The same, with work that is only a rebase of what was there.
@@ -81,8 +84,12 @@ pub fn land(workspace: &mut Workspace, proof: &mut Proof, request: &Request) -> 
 }
 
 fn deliver(workspace: &mut Workspace, proof: &mut Proof, request: &Request) -> Result<Outcome> {
-    if request.target != Target::Configured {
-        return publish::publish(workspace, proof, request);
+    match request.target {
+        Target::Base => return merge::merge(workspace, proof, request),
+        Target::OpenPull | Target::RebaseOfOpenPull => {
+            return publish::publish(workspace, proof, request);
+        }
+        Target::Configured => {}
     }
     let usual = if workspace.repo.has_forge() { Deliver::Pr } else { Deliver::Merge };
     let was_split = !workspace.item.build.children.is_empty();

@@ -20,8 +20,13 @@ impl Workspace<'_> {
         self.git.commit_leftovers(&self.brought(), &message)
     }
 
-    /// The work is where HEAD is only if it was committed there. Else the agent was looking around.
-    fn return_to_branch(&self) -> Result<()> {
+    pub fn is_all_committed(&self) -> Result<bool> {
+        let is_on_branch = self.git.current_branch()?.as_ref() == Some(&self.checkout.branch);
+        Ok(is_on_branch && self.git.is_all_committed(&self.brought())?)
+    }
+
+    /// Puts HEAD on the branch, and the branch where the work is.
+    pub fn return_to_branch(&self) -> Result<()> {
         let git = &self.git;
         let branch = &self.checkout.branch;
         if git.is_rebasing()? {
@@ -30,12 +35,7 @@ impl Workspace<'_> {
         if git.current_branch()?.as_ref() == Some(branch) {
             return Ok(());
         }
-        let head = git.head()?;
-        let has_newer_work = match git.tip(branch)? {
-            Some(tip) => !git.is_ancestor(&head, &tip)? && git.was_made_here(&head)?,
-            None => true,
-        };
-        if has_newer_work || head == self.tip()? {
+        if git.is_work_at_head(branch)? {
             self.destroy(Destruction::MoveBranchToHead, Save::WhatIsLost)
         } else if git.switch_to(branch)? {
             Ok(())

@@ -4,6 +4,7 @@
 
 mod commits;
 pub mod destroy;
+pub mod diff;
 pub mod guards;
 mod prepare;
 pub mod removal;
@@ -20,9 +21,10 @@ pub use self::prepare::prepare;
 use super::Ctx;
 use super::integrity::seal;
 use crate::config::Settings;
+use crate::model::build::Proof;
 use crate::model::build::change::Change;
 use crate::model::id::SessionId;
-use crate::model::item::change::ItemChange;
+use crate::model::item::change::{BuildChange, ItemChange};
 use crate::model::item::{Checkout, Item};
 use crate::model::naming;
 use crate::model::repo::Repo;
@@ -109,10 +111,16 @@ impl<'a> Workspace<'a> {
         }
     }
 
-    /// The paths that `post_create` steps brought from the clone, which are not the agent's work.
     pub fn brought(&self) -> Vec<&'a str> {
-        let steps = self.ctx.config.post_create(&self.repo.key);
-        steps.iter().filter_map(|step| step.action.brings()).collect()
+        brought(self.ctx, &self.repo.key)
+    }
+
+    /// A killed landing goes on from here: a pipeline's from its attempt, and a verb's from the item.
+    pub fn save_proof(&mut self, proof: &Proof) -> Result<()> {
+        self.change_item(match self.session_id {
+            Some(_) => BuildChange::ProofSaved(proof.clone()),
+            None => BuildChange::LandingByHand(proof.clone()),
+        })
     }
 
     pub fn target(&self) -> Target<'_> {
@@ -157,6 +165,12 @@ impl<'a> Workspace<'a> {
         }
         result
     }
+}
+
+/// The paths that `post_create` steps brought from the clone, which are not the agent's work.
+fn brought<'a>(ctx: &'a Ctx, repo_key: &str) -> Vec<&'a str> {
+    let steps = ctx.config.post_create(repo_key);
+    steps.iter().filter_map(|step| step.action.brings()).collect()
 }
 
 pub fn place_of<'a>(repo: &'a Repo, item: &'a Item, checkout: &'a Checkout) -> Workplace<'a> {

@@ -74,11 +74,14 @@ impl Git {
         Ok(self.feed(&arguments, message.as_bytes())?.text())
     }
 
-    /// Does the work with a new, empty index, which is removed afterwards.
-    pub(super) fn with_scratch_index<T>(&self, work: impl FnOnce(&Git) -> Result<T>) -> Result<T> {
+    /// Does the work with a new, empty index, whose place it is given too. That is removed afterwards.
+    pub(super) fn with_scratch_index<T>(
+        &self,
+        work: impl FnOnce(&Git, &Path) -> Result<T>,
+    ) -> Result<T> {
         let index = self.lock.with_file_name(format!(".index-{}.tmp", random::hex()?));
         files::make_folder(index.parent().unwrap_or(Path::new("/")))?;
-        let result = work(&self.with_variable("GIT_INDEX_FILE", &index));
+        let result = work(&self.with_variable("GIT_INDEX_FILE", &index), &index);
         files::remove(&index)?;
         result
     }
@@ -91,7 +94,7 @@ impl Git {
         files: &[(String, &[u8])],
         message: &str,
     ) -> Result<Option<String>> {
-        let (before, after) = self.with_scratch_index(|scratch| {
+        let (before, after) = self.with_scratch_index(|scratch, _| {
             scratch.run(&[
                 "-c",
                 "core.sparseCheckout=false",

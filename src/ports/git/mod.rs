@@ -7,6 +7,7 @@ mod advice;
 mod clone;
 mod commits;
 mod destroy;
+mod diff;
 mod exclude;
 pub mod filters;
 pub mod folders;
@@ -109,6 +110,8 @@ pub struct Git {
     log: Log,
     /// Set for its commands, besides the usual ones.
     variables: Vec<(&'static str, OsString)>,
+    /// Given to git before each of its commands, besides the usual ones.
+    options: Vec<String>,
 }
 
 impl Git {
@@ -132,6 +135,7 @@ impl Git {
             outlives_us: false,
             log,
             variables: Vec::new(),
+            options: Vec::new(),
         }
     }
 
@@ -163,7 +167,7 @@ impl Git {
         for setting in SETTINGS {
             command.args(["-c", setting]);
         }
-        command.args(arguments);
+        command.args(&self.options).args(arguments);
         for name in LOCATING_VARIABLES {
             command.env_remove(name);
         }

@@ -64,7 +64,7 @@ impl Git {
         let mut left_out = self.index()?;
         left_out.retain(|entry| entry.is_hidden && !self.folder.join(&entry.path).exists());
         // A new index has no other flags that would hide a change.
-        let files = self.with_scratch_index(|scratch| {
+        let files = self.with_scratch_index(|scratch, _| {
             scratch.run(&["-c", "core.sparseCheckout=false", "read-tree", &staged])?;
             scratch.stage_all()?;
             let left_out: Vec<_> = left_out.into_iter().map(|entry| entry.path).collect();

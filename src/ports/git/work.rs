@@ -62,6 +62,29 @@ impl Git {
         Ok(())
     }
 
+    pub fn staged_tree(&self) -> Result<String> {
+        self.run(&["write-tree"])
+    }
+
+    /// Whether nothing is left to commit, but for what was `brought`.
+    pub fn is_all_committed(&self, brought: &[&str]) -> Result<bool> {
+        Ok(self.dirty_but_for(brought)?.is_empty() && self.hidden_edits()?.is_empty())
+    }
+
+    /// Whether the work is where HEAD is: on the branch, or on what was committed here since. Else
+    /// the agent was only looking around.
+    pub fn is_work_at_head(&self, branch: &str) -> Result<bool> {
+        if self.is_rebasing()? {
+            return Ok(false);
+        }
+        if self.current_branch()?.as_deref() == Some(branch) {
+            return Ok(true);
+        }
+        let head = self.head()?;
+        let Some(tip) = self.tip(branch)? else { return Ok(true) };
+        Ok(head == tip || (!self.is_ancestor(&head, &tip)? && self.was_made_here(&head)?))
+    }
+
     pub fn commit_staged(&self, message: &str) -> Result<()> {
         let commit = ["commit", "--quiet", "--no-gpg-sign", "--allow-empty", "--file=-"];
         self.as_user()?.feed(&commit, message.as_bytes())?;
@@ -181,7 +204,7 @@ impl Git {
 
     /// The commit at which HEAD left `base`.
     pub fn fork_point(&self, base: &str) -> Result<String> {
-        self.run(&["merge-base", "HEAD", base])
+        self.merge_base("HEAD", base)
     }
 
     /// Whether a branch or a tag of this repository's remote holds the commit now.

@@ -46,7 +46,9 @@ fn is_likely(action: Verb, item: &ItemView) -> bool {
         Verb::Approve | Verb::Deny => false,
         Verb::Resume => item.state != State::Failed && item.question.is_none() && !item.has_report,
         Verb::Retry | Verb::Hold | Verb::Unhold | Verb::Unkeep => true,
-        Verb::Restart | Verb::Keep | Verb::Cancel | Verb::Reset | Verb::Abandon => false,
+        Verb::Land | Verb::Restart | Verb::Keep | Verb::Cancel | Verb::Reset | Verb::Abandon => {
+            false
+        }
     }
 }
 

@@ -15,6 +15,12 @@ pub enum BuildChange {
     AttemptSaved(Box<Attempt>),
     /// A killed landing goes on from here.
     ProofSaved(Proof),
+    /// The same for the verb `land`.
+    LandingByHand(Proof),
+    /// The verb has delivered its work, which ends whatever attempt there was.
+    LandedByHand,
+    /// The verb has put the work back as it was.
+    LandingGivenUp,
     /// A phase has run to its end, so earlier kills and outside failures no longer count.
     PhaseFinished,
     BuilderChanged(String),
@@ -63,6 +69,16 @@ impl ItemChange for BuildChange {
             BuildChange::ProofSaved(proof) => {
                 build.attempt.get_or_insert_with(only_landing).proof = proof
             }
+            BuildChange::LandingByHand(proof) => build.landing = Some(proof),
+            BuildChange::LandedByHand => {
+                build.landing = None;
+                build.landed_by_hand_at = Some(now);
+                build.attempt = None;
+                build.failed_tip = None;
+                build.previous_failure = None;
+                build.blocked = None;
+            }
+            BuildChange::LandingGivenUp => build.landing = None,
             BuildChange::PhaseFinished => {
                 build.kills = 0;
                 build.outside_failures = 0;

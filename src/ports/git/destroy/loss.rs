@@ -111,7 +111,7 @@ impl Git {
             .within(&checkout.path)
             .with_variable("GIT_DIR", self.common_folder()?)
             .with_variable("GIT_WORK_TREE", &checkout.path);
-        let differing = git.with_scratch_index(|scratch| {
+        let differing = git.with_scratch_index(|scratch, _| {
             scratch.run(&["read-tree", &commit])?;
             scratch.paths(&["ls-files", "-z", "--others", "--modified"])
         })?;

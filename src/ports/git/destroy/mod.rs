@@ -70,6 +70,24 @@ impl Git {
         }
     }
 
+    /// Undoes the commit at the branch's tip, and makes the index the tree `staged`. It costs
+    /// nothing, since it is done only while the files are exactly that commit's, and they stay.
+    pub fn uncommit(&self, branch: &str, commit: &str, staged: &str) -> Result<()> {
+        let is_checked_out =
+            self.current_branch()?.as_deref() == Some(branch) && self.head()? == commit;
+        if !is_checked_out
+            || self
+                .ask(&["diff", "--quiet", "--no-ext-diff", "--no-textconv", "HEAD", "--"])?
+                .is_none()
+        {
+            return Ok(());
+        }
+        let name = format!("refs/heads/{branch}");
+        self.run(&["update-ref", "-m", "uncommit", &name, &format!("{commit}^"), commit])?;
+        self.run(&["read-tree", "-m", "-i", staged])?;
+        Ok(())
+    }
+
     fn reset(&self, branch: &str, to: &str, brought: &[&str], loss: &Loss) -> Result<()> {
         self.quit_sequences()?;
         if loss.has_files() {
