@@ -190,6 +190,12 @@ impl Call {
         self.options.iter().rfind(|(name, _)| *name == option.name).map(|(_, value)| value.as_str())
     }
 
+    /// Every value of an option that may be repeated.
+    pub fn values(&self, option: Opt) -> impl Iterator<Item = &str> {
+        let given = self.options.iter().filter(move |(name, _)| *name == option.name);
+        given.map(|(_, value)| value.as_str())
+    }
+
     pub fn has(&self, option: Opt) -> bool {
         self.value(option).is_some()
     }

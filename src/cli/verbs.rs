@@ -6,6 +6,9 @@ use super::verb::{Binary, Opt, Verb, flag, option, verbs};
 pub const EFFECT_LEVEL: Opt =
     option("effect-level", "L", "Act at this level: plan, local, no-remote or live");
 pub const DRY_RUN: Opt = flag("dry-run", "The same as --effect-level plan");
+pub const INTERACTIVE: Opt = flag("interactive", "Work on it with an agent that you can talk to");
+pub const UNATTENDED: Opt =
+    flag("unattended", "Have it built, gated, reviewed and delivered without you");
 
 verbs! {
     robot_army "robot-army" "Running" {
@@ -26,6 +29,7 @@ verbs! {
         "show" "ID" [] "Show one item, with its sessions and pull requests" => show::show;
         "diff" "ID" [change::STAT] "Show all that landing an item would bring" => change::diff;
         "path" "ID" [] "Print the path of an item's worktree" => change::path;
+        "digest" "" [digest::SINCE] "Tell the last day on one screen" => digest::digest;
         "agents" "" [] "Show each agent's health and load" => lists::agents;
         "cards" "" [] "List the Trello cards, and what became of each" => lists::cards;
         "repos" "" [] "List the onboarded repositories" => lists::repos;
@@ -47,6 +51,8 @@ verbs! {
     ra_ctl "ra-ctl" "Steering" {
         "pause" "" [] "Start nothing new" => control::pause;
         "unpause" "" [] "Lift the pause" => control::unpause;
+        "new" "TEXT..." [add::REPO, add::AGENT, INTERACTIVE, UNATTENDED, add::AFTER, add::KEY, add::URL]
+            "Add a task; - reads it from stdin" => add::new;
         "hold" "ID|REPO" [] "Keep an item, or a repository's items, from starting" => control::hold;
         "unhold" "ID|REPO" [] "Lift a hold" => control::unhold;
         "keep" "ID" [] "Keep an item's session open after it is done" => control::keep;

@@ -280,9 +280,7 @@ impl Reader<'_> {
     }
 
     fn check_agent(&mut self, place: &str, name: &str, config: &Config) {
-        let built_in = self.choices.agents.iter().copied().filter(|kind| *kind != COMMAND_KIND);
-        let declared = config.agents.keys().map(String::as_str);
-        self.check_choice(place, name, built_in.chain(declared).collect());
+        self.check_choice(place, name, config.agent_names(self.choices));
     }
 
     fn check_choice(&mut self, place: &str, value: &str, choices: Vec<&str>) {

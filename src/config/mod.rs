@@ -150,6 +150,13 @@ impl Config {
         distinct.into_values().collect()
     }
 
+    /// Every name that an agent may be asked for by.
+    pub fn agent_names(&self, choices: &Choices) -> Vec<&str> {
+        let is_own_name = |kind: &&str| *kind != COMMAND_KIND && !self.agents.contains_key(*kind);
+        let built_in = choices.agents.iter().copied().filter(is_own_name);
+        built_in.chain(self.agents.keys().map(String::as_str)).collect()
+    }
+
     /// The agent of this name under these settings. Its own section comes before `[worker]`.
     pub fn agent(&self, name: &str, settings: &Settings) -> AgentSpec {
         let section = self.agents.get(name).cloned().unwrap_or_default();

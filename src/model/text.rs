@@ -112,6 +112,11 @@ pub fn wrap(paragraph: &str, width: usize) -> Vec<String> {
     lines
 }
 
+/// As in `1 item` or `3 items`.
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
 /// A share as a percentage, or a dash.
 pub fn percent(share: Option<f64>) -> String {
     share.map_or("-".into(), |share| format!("{:.0}%", share * 100.0))

@@ -36,12 +36,19 @@ pub fn merit(merged: usize, cases: usize) -> f64 {
     (merged + 1) as f64 / (cases + 2) as f64
 }
 
+/// The agent with which a new conversation about the item is held.
+pub fn interactive_agent<'a>(config: &'a Config, item: &'a Item) -> &'a String {
+    item.build.choices.agent.as_ref().unwrap_or(&config.of(&item.repo_key).worker.agent)
+}
+
 /// What an order of agents is wanted for.
 #[derive(Clone, Copy, Default)]
 pub struct Assignment<'a> {
     pub repo_key: &'a str,
     /// The agent that has built the work so far.
     pub builder: Option<&'a str>,
+    /// The only agent that may build it, if the user has named one.
+    pub chosen: Option<&'a String>,
     pub failures: usize,
     pub estimate_minutes: Option<u32>,
 }
@@ -51,6 +58,7 @@ impl Assignment<'_> {
         Assignment {
             repo_key: &item.repo_key,
             builder: item.build.builder.as_deref(),
+            chosen: item.build.choices.agent.as_ref(),
             failures: item.build.strikes + item.build.outside_failures,
             estimate_minutes: item.tags.estimate_minutes,
         }
@@ -66,7 +74,9 @@ impl AgentLoad {
     pub fn candidates(&self, config: &Config, work: Assignment, role: Role) -> Vec<Candidate> {
         let settings = config.of(work.repo_key);
         let listed = match role {
-            Role::Build | Role::Fix => &config.roles.build,
+            Role::Build | Role::Fix => {
+                work.chosen.map_or(&config.roles.build[..], std::slice::from_ref)
+            }
             Role::Review => &config.roles.review,
             Role::Design => &config.roles.design,
         };
@@ -122,7 +132,7 @@ impl AgentLoad {
         mode: Mode,
     ) -> Result<Option<String>, String> {
         if mode == Mode::Interactive {
-            let name = &config.of(&item.repo_key).worker.agent;
+            let name = interactive_agent(config, item);
             return match self.why_full(config, name) {
                 Some(reason) => Err(reason),
                 None => Ok(Some(name.clone())),

@@ -67,5 +67,6 @@ pub struct RepoFacts {
 
 /// The mode of the item's next session. `usual` is its repository's.
 pub fn mode_of(item: &Item, is_in_live_run: bool, usual: Mode) -> Mode {
-    if item.build.is_unattended || is_in_live_run { Mode::Unattended } else { usual }
+    let is_unattended = item.build.is_unattended || is_in_live_run;
+    item.build.choices.mode.unwrap_or(if is_unattended { Mode::Unattended } else { usual })
 }

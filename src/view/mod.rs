@@ -4,6 +4,7 @@
 
 pub mod agents;
 pub mod capacity;
+pub mod digest;
 pub mod fleet;
 mod health;
 pub mod item;
@@ -21,9 +22,12 @@ pub mod why;
 mod words;
 pub mod worktrees;
 
+use std::path::Path;
+
 use anyhow::Result;
 
 use crate::config::Config;
+use crate::model::build::Mode;
 use crate::model::build::run::Run;
 use crate::model::card::Card;
 use crate::model::diff::Diff;
@@ -31,8 +35,10 @@ use crate::model::hold::Pause;
 use crate::model::item::Item;
 use crate::model::level::Level;
 use crate::model::names::Named;
+use crate::model::naming;
+use crate::model::repo::Repo;
 use crate::ops::workspace::diff::Work;
-use crate::ops::{Ctx, intake, runs};
+use crate::ops::{Ctx, intake, queue, runs};
 use crate::store::Store;
 use crate::store::anomalies::Anomaly;
 
@@ -76,6 +82,25 @@ impl<'a> View<'a> {
     /// The item that a number, a ref or `REPO#REF` names.
     pub fn find(&self, name: &str) -> Result<Item> {
         intake::find(self.ctx, name, &self.levels())
+    }
+
+    /// The repository whose clone, or one of whose worktrees, holds this folder.
+    pub fn repo_at(&self, folder: &Path) -> Result<Option<Repo>> {
+        let root = &self.config.paths.worktree_root;
+        let holds = |home: &Path| home.canonicalize().is_ok_and(|home| folder.starts_with(home));
+        let mut repos = self.store.repos()?;
+        if let Some(repo) = repos.iter().find(|repo| holds(&naming::worktrees_of(root, &repo.key)))
+        {
+            return Ok(Some(repo.clone()));
+        }
+        repos.retain(|repo| holds(&repo.path));
+        // One clone may lie inside another.
+        Ok(repos.into_iter().max_by_key(|repo| repo.path.components().count()))
+    }
+
+    /// The mode of the item's next session.
+    pub fn mode_of(&self, item: &Item) -> Result<Mode> {
+        queue::mode_of(self.ctx, item)
     }
 
     pub fn pause(&self) -> Result<Option<Pause>> {

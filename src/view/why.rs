@@ -55,7 +55,7 @@ impl ItemView {
     }
 
     /// The rest of a sentence that begins with the item's name.
-    fn situation(&self) -> String {
+    pub fn situation(&self) -> String {
         let reason = text::one_line(self.reason.as_deref().unwrap_or("no reason was recorded"));
         if let Some(hold) = self.hold {
             return format!("is waiting ({hold}): {reason}");

@@ -3,6 +3,7 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod adding;
 mod agents;
 mod anomalies;
 mod audit_log;
@@ -15,6 +16,7 @@ mod command_line;
 mod config;
 mod dependencies;
 mod dialogs;
+mod digest;
 mod dispatch;
 mod doctor;
 mod environment;

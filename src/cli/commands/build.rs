@@ -7,14 +7,12 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::go::REPO;
-use super::{on_item, operate};
+use super::{on_item, operate, repo_meant};
 use crate::audit::Component;
 use crate::cli::call::Call;
 use crate::cli::output::{self, Reply};
 use crate::cli::table;
 use crate::cli::verb::{Opt, flag};
-use crate::model::repo::Repo;
-use crate::ops::Ctx;
 use crate::ops::build::{self, race};
 use crate::ops::control::again;
 use crate::ops::control::backlog;
@@ -25,25 +23,9 @@ use crate::view::View;
 
 pub const IF_NEW: Opt = flag("if-new", "Do nothing if its head has been reviewed");
 
-/// The repository that is named, else the one that we are in, else the only one.
-fn repo_meant(call: &Call, ctx: &Ctx) -> Result<Repo> {
-    let here = std::env::current_dir()?;
-    let repos = ctx.store.repos()?;
-    if let Some(key) = call.value(REPO) {
-        return ctx.store.repo(key);
-    }
-    if let Some(repo) = repos.iter().find(|repo| here.starts_with(&repo.path)) {
-        return Ok(repo.clone());
-    }
-    match &repos[..] {
-        [only] => Ok(only.clone()),
-        _ => Err(misuse!("say which repository with --repo, or run this inside its clone")),
-    }
-}
-
 pub fn sweep(call: &Call) -> Result<Reply> {
     let ctx = call.open()?;
-    let repo = repo_meant(call, &ctx)?;
+    let repo = repo_meant(&View::of(&ctx), call.value(REPO))?;
     let template = &call.operands[0];
     let targets = &call.operands[1..];
     let items = made::sweep(&ctx, &repo, template, targets)?;

@@ -6,7 +6,7 @@ use std::process::Command;
 use anyhow::{Context, Result};
 use serde_json::json;
 
-use super::{on_item, operate};
+use super::{on_item, operate, words_from};
 use crate::cli::call::Call;
 use crate::cli::output::Reply;
 use crate::cli::verb::{JSON, Opt, flag, option};
@@ -102,7 +102,7 @@ pub fn reset(call: &Call) -> Result<Reply> {
 }
 
 pub fn say(call: &Call) -> Result<Reply> {
-    let message = message_of(call)?;
+    let message = words_from(&call.operands[1..])?;
     on_item(call, |ctx, item| talk::say(ctx, item, &message, call.has(FORCE)))
 }
 
@@ -111,15 +111,6 @@ pub fn approve(call: &Call) -> Result<Reply> {
 }
 
 pub fn deny(call: &Call) -> Result<Reply> {
-    let answer = Answer::Deny { words: &message_of(call)? };
+    let answer = Answer::Deny { words: &words_from(&call.operands[1..])? };
     on_item(call, |ctx, item| talk::answer(ctx, item, answer, call.value(REQUEST)))
-}
-
-/// The words after the item's name, or stdin if they are a dash.
-fn message_of(call: &Call) -> Result<String> {
-    let message = call.operands[1..].join(" ");
-    if message == "-" {
-        return std::io::read_to_string(std::io::stdin()).context("cannot read the message");
-    }
-    Ok(message)
 }

@@ -1,9 +1,11 @@
 //! The verbs' handlers: each reads its call, asks `ops` or `view`, and words the answer. No rule
 //! lives here, and no handler calls another file's; the few steps that they share are below.
 
+pub mod add;
 pub mod build;
 pub mod change;
 pub mod control;
+pub mod digest;
 pub mod disk;
 pub mod go;
 pub mod lists;
@@ -17,16 +19,20 @@ pub mod waiting;
 pub mod watch;
 pub mod web;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use super::call::Call;
 use super::output::{Reply, note};
+use super::verbs::{INTERACTIVE, UNATTENDED};
 use crate::audit::Component;
+use crate::model::build::Mode;
 use crate::model::fault::{Fault, Kind};
 use crate::model::item::Item;
+use crate::model::repo::Repo;
 use crate::ops::Ctx;
 use crate::ops::sessions::shown;
 use crate::schedule::verbs::Verb;
+use crate::view::View;
 use crate::view::item::ItemView;
 
 /// Runs an operation, and answers with what it reported.
@@ -71,6 +77,39 @@ fn run_pass(call: &Call, pass: impl FnOnce(&Ctx) -> Result<()>) -> Result<Reply>
     let ctx = call.open_as(Component::Daemon)?;
     pass(&ctx)?;
     Reply::of(&ctx)
+}
+
+/// The repository that is named, else the one that we are in, else the only one.
+fn repo_meant(view: &View, named: Option<&str>) -> Result<Repo> {
+    if let Some(key) = named {
+        return view.store.repo(key);
+    }
+    if let Some(repo) = view.repo_at(&std::env::current_dir()?)? {
+        return Ok(repo);
+    }
+    match &view.store.repos()?[..] {
+        [] => refuse!(NotOnboarded, "no repository is onboarded; run `robot-army onboard` first"),
+        [only] => Ok(only.clone()),
+        _ => Err(misuse!("say which repository with --repo, or run this inside its clone")),
+    }
+}
+
+fn mode_asked_for(call: &Call) -> Result<Option<Mode>> {
+    match (call.has(INTERACTIVE), call.has(UNATTENDED)) {
+        (true, true) => Err(misuse!("give either --interactive or --unattended, not both")),
+        (true, false) => Ok(Some(Mode::Interactive)),
+        (false, true) => Ok(Some(Mode::Unattended)),
+        (false, false) => Ok(None),
+    }
+}
+
+/// The operands as one text, or stdin if they are a dash.
+fn words_from(operands: &[String]) -> Result<String> {
+    let words = operands.join(" ");
+    if words == "-" {
+        return std::io::read_to_string(std::io::stdin()).context("cannot read stdin");
+    }
+    Ok(words)
 }
 
 /// Notes that the item's request has been put before the user. It is shown even if that cannot be

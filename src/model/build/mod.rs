@@ -178,12 +178,32 @@ impl From<CommitRange> for (String, String) {
     }
 }
 
+/// What the user has asked for an item, in place of what its repository's settings say.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Choices {
+    pub mode: Option<Mode>,
+    /// The only agent that builds it.
+    pub agent: Option<String>,
+}
+
+impl Choices {
+    fn is_empty(&self) -> bool {
+        *self == Choices::default()
+    }
+}
+
 /// How the building and delivering of an item stands, across its attempts.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Build {
-    /// It stays unattended from here on, whatever its repository's mode.
+    /// It stays unattended from here on, whatever its repository's mode, until the user chooses.
     pub is_unattended: bool,
+    #[serde(skip_serializing_if = "Choices::is_empty")]
+    pub choices: Choices,
+    /// The user added it with `new`. Every other item of source `Made` begins unattended.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_added_by_user: bool,
     /// The phase that is shown, and since when.
     pub phase: Phase,
     pub phase_since: Time,

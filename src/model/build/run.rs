@@ -19,6 +19,9 @@ use crate::model::time::Time;
 pub struct Run {
     pub run_id: String,
     pub repo: PathBuf,
+    /// What its `go` was asked to build, in words. An item that runs alone has none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub scope: Option<String>,
     pub started_at: Time,
     pub updated_at: Time,
     pub done: bool,

@@ -36,6 +36,12 @@ pub struct Verdict {
     pub findings: Vec<Finding>,
 }
 
+impl Finding {
+    pub fn line(&self) -> String {
+        text::one_line(&format!("[{}] {}: {}", self.severity, self.file, self.claim))
+    }
+}
+
 #[derive(Debug, PartialEq)]
 pub struct Story {
     pub title: String,

@@ -1,6 +1,7 @@
 //! The operator's verbs. Each logs its intent and its outcome, and asks `schedule::verbs` whether the
 //! item allows it.
 
+pub mod add;
 pub mod again;
 pub mod backlog;
 pub mod health;

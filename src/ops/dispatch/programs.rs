@@ -13,16 +13,17 @@ use crate::model::item::change::StartChange;
 use crate::model::trouble::{Cause, Part, Problem};
 use crate::ops::{Ctx, queue, trouble};
 use crate::ports::host;
-use crate::schedule::agents::Assignment;
+use crate::schedule::agents::{Assignment, interactive_agent};
 
 pub fn note_missing(ctx: &Ctx) -> Result<()> {
-    let mut by_repo_and_mode = HashMap::new();
+    let mut by_needs = HashMap::new();
     for item in ctx.store.leaders()? {
         if item.is_set_back_by(Hold::ClaimedElsewhere) {
             continue;
         }
         let mode = queue::mode_of(ctx, &item)?;
-        let missing = match by_repo_and_mode.entry((item.repo_key.clone(), mode)) {
+        let needs = (item.repo_key.clone(), mode, item.build.choices.agent.clone());
+        let missing = match by_needs.entry(needs) {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(new) => new.insert(missing_program(ctx, &item, mode)?),
         };
@@ -72,7 +73,7 @@ fn note_on_group(ctx: &Ctx, leader: &Item, missing: Option<&str>) -> Result<()> 
 fn missing_program(ctx: &Ctx, item: &Item, mode: Mode) -> Result<Option<Problem>> {
     let settings = ctx.config.of(&item.repo_key);
     let agents = match mode {
-        Mode::Interactive => vec![settings.worker.agent.clone()],
+        Mode::Interactive => vec![interactive_agent(&ctx.config, item).clone()],
         Mode::Unattended => {
             let builders = queue::candidates(ctx, Assignment::of(item), Role::Build)?;
             builders.into_iter().map(|agent| agent.name).collect()

@@ -81,7 +81,7 @@ pub fn go(ctx: &Ctx, scope: &Scope, watcher: &mut dyn Watcher) -> Result<Outcome
     }
 
     let signals = Signals::catch(&[&STOPS[..], &[Signal::SIGCHLD]].concat())?;
-    let run_id = runs::create(ctx, &repos[0].path)?;
+    let run_id = runs::create(ctx, &repos[0].path, Some(scope.words()))?;
     let run_lock = Lock::take(&ctx.config.state.lock(&run_id))?;
     let ids: Vec<_> = items.iter().map(|item| item.id).collect();
     let record = Record::new("build.go").entity("run", run_id.as_str()).with(json!({"items": ids}));

@@ -5,11 +5,13 @@ use std::time::Duration;
 
 use anyhow::Result;
 
+use crate::model::build::Mode;
 use crate::model::item::{Item, State};
 use crate::model::level::Level;
 use crate::model::names::Named;
 use crate::model::naming;
 use crate::model::repo::Repo;
+use crate::model::{text, time};
 use crate::ops::{Ctx, intake};
 
 #[derive(Default)]
@@ -37,6 +39,26 @@ impl Scope<'_> {
         self.max_cycles.map_or(usize::MAX, |most| most.saturating_sub(started))
     }
 
+    /// As in `the epic Cart in acme/shop, for 2h`.
+    pub(super) fn words(&self) -> String {
+        let names: Vec<String> = self.items.iter().map(|name| name.to_string()).collect();
+        let mut words = match self.epic {
+            _ if self.names_items() => text::some_of(&names),
+            Some(epic) => format!("the epic {epic}"),
+            None => "all that was queued".into(),
+        };
+        if let Some(key) = self.repo_key {
+            words += &format!(" in {key}");
+        }
+        if let Some(most) = self.max_cycles {
+            words += &format!(", up to {}", text::counted(most, "attempt"));
+        }
+        if let Some(limit) = self.time {
+            words += &format!(", for {}", time::brief(limit));
+        }
+        words
+    }
+
     /// There is at least one.
     pub(super) fn repos(&self, ctx: &Ctx) -> Result<Vec<Repo>> {
         let repos = match self.repo_key {
@@ -53,6 +75,7 @@ impl Scope<'_> {
     pub(super) fn select(&self, ctx: &Ctx, repos: &[Repo]) -> Result<Vec<Item>> {
         let mut items = ctx.store.items(&[State::Ready, State::Dispatching, State::Active])?;
         items.retain(|item| item.state == State::Ready || item.build.is_unattended);
+        items.retain(|item| !is_kept_interactive(item));
         items.retain(|item| repos.iter().any(|repo| repo.key == item.repo_key));
         if let Some(epic) = self.epic {
             items.retain(|item| is_in_epic(item, epic));
@@ -71,6 +94,13 @@ impl Scope<'_> {
         let mut named = Vec::new();
         for name in &self.items {
             let item = find(ctx, repos, name)?;
+            if is_kept_interactive(&item) {
+                refuse!(
+                    WrongState,
+                    "you asked for {item} to be interactive, so `robot-army run` starts it, and go \
+                     does not"
+                );
+            }
             if !items.iter().any(|queued| queued.id == item.id) {
                 refuse!(
                     WrongState,
@@ -88,6 +118,10 @@ impl Scope<'_> {
         items.retain(|item| named.iter().any(|named| covers(named, item)));
         Ok(items)
     }
+}
+
+fn is_kept_interactive(item: &Item) -> bool {
+    item.build.choices.mode == Some(Mode::Interactive)
 }
 
 /// An epic goes by its heading, or by that as a slug.

@@ -1,11 +1,12 @@
-//! Items that we make ourselves: the parts of one that is too big, those of a sweep, and one that
-//! mends a red base. They are unattended, and none is ever made twice.
+//! Items that have no tracker: the user's own from `new`, the parts of one that is too big, those of
+//! a sweep, and one that mends a red base. All but the user's own begin unattended. None is ever
+//! made twice.
 
 use anyhow::Result;
 
 use crate::model::build::verdict::Story;
 use crate::model::build::words::Dialogue;
-use crate::model::build::{Build, RunMembership};
+use crate::model::build::{Build, Choices, RunMembership};
 use crate::model::item::{Item, NewItem, Source, State};
 use crate::model::repo::Repo;
 use crate::model::task::{Dependency, Tags};
@@ -29,7 +30,7 @@ pub fn make(ctx: &Ctx, new: NewItem, why: &str) -> Result<Item> {
             listed: true,
             title: text::head(&title, LONGEST_TITLE).into(),
             text: new.text.map(|text| ctx.log.scrub(&text)),
-            build: Build { is_unattended: true, ..new.build },
+            build: Build { is_unattended: !new.build.is_added_by_user, ..new.build },
             ..new
         })?;
         Ok(lifecycle::advance(&ctx.about(&item), &item, State::Ready, why)?.unwrap_or(item))
@@ -47,6 +48,7 @@ pub fn children(ctx: &Ctx, parent: &Item, stories: &[Story], whole: &str) -> Res
     for (story, reference) in stories.iter().zip(free_refs) {
         let after = refs.last().map(|before| Dependency::on(&parent.repo_key, before));
         let run = parent.build.run.clone().map(|run| RunMembership { lanes: 1, ..run });
+        let choices = Choices { mode: None, ..parent.build.choices.clone() };
         let text = format!(
             "{}\n\nDo only that. It is one part of a larger task:\n\n{whole}",
             story.description
@@ -66,6 +68,7 @@ pub fn children(ctx: &Ctx, parent: &Item, stories: &[Story], whole: &str) -> Res
                 part_of: parent.home_issue(),
                 run,
                 dialogue,
+                choices,
                 ..Build::default()
             },
             ..NewItem::default()

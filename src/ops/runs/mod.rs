@@ -27,13 +27,14 @@ use crate::model::time::Time;
 use crate::sys::lock::Lock;
 use crate::sys::{files, random};
 
-pub fn create(ctx: &Ctx, repo: &Path) -> Result<RunId> {
+pub fn create(ctx: &Ctx, repo: &Path, scope: Option<String>) -> Result<RunId> {
     let now = Time::now();
     let stamp = now.to_string().replace(['-', ':', 'Z'], "");
     let id = RunId(format!("run-{stamp}-{}", &random::hex()?[..6]));
     let run = Run {
         run_id: id.to_string(),
         repo: repo.into(),
+        scope,
         started_at: now,
         updated_at: now,
         ..Run::default()

@@ -21,6 +21,7 @@ use crate::model::task::Task;
 use crate::model::time::Time;
 use crate::ops::{Ctx, runs, sessions, workspace};
 use crate::ports::{agent, host, kitty};
+use crate::schedule::agents::interactive_agent;
 use crate::store::sessions::Session;
 use crate::sys::{files, random, wait};
 
@@ -101,7 +102,7 @@ fn new_session(ctx: &Ctx, item: &Item, mode: Mode, resumed: Option<&Session>) ->
     let id = SessionId(random::uuid()?);
     let (agent, conversation) = match resumed {
         Some(earlier) => (&earlier.agent, &earlier.conversation),
-        None => (item.build.builder.as_ref().unwrap_or(&worker.agent), &id),
+        None => (item.build.builder.as_ref().unwrap_or(interactive_agent(&ctx.config, item)), &id),
     };
     Ok(Session {
         item_id: item.id,
@@ -165,7 +166,7 @@ fn prepare_pipeline(
     files::replace(&ctx.config.state.session(&session.id).task(), serde_json::to_vec(prompts)?)?;
     if !runs::is_in_open_run(ctx, item)? {
         let membership =
-            RunMembership { id: runs::create(ctx, &repo.path)?, named_at: None, lanes: 1 };
+            RunMembership { id: runs::create(ctx, &repo.path, None)?, named_at: None, lanes: 1 };
         ctx.store.change_item(item.id, BuildChange::JoinedRun(membership))?;
     }
     Ok(())

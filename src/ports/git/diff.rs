@@ -169,13 +169,13 @@ fn parse(output: &str) -> Option<Vec<FileDiff>> {
     let mut files = Vec::new();
     while let Some(about) = fields.next() {
         let letter = about.rsplit(' ').next()?.chars().next()?;
-        let mut file = FileDiff::default();
-        file.status = match letter {
+        let status = match letter {
             'A' => FileStatus::Added,
             'D' => FileStatus::Deleted,
             'R' => FileStatus::Renamed,
             _ => FileStatus::Modified,
         };
+        let mut file = FileDiff { status, ..FileDiff::default() };
         if file.status == FileStatus::Renamed {
             file.old_path = Some(fields.next()?.into());
         }

@@ -38,6 +38,7 @@ impl Tracker for Made {
             reference: item.reference,
             title: item.title,
             body: item.text.unwrap_or_default(),
+            url: item.url,
             tags: item.tags,
             dependencies: item.dependencies,
             ..Task::default()

@@ -9,6 +9,7 @@ use anyhow::Result;
 use super::View;
 use crate::model::build::cycle::{AgentCall, add_known};
 use crate::model::item::Item;
+use crate::model::text;
 use crate::ops::sessions::usage;
 use crate::store::history::Spend;
 
@@ -39,6 +40,19 @@ impl Spend {
             (cost, 0) => dollars(cost),
             (cost, unknown) => {
                 format!("{} (lacks {unknown} of {} calls)", dollars(cost), self.calls)
+            }
+        }
+    }
+
+    /// A total that stands alone, as in `$1.20, without 2 of 5 agent calls whose cost is not known`.
+    pub fn in_full(&self) -> String {
+        let calls = text::counted(self.calls, "agent call");
+        match (self.cost_usd, self.unknown) {
+            _ if self.calls == 0 => "nothing".into(),
+            (None, _) => format!("not known ({calls}, and none told its cost)"),
+            (cost, 0) => dollars(cost),
+            (cost, unknown) => {
+                format!("{}, without {unknown} of {calls} whose cost is not known", dollars(cost))
             }
         }
     }

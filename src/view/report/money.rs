@@ -76,6 +76,11 @@ impl View<'_> {
         Ok(rows)
     }
 
+    /// All that was spent since then, with the sessions that are still open.
+    pub fn spend_since(&self, since: Time) -> Result<Spend> {
+        Ok(self.spend_by(By::Agent, since)?.into_values().fold(Spend::default(), Spend::plus))
+    }
+
     pub fn cost(&self, by: By) -> Result<Cost> {
         let rows = self.spend_by(by, Time(0))?;
         let merged = self.store.merged_items(self.include_simulated)?;

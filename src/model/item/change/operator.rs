@@ -70,7 +70,9 @@ fn reset(item: &mut Item) {
         pushed: item.build.pushed.take(),
         splits: item.build.splits,
         part_of: item.build.part_of,
-        is_unattended: item.source == Source::Made,
+        is_unattended: item.source == Source::Made && !item.build.is_added_by_user,
+        is_added_by_user: item.build.is_added_by_user,
+        choices: item.build.choices.clone(),
         ..Build::default()
     };
     // The next checkout has the same branch name, but not the pull requests that have ended.
