@@ -21,6 +21,7 @@ pub struct Filter {
     pub action: Option<String>,
     pub outcome: Option<String>,
     pub component: Option<String>,
+    pub only_failures: bool,
     pub include_simulated: bool,
 }
 
@@ -53,6 +54,19 @@ pub struct Entry<'a> {
 impl Entry<'_> {
     pub fn is_simulated(&self) -> bool {
         self.dry_run == Some(true) || self.simulated == Some(true)
+    }
+
+    /// Whether it tells of an error of ours, or of an agent, a gate or an item that failed.
+    fn is_failure(&self) -> bool {
+        let has_failed = match &*self.action {
+            "build.strike" | "build.failure" => true,
+            "build.call" => !self.detail["failure"].is_null(),
+            "build.gate" => self.detail["passed"] == false,
+            "state.work_item" => self.detail["to"] == "failed",
+            "state.session" => self.detail["to"] == "exited_error",
+            _ => false,
+        };
+        has_failed || self.outcome == "error"
     }
 
     /// The item that the record is about, or on whose behalf it was written.
@@ -134,6 +148,7 @@ impl<'a> Sieve<'a> {
             && filter.action.as_ref().is_none_or(|prefix| entry.action.starts_with(prefix))
             && filter.outcome.as_ref().is_none_or(|outcome| entry.outcome == *outcome)
             && filter.component.as_ref().is_none_or(|component| entry.component == *component)
+            && (!filter.only_failures || entry.is_failure())
             && (filter.include_simulated || !entry.is_simulated())
     }
 }

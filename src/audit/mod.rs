@@ -16,8 +16,8 @@ use std::rc::Rc;
 
 use anyhow::{Context, Result};
 use fs2::FileExt;
-pub use record::Record;
-use record::{Outcome, RecordKind};
+use record::RecordKind;
+pub use record::{Outcome, Record};
 use serde_json::{Value, json};
 
 use crate::model::fault::{Fault, Kind};

@@ -13,7 +13,7 @@ use lexopt::{Arg, ValueExt};
 
 use super::output;
 use super::verb::{Binary, COMMON, CONFIG, HELP, INCLUDE_SIMULATED, Opt, VERSION, Verb, YES};
-use super::verbs::{BINARIES, DRY_RUN, EFFECT_LEVEL};
+use super::verbs::{BINARIES, DRY_RUN, EFFECT_LEVEL, SYNONYMS};
 use crate::audit::Component;
 use crate::config::Config;
 use crate::model::item::Item;
@@ -79,16 +79,23 @@ pub fn find_verb(own: &'static Binary, arguments: &[OsString]) -> Result<Option<
         .filter_map(|verb| verb.name.strip_prefix(unknown)?.strip_prefix(' '))
         .collect();
     if second_words.is_empty() {
-        let nearest = nearest(unknown, Verb::offered().map(|verb| verb.name)).unwrap_or_default();
-        return Err(misuse!(
-            "there is no verb \"{unknown}\"; the nearest is {nearest}, and `robot-army help` lists \
-             them"
-        ));
+        return Err(no_such_verb(unknown));
     }
     if asks_for_help {
         return Ok(None);
     }
     Err(misuse!("{unknown} needs one of: {}", second_words.join(", ")))
+}
+
+pub fn no_such_verb(word: &str) -> anyhow::Error {
+    let meant = SYNONYMS.iter().find(|(synonym, _)| *synonym == word);
+    if let Some(verb) = meant.and_then(|(_, name)| Verb::named(name)) {
+        return misuse!("there is no verb \"{word}\"; you may mean `robot-army {}`", verb.usage());
+    }
+    let nearest = nearest(word, Verb::offered().map(|verb| verb.name)).unwrap_or_default();
+    misuse!(
+        "there is no verb \"{word}\"; the nearest is {nearest}, and `robot-army help --all` lists them"
+    )
 }
 
 /// One argument. It is empty past the end, and where it is not UTF-8.
@@ -128,6 +135,12 @@ fn short_name(binary: &Binary, verb: &Verb) -> Option<&'static str> {
 
 /// What is wrong with the number of operands, if anything is.
 fn operand_problem(verb: &Verb, given: &[String]) -> Option<String> {
+    if let ("review", [id]) = (verb.name, given) {
+        return Some(format!(
+            "to read an item's work, use `robot-army diff {id}`. review has an agent judge a pull \
+             request, and needs REPO and PR"
+        ));
+    }
     let names: Vec<&str> = verb.operands.split_whitespace().collect();
     if let Some(next) = names.get(given.len()) {
         let is_required = !next.starts_with('[');

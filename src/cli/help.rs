@@ -5,7 +5,7 @@ use serde_json::json;
 use super::output::Reply;
 use super::table::{self, Style, paint};
 use super::verb::{COMMON, Opt, Verb};
-use super::verbs::BINARIES;
+use super::verbs::{BINARIES, EVERYDAY};
 
 fn reply(text: String) -> Reply {
     Reply { document: Some(json!({"help": text})), text, code: 0 }
@@ -28,7 +28,25 @@ pub fn version() -> Reply {
     }
 }
 
+/// The verbs of an ordinary day, on one screen.
 pub fn overview() -> Reply {
+    let mut text =
+        format!("{}.\n\nUsage: robot-army VERB [OPTION...]\n", env!("CARGO_PKG_DESCRIPTION"));
+    let names = EVERYDAY.iter().flat_map(|(_, names)| names.iter());
+    let verbs = names.filter_map(|name| Verb::named(name));
+    let mut lines = table::align(verbs.map(|verb| vec![verb.usage(), verb.summary.into()]));
+    for (heading, names) in EVERYDAY {
+        let own = lines.drain(..names.len()).collect();
+        text += &format!("\n{}\n{}", paint(heading, Style::Bold), indented(own));
+    }
+    reply(format!(
+        "{text}\nID is an item's number, or REPO#REF. Every verb takes --json.\n`robot-army help \
+         VERB` explains one, and `robot-army help --all` lists the rest.\nNew here? See `man \
+         robot-army-tutorial`.\n"
+    ))
+}
+
+pub fn every_verb() -> Reply {
     let mut text =
         format!("{}.\n\nUsage: robot-army VERB [OPTION...]\n", env!("CARGO_PKG_DESCRIPTION"));
     // The verbs are aligned together, and then shared out under their binaries.

@@ -72,8 +72,7 @@ fn report_error(name: &str, error: anyhow::Error) -> Reply {
 fn run(name: &str, handlers: &[Handler], arguments: Vec<OsString>) -> Result<Reply> {
     let own = Binary::named(name)?;
     let Some(call::Found { binary, index, rest }) = call::find_verb(own, &arguments)? else {
-        let wants_version = arguments.iter().any(|word| word == "--version");
-        return Ok(if wants_version { help::version() } else { help::overview() });
+        return Ok(answer_without_verb(&arguments));
     };
     if binary.name != own.name {
         let error = Command::new(env::sibling(binary.name)?).args(arguments).exec();
@@ -88,5 +87,19 @@ fn run(name: &str, handlers: &[Handler], arguments: Vec<OsString>) -> Result<Rep
         Ok(help::version())
     } else {
         handlers[index](&call)
+    }
+}
+
+fn answer_without_verb(arguments: &[OsString]) -> Reply {
+    // As in `report --help`.
+    let begins_some_verbs =
+        |word: &str| verb::Verb::offered().any(|verb| verb.name.starts_with(&format!("{word} ")));
+    let words: Vec<&str> = arguments.iter().filter_map(|word| word.to_str()).collect();
+    if words.contains(&"--version") {
+        help::version()
+    } else if words.contains(&"--all") || words.iter().any(|word| begins_some_verbs(word)) {
+        help::every_verb()
+    } else {
+        help::overview()
     }
 }

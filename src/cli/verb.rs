@@ -68,6 +68,10 @@ impl Verb {
         format!("{} {}", self.name, self.operands).trim_end().into()
     }
 
+    pub fn named(name: &str) -> Option<&'static Verb> {
+        Verb::offered().find(|verb| verb.name == name)
+    }
+
     /// Every verb that is meant for people.
     pub fn offered() -> impl Iterator<Item = &'static Verb> {
         BINARIES.iter().flat_map(Binary::offered)

@@ -10,10 +10,21 @@ pub const INTERACTIVE: Opt = flag("interactive", "Work on it with an agent that 
 pub const UNATTENDED: Opt =
     flag("unattended", "Have it built, gated, reviewed and delivered without you");
 
+/// The verbs that `--help` lists, under their headings.
+pub const EVERYDAY: [(&str, &[&str]); 3] = [
+    ("Getting started", &["init", "onboard", "run", "doctor"]),
+    ("By day", &["status", "new", "say", "approve", "attach", "show", "diff", "land", "serve"]),
+    ("Overnight", &["go", "digest"]),
+];
+
+/// Words that people reach for, and the verbs that they mean.
+pub const SYNONYMS: [(&str, &str); 5] =
+    [("merge", "land"), ("add", "new"), ("stop", "cancel"), ("list", "status"), ("ls", "status")];
+
 verbs! {
     robot_army "robot-army" "Running" {
         "run" "" [passes::ONCE, DRY_RUN, EFFECT_LEVEL] "Run every pass on its schedule" => passes::run;
-        "help" "[VERB...]" [] "List the verbs, or explain one" => setup::help;
+        "help" "[VERB...]" [setup::EVERY_VERB] "List the everyday verbs, or explain one" => setup::help;
     }
     ra_setup "ra-setup" "Setting up" {
         "init" "" [setup::AUTHOR] "Write a short working config" => setup::init;
@@ -26,7 +37,7 @@ verbs! {
     }
     ra_status "ra-status" "Seeing" {
         "status" "" [status::ALL, status::STATE, status::REPO, status::FLEET] "Show what needs you, what runs and what waits" => status::status;
-        "show" "ID" [] "Show one item, with its sessions and pull requests" => show::show;
+        "show" "ID" [] "Tell one item's story, and what you can do next" => show::show;
         "diff" "ID" [change::STAT] "Show all that landing an item would bring" => change::diff;
         "path" "ID" [] "Print the path of an item's worktree" => change::path;
         "digest" "" [digest::SINCE] "Tell the last day on one screen" => digest::digest;
@@ -42,7 +53,7 @@ verbs! {
         "anomalies" "" [lists::ACKNOWLEDGE, lists::ACKNOWLEDGED_TOO] "List what is wrong and needs a person" => lists::anomalies;
     }
     ra_log "ra-log" "The audit log" {
-        "log" "" [log::SINCE, log::UNTIL, log::ITEM, log::ACTION, log::OUTCOME, log::COMPONENT, log::LIMIT, log::UNPAIRED, log::FOLLOW, log::DIR]
+        "log" "" [log::SINCE, log::UNTIL, log::ITEM, log::ACTION, log::OUTCOME, log::COMPONENT, log::LIMIT, log::FAILURES, log::UNPAIRED, log::FOLLOW, log::DIR]
             "Print records, oldest first" => log::log;
     }
     ra_web "ra-web" "The web page" {
@@ -53,20 +64,20 @@ verbs! {
         "unpause" "" [] "Lift the pause" => control::unpause;
         "new" "TEXT..." [add::REPO, add::AGENT, INTERACTIVE, UNATTENDED, add::AFTER, add::KEY, add::URL]
             "Add a task; - reads it from stdin" => add::new;
-        "hold" "ID|REPO" [] "Keep an item, or a repository's items, from starting" => control::hold;
-        "unhold" "ID|REPO" [] "Lift a hold" => control::unhold;
-        "keep" "ID" [] "Keep an item's session open after it is done" => control::keep;
-        "unkeep" "ID" [] "Let that session be retired" => control::unkeep;
-        "cancel" "ID" [] "Stop an agent and all that it started, keeping the worktree" => control::cancel;
-        "abandon" "ID" [] "Give an item up" => control::abandon;
-        "retry" "ID" [control::TAKE_OVER] "Read a failed or reopened item's source again, and queue it" => control::retry;
-        "reset" "ID" [control::OVER_SESSION] "Save and discard an item's checkout, and queue it" => control::reset;
-        "pardon" "[ID]" [] "Return an item's strikes; with no ID, everyone's, and lift agents' suspensions" => build::pardon;
+        "hold" "ID|REPO..." [] "Keep an item, or a repository's items, from starting" => control::hold;
+        "unhold" "ID|REPO..." [] "Lift a hold" => control::unhold;
+        "keep" "ID..." [] "Keep an item's session open after it is done" => control::keep;
+        "unkeep" "ID..." [] "Let that session be retired" => control::unkeep;
+        "cancel" "ID..." [] "Stop an agent and all that it started, keeping the worktree" => control::cancel;
+        "abandon" "ID..." [] "Give an item up" => control::abandon;
+        "retry" "ID..." [control::TAKE_OVER] "Read a failed or reopened item's source again, and queue it" => control::retry;
+        "reset" "ID..." [control::OVER_SESSION] "Save and discard an item's checkout, and queue it" => control::reset;
+        "pardon" "[ID|AGENT...]" [build::ONLY_TELL] "Return an item's strikes, or end an agent's suspension; with neither, do all of that" => build::pardon;
         "backlog sync" "" [] "Mark Done the rows whose pull requests have merged" => build::sync;
         "say" "ID TEXT..." [control::FORCE] "Give the agent a message, waking it if it has stopped; - reads it from stdin" => control::say;
         "approve" "ID" [control::REQUEST] "Allow the one request that the agent has made" => control::approve;
         "deny" "ID [TEXT...]" [control::REQUEST] "Refuse that request, and say why; - reads that from stdin" => control::deny;
-        "attach" "ID" [] "Join an item's terminal" => control::attach;
+        "attach" "[ID]" [] "Join an item's terminal, or that of the agent that waits" => control::attach;
     }
     ra_build "ra-build" "Building unattended" {
         "go" "" [go::REPO, go::ITEMS, go::EPIC, go::MAX_CYCLES, go::FOR, go::RACE, go::DETACH, EFFECT_LEVEL]
@@ -94,7 +105,8 @@ verbs! {
     }
     ra_dispatch "ra-dispatch" "Starting work" {
         "dispatch" "" [passes::NO_WAIT, EFFECT_LEVEL] "Start queued items, within the caps" => passes::dispatch;
-        "resume" "[ID]" [control::ALL, control::FORCE] "Continue an agent's conversation in the same worktree" => control::resume;
+        "resume" "[ID] [TEXT...]" [control::ALL, INTERACTIVE, UNATTENDED, control::FORCE]
+            "Go on with a stopped item in the same worktree" => control::resume;
         "restart" "ID" [control::FORCE] "Begin a new conversation in the same worktree" => control::restart;
         "prompt" "REPO REF" [EFFECT_LEVEL] "Print what an agent would be told" => passes::prompt;
         "prepare" "ID" [EFFECT_LEVEL] "" => passes::prepare;

@@ -97,6 +97,17 @@ impl StateDir {
         Ok(locks)
     }
 
+    /// A `go` holds this for each repository that it works in.
+    pub fn go_lock(&self, repo_key: &str) -> PathBuf {
+        self.lock(format_args!("go-{}", text::digest(repo_key)))
+    }
+
+    pub fn go_locks(&self) -> std::io::Result<Vec<PathBuf>> {
+        let mut locks = files::list(&self.locks())?;
+        locks.retain(|path| files::name(path).starts_with("go-"));
+        Ok(locks)
+    }
+
     pub fn merge_lock(&self, repo_key: &str) -> PathBuf {
         self.lock(format_args!("merge-{}", text::digest(repo_key)))
     }

@@ -1,6 +1,6 @@
 //! What landing an item would bring, file by file.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::text;
 
@@ -42,7 +42,77 @@ pub struct Diff {
     pub files: Vec<FileDiff>,
 }
 
+names! {
+    LineKind { Context = "context", Added = "added", Removed = "removed", Heading = "heading" }
+}
+
+/// One line of a file's change.
+#[derive(Debug, PartialEq)]
+pub struct Line<'a> {
+    pub kind: LineKind,
+    /// In the new file, or for a removed line in the old one. A heading has none.
+    pub number: Option<usize>,
+    /// With its sign.
+    pub text: &'a str,
+}
+
+impl Line<'_> {
+    /// What tells it from the file's other lines, as in `12` or `old-12`.
+    pub fn label(&self) -> Option<String> {
+        let side = if self.kind == LineKind::Removed { "old-" } else { "" };
+        Some(format!("{side}{}", self.number?))
+    }
+}
+
+/// What the user says of one line.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct LineComment {
+    pub path: String,
+    /// As `Line::label` has it.
+    pub line: String,
+    /// The line as it was, since the file may change before this is sent.
+    pub quote: String,
+    pub text: String,
+}
+
+impl LineComment {
+    /// As it is put to an agent.
+    pub fn told(&self) -> String {
+        let LineComment { path, line, quote, text } = self;
+        format!("{path}, line {}:\n> {quote}\n{text}", line.replace("old-", "(removed) "))
+    }
+}
+
+/// The first old and the first new line of a hunk that begins `@@ -3,2 +4,5 @@`.
+fn hunk_starts(heading: &str) -> Option<(usize, usize)> {
+    let start = |range: &str| range.get(1..)?.split(',').next()?.parse().ok();
+    let mut ranges = heading.strip_prefix("@@ ")?.split(' ');
+    Some((start(ranges.next()?)?, start(ranges.next()?)?))
+}
+
 impl FileDiff {
+    /// Without git's header.
+    pub fn lines(&self) -> Vec<Line<'_>> {
+        let mut lines = Vec::new();
+        let mut old = 0;
+        let mut new = 0;
+        for text in self.patch.lines().skip_while(|line| !line.starts_with("@@")) {
+            let (kind, number) = match text.bytes().next() {
+                Some(b'+') => (LineKind::Added, Some(new)),
+                Some(b'-') => (LineKind::Removed, Some(old)),
+                Some(b' ') | None => (LineKind::Context, Some(new)),
+                Some(_) => (LineKind::Heading, None),
+            };
+            old += usize::from(matches!(kind, LineKind::Context | LineKind::Removed));
+            new += usize::from(matches!(kind, LineKind::Context | LineKind::Added));
+            if let Some(starts) = hunk_starts(text) {
+                (old, new) = starts;
+            }
+            lines.push(Line { kind, number, text });
+        }
+        lines
+    }
+
     pub fn add_patch(&mut self, patch: &str) {
         let mut is_in_hunk = false;
         for line in patch.lines() {
@@ -104,6 +174,16 @@ pub fn stat(files: &[FileDiff]) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn each_line_is_numbered_on_its_own_side() {
+        let mut file = FileDiff::default();
+        file.add_patch(
+            "--- a/a\n+++ b/a\n@@ -3,2 +4,2 @@ fn a()\n a\n-b\n+c\n@@ -9 +10 @@\n-d\n\\ No\n+e\n",
+        );
+        let labels: Vec<String> = file.lines().iter().filter_map(Line::label).collect();
+        assert_eq!(labels, ["4", "old-4", "5", "old-9", "10"]);
+    }
 
     #[test]
     fn lines_that_look_like_headers_are_counted_as_lines() {

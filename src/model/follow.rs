@@ -32,6 +32,23 @@ names! {
     Comments { All = "all", Start = "start" }
 }
 
+names! {
+    /// All the checks of a commit, in one word.
+    Checks { Pending = "pending", Passed = "passed", Failed = "failed" }
+}
+
+impl Checks {
+    /// `None` if none has tested anything, or will.
+    pub fn of(checks: &[Check]) -> Option<Checks> {
+        match are_green(checks) {
+            Some(true) => Some(Checks::Passed),
+            Some(false) => Some(Checks::Failed),
+            None if checks.iter().all(|check| check.state == CheckState::Skipped) => None,
+            None => Some(Checks::Pending),
+        }
+    }
+}
+
 names! { MergeMethod { Squash = "squash", Merge = "merge", Rebase = "rebase" } }
 
 /// The newest run of one check.
@@ -186,6 +203,9 @@ pub struct FollowUp {
     pub stuck: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub holdup: Option<Holdup>,
+    /// How its open pull request's checks stood when last asked. `None` if there were none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub checks: Option<Checks>,
     /// The activity on its issue and its pull request when their comments were last read.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub activity_read: Option<String>,

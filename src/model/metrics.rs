@@ -44,10 +44,11 @@ pub struct Metrics {
 }
 
 impl Metrics {
-    pub fn of(days: Vec<Day>) -> Metrics {
+    /// `awaiting_review` is how many of those days' cycles have left work that may yet merge.
+    pub fn of(days: Vec<Day>, awaiting_review: i64) -> Metrics {
         Metrics {
             autonomy: autonomy(&days),
-            delivery_rate: delivery_rate(&days),
+            delivery_rate: delivery_rate(&days, awaiting_review),
             fix_tax: fix_tax(&days),
             attribution_errors: attribution_errors(&days),
             days,
@@ -92,16 +93,21 @@ fn autonomy(days: &[Day]) -> Reading {
     }
 }
 
-/// The share of cycles that merged.
-fn delivery_rate(days: &[Day]) -> Reading {
+/// The share that merged, of the cycles whose fate is known.
+fn delivery_rate(days: &[Day], awaiting_review: i64) -> Reading {
     let delivered = total(days, |day| day.delivered);
-    let cycles = total(days, |day| day.cycles);
+    let cycles = total(days, |day| day.cycles) - awaiting_review;
     let current = ratio(delivered as f64, cycles as f64);
     Reading {
         current,
         target: ">= 60%",
         met: current.map(|rate| rate >= 0.6),
-        reason: format!("{delivered} of {cycles} cycles merged"),
+        reason: match awaiting_review {
+            0 => format!("{delivered} of {cycles} cycles merged"),
+            more => {
+                format!("{delivered} of {cycles} cycles merged, without {more} awaiting review")
+            }
+        },
     }
 }
 
@@ -136,7 +142,7 @@ mod tests {
     use super::*;
 
     fn read(days: Vec<Day>) -> [(String, Option<bool>); 4] {
-        Metrics::of(days).readings().map(|(_, value, reading)| (value, reading.met))
+        Metrics::of(days, 0).readings().map(|(_, value, reading)| (value, reading.met))
     }
 
     #[test]

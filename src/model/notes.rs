@@ -132,3 +132,11 @@ pub struct WorktreesChecked(pub i64);
 /// A digest of the URL of the webhook that last answered that it is gone.
 #[derive(PartialEq, Serialize, Deserialize)]
 pub struct GoneWebhook(pub String);
+
+/// The body of an item's task, as its last session was told it.
+#[derive(Serialize, Deserialize)]
+pub struct AskedTask(pub String);
+
+/// What the user has written beside an item's change, and not yet sent to its agent.
+#[derive(Default, Serialize, Deserialize)]
+pub struct LineComments(pub Vec<super::diff::LineComment>);

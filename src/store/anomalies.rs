@@ -5,6 +5,7 @@ use serde_json::json;
 
 use super::Store;
 use crate::audit::Record;
+use crate::model::id::ItemId;
 use crate::model::level::Level;
 use crate::model::names::Named;
 use crate::model::time::Time;
@@ -103,9 +104,24 @@ impl Store {
                 "reason": detail.as_deref().unwrap_or("its cause is gone"),
                 "previous": previous,
             }));
-            self.log.event(record)?;
+            let mut log = self.log.clone();
+            log.item = self.item_of_anomaly(kind, entity_id)?.or(log.item);
+            log.event(record)?;
             Ok(true)
         })
+    }
+
+    /// The one item that such an anomaly is about, if there is one.
+    pub fn item_of_anomaly(&self, kind: AnomalyKind, entity_id: &str) -> Result<Option<ItemId>> {
+        let sql = match kind {
+            AnomalyKind::PrunableWorktree => "SELECT id FROM work_items WHERE id = ?",
+            AnomalyKind::OrphanSession => "SELECT item_id FROM sessions WHERE id = ?",
+            AnomalyKind::StaleClaim => {
+                "SELECT id FROM work_items WHERE state = 'ready' AND repo_key || '#' || reference = ?"
+            }
+            _ => return Ok(None),
+        };
+        Ok(self.query(sql, [entity_id], |row| Ok(ItemId(row.get(0)?)))?.pop())
     }
 
     /// Gives its id.

@@ -10,6 +10,8 @@ use crate::model::time::Time;
 
 const QUARTER_MS: i64 = 900_000;
 
+const AWAITS_REVIEW: &str = "outcome IS 'published_pending_merge'";
+
 /// What some calls cost, as far as that is known.
 #[derive(Clone, Copy, Default, serde::Serialize)]
 pub struct Spend {
@@ -23,6 +25,8 @@ pub struct Spend {
 pub struct BuilderRecord {
     pub agent: String,
     pub items: usize,
+    /// Without those that await review, which may yet merge.
+    pub decided: usize,
     pub merged: usize,
     pub gated: usize,
     pub passed_first_gate: usize,
@@ -103,14 +107,23 @@ impl Store {
         let sql = format!(
             "SELECT agent, count(DISTINCT {AN_ITEM}), sum(outcome IS 'delivered'), \
              count(passed_first_gate), coalesce(sum(passed_first_gate), 0), sum(max(ended_at - \
-             started_at, 0)) FROM cycles WHERE {SHOWN} AND id > (SELECT max(id) FROM cycles) - ?2 \
+             started_at, 0)), count(DISTINCT iif({AWAITS_REVIEW}, NULL, {AN_ITEM})) \
+             FROM cycles WHERE {SHOWN} AND id > (SELECT max(id) FROM cycles) - ?2 \
              AND ended_at IS NOT NULL AND coalesce(class, '') NOT IN ('env', 'harness') GROUP BY \
              agent"
         );
         self.query(&sql, (simulated, count.min(i32::MAX as usize)), |row| {
-            let (agent, items, merged, gated, passed_first_gate, ms) = row.try_into()?;
-            Ok(BuilderRecord { agent, items, merged, gated, passed_first_gate, ms })
+            let (agent, items, merged, gated, passed_first_gate, ms, decided) = row.try_into()?;
+            Ok(BuilderRecord { agent, items, decided, merged, gated, passed_first_gate, ms })
         })
+    }
+
+    /// How many live cycles that began since then have left work that awaits review.
+    pub fn cycles_awaiting_review(&self, since: Time) -> Result<i64> {
+        let sql = format!(
+            "SELECT count(*) FROM cycles WHERE started_at >= ? AND level = 'live' AND {AWAITS_REVIEW}"
+        );
+        self.query_value(&sql, [since.0])
     }
 
     /// The tallies of the day from `start` to `end`.

@@ -13,7 +13,7 @@ use super::item_row::ItemRow;
 use crate::audit::Record;
 use crate::model::id::ItemId;
 use crate::model::item::change::ItemChange;
-use crate::model::item::{Item, NewItem, State};
+use crate::model::item::{Item, NewItem, Source, State};
 use crate::model::names::Named;
 use crate::model::time::Time;
 
@@ -80,6 +80,24 @@ impl Store {
         )?;
         items.sort_by_key(|item| item.id);
         Ok(items)
+    }
+
+    /// Whether any item, of any level, is in one of these states.
+    pub fn has_items(&self, states: &[State]) -> Result<bool> {
+        let sql = "SELECT EXISTS (SELECT 1 FROM work_items \
+                   WHERE state IN (SELECT value FROM json_each(?)))";
+        self.query_value(sql, [serde_json::to_string(states)?])
+    }
+
+    pub fn has_items_from(&self, repo_key: &str, source: Source) -> Result<bool> {
+        let sql = "SELECT EXISTS (SELECT 1 FROM work_items \
+                   WHERE level = ? AND repo_key = ? AND source = ?)";
+        self.query_value(sql, [self.level.name(), repo_key, source.name()])
+    }
+
+    /// The `count` items of every level that came to this state last, newest first.
+    pub fn latest_items(&self, state: State, count: usize) -> Result<Vec<Item>> {
+        self.select_items("WHERE state = ? ORDER BY changed_at DESC LIMIT ?", (state.name(), count))
     }
 
     /// Items of every level that are in these states.

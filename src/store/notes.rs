@@ -81,6 +81,9 @@ notes! {
     LeakedPaths: KeyedNote "leaks/" EveryLevel;
     PushRemote: KeyedNote "push-remote/" EveryLevel;
     PostsAllComments: KeyedNote "all-comments/" EveryLevel;
+    // By item.
+    AskedTask: KeyedNote "task/" OneLevel;
+    LineComments: KeyedNote "line-comments/" OneLevel;
     // By tracker and repository.
     ReopenedItems: KeyedNote "reopened/" OneLevel;
     // By subject, as in `remote/acme/shop`.

@@ -4,6 +4,7 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::View;
+use crate::model::item::Item;
 use crate::model::time::Time;
 use crate::model::trouble::Scope;
 use crate::ops::queue;
@@ -24,6 +25,27 @@ pub struct AgentView {
 }
 
 impl View<'_> {
+    /// The agent of the item's last session, and what in the config leads to it.
+    pub fn why_this_agent(&self, item: &Item) -> Result<Option<String>> {
+        let Some(session) = self.store.sessions_of(item.id)?.pop() else { return Ok(None) };
+        let builder = item.build.builder.clone().filter(|_| session.is_unattended());
+        let agent = builder.unwrap_or(session.agent.clone());
+        let builders = &self.config.roles.build;
+        let is_a_builder = session.is_unattended() && builders.contains(&agent);
+        let reason = if item.build.choices.agent.as_ref() == Some(&agent) {
+            "you chose it"
+        } else if is_a_builder && builders.len() == 1 {
+            "it is the only builder under [roles]"
+        } else if is_a_builder {
+            "of the builders under [roles], it was the free one whose turn it was, by their records"
+        } else if agent == self.config.of(&item.repo_key).worker.agent {
+            "it is this repository's agent"
+        } else {
+            "the config named it then"
+        };
+        Ok(Some(format!("{agent}: {reason}")))
+    }
+
     pub fn agents(&self) -> Result<Vec<AgentView>> {
         let mut troubles = self.troubles()?;
         troubles.retain(|trouble| trouble.scope == Scope::Agent);

@@ -10,12 +10,12 @@ use super::View;
 use super::item::ItemView;
 use super::status::{Finished, Group, Selection};
 use super::troubles::TroubleView;
-use crate::model::build::run::{CombinedReview, Run};
+use crate::model::build::run::{CombinedReview, CombinedVerdict, Run};
 use crate::model::build::verdict::Finding;
 use crate::model::build::words::Words;
 use crate::model::build::{Phase, Role};
 use crate::model::id::ItemId;
-use crate::model::item::{Item, PullState, State};
+use crate::model::item::{Item, State};
 use crate::model::time::Time;
 use crate::store::history::Spend;
 use crate::store::unless_unreadable;
@@ -107,6 +107,32 @@ impl Progress {
     }
 }
 
+impl RunDigest {
+    /// Its story, for a person.
+    pub fn lines(&self) -> Vec<String> {
+        let scope = self.scope.as_ref().map_or(String::new(), |scope| format!(", on {scope}"));
+        let going = if self.done { "" } else { "; it has not finished" };
+        let mut lines = vec![
+            format!("{}{scope}", self.started_at.local()),
+            format!("{}{going}", self.progress.words()),
+        ];
+        lines.extend(self.compromised.iter().map(|why| format!("it was stopped: {why}")));
+        lines.extend(self.review.iter().flat_map(review_lines));
+        lines
+    }
+}
+
+fn review_lines(review: &CombinedReview) -> Vec<String> {
+    let verdict = match review.verdict {
+        CombinedVerdict::Ship => "passed",
+        CombinedVerdict::Block => "did not pass",
+        CombinedVerdict::Unreadable => "gave no verdict",
+    };
+    let mut lines = vec![format!("the review of all its changes together {verdict}")];
+    lines.extend(review.findings.iter().map(|finding| finding.line()));
+    lines
+}
+
 impl Digest {
     /// `needs_you` without those that are in `published`, so that a reader meets each item once.
     pub fn others_needing_you(&self) -> Vec<&ItemView> {
@@ -116,8 +142,7 @@ impl Digest {
 }
 
 fn is_published(item: &Item) -> bool {
-    let is_pushed = item.build.pushed.is_some() || item.own_pull(PullState::Open).is_some();
-    item.state == State::AwaitingReview && is_pushed
+    item.state == State::AwaitingReview && item.is_pushed()
 }
 
 impl View<'_> {

@@ -11,6 +11,19 @@ use crate::sys::files;
 use crate::sys::lock::Lock;
 
 impl View<'_> {
+    /// Why no work is being started, if neither the passes nor a `go` are running.
+    pub fn why_idle(&self, health: &Health) -> Result<Option<String>> {
+        if health.is_running() {
+            return Ok(None);
+        }
+        for lock in self.config.state.go_locks()? {
+            if Lock::is_held(&lock)? {
+                return Ok(None);
+            }
+        }
+        Ok(Some(format!("Nothing is being dispatched: {}.", health.reason)))
+    }
+
     pub fn health(&self) -> Result<Health> {
         let state = &self.config.state;
         let held_since =

@@ -9,11 +9,12 @@ use super::View;
 use super::session::SessionView;
 use crate::model::build::words::Words;
 use crate::model::build::{Mode, Phase};
+use crate::model::follow::Checks;
 use crate::model::hold::{Hold, HoldReason};
 use crate::model::id::ItemId;
 use crate::model::item::{CleanupState, Item, Pull, PullState, Source, State};
 use crate::model::names::Named;
-use crate::model::notes::ReopenedItems;
+use crate::model::notes::{AskedTask, ReopenedItems};
 use crate::model::question::{Question, QuestionKind};
 use crate::model::time::Time;
 use crate::ops::queue;
@@ -31,6 +32,9 @@ pub enum ShownPhase {
     Working,
     Waiting,
     Pipeline(Phase),
+    /// Its pipeline has ended well, and its work is only on this machine.
+    Unpushed,
+    Reported,
 }
 
 impl ShownPhase {
@@ -39,6 +43,16 @@ impl ShownPhase {
             ShownPhase::Working => "working",
             ShownPhase::Waiting => "waiting",
             ShownPhase::Pipeline(phase) => phase.name(),
+            ShownPhase::Unpushed => "unpushed",
+            ShownPhase::Reported => "reported",
+        }
+    }
+
+    fn of_pipeline(item: &Item) -> ShownPhase {
+        match item.build.phase {
+            Phase::Published if item.build.dialogue.has_reported => ShownPhase::Reported,
+            Phase::Published if !item.is_pushed() => ShownPhase::Unpushed,
+            phase => ShownPhase::Pipeline(phase),
         }
     }
 }
@@ -109,6 +123,11 @@ pub struct ItemView {
     pub created_at: Time,
     pub changed_at: Time,
     pub pull_requests: Vec<Pull>,
+    /// Those of its open pull request, as the last reconcile saw them.
+    pub checks: Option<Checks>,
+    /// Its next attempt begins by discarding what its worktree holds.
+    #[serde(skip)]
+    pub retry_discards: bool,
     /// The verbs that are worth a button.
     #[serde(skip)]
     pub verbs: Vec<Verb>,
@@ -119,6 +138,8 @@ pub struct ItemDetail {
     #[serde(flatten)]
     pub item: ItemView,
     pub sessions: Vec<SessionView>,
+    /// What was asked, beyond its title. `None` until an agent has been told.
+    pub task: Option<String>,
     /// What its unattended agents and their user have said, oldest first.
     pub words: Vec<Words>,
 }
@@ -149,6 +170,21 @@ impl ItemView {
 
     pub fn asks_permission(&self) -> bool {
         self.question.as_ref().is_some_and(|question| question.kind == QuestionKind::Permission)
+    }
+
+    /// Whether its worktree may hold work that is there to be read and landed.
+    pub fn has_work(&self) -> bool {
+        State::IN_FLIGHT.contains(&self.state) && self.worktree_path.is_some() && !self.has_report
+    }
+
+    /// As in `open, checks passed`.
+    pub fn pull_state(&self, pull: &Pull) -> String {
+        match self.checks {
+            Some(checks) if pull.ours && pull.state == PullState::Open => {
+                format!("open, checks {checks}")
+            }
+            _ => pull.state.to_string(),
+        }
     }
 
     /// Its state, with the one word that says most about it.
@@ -198,7 +234,7 @@ impl View<'_> {
         let phase = match &talk {
             Some(talk) if talk.question.is_some() => Some(ShownPhase::Waiting),
             Some(_) => Some(ShownPhase::Working),
-            None => item.build.is_unattended.then_some(ShownPhase::Pipeline(item.build.phase)),
+            None => item.build.is_unattended.then(|| ShownPhase::of_pipeline(&item)),
         };
         let Talk { question, mut verbs, screen, deferred_messages } = talk.unwrap_or_default();
         let deferred_messages = deferred_messages + item.follow_up.comments.len();
@@ -223,6 +259,8 @@ impl View<'_> {
             hold: hold.as_ref().map(|held| held.hold),
             holdup,
             reopened: None,
+            checks: item.own_pull(PullState::Open).and(item.follow_up.checks),
+            retry_discards: item.build.failed_tip.is_some(),
             has_report: item.state == State::AwaitingReview && item.build.dialogue.has_reported,
             failure_reason: if item.state == State::Failed { item.reason.clone() } else { None },
             has_news: news.is_some()
@@ -283,6 +321,35 @@ impl View<'_> {
         Ok(queue.into_iter().find(|place| place.item.id == item.id).and_then(|place| place.hold))
     }
 
+    /// What would keep a stopped item from being resumed.
+    pub fn hold_on_resuming(&self, item: &Item) -> Result<Option<Hold>> {
+        if !item.state.is_stopped() {
+            return Ok(None);
+        }
+        let load = queue::load(&self.ctx.at(item.level), std::slice::from_ref(item))?;
+        Ok(load.hold_on_going_on(item).map(|held| held.hold))
+    }
+
+    /// The item whose agent has waited longest, or else the only one that runs.
+    pub fn likeliest_to_attach(&self) -> Result<Item> {
+        let mut live = Vec::new();
+        for (_, item) in self.store.open_sessions_with_items()? {
+            if self.shows(item.level) {
+                live.push(self.item(item, None)?);
+            }
+        }
+        let waiting = live.iter().filter_map(|item| Some((item.question.as_ref()?.since, item.id)));
+        match (waiting.min(), &live[..]) {
+            (Some((_, id)), _) => self.store.item(id),
+            (None, [only]) => self.store.item(only.id),
+            (None, []) => refuse!(NoSession, "no agent is running; `robot-army why` says why not"),
+            (None, _) => {
+                let ids: Vec<String> = live.iter().map(|item| item.id.to_string()).collect();
+                Err(misuse!("no agent waits for you, so say which to join: {}", ids.join(", ")))
+            }
+        }
+    }
+
     pub fn detail(&self, id: ItemId) -> Result<ItemDetail> {
         self.store.read(|| {
             let item = self.store.item(id)?;
@@ -294,8 +361,10 @@ impl View<'_> {
                 .collect::<Result<_>>()?;
             let hold = self.hold_of(&item)?;
             let reopened = self.reopened(&item)?;
+            let asked = self.store.at(item.level).note_on::<AskedTask>(&id.to_string())?;
+            let task = item.text.clone().or(asked.map(|asked| asked.0));
             let item = ItemView { reopened, ..self.item(item, hold)? };
-            Ok(ItemDetail { item, sessions, words: self.store.words_of(id)? })
+            Ok(ItemDetail { item, sessions, task, words: self.store.words_of(id)? })
         })
     }
 

@@ -71,14 +71,19 @@ impl View<'_> {
         Ok(records)
     }
 
-    /// Intents that have no outcome, newest first.
-    pub fn unpaired(&self, filter: &Filter, size: usize) -> Result<LogPage> {
+    /// As `log_page`, for intents that have no outcome. Its cursor counts the newer ones.
+    pub fn unpaired(&self, filter: &Filter, before: Option<&str>, size: usize) -> Result<LogPage> {
+        let cursor = before.unwrap_or("0");
+        let newer: usize =
+            cursor.parse().map_err(|_| misuse!("\"{cursor}\" is no place in the log"))?;
+        let through = newer.saturating_add(size);
         let mut records = Vec::new();
-        Reader::new(&self.config.state.logs(), filter).unpaired(size, &mut |entry| {
+        let folder = self.config.state.logs();
+        Reader::new(&folder, filter).unpaired(through.saturating_add(1), &mut |entry| {
             records.push(serde_json::from_str(entry.line)?);
             Ok(())
         })?;
-        records.reverse();
-        Ok(LogPage { records, before: None })
+        let before = (records.len() > through).then(|| through.to_string());
+        Ok(LogPage { records: records.into_iter().rev().skip(newer).take(size).collect(), before })
     }
 }

@@ -27,6 +27,18 @@ pub struct SessionView {
     pub attach: Option<String>,
     pub started_at: Time,
     pub ended_at: Option<Time>,
+    /// Why we ended it, if we did.
+    pub stop_reason: Option<String>,
+}
+
+impl SessionView {
+    /// Its state, for a person. One that we ended left no exit of its own, but is not lost.
+    pub fn label(&self) -> String {
+        match (&self.stop_reason, self.state) {
+            (Some(reason), _) if self.ended_at.is_some() => format!("stopped: {reason}"),
+            (_, state) => state.to_string(),
+        }
+    }
 }
 
 impl View<'_> {
@@ -45,6 +57,7 @@ impl View<'_> {
             attach: attach.map(|words| text::command_line(&words)),
             started_at: session.started_at,
             ended_at: session.ended_at,
+            stop_reason: session.stop_reason,
         })
     }
 }

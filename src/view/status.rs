@@ -44,6 +44,8 @@ pub struct Status {
     /// Those of the troubles that are about project boards, a sentence each.
     pub notices: Vec<String>,
     pub items: Vec<ItemView>,
+    #[serde(skip)]
+    pub why_idle: Option<String>,
     /// How many sessions have ended with no pass to see it, as at a reboot.
     #[serde(skip)]
     pub ended_unseen: usize,
@@ -86,6 +88,15 @@ impl View<'_> {
         Ok(lingering)
     }
 
+    /// The `count` items that were done or abandoned last, newest first.
+    pub fn finished(&self, count: usize) -> Result<Vec<ItemView>> {
+        let mut items = self.store.latest_items(State::Done, count)?;
+        items.extend(self.store.latest_items(State::Abandoned, count)?);
+        items.retain(|item| self.shows(item.level));
+        items.sort_by_key(|item| std::cmp::Reverse(item.changed_at));
+        items.into_iter().take(count).map(|item| self.item(item, None)).collect()
+    }
+
     pub fn status(&self, selection: &Selection) -> Result<Status> {
         self.store.report_unknown_states()?;
         let items = self.store.read(|| self.items(selection))?;
@@ -93,8 +104,10 @@ impl View<'_> {
         let troubles = self.troubles()?;
         let of_boards = troubles.iter().filter(|trouble| trouble.subject.part == Part::Board);
         let health = self.health()?;
+        let why_idle = self.why_idle(&health)?;
         Ok(Status {
-            ended_unseen: if health.is_running() { 0 } else { self.count_ended_sessions()? },
+            ended_unseen: if why_idle.is_some() { self.count_ended_sessions()? } else { 0 },
+            why_idle,
             paused: pause.is_some(),
             pause_reason: pause.map(|pause| pause.reason),
             effect_level: self.config.daemon.effect_level,

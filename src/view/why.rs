@@ -4,6 +4,7 @@
 use serde::Serialize;
 
 use super::item::{ItemView, Reopened};
+use crate::model::follow::Checks;
 use crate::model::hold::Hold;
 use crate::model::id::ItemId;
 use crate::model::item::State;
@@ -57,6 +58,9 @@ impl ItemView {
     /// The rest of a sentence that begins with the item's name.
     pub fn situation(&self) -> String {
         let reason = text::one_line(self.reason.as_deref().unwrap_or("no reason was recorded"));
+        if self.reason_is_question() {
+            return format!("is waiting for you: {reason}");
+        }
         if let Some(hold) = self.hold {
             return format!("is waiting ({hold}): {reason}");
         }
@@ -115,6 +119,12 @@ impl ItemView {
             // The way is cleared on the forge, and this sees that.
             State::AwaitingReview if self.holdup.is_some() && self.holdup == self.reason => {
                 Some("reconcile".into())
+            }
+            State::AwaitingReview if self.checks == Some(Checks::Passed) && !self.has_news => {
+                Some(format!("land {id}"))
+            }
+            State::AwaitingReview if self.has_work() && !self.has_news => {
+                Some(format!("diff {id}"))
             }
             State::AwaitingReview | State::Interrupted => Some(format!("resume {id}")),
             State::Failed => Some(format!("retry {id}")),

@@ -8,7 +8,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::{Request, Response};
+use super::{HttpError, Request, Response};
 use crate::config::state_dir::StateDir;
 use crate::sys::{env, files, random};
 
@@ -104,25 +104,36 @@ impl Access {
                 || ip == self.address
                 || (listens_everywhere && is_private(ip));
         }
-        let names_this_machine =
-            name.trim_end_matches(".local").eq_ignore_ascii_case(&env::host_name());
+        // Tailscale calls a machine `NAME.TAILNET.ts.net`.
+        let short = if name.ends_with(".ts.net") { name.split('.').next() } else { None };
+        let short = short.unwrap_or(name.trim_end_matches(".local"));
+        let names_this_machine = short.eq_ignore_ascii_case(&env::host_name());
         name.eq_ignore_ascii_case("localhost") || (names_this_machine && self.secret.is_some())
     }
 
     /// Why this request is refused, if it is.
-    pub fn objection(&self, request: &Request) -> Option<&'static str> {
+    pub fn objection(&self, request: &Request) -> Option<HttpError> {
         let Some(host) = request.header("Host").filter(|host| self.is_own_host(host)) else {
-            return Some("That is not this page's host name.");
+            let reason = format!("That is not this page's host name. Use {}.", self.own_host());
+            return Some(HttpError { status: 403, reason: reason.into() });
         };
-        if !request.peer.is_some_and(|peer| is_private(peer.ip())) {
-            Some("This page answers private addresses only.")
+        let reason = if !request.peer.is_some_and(|peer| is_private(peer.ip())) {
+            "This page answers private addresses only."
         } else if request.method == "POST" && is_from_another_site(request, host) {
-            Some("Another site may not act here.")
+            "Another site may not act here."
         } else if self.secret.as_ref().is_some_and(|secret| !carries(request, secret)) {
-            Some("Open the link that `robot-army serve` printed.")
+            "Open the link that `robot-army serve` printed."
         } else {
-            None
+            return None;
+        };
+        Some(HttpError::new(403, reason))
+    }
+
+    fn own_host(&self) -> String {
+        if self.address.is_unspecified() {
+            return "the machine's own name, or its private IP address".into();
         }
+        self.address.to_string()
     }
 
     /// Turns the printed link into a cookie, and takes the secret out of the address bar.
@@ -131,7 +142,7 @@ impl Access {
         if !has_key_field(request, secret) {
             return None;
         }
-        let mut response = Response::see_other("/".into());
+        let mut response = Response::see_other(request.address(&["key"], &[]));
         response.headers.push((
             "Set-Cookie",
             format!("{COOKIE}={secret}; Path=/; HttpOnly; SameSite=Lax; Max-Age=31536000"),

@@ -1,23 +1,29 @@
 //! The actions that a POST asks for. Each is logged before anything can refuse it.
-//! A slow one runs as a child, which finishes whatever becomes of the browser or of us.
 
-use std::io::Write;
-use std::process::{Child, Command, Stdio};
+use std::process::Child;
 use std::time::Duration;
 
-use anyhow::{Result, bail};
-use serde_json::{Value, json};
+use anyhow::Result;
+use serde_json::json;
 
 use super::pages::Tab;
-use super::{Answer, HttpError, NOT_FOUND, Request, Response};
-use crate::audit::{Component, Record};
+use super::server::Site;
+use super::submissions::Progress;
+use super::{Answer, HttpError, NOT_FOUND, Request, Response, child};
+use crate::audit::Record;
+use crate::model::build::{Choices, Mode};
+use crate::model::diff::LineComment;
 use crate::model::id::ItemId;
+use crate::model::item::Item;
 use crate::model::names::Named;
+use crate::model::text;
 use crate::ops::Ctx;
-use crate::ops::control::{steer, stop};
+use crate::ops::control::add::{self, NewTask};
+use crate::ops::control::{line_comments, steer, stop};
 use crate::ops::trouble::pause;
 use crate::schedule::verbs::Verb;
-use crate::sys::{env, process, wait};
+use crate::sys::wait;
+use crate::view::View;
 
 /// How long a child is waited for. A guard refuses well within this, so its reason can still be the
 /// answer.
@@ -26,6 +32,12 @@ const CHILD_WAIT: Duration = Duration::from_secs(2);
 #[derive(Clone, Copy)]
 enum Route {
     Item(ItemId, Verb),
+    Comment(ItemId),
+    /// Of the comments that have gathered.
+    Send(ItemId),
+    UnholdRepoOf(ItemId),
+    Acknowledge(i64),
+    New,
     Pause,
     Unpause,
     Poll,
@@ -33,152 +45,270 @@ enum Route {
 
 impl Route {
     fn of(path: &str) -> Option<Route> {
-        match path.split('/').skip(1).collect::<Vec<_>>()[..] {
-            ["item", id, verb] => Some(Route::Item(id.parse().ok()?, Verb::named(verb)?)),
-            ["dispatch", "pause"] => Some(Route::Pause),
-            ["dispatch", "unpause"] => Some(Route::Unpause),
-            ["poll"] => Some(Route::Poll),
-            _ => None,
+        Some(match path.split('/').skip(1).collect::<Vec<_>>()[..] {
+            ["item", id, "comment"] => Route::Comment(id.parse().ok()?),
+            ["item", id, "send"] => Route::Send(id.parse().ok()?),
+            ["item", id, "unhold-repo"] => Route::UnholdRepoOf(id.parse().ok()?),
+            ["item", id, verb] => Route::Item(id.parse().ok()?, Verb::named(verb)?),
+            ["anomalies", id, "acknowledge"] => Route::Acknowledge(id.parse().ok()?),
+            ["new"] => Route::New,
+            ["dispatch", "pause"] => Route::Pause,
+            ["dispatch", "unpause"] => Route::Unpause,
+            ["poll"] => Route::Poll,
+            _ => return None,
+        })
+    }
+
+    fn item(self) -> Option<ItemId> {
+        match self {
+            Route::Item(id, _) | Route::Comment(id) | Route::Send(id) | Route::UnholdRepoOf(id) => {
+                Some(id)
+            }
+            Route::Acknowledge(_) | Route::New | Route::Pause | Route::Unpause | Route::Poll => {
+                None
+            }
         }
+    }
+
+    /// In the log.
+    fn name(self) -> &'static str {
+        match self {
+            Route::Item(_, verb) => verb.name(),
+            Route::Comment(_) => "comment",
+            Route::Send(_) => "send",
+            Route::UnholdRepoOf(_) => "unhold_repo",
+            Route::Acknowledge(_) => "acknowledge",
+            Route::New => "new",
+            Route::Pause => "dispatch.pause",
+            Route::Unpause => "dispatch.unpause",
+            Route::Poll => "poll",
+        }
+    }
+}
+
+/// How far an action has come when `begin` returns.
+enum Begun {
+    Done,
+    Added(ItemId),
+    Running(Running),
+}
+
+struct Running {
+    child: Child,
+    /// They are forgotten once the agent has them.
+    comments: Vec<LineComment>,
+}
+
+impl From<Child> for Begun {
+    fn from(child: Child) -> Begun {
+        Begun::Running(Running { child, comments: Vec::new() })
+    }
+}
+
+impl Running {
+    fn finish(self, ctx: &Ctx, route: Option<Route>) -> Result<Vec<String>> {
+        let messages = child::finish(self.child)?;
+        if let Some(Route::Send(id)) = route {
+            line_comments::forget(ctx, id, &self.comments)?;
+        }
+        Ok(messages)
     }
 }
 
 /// A record whose action is the route's name and then `suffix`.
 fn record(route: Option<Route>, suffix: &str) -> Record {
-    let named = |name: &str| Record::new(format!("web.{name}{suffix}"));
-    match route {
-        Some(Route::Item(id, action)) => named(action.name()).item(id),
-        Some(Route::Pause) => named("dispatch.pause"),
-        Some(Route::Unpause) => named("dispatch.unpause"),
-        Some(Route::Poll) => named("poll"),
-        None => named("unknown"),
+    let record = Record::new(format!("web.{}{suffix}", route.map_or("unknown", Route::name)));
+    match route.and_then(Route::item) {
+        Some(id) => record.item(id),
+        None => record,
     }
 }
 
 /// Logs a POST, and then does it, unless `refusal` already says why not.
-pub fn act(ctx: &Ctx, request: &Request, refusal: Option<HttpError>) -> Result<Answer> {
+pub fn act(
+    site: &Site,
+    ctx: &Ctx,
+    request: &Request,
+    refusal: Option<HttpError>,
+) -> Result<Answer> {
     let route = Route::of(&request.path);
-    let intent = record(route, "")
-        .target(&request.path)
-        .with(json!({"from": request.peer.map(|peer| peer.ip())}));
-    let still_running = ctx.log.act(intent, |detail| {
+    let id = submission_id(request);
+    let submissions = site.submissions.clone();
+    let typed = request.field("text").map(String::from);
+    let ctx_of_result = ctx.clone();
+    let id_of_result = id.clone();
+    let note_result = move |result: Result<Vec<String>, &anyhow::Error>| {
+        let progress = match result {
+            Ok(messages) => Progress::Done { messages },
+            Err(error) => failure(&ctx_of_result, error, typed.clone()),
+        };
+        if let Some(id) = &id_of_result {
+            submissions.update(id, |submission| submission.progress = progress);
+        }
+    };
+
+    let mut next = next_page(request);
+    let from = json!({"from": request.peer.map(|peer| peer.ip())});
+    let outcome = ctx.log.act(record(route, "").target(&request.path).with(from), |detail| {
         if let Some(refusal) = refusal {
             return Err(refusal.into());
         }
-        let route = route.ok_or(NOT_FOUND)?;
-        let Some(mut child) = begin(ctx, route, request)? else { return Ok(None) };
-        let has_ended = wait::until(CHILD_WAIT, || child.try_wait())?.is_some();
-        if has_ended {
-            finish(child)?;
+        let known_route = route.ok_or(NOT_FOUND)?;
+        if let Some(id) = &id
+            && !site.submissions.begin(id, &next)
+        {
+            detail["repeated"] = json!(true);
+            next = next_of_first(site, id)?.unwrap_or(next.clone());
             return Ok(None);
         }
-        detail["still_running"] = json!(child.id());
-        Ok(Some(child))
-    })?;
-    let mut answer = Answer::from(Response::see_other(return_path(request, route)));
-    if let Some(child) = still_running {
-        let log = ctx.log.clone();
+        let mut messages = Vec::new();
+        match begin(ctx, known_route, request)? {
+            Begun::Done => {}
+            Begun::Added(item) => next = format!("/item/{item}"),
+            Begun::Running(mut running) => {
+                if wait::until(CHILD_WAIT, || running.child.try_wait())?.is_none() {
+                    detail["still_running"] = json!(running.child.id());
+                    return Ok(Some(running));
+                }
+                messages = running.finish(ctx, route)?;
+            }
+        }
+        if let Some(id) = &id {
+            site.submissions.update(id, |submission| submission.next = next.clone());
+        }
+        let report = ctx.report.take();
+        note_result(Ok([messages, report.changes, report.warnings].concat()));
+        Ok(None)
+    });
+    let still_running = outcome.inspect_err(|error| note_result(Err(error)))?;
+
+    let mut answer = Answer::from(Response::see_other(telling_of(&next, id.as_deref())));
+    if let Some(running) = still_running {
+        let ctx = ctx.clone();
         answer.afterwards = Some(Box::new(move || {
-            let result = finish(child);
+            let result = running.finish(&ctx, route);
+            note_result(result.as_ref().cloned());
             // The child has logged its own outcome, so nothing is lost if this cannot be written.
-            let _ = log.result(record(route, ".result"), &result);
+            let _ = ctx.log.result(record(route, ".result"), &result);
         }));
     }
     Ok(answer)
 }
 
-/// Where the browser goes next: the list that the button was on, else the item's page.
-fn return_path(request: &Request, route: Option<Route>) -> String {
-    match (referring_list(request), route) {
-        (Some(list), _) => format!("/{list}"),
-        (None, Some(Route::Item(id, _))) => format!("/item/{id}"),
-        (None, _) => "/".into(),
+pub fn failure(ctx: &Ctx, error: &anyhow::Error, text: Option<String>) -> Progress {
+    Progress::Failed { error: ctx.log.scrub(&format!("{error:#}")), text }
+}
+
+/// The same for two sendings of one form, as it stood on one page. A program's POST has none.
+fn submission_id(request: &Request) -> Option<String> {
+    request.field("once")?;
+    Some(text::digest(json!([request.path, request.fields]).to_string()))
+}
+
+/// Where the first sending of a form leads, once that is known.
+fn next_of_first(site: &Site, id: &str) -> Result<Option<String>> {
+    let ended =
+        || site.submissions.find(id).filter(|it| !matches!(it.progress, Progress::UnderWay));
+    Ok(wait::until(CHILD_WAIT, || anyhow::Ok(ended()))?.map(|submission| submission.next))
+}
+
+/// The address, made to tell of this submission.
+fn telling_of(address: &str, id: Option<&str>) -> String {
+    let added = Vec::from_iter(id.map(|id| ("did", id)));
+    let is_anchor = |name: &&str| name.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
+    let anchor = address.split_once('#').map(|(_, name)| name).filter(is_anchor);
+    let anchor = anchor.map_or(String::new(), |name| format!("#{name}"));
+    Request::get(address).address(&["did"], &added) + &anchor
+}
+
+/// Where the browser goes next: where the form says, else the page that it was on, else its item's.
+pub fn next_page(request: &Request) -> String {
+    if let Some(back) = request.field("back") {
+        return back.into();
+    }
+    let referring = request.header("Referer").and_then(|url| url.splitn(4, '/').nth(3));
+    let is_list = |page: &str| page.is_empty() || Tab::named(page).is_some();
+    match (Route::of(&request.path).and_then(Route::item), referring) {
+        (Some(_), Some(page)) if is_list(page) => format!("/{page}"),
+        (Some(id), _) => format!("/item/{id}"),
+        (None, page) => format!("/{}", page.unwrap_or_default()),
     }
 }
 
-/// The name of the tab that the request came from, which is empty for the front page. It is our own
-/// text and never the header's, so it is safe in a `Location`.
-fn referring_list(request: &Request) -> Option<&'static str> {
-    let path = request.header("Referer")?.splitn(4, '/').nth(3)?;
-    if path.is_empty() { Some("") } else { Tab::named(path).map(|tab| tab.name) }
-}
-
-/// Does a quick action, or starts a slow one and gives its process.
-fn begin(ctx: &Ctx, route: Route, request: &Request) -> Result<Option<Child>> {
+/// Does a quick action, or starts a slow one.
+fn begin(ctx: &Ctx, route: Route, request: &Request) -> Result<Begun> {
+    let field = |name| request.field(name).unwrap_or_default();
     match route {
         Route::Pause => pause::pause(ctx, "the operator asked for it")?,
         Route::Unpause => pause::unpause(ctx)?,
-        Route::Poll => return start(ctx, &["poll", "--all"], "").map(Some),
-        Route::Item(id, action) => return begin_on_item(ctx, id, action, request),
+        Route::Poll => return Ok(child::start(ctx, &["poll", "--all"], "")?.into()),
+        Route::Acknowledge(id) => steer::acknowledge(ctx, id)?,
+        Route::UnholdRepoOf(id) => steer::hold_repo(ctx, &ctx.store.item(id)?.repo_key, false)?,
+        Route::New => return add_task(ctx, request),
+        Route::Comment(id) => {
+            let item = ctx.store.item(id)?;
+            line_comments::set(ctx, &item, field("file"), field("line"), field("text"))?;
+        }
+        Route::Send(id) => {
+            let comments = line_comments::gathered(ctx, id)?;
+            let message = line_comments::message(&comments, field("text"));
+            let child = child::start(ctx, &["say", &id.to_string(), "-"], &message)?;
+            return Ok(Begun::Running(Running { child, comments }));
+        }
+        Route::Item(id, verb) => return begin_on_item(ctx, &ctx.store.item(id)?, verb, request),
     }
-    Ok(None)
+    Ok(Begun::Done)
 }
 
-fn begin_on_item(ctx: &Ctx, id: ItemId, action: Verb, request: &Request) -> Result<Option<Child>> {
-    let item = ctx.store.item(id)?;
-    match action {
-        Verb::Hold | Verb::Unhold => steer::hold_item(ctx, &item, action == Verb::Hold)?,
-        Verb::Keep => steer::keep(ctx, &item)?,
-        Verb::Unkeep => steer::unkeep(ctx, &item)?,
-        Verb::Abandon => stop::abandon(ctx, &item)?,
-        Verb::Say => {
-            let message = request.field("text").unwrap_or_default();
-            return start(ctx, &["say", &id.to_string(), "-"], message).map(Some);
-        }
-        Verb::Approve | Verb::Deny => {
-            let id = id.to_string();
-            let shown = request.field("request").map(|shown| format!("--request={shown}"));
-            let mut words = vec![action.name(), &id];
-            words.extend(shown.as_deref());
-            if action == Verb::Approve {
-                return start(ctx, &words, "").map(Some);
-            }
-            words.push("-");
-            return start(ctx, &words, request.field("text").unwrap_or_default()).map(Some);
-        }
+fn add_task(ctx: &Ctx, request: &Request) -> Result<Begun> {
+    let repo = match (request.field("repo"), &ctx.store.repos()?[..]) {
+        (Some(key), _) => ctx.store.repo(key)?,
+        (None, [only]) => only.clone(),
+        (None, _) => return Err(misuse!("choose a repository")),
+    };
+    let mode = match request.field("mode") {
+        Some(name) => Some(Mode::named(name).ok_or(misuse!("mode is one of {}", Mode::choices()))?),
+        None => None,
+    };
+    let task = NewTask {
+        text: request.field("text").unwrap_or_default(),
+        choices: Choices { mode, agent: request.field("agent").map(String::from) },
+        ..NewTask::default()
+    };
+    Ok(Begun::Added(add::add(ctx, &repo, &task)?.item.id))
+}
+
+fn begin_on_item(ctx: &Ctx, item: &Item, verb: Verb, request: &Request) -> Result<Begun> {
+    let typed = request.field("text").unwrap_or_default();
+    let start = |more: &[&str], input| {
+        let id = item.id.to_string();
+        Ok(child::start(ctx, &[&[verb.name(), &id], more].concat(), input)?.into())
+    };
+    let shown = request.field("request").map(|shown| format!("--request={shown}"));
+    let shown = Vec::from_iter(shown.as_deref());
+    match verb {
+        Verb::Hold | Verb::Unhold => steer::hold_item(ctx, item, verb == Verb::Hold)?,
+        Verb::Keep => steer::keep(ctx, item)?,
+        Verb::Unkeep => steer::unkeep(ctx, item)?,
+        Verb::Abandon => stop::abandon(ctx, item)?,
+        Verb::Say => return start(&["-"], typed),
+        Verb::Approve => return start(&shown, ""),
+        Verb::Deny => return start(&[&shown[..], &["-"]].concat(), typed),
         Verb::Land => {
-            // Without the id of the change that was shown, it is refused as a change that differs.
-            let change = format!("--change={}", request.field("change").unwrap_or_default());
-            return start(ctx, &[action.name(), &id.to_string(), &change], "").map(Some);
+            return start(&[&format!("--change={}", change_shown(ctx, item, request)?)], "");
         }
         Verb::Retry | Verb::Resume | Verb::Restart | Verb::Cancel | Verb::Reset => {
-            return start(ctx, &[action.name(), &id.to_string()], "").map(Some);
+            return start(&[], "");
         }
     }
-    Ok(None)
+    Ok(Begun::Done)
 }
 
-/// Starts `robot-army` with these arguments, and gives it `input` on its stdin.
-fn start(ctx: &Ctx, words: &[&str], input: &str) -> Result<Child> {
-    let mut command = Command::new(env::sibling("robot-army")?);
-    command
-        .args(words)
-        .args(["--json", "--yes", "--config"])
-        .arg(&ctx.config.file)
-        .env(Component::VARIABLE, Component::Web.name());
-    let mut child = process::detach(&mut command)
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped())
-        .stderr(Stdio::null())
-        .spawn()?;
-    if let Some(mut stdin) = child.stdin.take() {
-        stdin.write_all(input.as_bytes())?;
+/// `land` checks this too, but may take longer over it than the answer waits.
+fn change_shown<'a>(ctx: &Ctx, item: &Item, request: &'a Request) -> Result<&'a str> {
+    let shown = request.field("change").unwrap_or_default();
+    if View::of(ctx).change(item)?.is_some_and(|change| change.id != shown) {
+        refuse!(ChangeDiffers, "the work on {item} has changed since it was shown; read it again");
     }
-    Ok(child)
-}
-
-/// Waits for a child, and makes its failure or refusal our own.
-fn finish(child: Child) -> Result<()> {
-    let output = child.wait_with_output()?;
-    if output.status.success() {
-        return Ok(());
-    }
-    let answer: Value = serde_json::from_slice(&output.stdout).unwrap_or_default();
-    let said = answer["error"].as_str().or(answer["errors"][0].as_str());
-    let reason = said.map_or(output.status.to_string(), String::from);
-    // These are the exit codes of bad usage and of a refusal.
-    if matches!(output.status.code(), Some(2 | 3)) {
-        refuse!(ChildRefused, "{reason}");
-    }
-    bail!(reason)
+    Ok(shown)
 }

@@ -9,10 +9,14 @@ mod html;
 
 mod access;
 mod actions;
+mod child;
 mod pages;
 mod restart;
 mod routes;
 mod server;
+mod submissions;
+
+use std::borrow::Cow;
 
 pub use server::serve;
 
@@ -29,6 +33,37 @@ struct Request {
 }
 
 impl Request {
+    /// A GET of one of our own addresses, which may have a query.
+    fn get(address: &str) -> Request {
+        let address = address.split('#').next().unwrap_or_default();
+        let (path, query) = address.split_once('?').unwrap_or((address, ""));
+        Request {
+            method: "GET".into(),
+            path: path.into(),
+            fields: form_urlencoded::parse(query.as_bytes()).into_owned().collect(),
+            headers: Vec::new(),
+            peer: None,
+            unreadable: None,
+        }
+    }
+
+    /// Its own address, without the fields called `dropped` and with those `added`. It is safe in a
+    /// `Location`.
+    fn address(&self, dropped: &[&str], added: &[(&str, &str)]) -> String {
+        let kept = self
+            .fields
+            .iter()
+            .filter(|(name, value)| !value.is_empty() && !dropped.contains(&name.as_str()));
+        let mut query = form_urlencoded::Serializer::new(String::new());
+        let query = query.extend_pairs(kept).extend_pairs(added).finish();
+        let is_plain = |letter: char| letter.is_ascii_alphanumeric() || "/._-".contains(letter);
+        let is_ours = self.path.starts_with('/')
+            && !self.path.starts_with("//")
+            && self.path.chars().all(is_plain);
+        let path = if is_ours { &self.path } else { "/" };
+        if query.is_empty() { path.into() } else { format!("{path}?{query}") }
+    }
+
     fn is_post(&self) -> bool {
         self.method == "POST"
     }
@@ -96,27 +131,27 @@ impl From<Response> for Answer {
 }
 
 /// A request that is refused for what it is, whatever the state of the items.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 struct HttpError {
     status: u16,
-    reason: &'static str,
+    reason: Cow<'static, str>,
 }
 
 const NOT_FOUND: HttpError = HttpError::new(404, "There is no such page.");
 
 impl HttpError {
     const fn new(status: u16, reason: &'static str) -> HttpError {
-        HttpError { status, reason }
+        HttpError { status, reason: Cow::Borrowed(reason) }
     }
 
-    fn response(self) -> Response {
-        Response::plain(self.status, self.reason)
+    fn response(&self) -> Response {
+        Response::plain(self.status, &self.reason)
     }
 }
 
 impl std::fmt::Display for HttpError {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        f.write_str(self.reason)
+        f.write_str(&self.reason)
     }
 }
 

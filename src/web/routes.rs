@@ -7,7 +7,7 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::actions;
-use super::pages::{self, PageContext, Tab};
+use super::pages::{self, Page, PageContext, Tab};
 use super::server::Site;
 use super::{Answer, HttpError, NOT_FOUND, Request, Response};
 use crate::audit::Component;
@@ -15,6 +15,7 @@ use crate::config::Config;
 use crate::model::fault::{Code, Fault, Kind};
 use crate::model::id::ItemId;
 use crate::ops::Ctx;
+use crate::sys::random;
 use crate::view::View;
 
 const STYLE: &str = include_str!("style.css");
@@ -23,17 +24,16 @@ const ICON: &str = "<svg xmlns='http://www.w3.org/2000/svg' viewBox='0 0 16 16'>
                     stroke='#fff' stroke-width='2' stroke-linecap='round'/></svg>";
 
 pub fn answer(site: &Site, request: &Request) -> Answer {
-    let forbidden = site.access.objection(request).map(|reason| HttpError::new(403, reason));
-    let refusal = forbidden.or(request.unreadable);
+    let refusal = site.access.objection(request).or(request.unreadable.clone());
     if !request.is_post() {
-        if let Some(refusal) = refusal {
+        if let Some(refusal) = &refusal {
             return refusal.response().into();
         }
         if let Some(response) = answer_without_state(site, request) {
             return response.into();
         }
     }
-    let ctx = match (open(site), refusal) {
+    let ctx = match (open(site), &refusal) {
         (Ok(ctx), _) => ctx,
         (Err(_), Some(refusal)) => return refusal.response().into(),
         (Err(error), None) => {
@@ -44,14 +44,24 @@ pub fn answer(site: &Site, request: &Request) -> Answer {
     let include_simulated = site.include_simulated
         || request.field("include_simulated").is_some()
         || View::of(&ctx).include_simulated;
-    let context =
-        PageContext { view: View::of(&ctx).including_simulated(include_simulated), request };
+    let once = match random::hex() {
+        Ok(once) => once,
+        Err(error) => return Response::plain(500, &error.to_string()).into(),
+    };
+    let submission = request.field("did").and_then(|id| site.submissions.find(id));
+    let context = PageContext {
+        ctx: &ctx,
+        view: View::of(&ctx).including_simulated(include_simulated),
+        request,
+        once,
+        news: submission.map(|submission| submission.progress),
+    };
     let result = if request.is_post() {
-        actions::act(&ctx, request, refusal)
+        actions::act(site, &ctx, request, refusal)
     } else {
         get(&context).map(Answer::from)
     };
-    result.unwrap_or_else(|error| error_response(&ctx, &context, &error).into())
+    result.unwrap_or_else(|error| error_response(context, &error).into())
 }
 
 /// The answers that need neither the config nor the database. It is not asked about a POST.
@@ -73,30 +83,33 @@ fn open(site: &Site) -> Result<Ctx> {
 }
 
 fn get(context: &PageContext) -> Result<Response> {
+    let page = page_of(context)?;
+    if context.request.wants_json() { context.document(page) } else { context.render(page) }
+}
+
+fn page_of(context: &PageContext) -> Result<Page> {
     let path = &context.request.path;
     let parts: Vec<&str> = path.strip_suffix(".json").unwrap_or(path).split('/').skip(1).collect();
-    let page = match parts[..] {
-        ["" | "index"] => pages::lists::home(context)?,
-        ["item", id] => pages::item::item(context, item_id(id)?)?,
-        ["item", id, "live"] => return pages::item::live(context, item_id(id)?),
-        ["item", id, verb] => pages::item::confirmation(context, item_id(id)?, verb)?,
-        [name] => {
-            let tab = Tab::named(name).ok_or(NOT_FOUND)?;
-            (tab.page)(context)?
-        }
-        _ => return Err(NOT_FOUND.into()),
-    };
-    if context.request.wants_json() { context.document(page) } else { context.render(200, page) }
+    match parts[..] {
+        ["" | "index"] => pages::lists::home(context),
+        ["item", id] => pages::item::item(context, item_id(id)?),
+        ["item", id, "live"] => pages::item::live(context, item_id(id)?),
+        ["item", id, "diff"] => pages::diff::diff(context, item_id(id)?),
+        ["item", id, verb] => pages::item::confirmation(context, item_id(id)?, verb),
+        [name] => (Tab::named(name).ok_or(NOT_FOUND)?.page)(context),
+        _ => Err(NOT_FOUND.into()),
+    }
 }
 
 fn item_id(text: &str) -> Result<ItemId, HttpError> {
     text.parse().map_err(|_| NOT_FOUND)
 }
 
-fn error_response(ctx: &Ctx, context: &PageContext, error: &anyhow::Error) -> Response {
+fn error_response(context: PageContext, error: &anyhow::Error) -> Response {
+    let PageContext { ctx, request, .. } = context;
     let status = status_of(error);
     let message = ctx.log.scrub(&format!("{error:#}"));
-    if context.request.wants_json() {
+    if request.wants_json() {
         return Response::json(status, &json!({"error": message}));
     }
     // A page's frame shows some of the state, and someone who is turned away must learn none.
@@ -104,7 +117,16 @@ fn error_response(ctx: &Ctx, context: &PageContext, error: &anyhow::Error) -> Re
     if is_turned_away {
         return Response::plain(status, &message);
     }
-    let page = context.render(status, pages::problem(&message));
+    // An action that failed leads back to its page as that now is, with whatever was typed.
+    let next = Request::get(&actions::next_page(request));
+    let news = actions::failure(ctx, error, request.field("text").map(String::from));
+    let context = if request.is_post() {
+        PageContext { request: &next, news: Some(news), ..context }
+    } else {
+        context
+    };
+    let page = if request.is_post() { page_of(&context).ok() } else { None };
+    let page = context.render(page.unwrap_or_else(|| pages::problem(&message)).with_status(status));
     page.unwrap_or_else(|_| Response::plain(status, &message))
 }
 

@@ -18,6 +18,7 @@ use serde_json::json;
 
 use super::access::Access;
 use super::restart::{self, Restart};
+use super::submissions::Submissions;
 use super::{Answer, HttpError, Request, Response, routes};
 use crate::audit::Record;
 use crate::ops::Ctx;
@@ -49,6 +50,7 @@ pub(super) struct Site {
     pub access: Access,
     pub config_file: PathBuf,
     pub include_simulated: bool,
+    pub submissions: Arc<Submissions>,
     leaks: AtomicUsize,
 }
 
@@ -82,6 +84,7 @@ pub fn serve(
         access,
         config_file: ctx.config.file.clone(),
         include_simulated,
+        submissions: Arc::default(),
         leaks: AtomicUsize::new(0),
     });
     if restart.is_none() {

@@ -31,9 +31,11 @@ impl Machine {
         });
         let mut args: Vec<&str> = QUIET.split(' ').collect();
         args.push("--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1");
+        // A browser does this for a person, and under a driver only if it is asked to.
+        args.push("--enable-auto-reload");
         args.extend(nix::unistd::geteuid().is_root().then_some("--no-sandbox"));
         let screen = json!({ "deviceMetrics": { "width": width, "height": 740, "touch": false } });
-        let options = json!({ "binary": chromium, "args": args, "mobileEmulation": screen });
+        let options = json!({ "binary": chromium, "excludeSwitches": ["enable-automation"], "args": args, "mobileEmulation": screen });
         let wishes =
             json!({ "goog:chromeOptions": options, "goog:loggingPrefs": { "browser": "SEVERE" } });
         let driver = Browser { session: format!("http://127.0.0.1:{port}/session") };
@@ -91,6 +93,21 @@ impl Browser {
         eventually(&format!("the page shows {words:?}"), || {
             self.evaluate("document.body.innerText").as_str().is_some_and(|all| all.contains(words))
         });
+    }
+
+    /// Keeps a picture of the whole page, if `SCREENSHOTS` names a folder for it.
+    pub fn screenshot(&self, name: &str) {
+        let Ok(folder) = std::env::var("SCREENSHOTS") else { return };
+        let clip = self.evaluate(
+            "({x: 0, y: 0, width: innerWidth, height: document.documentElement.scrollHeight, scale: 1})",
+        );
+        let params = json!({ "captureBeyondViewport": true, "clip": clip });
+        let command = json!({ "cmd": "Page.captureScreenshot", "params": params });
+        let picture = self.send("/goog/cdp/execute", command).unwrap();
+        let encoded = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&encoded, text(&picture["data"])).unwrap();
+        let decoded = std::process::Command::new("base64").arg("-d").arg(encoded.path()).output();
+        std::fs::write(format!("{folder}/{name}.png"), decoded.unwrap().stdout).unwrap();
     }
 
     /// The errors on the console since it was last asked: failed loads and breaches of policy.

@@ -34,6 +34,8 @@ pub fn new(call: &Call) -> Result<Reply> {
     let Added { item, is_new } = add::add(&ctx, &repo, &task)?;
 
     let detail = view.detail(item.id)?;
+    // The change of its state says no more than the line below.
+    ctx.report.borrow_mut().changes.clear();
     if is_new {
         ctx.tell(format!("Added item {}, {item}: {}", item.id, item.title));
     } else {

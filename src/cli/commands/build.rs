@@ -7,20 +7,21 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::go::REPO;
-use super::{on_item, operate, repo_meant};
+use super::{on_each, operate, repo_meant};
 use crate::audit::Component;
 use crate::cli::call::Call;
 use crate::cli::output::{self, Reply};
 use crate::cli::table;
 use crate::cli::verb::{Opt, flag};
 use crate::ops::build::{self, race};
-use crate::ops::control::again;
-use crate::ops::control::backlog;
+use crate::ops::control::pardon::Pardon;
+use crate::ops::control::{add, backlog};
 use crate::ops::drive;
 use crate::ops::follow::others;
 use crate::ops::intake::made;
 use crate::view::View;
 
+pub const ONLY_TELL: Opt = flag("dry-run", "Say what would be pardoned, and change nothing");
 pub const IF_NEW: Opt = flag("if-new", "Do nothing if its head has been reviewed");
 
 pub fn sweep(call: &Call) -> Result<Reply> {
@@ -81,11 +82,14 @@ fn review_pull(call: &Call, if_new: bool) -> Result<Reply> {
 }
 
 pub fn pardon(call: &Call) -> Result<Reply> {
+    let pardon = Pardon { only_tells: call.has(ONLY_TELL) };
     if call.operands.is_empty() {
-        operate(call, again::pardon_all)
-    } else {
-        on_item(call, again::pardon)
+        return operate(call, |ctx| pardon.all(ctx));
     }
+    on_each(call, |ctx, name| match call.view(ctx).find(name) {
+        Err(_) if add::agent_names(ctx).contains(&name) => pardon.agent(ctx, name),
+        found => pardon.item(ctx, &found?),
+    })
 }
 
 pub fn sync(call: &Call) -> Result<Reply> {

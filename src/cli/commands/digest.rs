@@ -6,7 +6,6 @@ use crate::cli::call::Call;
 use crate::cli::output::Reply;
 use crate::cli::table::{self, Style, paint};
 use crate::cli::verb::{Opt, option};
-use crate::model::build::run::{CombinedReview, CombinedVerdict};
 use crate::model::item::PullState;
 use crate::model::text;
 use crate::model::time::{self, DAY};
@@ -51,7 +50,7 @@ fn sections(digest: &Digest) -> String {
         section("Published", items(digest.published.iter().collect(), where_it_is), all_items),
         section("Merged", items(digest.merged.iter().collect(), |_| Vec::new()), all_items),
         section("Open findings", findings.collect(), everything),
-        section("Runs", digest.runs.iter().map(run_entry).collect(), everything),
+        section("Runs", digest.runs.iter().map(RunDigest::lines).collect(), everything),
     ]
     .concat()
 }
@@ -98,28 +97,5 @@ fn where_it_is(item: &ItemView) -> Vec<String> {
     if item.has_news {
         lines.extend(item.reason.clone());
     }
-    lines
-}
-
-fn run_entry(run: &RunDigest) -> Entry {
-    let scope = run.scope.as_ref().map_or(String::new(), |scope| format!(", on {scope}"));
-    let going = if run.done { "" } else { "; it has not finished" };
-    let mut lines = vec![
-        format!("{}{scope}", run.started_at.local()),
-        format!("{}{going}", run.progress.words()),
-    ];
-    lines.extend(run.compromised.iter().map(|why| format!("it was stopped: {why}")));
-    lines.extend(run.review.iter().flat_map(review_lines));
-    lines
-}
-
-fn review_lines(review: &CombinedReview) -> Vec<String> {
-    let verdict = match review.verdict {
-        CombinedVerdict::Ship => "passed",
-        CombinedVerdict::Block => "did not pass",
-        CombinedVerdict::Unreadable => "gave no verdict",
-    };
-    let mut lines = vec![format!("the review of all its changes together {verdict}")];
-    lines.extend(review.findings.iter().map(|finding| finding.line()));
     lines
 }

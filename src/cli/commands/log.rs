@@ -7,9 +7,9 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use crate::audit::Component;
 use crate::audit::filter::{Entry, Filter};
 use crate::audit::reader::Reader;
+use crate::audit::{Component, Outcome};
 use crate::cli::call::Call;
 use crate::cli::output::{self, Reply, Stdout};
 use crate::cli::verb::{INCLUDE_SIMULATED, JSON, Opt, flag, option};
@@ -24,6 +24,7 @@ pub const ACTION: Opt = option("action", "PREFIX", "Only actions that begin with
 pub const OUTCOME: Opt = option("outcome", "O", "Only this outcome: ok, error or pending");
 pub const COMPONENT: Opt = option("component", "C", "Only this writer: daemon, cli or web");
 pub const LIMIT: Opt = option("limit", "N", "Only the newest N records");
+pub const FAILURES: Opt = flag("failures", "Only errors, and agents, gates and items that failed");
 pub const UNPAIRED: Opt = flag("unpaired", "Only intents that have no outcome");
 pub const FOLLOW: Opt = flag("follow", "Go on printing records as they come");
 pub const DIR: Opt = option("dir", "DIR", "Read this folder of logs, with no config");
@@ -129,8 +130,9 @@ fn filter(call: &Call) -> Result<Filter> {
         until: call.duration(UNTIL)?.map(|ago| Time::now() - ago),
         item: item_id(call)?,
         action: call.value(ACTION).map(String::from),
-        outcome: call.value(OUTCOME).map(String::from),
+        outcome: call.choice::<Outcome>(OUTCOME)?.map(|outcome| outcome.to_string()),
         component: call.choice::<Component>(COMPONENT)?.map(|component| component.to_string()),
+        only_failures: call.has(FAILURES),
         include_simulated: call.has(INCLUDE_SIMULATED),
     })
 }

@@ -127,7 +127,7 @@ fn ways_to_answer(item: &ItemView) -> Option<String> {
     let command = |verb: &Verb| match verb {
         Verb::Approve => Some(format!("`robot-army approve {}`", item.id)),
         Verb::Deny => Some(format!("`robot-army deny {} [TEXT]`", item.id)),
-        Verb::Say if item.question.is_some() && !item.listens => {
+        Verb::Say if item.question.is_some() && !item.asks_permission() => {
             Some(format!("`robot-army say {} TEXT`", item.id))
         }
         _ => None,

@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::Result;
 use serde_json::json;
 
-use crate::cli::call::Call;
+use crate::cli::call::{Call, no_such_verb};
 use crate::cli::completions::{self, Shell};
 use crate::cli::help;
 use crate::cli::output::{self, Reply};
@@ -21,6 +21,7 @@ use crate::ops::setup::onboard::{self, Approval};
 use crate::ops::setup::{init, offboard, unit_needs, units};
 use crate::sys::env;
 
+pub const EVERY_VERB: Opt = flag("all", "List every verb");
 pub const AUTHOR: Opt = option("author", "LOGIN", "Your GitHub login; else gh is asked for it");
 pub const REAPPROVE: Opt = flag("reapprove", "Approve agent settings that have changed");
 pub const OUTPUT: Opt = option("output", "FILE", "Write it to this file");
@@ -31,12 +32,15 @@ pub fn help(call: &Call) -> Result<Reply> {
     let name = call.operands.join(" ");
     // Such as `report`, which is only the first word of several verbs.
     let is_group = Verb::offered().any(|verb| verb.name.starts_with(&format!("{name} ")));
-    if name.is_empty() || is_group {
+    if is_group || call.has(EVERY_VERB) {
+        return Ok(help::every_verb());
+    }
+    if name.is_empty() {
         return Ok(help::overview());
     }
-    match Verb::offered().find(|verb| verb.name == name) {
+    match Verb::named(&name) {
         Some(verb) => Ok(help::of_verb(verb)),
-        None => Err(misuse!("there is no verb \"{name}\"; `robot-army help` lists them")),
+        None => Err(no_such_verb(&name)),
     }
 }
 

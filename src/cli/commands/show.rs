@@ -12,9 +12,12 @@ use crate::cli::table::{self, Style, or_dash, paint};
 use crate::cli::verb::{JSON, Opt, option};
 use crate::model::build::words::Words;
 use crate::model::diff::{self, Diff};
-use crate::model::item::Item;
+use crate::model::item::{Item, State};
 use crate::model::text;
+use crate::schedule::verbs::Verb;
 use crate::view::View;
+use crate::view::item::ItemView;
+use crate::view::report::cycles::CycleView;
 use crate::view::session::SessionView;
 
 /// Of a change's commits, and of its files.
@@ -37,15 +40,19 @@ pub fn show(call: &Call) -> Result<Reply> {
     let pulls = item
         .pull_requests
         .iter()
-        .map(|pull| format!("#{} {} {}", pull.number, pull.state, pull.url));
+        .map(|pull| format!("#{} {} {}", pull.number, item.pull_state(pull), pull.url));
+    let history = view.item_history(&found)?;
+    let agent = view.why_this_agent(&found)?;
     let mut text = table::fields([
         ("item", Some(format!("{} {}{simulated}", item.id, item.name()))),
         ("title", Some(text::one_line(&item.title))),
+        ("task", detail.task.as_deref().and_then(|task| task_lines(task, &item.title))),
         ("url", item.url.clone()),
         ("state", Some(format!("{}, since {}", item.state_label(), item.changed_at.local()))),
         ("why", item.reason.clone().filter(|_| !item.reason_is_question())),
         ("asks", item.question.as_ref().map(|question| question.text.clone())),
-        ("answer", ways_to_answer(item)),
+        ("agent", agent.clone()),
+        ("profile", history.cycles.last().and_then(CycleView::profile)),
         (
             "deferred",
             (item.deferred_messages > 0).then(|| format!("{} message(s)", item.deferred_messages)),
@@ -56,16 +63,63 @@ pub fn show(call: &Call) -> Result<Reply> {
         ("worktree", item.worktree_path.as_ref().map(|path| path.display().to_string())),
         ("cleanup", cleanup),
         ("change", change_lines(&change, &found)),
+        ("gates", history.cycles.last().and_then(gates_line)),
         ("pulls", joined(pulls, "\n")),
         ("sessions", joined(detail.sessions.iter().map(session_lines), "\n")),
+        ("cost", (history.spend.calls > 0).then(|| history.spend.in_full())),
     ]);
     text.extend(detail.words.iter().map(words_lines));
+    if let Some(next) = next_steps(item) {
+        text += &format!("\n{}", table::fields([("next", Some(next))]));
+    }
     let mut document = serde_json::to_value(detail)?;
+    document["agent_reason"] = json!(agent);
+    document["spend"] = json!(history.spend);
     document["change"] = json!(change.as_ref().ok());
     if let Err(error) = change {
         document["change_error"] = json!(format!("{error:#}"));
     }
     Reply::new(document, text)
+}
+
+/// The bar keeps outside text from passing for ours.
+fn task_lines(task: &str, title: &str) -> Option<String> {
+    let body = task.trim().strip_prefix(title).unwrap_or(task).trim();
+    let mut lines: Vec<String> =
+        body.lines().take(MOST_LISTED).map(|line| format!("| {line}")).collect();
+    if body.lines().count() > MOST_LISTED {
+        lines.push("and more, which --json has".into());
+    }
+    joined(lines, "\n")
+}
+
+fn gates_line(view: &CycleView) -> Option<String> {
+    let words = match (view.cycle.passed_first_gate?, view.cycle.is_green) {
+        (true, _) => "passed at the first try",
+        (false, Some(true)) => "passed after a fix",
+        (false, _) => "failed at the first try",
+    };
+    Some(words.into())
+}
+
+fn next_steps(item: &ItemView) -> Option<String> {
+    let id = item.id;
+    if let Some(ways) = ways_to_answer(item) {
+        return Some(ways);
+    }
+    let mut steps = Vec::new();
+    let may_land = item.state.is_stopped() && item.has_work();
+    let awaits_reading = item.has_report || (may_land && item.state == State::AwaitingReview);
+    if !awaits_reading {
+        steps.extend(item.why().command.map(|command| format!("`{command}`")));
+    }
+    if may_land {
+        steps.push(format!("`robot-army diff {id}` shows its work, and `land {id}` delivers it"));
+    }
+    if item.verbs.contains(&Verb::Say) {
+        steps.push(format!("`robot-army say {id} TEXT` tells its agent more"));
+    }
+    joined(steps, "\n")
 }
 
 fn change_lines(change: &Result<Option<Diff>>, item: &Item) -> Option<String> {
@@ -98,13 +152,14 @@ fn words_lines(words: &Words) -> String {
 }
 
 fn session_lines(session: &SessionView) -> String {
-    let SessionView { attempt, state, agent, started_at, .. } = session;
+    let SessionView { attempt, agent, started_at, .. } = session;
+    let state = session.label();
     let ending = match (session.exit_code, session.signal) {
         (Some(code), _) => format!(", exit {code}"),
         (None, Some(signal)) => format!(", signal {signal}"),
         (None, None) => String::new(),
     };
-    let mut lines = format!("{attempt}. {state}{ending}: {agent}, from {}", started_at.local());
+    let mut lines = format!("{attempt}. {agent}, from {}: {state}{ending}", started_at.local());
     if let Some(command) = &session.attach {
         lines += &format!("\n   {command}");
     }

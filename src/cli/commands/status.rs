@@ -26,6 +26,7 @@ pub const REPO: Opt = option("repo", "R", "Only this repository's items");
 
 /// In characters. `show` has the rest.
 const LONGEST_QUESTION: usize = 600;
+const WIDEST_LINE: usize = 100;
 
 pub fn status(call: &Call) -> Result<Reply> {
     let finished = if call.has(ALL) { Finished::All } else { Finished::LastDay };
@@ -47,7 +48,7 @@ pub fn status(call: &Call) -> Result<Reply> {
     } else if status.troubles.iter().any(|trouble| trouble.subject.part.finds_work()) {
         text += "No items are known, and new ones cannot be looked for.\n";
     } else {
-        text += "No items. Label an issue or commit a Todo row, then run `robot-army run`.\n";
+        text += "No items. Add one with `robot-army new`, label an issue, or commit a Todo row.\n";
     }
     if let Some(fleet) = &fleet {
         text += &other_machines(fleet);
@@ -56,6 +57,9 @@ pub fn status(call: &Call) -> Result<Reply> {
     if has_metrics {
         text += &metrics_line(&metrics);
     }
+    let spend = call.view(&ctx).spend_today()?;
+    let gap = if has_metrics { "" } else { "\n" };
+    text += &format!("{gap}{}\n", paint(&format!("Spent today: {}.", spend.in_full()), Style::Dim));
 
     // Making the document would take a tenth of the verb's time.
     if !call.has(JSON) {
@@ -63,6 +67,7 @@ pub fn status(call: &Call) -> Result<Reply> {
     }
     let mut document = json!(status);
     document["north"] = metrics_document(&metrics);
+    document["spent_today"] = json!(spend);
     document["fleet"] = json!(fleet);
     Reply::new(document, text)
 }
@@ -77,8 +82,8 @@ fn banner(status: &Status) -> String {
         notices.push(format!("The effect level is {level}; --include-simulated shows its items."));
     }
     let has_open_items = status.items.iter().any(|item| !item.state.is_finished());
-    if !status.health.is_running() && has_open_items {
-        notices.push(format!("Nothing is being dispatched: {}.", status.health.reason));
+    if has_open_items {
+        notices.extend(status.why_idle.clone());
     }
     if status.ended_unseen > 0 {
         notices.push(format!(
@@ -91,13 +96,22 @@ fn banner(status: &Status) -> String {
         notices
             .push(format!("Anomalies: {}. `robot-army anomalies` lists them.", status.anomalies));
     }
-    notices.iter().map(|notice| paint(&text::one_line(notice), Style::Yellow) + "\n").collect()
+    let lines = notices.iter().flat_map(|notice| text::wrap(&text::one_line(notice), width()));
+    lines.map(|line| paint(&line, Style::Yellow) + "\n").collect()
+}
+
+/// A pipe has no limit, so that a program which reads it misses nothing.
+fn width() -> usize {
+    match table::width() {
+        usize::MAX => usize::MAX,
+        columns => columns.min(WIDEST_LINE),
+    }
 }
 
 /// The items, which come sorted by group. Their columns line up across the groups.
 fn listing(items: &[ItemView]) -> String {
     let now = Time::now();
-    let width = table::width();
+    let width = width();
     let rows = table::align(items.iter().map(|item| item_row(item, now)));
     let mut lines = Vec::new();
     let mut last_group = None;
@@ -116,6 +130,10 @@ fn listing(items: &[ItemView]) -> String {
             lines.push(paint(&line, Style::Dim));
         }
         lines.extend(question_lines(item));
+        if group == Group::NeedsYou {
+            let next = ways_to_answer(item).or(item.why().command.map(|it| format!("`{it}`")));
+            lines.extend(next.map(|next| paint(&format!("      next: {next}"), Style::Dim)));
+        }
     }
     lines.join("\n") + "\n"
 }
@@ -157,7 +175,7 @@ fn notes(item: &ItemView) -> Vec<String> {
     }
     if item.group() != Group::Finished {
         for pull in &item.pull_requests {
-            notes.push(format!("{} ({})", pull.url, pull.state));
+            notes.push(format!("{} ({})", pull.url, item.pull_state(pull)));
         }
     }
     let cleanup_kept_something = item.cleanup_state.is_some_and(|state| state.keeps_something());
@@ -178,9 +196,7 @@ fn question_lines(item: &ItemView) -> Vec<String> {
     let Some(question) = &item.question else { return Vec::new() };
     let excerpt = question.excerpt(LONGEST_QUESTION);
     let said = excerpt.lines().filter(|line| !line.trim().is_empty());
-    let mut lines: Vec<String> = said.map(|line| format!("      | {line}")).collect();
-    lines.extend(ways_to_answer(item).map(|ways| paint(&format!("      {ways}"), Style::Dim)));
-    lines
+    said.map(|line| format!("      | {line}")).collect()
 }
 
 fn other_machines(fleet: &Fleet) -> String {

@@ -45,6 +45,9 @@ pub struct Ticket {
     pub model: Option<String>,
     pub strikes: usize,
     pub detail: Option<String>,
+    /// Its phase is `published`, but its work has not left this machine.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_unpushed: bool,
     pub updated_at: Time,
 }
 
@@ -64,6 +67,8 @@ pub struct Report {
     pub run_id: String,
     pub merged: Vec<String>,
     pub published: Vec<String>,
+    /// They have passed, and are only on their local branches.
+    pub unpushed: Vec<String>,
     pub failed: BTreeMap<String, String>,
     /// What is left, and why.
     pub waiting: BTreeMap<String, String>,
@@ -137,10 +142,13 @@ impl Run {
         } else {
             "no agent ran under bubblewrap"
         };
+        let passed = self.details_in(&[Phase::Published]).into_keys();
+        let (unpushed, published) = passed.partition(|name| self.tickets[name].is_unpushed);
         Report {
             run_id: self.run_id.clone(),
             merged: self.details_in(&[Phase::Merged]).into_keys().collect(),
-            published: self.details_in(&[Phase::Published]).into_keys().collect(),
+            published,
+            unpushed,
             failed: self.details_in(&[Phase::Failed]),
             waiting: self.details_in(&[Phase::Pending, Phase::Blocked, Phase::Paused]),
             requests: requests.collect(),

@@ -234,6 +234,11 @@ impl Item {
         self.build.attempt.is_none() && !self.build.heals_base && self.follow_up.pending.is_none()
     }
 
+    /// Whether any of its work has left this machine.
+    pub fn is_pushed(&self) -> bool {
+        self.build.pushed.is_some() || self.pull_requests.iter().any(|pull| pull.ours)
+    }
+
     /// A pull request from another branch counts only once the item is done.
     pub fn has_merged(&self) -> bool {
         let counts = |pull: &Pull| pull.ours || self.state == State::Done;

@@ -10,44 +10,35 @@ use crate::model::hold::Hold;
 use crate::model::item::change::OperatorChange;
 use crate::model::item::{Item, Start, State};
 use crate::model::repo::Repo;
-use crate::model::trouble::{Scope, Trouble};
 use crate::ops::claims::{self, Taking};
 use crate::ops::integrity::{self, clones};
 use crate::ops::reopen::reopen;
-use crate::ops::start::{self, Outcome};
+use crate::ops::start::{self, Outcome, Wishes};
 use crate::ops::workspace::removal::{self, Force};
-use crate::ops::{Confirm, Ctx, Question, intake, lifecycle, outbox, sessions, trouble};
+use crate::ops::{Confirm, Ctx, Question, intake, lifecycle, outbox, sessions};
 use crate::schedule::verbs::Verb;
 
 /// Goes on with its conversation, in the worktree that it has.
-pub fn resume(ctx: &Ctx, item: &Item, force: bool) -> Result<()> {
-    start_again(
-        ctx,
-        item,
-        record(Verb::Resume, item).with(json!({"force": force})),
-        Start::Resume { force },
-    )
+pub fn resume(ctx: &Ctx, item: &Item, wishes: Wishes, force: bool) -> Result<()> {
+    let record = record(Verb::Resume, item).with(json!({"force": force, "mode": wishes.mode}));
+    start_again(ctx, item, record, Start::Resume { force }, wishes)
 }
 
 /// Begins a new conversation, in the worktree that it has.
 pub fn restart(ctx: &Ctx, item: &Item, force: bool) -> Result<()> {
-    start_again(
-        ctx,
-        item,
-        record(Verb::Restart, item).with(json!({"force": force})),
-        Start::Restart { force },
-    )
+    let record = record(Verb::Restart, item).with(json!({"force": force}));
+    start_again(ctx, item, record, Start::Restart { force }, Wishes::default())
 }
 
 fn record(verb: Verb, item: &Item) -> Record {
     Record::new(verb.to_string()).item(item.id).target(item)
 }
 
-fn start_again(ctx: &Ctx, seen: &Item, record: Record, how: Start) -> Result<()> {
+fn start_again(ctx: &Ctx, seen: &Item, record: Record, how: Start, wishes: Wishes) -> Result<()> {
     let ctx = &ctx.about(seen);
     ctx.log.act(record, |_| {
         let item = sessions::settled(ctx, seen)?;
-        match start::start(ctx, &item, how, &|| {})? {
+        match start::start_with(ctx, &item, how, wishes, &|| {})? {
             Outcome::Started => Ok(()),
             Outcome::GaveUp(error) => Err(error),
         }
@@ -116,39 +107,6 @@ pub fn reset(ctx: &Ctx, seen: &Item, force: bool, confirm: Confirm) -> Result<()
     })
 }
 
-/// Returns an item's strikes, and queues it if they had failed it.
-pub fn pardon(ctx: &Ctx, item: &Item) -> Result<()> {
-    let ctx = &ctx.about(item);
-    let strikes = item.build.strikes;
-    ctx.log.act(Record::new("pardon").item(item.id).with(json!({"strikes": strikes})), |_| {
-        ctx.tell(format!("{item} has its {strikes} strike(s) back"));
-        if item.state == State::Failed && strikes > 0 {
-            return requeue(ctx, item, "the operator pardoned it");
-        }
-        ctx.store.change_item(item.id, OperatorChange::Pardoned)?;
-        Ok(())
-    })
-}
-
-/// Ends every agent's trouble, has the others tried at once, and pardons every item that is queued
-/// or failed.
-pub fn pardon_all(ctx: &Ctx) -> Result<()> {
-    for Trouble { subject, .. } in ctx.store.troubles()? {
-        if subject.part.scope() == Scope::Agent {
-            let record = Record::new("pardon").entity("agent", subject.name.as_str());
-            ctx.log.act(record, |_| trouble::end(ctx, &subject, "the operator pardoned it"))?;
-            ctx.tell(format!("{} is no longer suspended", subject.name));
-        }
-    }
-    trouble::make_all_due(ctx)?;
-    for item in ctx.store.items(&[State::Ready, State::Failed])? {
-        if item.build.strikes > 0 {
-            pardon(ctx, &item)?;
-        }
-    }
-    Ok(())
-}
-
 /// Refuses unless a dispatch would take the item as its tracker has it now.
 fn check_may_be_queued(ctx: &Ctx, item: &Item, verb: Verb) -> Result<()> {
     let record = |step: &str| Record::new(format!("{verb}.{step}")).item(item.id);
@@ -197,7 +155,7 @@ fn refuse_if_blocked<T>(ctx: &Ctx, record: Record, checked: Result<T>) -> Result
     }
 }
 
-fn requeue(ctx: &Ctx, item: &Item, reason: &str) -> Result<()> {
+pub(super) fn requeue(ctx: &Ctx, item: &Item, reason: &str) -> Result<()> {
     ctx.store.write(|| {
         // The checks before this may have lifted the trouble that failed it, which queues it too.
         let was_queued =

@@ -6,6 +6,8 @@ pub mod again;
 pub mod backlog;
 pub mod health;
 pub mod land;
+pub mod line_comments;
+pub mod pardon;
 pub mod resume_all;
 pub mod steer;
 pub mod stop;

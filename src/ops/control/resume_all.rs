@@ -10,6 +10,7 @@ use crate::audit::Record;
 use crate::model::fault::{Fault, Kind};
 use crate::model::health::Pass;
 use crate::model::item::{Item, State};
+use crate::ops::start::Wishes;
 use crate::ops::{Ctx, sessions};
 use crate::store::sessions::Session;
 use crate::sys::lock::Lock;
@@ -39,7 +40,7 @@ fn resume_or_leave(ctx: &Ctx, item: &Item, force: bool) -> Result<()> {
         return Ok(());
     }
     let is_refusal = |error| Fault::of(error).is_some_and(|fault| fault.kind == Kind::Refused);
-    let outcome = again::resume(ctx, item, force);
+    let outcome = again::resume(ctx, item, Wishes::default(), force);
     if let Err(error) = &outcome
         && is_refusal(error)
     {

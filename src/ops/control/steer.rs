@@ -4,8 +4,8 @@ use anyhow::Result;
 use serde_json::json;
 
 use crate::audit::Record;
-use crate::model::item::Item;
 use crate::model::item::change::OperatorChange;
+use crate::model::item::{Item, State};
 use crate::model::level::Level;
 use crate::model::repo::Repo;
 use crate::ops::{Ctx, sessions};
@@ -25,6 +25,9 @@ pub fn hold_item(ctx: &Ctx, item: &Item, held: bool) -> Result<()> {
         Ok(())
     })?;
     ctx.tell(format!("{item} {result}"));
+    if held && matches!(item.state, State::Dispatching | State::Active) {
+        ctx.tell("It is already running, and goes on. The hold keeps it from starting again.");
+    }
     Ok(())
 }
 

@@ -9,10 +9,10 @@ use anyhow::Result;
 pub use self::comments::pass_on_comments;
 pub use self::live::{LiveAgent, live_session};
 use super::sessions::shown;
-use super::start::{self, Outcome};
+use super::start::{self, Outcome, Wishes};
 use super::{Ctx, queue};
 use crate::model::build::Mode;
-use crate::model::item::Item;
+use crate::model::item::{Item, Start};
 use crate::model::question::Question;
 
 /// In characters, where a message of ours quotes a request.
@@ -28,7 +28,8 @@ pub fn wake(ctx: &Ctx, item: &Item, message: &str, force: bool) -> Result<()> {
             item.id
         );
     }
-    match start::wake(ctx, item, message, force)? {
+    let wishes = Wishes { message: Some(message), mode: None };
+    match start::start_with(ctx, item, Start::Resume { force }, wishes, &|| {})? {
         Outcome::Started => ctx.tell(format!("Woke {item} with that message")),
         Outcome::GaveUp(error) => return Err(error),
     }

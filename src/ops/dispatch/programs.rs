@@ -33,7 +33,7 @@ pub fn note_missing(ctx: &Ctx) -> Result<()> {
             note_on_group(ctx, &item, reason.map(String::as_str))?;
         }
     }
-    let problems: Vec<Problem> = by_repo_and_mode.into_values().flatten().collect();
+    let problems: Vec<Problem> = by_needs.into_values().flatten().collect();
     update_troubles(ctx, problems)
 }
 

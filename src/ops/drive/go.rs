@@ -22,7 +22,6 @@ use crate::model::item::change::BuildChange;
 use crate::model::item::{Item, State};
 use crate::model::question::QuestionKind;
 use crate::model::repo::Repo;
-use crate::model::text;
 use crate::model::time::Time;
 use crate::model::trouble::{Part, Trouble};
 use crate::ops::build::combined_review;
@@ -120,7 +119,7 @@ pub fn go(ctx: &Ctx, scope: &Scope, watcher: &mut dyn Watcher) -> Result<Outcome
 }
 
 fn lock_repo(ctx: &Ctx, repo: &Repo) -> Result<Lock> {
-    match Lock::try_take(&ctx.config.state.lock(format_args!("go-{}", text::digest(&repo.key))))? {
+    match Lock::try_take(&ctx.config.state.go_lock(&repo.key))? {
         Some(lock) => Ok(lock),
         None => refuse!(
             AlreadyRunning,

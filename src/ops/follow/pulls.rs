@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::{comments, feedback, holdup, merge, renamed};
 use crate::audit::Record;
-use crate::model::follow::{self, Feedback, PullStatus};
+use crate::model::follow::{self, Checks, Feedback, PullStatus};
 use crate::model::item::change::PullChange;
 use crate::model::item::{Item, Pull, PullState, State};
 use crate::ops::Ctx;
@@ -23,6 +23,10 @@ pub fn follow_item(ctx: &Ctx, seen: &Item, mut progress: Progress) -> Result<()>
     if item.checkout.is_some() {
         renamed::recognise(ctx, &item, &mut progress)?;
         item = record_pulls(ctx, item, progress.pulls)?;
+    }
+    let checks = progress.pull_status.as_ref().and_then(|pull| Checks::of(&pull.checks));
+    if checks != item.follow_up.checks {
+        item = ctx.store.change_item(item.id, PullChange::ChecksSeen(checks))?;
     }
     if !is_closed && finishing_pull(&item).is_none() {
         item = comments::follow(ctx, seen, progress.activity)?;

@@ -40,8 +40,17 @@ pub fn record_session(ctx: &Ctx, item: &Item, state: State, call: AgentCall) -> 
 
 /// Corrects the outcome of the item's last cycle by what has become of the item since.
 pub fn settle_outcome(ctx: &Ctx, item: &Item) -> Result<()> {
-    let Some(last) = ctx.store.cycles_of(item.id)?.pop() else { return Ok(()) };
+    let mut earlier = ctx.store.cycles_of(item.id)?;
+    let Some(last) = earlier.pop() else { return Ok(()) };
+    let merged_pulls = item.pull_requests.iter().filter(|pull| pull.state == PullState::Merged);
+    let counted = earlier.iter().filter(|cycle| cycle.outcome == Some(Outcome::Delivered)).count();
+    let is_merge_counted = item.has_merged() && counted >= merged_pulls.count().max(1);
     let outcome = match last.outcome {
+        // A session that came after the merge has no share in it.
+        Some(Outcome::Published) if is_merge_counted && item.state.is_finished() => {
+            Some(Outcome::AbortedNoDelivery)
+        }
+        Some(_) if is_merge_counted => None,
         Some(outcome) => corrected(outcome, item),
         None if item.state.is_finished() && ctx.store.open_session_of(item.id)?.is_none() => {
             Some(Outcome::AbortedNoDelivery)

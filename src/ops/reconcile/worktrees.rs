@@ -10,6 +10,7 @@ use anyhow::Result;
 use crate::model::level::Level;
 use crate::model::naming;
 use crate::model::notes::WorktreesChecked;
+use crate::model::text;
 use crate::model::time::Time;
 use crate::ops::{Ctx, workspace};
 use crate::store::anomalies::AnomalyKind::{self, OrphanWorktree, PrunableWorktree};
@@ -70,7 +71,10 @@ fn changed_at(ctx: &Ctx, repo_key: &str) -> Time {
 
 fn advice_on(orphan: &Path) -> String {
     let step = if orphan.join(".git").is_file() {
-        format!("run `robot-army worktree remove {}`", orphan.display())
+        format!(
+            "run `robot-army worktree remove {}`",
+            text::command_line(&[orphan.to_string_lossy()])
+        )
     } else {
         "remove it by hand".into()
     };

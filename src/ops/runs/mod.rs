@@ -179,6 +179,7 @@ fn set_phase(ctx: &Ctx, run: &mut Run, item: &Item, phase: Phase, detail: Option
         model: item.build.builder.clone(),
         strikes: item.build.strikes,
         detail: detail.map(|detail| ctx.log.scrub(detail)),
+        is_unpushed: phase == Phase::Published && !item.is_pushed(),
         updated_at,
     };
     let event = phase_event(&name, before.and_then(|before| before.phase), &ticket);

@@ -124,7 +124,10 @@ fn next_step(ctx: &Ctx, repo: &Repo) -> String {
     match forge::account_of(&ctx.config, &repo.key) {
         Some(account) => format!("give one of your issues the label {}", account.label),
         None => {
-            format!("have a Todo row committed in {}", ctx.config.backlog(repo).unwrap_or_default())
+            format!(
+                "add a task with `robot-army new`, or commit a Todo row to {}",
+                ctx.config.backlog(repo).unwrap_or_default()
+            )
         }
     }
 }

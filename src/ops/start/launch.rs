@@ -15,9 +15,12 @@ use crate::model::build::{Mode, Role, RunMembership};
 use crate::model::id::SessionId;
 use crate::model::item::change::{BuildChange, StartChange};
 use crate::model::item::{Checkout, Item, Start};
+use crate::model::notes::AskedTask;
+use crate::model::prompt::LONGEST_TEXT;
 use crate::model::repo::Repo;
 use crate::model::session::SessionState;
 use crate::model::task::Task;
+use crate::model::text;
 use crate::model::time::Time;
 use crate::ops::{Ctx, runs, sessions, workspace};
 use crate::ports::{agent, host, kitty};
@@ -68,6 +71,10 @@ pub fn launch(
 
     ctx.store.write(|| {
         ctx.store.change_item(item.id, StartChange::SessionAdded { attempt: session.attempt })?;
+        if item.text.is_none() {
+            let asked = AskedTask(ctx.log.scrub(text::head(&task.body, LONGEST_TEXT)));
+            ctx.store.set_note_on(&item.id.to_string(), &asked)?;
+        }
         ctx.store.add_session(&session)
     })?;
     let record = Record::new("session.launch").session(&session.id).with(json!({

@@ -14,11 +14,12 @@ use super::integrity::{self, clones};
 use super::trouble::streak::{self, Verdict};
 use super::trouble::{self, disk, red_base};
 use super::{Ctx, intake, lifecycle, queue, reply, sessions, workspace};
-use crate::audit::Record;
+use crate::audit::{Component, Record};
+use crate::model::build::Mode;
 use crate::model::fault::Fault;
 use crate::model::hold::{Hold, HoldReason};
 use crate::model::id::ItemId;
-use crate::model::item::change::StartChange;
+use crate::model::item::change::{OperatorChange, StartChange};
 use crate::model::item::{Item, Source, Start, State};
 use crate::model::repo::Repo;
 use crate::model::task::{Eligibility, Task};
@@ -60,25 +61,32 @@ impl<E: Into<anyhow::Error>> From<E> for Stop {
     }
 }
 
+/// What a person asks of a start.
+#[derive(Clone, Copy, Default)]
+pub struct Wishes<'a> {
+    /// It goes into the agent's prompt.
+    pub message: Option<&'a str>,
+    /// The item keeps it from then on.
+    pub mode: Option<Mode>,
+}
+
 /// Refuses if the item cannot have a slot. `on_slot` is called as soon as it has one.
 pub fn start(ctx: &Ctx, item: &Item, how: Start, on_slot: &dyn Fn()) -> Result<Outcome> {
-    start_saying(ctx, item, how, None, on_slot)
+    start_with(ctx, item, how, Wishes::default(), on_slot)
 }
 
-/// Resumes an item, with a message from the user in its agent's prompt.
-pub fn wake(ctx: &Ctx, item: &Item, message: &str, force: bool) -> Result<Outcome> {
-    start_saying(ctx, item, Start::Resume { force }, Some(message), &|| {})
-}
-
-fn start_saying(
+pub fn start_with(
     ctx: &Ctx,
     item: &Item,
     how: Start,
-    message: Option<&str>,
+    Wishes { message, mode }: Wishes,
     on_slot: &dyn Fn(),
 ) -> Result<Outcome> {
     let _lock = ctx.lock_item(item)?;
     let item = ctx.store.write(|| {
+        if let Some(mode) = mode {
+            ctx.store.change_item(item.id, OperatorChange::ModeChosen(mode))?;
+        }
         let item = take_slot(ctx, item.id, how)?;
         match message {
             Some(message) if item.build.is_unattended => {
@@ -128,7 +136,10 @@ fn take_slot(ctx: &Ctx, id: ItemId, how: Start) -> Result<Item> {
         }
     };
     if let Some(HoldReason { reason, .. }) = hold {
-        refuse!(Held, "{item} cannot start now: {reason}; --force starts it anyway");
+        // The page has no such option.
+        let advice =
+            if ctx.log.component == Component::Web { "" } else { "; --force starts it anyway" };
+        refuse!(Held, "{item} cannot start now: {reason}{advice}");
     }
 
     let mode = queue::mode_of(ctx, &item)?;

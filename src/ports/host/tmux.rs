@@ -13,6 +13,8 @@ pub struct Tmux;
 
 const SOCKET: &str = "tmux";
 const RETRIES: usize = 4;
+const OPTIONS: [(&str, &str); 2] =
+    [("mouse", "on"), ("status-right", "Ctrl-B then D leaves it running")];
 
 impl Host for Tmux {
     fn program(&self) -> Option<&'static str> {
@@ -43,6 +45,9 @@ fn new_session(address: &HostAddress, wrapper: &Path, launch_file: &Path) -> Res
     let Size { rows, columns } = Size::DETACHED;
     let mut command = host_command(Path::new("tmux"));
     command.args(["-u", "-f", "/dev/null", "-S"]).arg(socket_path(address, SOCKET)?);
+    for (option, value) in OPTIONS {
+        command.args(["set-option", "-g", option, value, ";"]);
+    }
     command.args(["new-session", "-d", "-s", &address.name]);
     command.args(["-x", &columns.to_string(), "-y", &rows.to_string()]);
     command.arg("--").args([wrapper, launch_file]);

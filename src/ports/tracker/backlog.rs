@@ -203,6 +203,8 @@ fn admit_rows(ports: &Ports, repo: &Repo, intake: &dyn Intake) -> Result<()> {
             }
             backlog.problems
         }
+        // A clone may be used for `new` alone.
+        Ok(None) if !is_expected(ports, repo)? => Vec::new(),
         Ok(None) => vec![format!(
             "it is not committed on {base}; commit it there, or name another file as backlog"
         )],
@@ -219,6 +221,12 @@ fn admit_rows(ports: &Ports, repo: &Repo, intake: &dyn Intake) -> Result<()> {
     let detail = (!shown.is_empty()).then(|| shown.join("\n"));
     set_anomaly(detail.as_deref())?;
     Ok(())
+}
+
+/// Whether the config names a backlog, or one has been read before.
+fn is_expected(ports: &Ports, repo: &Repo) -> Result<bool> {
+    let is_named = ports.config.of(&repo.key).repo.backlog.is_some();
+    Ok(is_named || ports.store.has_items_from(&repo.key, Source::Backlog)?)
 }
 
 fn eligibility_of(repo: &Repo, row: &Row) -> Eligibility {

@@ -13,6 +13,7 @@ use crate::model::build::cycle::{AgentCall, CallState, Cycle, Outcome, Tokens};
 use crate::model::build::{Phase, Role};
 use crate::model::id::ItemId;
 use crate::model::item::{Item, Pull};
+use crate::model::names::Named;
 use crate::model::score;
 use crate::model::time::Time;
 use crate::store::history::Spend;
@@ -113,10 +114,26 @@ impl CycleView {
     /// How it ended, in words, with what is to blame if anything is.
     pub fn outcome(&self) -> String {
         let Some(outcome) = self.cycle.outcome else { return "running".into() };
+        let outcome = match outcome {
+            Outcome::Published => "awaiting review",
+            Outcome::AbortedNoDelivery => "stopped",
+            Outcome::AbortedWithDelivery => "not merged",
+            Outcome::OrphanTimeout => "timed out",
+            Outcome::IdleNoWork => "nothing to do",
+            Outcome::Unknown | Outcome::Delivered | Outcome::Failed | Outcome::Blocked => {
+                outcome.name()
+            }
+        };
         match (self.cycle.class, &self.cycle.cause) {
             (Some(class), Some(cause)) => format!("{outcome} ({class}: {cause})"),
-            _ => outcome.to_string(),
+            _ => outcome.into(),
         }
+    }
+
+    /// Its profile, and why it has that.
+    pub fn profile(&self) -> Option<String> {
+        let reason = self.cycle.profile_reason.as_deref().unwrap_or("-");
+        Some(format!("{}: {reason}", self.cycle.profile?))
     }
 
     /// The review whose verdict decided the cycle.

@@ -49,7 +49,7 @@ impl Spend {
         let calls = text::counted(self.calls, "agent call");
         match (self.cost_usd, self.unknown) {
             _ if self.calls == 0 => "nothing".into(),
-            (None, _) => format!("not known ({calls}, and none told its cost)"),
+            (None, _) => format!("not known for {calls}"),
             (cost, 0) => dollars(cost),
             (cost, unknown) => {
                 format!("{}, without {unknown} of {calls} whose cost is not known", dollars(cost))

@@ -10,6 +10,7 @@ use crate::model::item::State;
 use crate::model::score::ratio;
 use crate::model::time::Time;
 use crate::schedule::agents::merit;
+use crate::schedule::budget::Budgets;
 use crate::store::history::{BuilderRecord, Grouping, Spend};
 use crate::view::View;
 
@@ -27,6 +28,13 @@ pub struct Cost {
     pub daily_left_usd: Option<f64>,
     /// What each unfinished item that has been started has left of its budget.
     pub items_left_usd: BTreeMap<ItemId, f64>,
+    pub repo_budgets: BTreeMap<String, RepoBudget>,
+}
+
+#[derive(Serialize)]
+pub struct RepoBudget {
+    pub daily_budget_usd: f64,
+    pub daily_left_usd: f64,
 }
 
 #[derive(Serialize)]
@@ -81,6 +89,30 @@ impl View<'_> {
         Ok(self.spend_by(By::Agent, since)?.into_values().fold(Spend::default(), Spend::plus))
     }
 
+    /// An interactive session that is still open counts as a call of unknown cost, since reading its
+    /// transcript would make `status` slow.
+    pub fn spend_today(&self) -> Result<Spend> {
+        let midnight = Time::now().local_midnight();
+        let sums = self.store.spend_by(self.include_simulated, Grouping::AGENT, midnight)?;
+        let open = self.store.open_sessions()?.iter().filter(|it| !it.is_unattended()).count();
+        let under_way = Spend { cost_usd: None, calls: open, unknown: open };
+        Ok(sums.into_iter().map(|(_, spend)| spend).fold(under_way, Spend::plus))
+    }
+
+    /// Of the repositories that have a daily budget of their own.
+    fn repo_budgets(&self) -> Result<BTreeMap<String, RepoBudget>> {
+        let mut budgets = BTreeMap::new();
+        for repo in self.store.repos()? {
+            if let Some(budget) = Budgets::of(self.config, &repo.key).repo_daily {
+                let spent =
+                    self.store.spent_since(Time::now().local_midnight(), Some(&repo.key))?;
+                let daily_left_usd = (budget - spent).max(0.0);
+                budgets.insert(repo.key, RepoBudget { daily_budget_usd: budget, daily_left_usd });
+            }
+        }
+        Ok(budgets)
+    }
+
     pub fn cost(&self, by: By) -> Result<Cost> {
         let rows = self.spend_by(by, Time(0))?;
         let merged = self.store.merged_items(self.include_simulated)?;
@@ -112,6 +144,7 @@ impl View<'_> {
             daily_budget_usd: daily,
             daily_left_usd,
             items_left_usd,
+            repo_budgets: self.repo_budgets()?,
         })
     }
 
@@ -127,7 +160,7 @@ impl View<'_> {
             AgentRecord {
                 cases: record.items,
                 merged: record.merged,
-                merged_share: ratio(merged, record.items as f64),
+                merged_share: ratio(merged, record.decided as f64),
                 gated: record.gated,
                 first_try_share: ratio(record.passed_first_gate as f64, record.gated as f64),
                 cost_per_merged_usd: spend.cost_usd.and_then(|cost| ratio(cost, merged)),

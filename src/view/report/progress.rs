@@ -37,11 +37,12 @@ fn midnights() -> Vec<Time> {
 impl View<'_> {
     pub fn metrics(&self) -> Result<Metrics> {
         self.store.read(|| {
+            let midnights = midnights();
             let mut days = Vec::new();
-            for bounds in midnights().windows(2) {
+            for bounds in midnights.windows(2) {
                 days.push(self.store.day(bounds[0], bounds[1])?);
             }
-            Ok(Metrics::of(days))
+            Ok(Metrics::of(days, self.store.cycles_awaiting_review(midnights[0])?))
         })
     }
 

@@ -1,7 +1,7 @@
 //! A bar chart of the last days, as inline SVG. A day that is not known gets a dot, and one that is
 //! zero a sliver of a bar, so that neither can be taken for the other.
 
-use super::parts::Tone;
+use super::parts::{Tone, facts};
 use crate::view::report::progress::Daily;
 use crate::web::html::{Html, each};
 
@@ -45,13 +45,23 @@ impl Chart {
         html!(
             r#"<figure class="chart {}"><figcaption>{}</figcaption>
         <svg viewBox="0 0 336 116" role="img" aria-label="{}, by day">
-        <path d="M0 14H336M0 96H336"/><text x="0" y="9">{}</text>{}</svg></figure>"#,
+        <path d="M0 14H336M0 96H336"/><text x="0" y="9">top of the scale: {}</text>{}</svg>
+        <details><summary>Each day's figure</summary>{}</details></figure>"#,
             self.tone,
             self.title,
             self.title,
             (self.words)(top),
-            columns
+            columns,
+            self.figures(days)
         )
+    }
+
+    /// For a phone, which cannot hover. Newest first.
+    fn figures(&self, days: &[Daily]) -> Html {
+        facts(days.iter().rev().map(|day| {
+            let words = (self.value)(day).map_or("not known".into(), self.words);
+            (day.day.as_str(), Some(html!("{}", words)))
+        }))
     }
 }
 

@@ -18,7 +18,7 @@ pub fn of_item(history: &ItemHistory) -> Option<Html> {
     if history.cycles.is_empty() {
         return None;
     }
-    let cost = history.spend.cost_usd.is_some().then(|| history.spend.words());
+    let cost = history.spend.cost_usd.is_some().then(|| history.spend.in_full());
     let cycles = each(history.cycles.iter().rev(), |view| row(view, None));
     Some(html!(
         r#"<h2>Cycles <span class="count">{}</span></h2><ol class="rows">{}</ol>"#,

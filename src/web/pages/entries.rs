@@ -1,54 +1,69 @@
 //! An item as an entry of a list, and the parts of that which its own page shows too. The buttons
-//! are those that `ItemView::actions` allows; no page decides that for itself.
+//! are those that `ItemView::verbs` allows; no page decides that for itself.
 
-use super::parts::{ButtonStyle, Tone, ago, button, chip, prose};
+use super::forms::ButtonStyle;
+use super::parts::{Tone, ago, chip, prose};
 use super::{PageContext, question};
-use crate::model::id::ItemId;
-use crate::model::item::{PullState, State};
-use crate::model::names::Named;
+use crate::model::item::State;
 use crate::schedule::verbs::Verb;
 use crate::view::item::ItemView;
 use crate::web::html::{Html, each};
 
-/// The action's verb, with a capital.
-pub fn label(action: Verb) -> String {
-    let (first, rest) = action.name().split_at(1);
-    first.to_uppercase() + rest
-}
-
-/// `first` goes before the buttons of the actions.
-pub fn action_buttons(id: ItemId, first: Html, actions: impl IntoIterator<Item = Verb>) -> Html {
-    let buttons = each(actions.into_iter().enumerate(), |(index, action)| {
-        let is_primary = index == 0 && matches!(action, Verb::Resume | Verb::Retry);
-        let style = if is_primary { ButtonStyle::Primary } else { ButtonStyle::Plain };
-        action_button(id, action, style)
-    });
-    html!(r#"<div class="actions">{}{}</div>"#, first, buttons)
-}
-
-/// A destructive action is a link to the page that confirms it, and `say` one to its form.
-fn action_button(id: ItemId, action: Verb, style: ButtonStyle) -> Html {
-    let path = format!("/item/{id}/{action}");
-    if action.warning().is_some() {
-        html!(r#"<a class="button danger" href="{}">{}…</a>"#, path, label(action))
-    } else if action == Verb::Say {
-        html!(r#"<a class="button primary" href="/item/{}#say">Reply</a>"#, id)
-    } else {
-        button(&path, &label(action), style)
+/// What its button says.
+pub fn label(verb: Verb) -> &'static str {
+    match verb {
+        Verb::Approve => "Approve",
+        Verb::Deny => "Deny",
+        Verb::Say => "Reply",
+        Verb::Land => "Read the change",
+        Verb::Retry => "Try again",
+        Verb::Resume => "Resume the agent",
+        Verb::Restart => "Restart the conversation",
+        Verb::Hold => "Hold it back",
+        Verb::Unhold => "Lift the hold",
+        Verb::Keep => "Keep the session open",
+        Verb::Unkeep => "Let the session end",
+        Verb::Cancel => "Stop the agent",
+        Verb::Reset => "Discard and start afresh",
+        Verb::Abandon => "Give it up",
     }
 }
 
+/// What would be lost or ended, for a verb that must be confirmed first.
+pub fn warning(verb: Verb, item: &ItemView) -> Option<&'static str> {
+    if verb == Verb::Retry && item.retry_discards {
+        return Some(
+            "This discards the failed attempt's work, and builds afresh. That work is saved to a \
+             rescue ref. To go on with it instead, resume the agent.",
+        );
+    }
+    verb.warning()
+}
+
+/// The verbs that get a button, the likeliest first. `Land` leads to the change.
+pub fn next_steps(item: &ItemView) -> Vec<Verb> {
+    let mut verbs = item.verbs.clone();
+    // Their buttons come with the question.
+    verbs.retain(|verb| !matches!(verb, Verb::Approve | Verb::Deny));
+    if item.has_work() {
+        let is_ready = item.state == State::AwaitingReview && item.question.is_none();
+        let before =
+            |verb: &Verb| !is_ready && matches!(verb, Verb::Say | Verb::Retry | Verb::Resume);
+        verbs.insert(verbs.iter().take_while(|verb| before(verb)).count(), Verb::Land);
+    }
+    verbs
+}
+
 /// In a list, an item shows only its likeliest actions; its own page has them all.
-fn is_likely(action: Verb, item: &ItemView) -> bool {
-    match action {
-        Verb::Say => item.question.is_some() && !item.asks_permission(),
-        // Their buttons come with the question.
+fn is_likely(verb: Verb, item: &ItemView) -> bool {
+    let asks = item.question.is_some();
+    match verb {
+        Verb::Say => asks && !item.asks_permission(),
+        Verb::Land => item.state == State::AwaitingReview && !asks,
+        Verb::Resume => item.state == State::Interrupted,
+        Verb::Retry | Verb::Hold | Verb::Unhold | Verb::Unkeep => !asks,
         Verb::Approve | Verb::Deny => false,
-        Verb::Resume => item.state != State::Failed && item.question.is_none() && !item.has_report,
-        Verb::Retry | Verb::Hold | Verb::Unhold | Verb::Unkeep => true,
-        Verb::Land | Verb::Restart | Verb::Keep | Verb::Cancel | Verb::Reset | Verb::Abandon => {
-            false
-        }
+        Verb::Restart | Verb::Keep | Verb::Cancel | Verb::Reset | Verb::Abandon => false,
     }
 }
 
@@ -64,9 +79,26 @@ fn tone(item: &ItemView) -> Tone {
 }
 
 impl PageContext<'_> {
+    pub(super) fn action_buttons(&self, item: &ItemView, verbs: Vec<Verb>) -> Html {
+        each(verbs.into_iter().enumerate(), |(place, verb)| {
+            let goes_on = matches!(verb, Verb::Say | Verb::Resume | Verb::Retry | Verb::Land);
+            let is_next = place == 0 && goes_on && !item.verbs.contains(&Verb::Approve);
+            let style = if is_next { ButtonStyle::Primary } else { ButtonStyle::Plain };
+            let path = format!("/item/{}", item.id);
+            match verb {
+                Verb::Say => style.link(&path, label(verb)),
+                Verb::Land => style.link(&format!("{path}/diff"), label(verb)),
+                _ if warning(verb, item).is_some() => {
+                    style.link(&format!("{path}/{verb}"), &format!("{}…", label(verb)))
+                }
+                _ => self.button(&format!("{path}/{verb}"), label(verb), style),
+            }
+        })
+    }
+
     pub(super) fn pulls(&self, item: &ItemView) -> Html {
         each(&item.pull_requests, |pull| {
-            let state = (pull.state != PullState::Open).then(|| format!(" {}", pull.state));
+            let state = format!(" {}", item.pull_state(pull));
             html!(
                 "<span>{}{}</span>",
                 self.link(Some(&pull.url), &format!("PR #{}", pull.number)),
@@ -104,17 +136,19 @@ impl PageContext<'_> {
             }
             _ => None,
         };
-        let actions = item.verbs.iter().copied().filter(|action| is_likely(*action, item));
+        let mut verbs = next_steps(item);
+        verbs.retain(|verb| is_likely(*verb, item));
         html!(
             r#"<li class="card {}">
-                <div><a class="title" href="/item/{}">{}</a>{}{}{}</div>{}</li>"#,
+                <div><a class="title" href="/item/{}">{}</a>{}{}{}</div><div class="actions">{}{}</div></li>"#,
             tone(item),
             item.id,
             item.title,
             self.summary(item),
             reason,
             question::listed(item),
-            action_buttons(item.id, question::buttons(item), actions)
+            question::buttons(self, item),
+            self.action_buttons(item, verbs)
         )
     }
 }

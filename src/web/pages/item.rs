@@ -5,18 +5,20 @@
 use anyhow::Result;
 use serde_json::json;
 
-use super::entries::{action_buttons, label};
-use super::parts::{self, ButtonStyle, Tone, button, chip, code, empty, facts, prose, rows};
+use super::entries::{label, next_steps, warning};
+use super::forms::ButtonStyle;
+use super::parts::{self, Tone, chip, code, empty, facts, prose, rows};
 use super::records::ItemLinks;
 use super::{Page, PageContext, Reload, cycles, question, words};
+use crate::model::hold::Hold;
 use crate::model::id::ItemId;
 use crate::model::names::Named;
 use crate::model::session::SessionState;
 use crate::schedule::verbs::Verb;
 use crate::view::item::ItemView;
 use crate::view::session::SessionView;
+use crate::web::NOT_FOUND;
 use crate::web::html::Html;
-use crate::web::{NOT_FOUND, Response};
 
 const OUTPUT_LINES: usize = 60;
 const LIVE_LINES: usize = 14;
@@ -42,34 +44,41 @@ pub fn item(context: &PageContext, id: ItemId) -> Result<Page> {
     let takes_messages = item.verbs.contains(&Verb::Say);
     let shows_screen = takes_messages && item.listens;
     let state = if shows_screen {
-        conversation(item)
+        conversation(context, item)
     } else if item.question.is_some() {
         // A plan's own form sends it back with words.
         let takes_answer = !item.verbs.contains(&Verb::Deny);
-        let form = takes_answer.then(|| message_form(id, "Answer the agent…"));
-        html!("{}{}{}", context.summary(item), question::whole(item), form)
+        let form = takes_answer.then(|| message_form(context, id, "Answer the agent…"));
+        html!("{}{}{}", context.summary(item), question::whole(context, item), form)
     } else {
-        html!(
-            r#"{}<p class="detail">{}</p>{}"#,
-            context.summary(item),
-            prose(&item.why().sentence),
-            takes_messages.then(|| message_form(id, "Wake the agent with a message…"))
-        )
+        html!(r#"{}<p class="detail">{}</p>"#, context.summary(item), prose(&item.why().sentence))
     };
-    let has_own_form = |action: &Verb| matches!(action, Verb::Say | Verb::Approve | Verb::Deny);
-    let other_actions = item.verbs.iter().copied().filter(|action| !has_own_form(action));
+    let is_stopped = !shows_screen && item.question.is_none();
+    let waking = (takes_messages && is_stopped)
+        .then(|| message_form(context, id, "Wake the agent with a message…"));
+    let mut verbs = next_steps(item);
+    verbs.retain(|verb| *verb != Verb::Say);
+    let task = detail.task.as_deref().map(str::trim).filter(|task| !task.is_empty()).map(|task| {
+        html!(
+            r#"<details><summary>What was asked</summary><pre class="screen">{}</pre></details>"#,
+            task
+        )
+    });
     let end_of_output = parts::screen(&output).map(|screen| {
         // The conversation shows the screen already.
         let open = (!shows_screen).then_some(" open");
         html!("<details{}><summary>The end of its output</summary>{}</details>", open, screen)
     });
     let body = html!(
-        r#"<h1>{}</h1>{}{}{}{}{}<h2>Attempts</h2>{}{}<h2>Timeline</h2>{}
+        r#"<h1>{}</h1>{}<div class="actions">{}</div>{}{}{}{}{}{}<h2>Attempts</h2>{}{}<h2>Timeline</h2>{}
         <p class="more"><a href="/log?item={}">Every record</a></p>"#,
         item.title,
         state,
-        action_buttons(id, Html::default(), other_actions),
+        context.action_buttons(item, verbs),
+        view.hold_on_resuming(&stored)?.and_then(|hold| way_past(context, id, hold)),
+        waking,
         item_facts(context, item),
+        task,
         words::section(&detail.words),
         cycles::of_item(&history),
         rows(detail.sessions.iter().rev().map(attempt), "No agent has started."),
@@ -87,29 +96,56 @@ pub fn item(context: &PageContext, id: ItemId) -> Result<Page> {
     Ok(Page { reload, ..Page::new(item.name(), body, document)? })
 }
 
-/// The frame reloads by itself, so the page around it, and what is being typed there, need not.
-fn conversation(item: &ItemView) -> Html {
+/// What keeps a stopped item from going on, with what lifts that.
+fn way_past(context: &PageContext, id: ItemId, hold: Hold) -> Option<Html> {
+    let button = |path: &str, label| context.button(path, label, ButtonStyle::Plain);
+    let (why, remedy) = match hold {
+        Hold::Paused => ("dispatch is paused", button("/dispatch/unpause", "Unpause")),
+        Hold::Held => ("it is on hold", Html::default()),
+        Hold::RepoHeld => {
+            let path = format!("/item/{id}/unhold-repo");
+            ("its repository is on hold", button(&path, "Lift the repository's hold"))
+        }
+        Hold::GlobalCap | Hold::RepoCap => {
+            ("no slot is free", ButtonStyle::Plain.link("/active", "See what has the slots"))
+        }
+        _ => return None,
+    };
+    Some(html!(
+        r#"<div class="notice warn actions">No agent can go on with it while {}.{}</div>"#,
+        why,
+        remedy
+    ))
+}
+
+/// The frame reloads by itself, so the page around it, and what is being typed there, need not. A
+/// browser gives up a frame that has failed to load, so one that needs no server reloads it too.
+fn conversation(context: &PageContext, item: &ItemView) -> Html {
+    let keeper = html!(
+        r#"<meta http-equiv="refresh" content="{}"><link rel="stylesheet" href="/style.css">
+        <iframe class="whole" src="/item/{}/live" title="The agent's screen"></iframe>"#,
+        3 * context.view.config.web.refresh_seconds.as_secs(),
+        item.id
+    );
     html!(
-        r#"{}<iframe src="/item/{}/live" title="The agent's screen"></iframe>{}"#,
-        question::whole(item),
-        item.id,
-        (!item.asks_permission()).then(|| message_form(item.id, "Tell the agent…"))
+        r#"{}<iframe srcdoc="{}" title="The agent's screen"></iframe>{}"#,
+        question::whole(context, item),
+        keeper.0,
+        (!item.asks_permission()).then(|| message_form(context, item.id, "Tell the agent…"))
     )
 }
 
-fn message_form(id: ItemId, placeholder: &str) -> Html {
-    html!(
-        r#"<form id="say" class="say" method="post" action="/item/{}/say">
-        <label class="unseen" for="text">A message for the agent</label>
-        <textarea id="text" name="text" rows="2" required placeholder="{}"></textarea>
-        <button class="primary">Send</button></form>"#,
-        id,
+fn message_form(context: &PageContext, id: ItemId, placeholder: &str) -> Html {
+    let controls = html!(
+        r#"<textarea id="say" name="text" rows="2" required aria-label="A message for the agent"
+        placeholder="{}"></textarea><button class="primary">Send</button>"#,
         placeholder
-    )
+    );
+    context.form(&format!("/item/{id}/say"), "say", controls)
 }
 
 /// What the frame of `conversation` shows.
-pub fn live(context: &PageContext, id: ItemId) -> Result<Response> {
+pub fn live(context: &PageContext, id: ItemId) -> Result<Page> {
     // These links would open inside the frame.
     let item = ItemView { url: None, pull_requests: Vec::new(), ..context.view.detail(id)?.item };
     let screen = parts::screen(&output(context, id, LIVE_LINES)?)
@@ -120,7 +156,7 @@ pub fn live(context: &PageContext, id: ItemId) -> Result<Response> {
     });
     let body =
         html!(r#"<div class="live">{}{}{}</div>"#, context.summary(&item), screen, to_request);
-    Ok(context.html_response(200, &item.name(), body, Reload::Regularly))
+    Ok(Page { is_embedded: true, ..Page::new(item.name(), body, &item)? })
 }
 
 fn item_facts(context: &PageContext, item: &ItemView) -> Html {
@@ -137,6 +173,7 @@ fn item_facts(context: &PageContext, item: &ItemView) -> Html {
 
 fn attempt(session: &SessionView) -> Html {
     let tone = match session.state {
+        _ if session.stop_reason.is_some() => Tone::Plain,
         SessionState::ExitedError => Tone::Bad,
         SessionState::Lost => Tone::Warn,
         _ => Tone::Good,
@@ -144,7 +181,7 @@ fn attempt(session: &SessionView) -> Html {
     html!(
         r#"<li><p class="meta"><b>{}</b>{}<span>{}</span>{}<span>{}</span></p>{}</li>"#,
         session.attempt,
-        chip(tone, session.state.name()),
+        chip(tone, &session.label()),
         session.agent,
         session.exit_code.map(|code| html!("<span>exit {}</span>", code.to_string())),
         session.started_at.local(),
@@ -155,19 +192,24 @@ fn attempt(session: &SessionView) -> Html {
 /// Asks before a destructive action. No other action has such a page.
 pub fn confirmation(context: &PageContext, id: ItemId, verb: &str) -> Result<Page> {
     let action = Verb::named(verb).ok_or(NOT_FOUND)?;
-    let warning = action.warning().ok_or(NOT_FOUND)?;
     let item = context.view.detail(id)?.item;
+    let warning = warning(action, &item).ok_or(NOT_FOUND)?;
     if !item.verbs.contains(&action) {
         refuse!(WrongState, "{} is {}, which does not allow {action}", item.name(), item.state);
     }
     let body = html!(
-        r#"<h1>{} {}?</h1><p class="detail">{}</p><p class="notice warn">{}</p>
+        r#"<h1>{}?</h1><p class="detail">{} {}</p><p class="notice warn">{}</p>
         <div class="actions">{}<a class="button" href="/item/{}">Go back</a></div>"#,
         label(action),
         item.name(),
         item.title,
         warning,
-        button(&format!("/item/{id}/{action}"), &format!("Yes, {action} it"), ButtonStyle::Danger),
+        context.form_leading_to(
+            &format!("/item/{id}"),
+            &format!("/item/{id}/{action}"),
+            "",
+            ButtonStyle::Danger.submit(&format!("Yes, {action} it"))
+        ),
         id
     );
     let document = json!({"action": action, "warning": warning});

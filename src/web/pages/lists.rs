@@ -4,12 +4,14 @@
 use anyhow::Result;
 use serde_json::json;
 
-use super::parts::{ButtonStyle, Tone, ago, boxes, button, chip, code, facts, prose};
+use super::forms::ButtonStyle;
+use super::parts::{Tone, ago, boxes, chip, code, facts, prose};
 use super::{Page, PageContext};
 use crate::model::card::{Card, CardState};
 use crate::model::item::State;
 use crate::model::trouble::Part;
 use crate::store::anomalies::Anomaly;
+use crate::store::unless_unreadable;
 use crate::view::item::ItemView;
 use crate::view::repos::RepoView;
 use crate::view::status::{Finished, Group, Selection, Status};
@@ -17,9 +19,11 @@ use crate::view::troubles::TroubleView;
 use crate::web::html::{Html, each};
 
 const NOTHING_RUNS: &str = "No agent is at work.";
-const NOTHING_QUEUED: &str = "Nothing is queued. Label an issue, or commit a Todo row.";
+const NOTHING_QUEUED: &str = "Nothing is queued. Add a task, label an issue, or commit a Todo row.";
 /// In place of those while a trouble stands, which may hide work or need the user.
 const NONE_KNOWN: &str = "No item that is known. See the trouble above.";
+
+const FINISHED_LISTED: usize = 200;
 
 /// A group of items on the front page.
 struct Preview {
@@ -53,7 +57,12 @@ fn heading(title: &str, count: usize) -> Html {
     html!(r#"<h2>{} <span class="count">{}</span></h2>"#, title, count)
 }
 
-fn section(context: &PageContext, title: &str, items: &[&ItemView], otherwise: &str) -> Html {
+pub(super) fn section(
+    context: &PageContext,
+    title: &str,
+    items: &[&ItemView],
+    otherwise: &str,
+) -> Html {
     let entries = items.iter().map(|item| context.item_entry(item));
     html!("{}{}", heading(title, items.len()), boxes(entries, otherwise))
 }
@@ -68,7 +77,13 @@ pub fn home(context: &PageContext) -> Result<Page> {
         )
     });
     let previews = each(&PREVIEWS, |preview| preview.of(context, &items, &troubles));
-    let body = html!(r#"<h1 class="unseen">Now</h1>{}{}"#, notice, previews);
+    let body = html!(
+        r#"<h1 class="unseen">Now</h1>{}{}<div class="actions">{}{}</div>"#,
+        notice,
+        previews,
+        ButtonStyle::Plain.link("/new", "Add a task"),
+        context.button("/poll", "Look for work now", ButtonStyle::Plain)
+    );
     let needing = matching(&items, |item| item.group() == Group::NeedsYou).len();
     let title = if needing > 0 { format!("({needing}) Now") } else { "Now".into() };
     Page::new(title, body, json!({"items": items, "anomalies": anomalies}))
@@ -114,7 +129,7 @@ pub fn queue(context: &PageContext) -> Result<Page> {
     let body = html!(
         r#"<h1 class="unseen">Queue</h1>{}<div class="actions">{}</div>{}"#,
         section(context, "Queued, in order", &ready, if_empty),
-        button("/poll", "Look for work now", ButtonStyle::Plain),
+        context.button("/poll", "Look for work now", ButtonStyle::Plain),
         (!not_eligible.is_empty()).then(|| section(context, "Not eligible", &not_eligible, ""))
     );
     Page::new("Queue", body, json!({"items": ready, "not_eligible": not_eligible}))
@@ -137,6 +152,16 @@ pub fn stopped(context: &PageContext) -> Result<Page> {
     )
 }
 
+pub fn finished(context: &PageContext) -> Result<Page> {
+    let items = context.view.finished(FINISHED_LISTED)?;
+    let more = (items.len() == FINISHED_LISTED).then(|| {
+        html!(r#"<p class="more">{}</p>"#, prose("`robot-army status --all` lists the older ones."))
+    });
+    let list = section(context, "Done or given up", &Vec::from_iter(&items), "None.");
+    let body = html!(r#"<h1 class="unseen">Finished</h1>{}{}"#, list, more);
+    Page::new("Finished", body, json!({"items": items}))
+}
+
 /// The body of a page that is one list of things other than items.
 fn listing(title: &str, entries: Vec<Html>, otherwise: &str) -> Html {
     let heading = heading(title, entries.len());
@@ -145,21 +170,34 @@ fn listing(title: &str, entries: Vec<Html>, otherwise: &str) -> Html {
 
 pub fn anomalies(context: &PageContext) -> Result<Page> {
     let anomalies = context.view.anomalies(false)?;
-    let entries = anomalies.iter().map(anomaly_entry).collect();
+    let entries = anomalies.iter().map(|it| anomaly_entry(context, it)).collect::<Result<_>>()?;
     let body = listing("Anomalies", entries, "There are no anomalies.");
     Page::new("Anomalies", body, json!({"anomalies": anomalies}))
 }
 
-fn anomaly_entry(anomaly: &Anomaly) -> Html {
-    html!(
-        r#"<li class="card warn"><div><span class="title">{}</span>
-            <p class="meta">{}<span>#{}</span>{}</p><p class="detail">{}</p></div></li>"#,
-        anomaly.entity_id,
+fn anomaly_entry(context: &PageContext, anomaly: &Anomaly) -> Result<Html> {
+    let store = context.view.store;
+    let item = match store.item_of_anomaly(anomaly.kind, &anomaly.entity_id)? {
+        Some(id) => unless_unreadable(store.item(id))?,
+        None => None,
+    };
+    let subject = match item {
+        Some(item) => {
+            html!(r#"<a href="/item/{}">{}</a> {}"#, item.id, item.to_string(), item.title)
+        }
+        None => code(&anomaly.entity_id),
+    };
+    let path = format!("/anomalies/{}/acknowledge", anomaly.id);
+    Ok(html!(
+        r#"<li class="card warn"><div><b>{}</b><p class="meta">{}<span>#{}</span>{}</p>
+            <p class="detail">{}</p></div><div class="actions">{}</div></li>"#,
+        subject,
         chip(Tone::Warn, &anomaly.kind.to_string()),
         anomaly.id,
         ago(anomaly.raised_at),
-        prose(&anomaly.detail)
-    )
+        prose(&anomaly.detail),
+        context.button(&path, "Acknowledge", ButtonStyle::Plain)
+    ))
 }
 
 pub fn repos(context: &PageContext) -> Result<Page> {

@@ -3,11 +3,15 @@
 
 mod chart;
 mod cycles;
+pub mod diff;
+mod digest;
 mod entries;
+mod forms;
 mod frame;
 pub mod item;
 pub mod lists;
 mod log;
+mod new;
 mod parts;
 mod question;
 mod records;
@@ -20,12 +24,20 @@ use serde_json::Value;
 
 use super::Request;
 use super::html::Html;
+use super::submissions::Progress;
+use crate::model::item::State;
+use crate::ops::Ctx;
 use crate::view::View;
 
 /// What a page is made from.
 pub struct PageContext<'a> {
+    pub ctx: &'a Ctx,
     pub view: View<'a>,
     pub request: &'a Request,
+    /// It goes into each form, and tells this page's forms from those of any other.
+    pub once: String,
+    /// What became of the form that led here.
+    pub news: Option<Progress>,
 }
 
 pub struct Page {
@@ -34,6 +46,9 @@ pub struct Page {
     /// The answer to the same path with `.json` added.
     document: Value,
     reload: Reload,
+    status: u16,
+    /// It stands in a frame of another page, and so has no header.
+    is_embedded: bool,
 }
 
 /// Whether a page reloads itself.
@@ -50,17 +65,41 @@ pub struct Tab {
     pub name: &'static str,
     label: &'static str,
     pub page: fn(&PageContext) -> Result<Page>,
+    /// One that has nothing in it is left out of the bar.
+    has_content: fn(&View) -> Result<bool>,
+}
+
+const fn tab(
+    name: &'static str,
+    label: &'static str,
+    page: fn(&PageContext) -> Result<Page>,
+    has_content: fn(&View) -> Result<bool>,
+) -> Tab {
+    Tab { name, label, page, has_content }
 }
 
 const TABS: &[Tab] = &[
-    Tab { name: "active", label: "Active", page: lists::active },
-    Tab { name: "queue", label: "Queue", page: lists::queue },
-    Tab { name: "interrupted", label: "Stopped", page: lists::stopped },
-    Tab { name: "report", label: "Report", page: report::report },
-    Tab { name: "anomalies", label: "Anomalies", page: lists::anomalies },
-    Tab { name: "cards", label: "Cards", page: lists::cards },
-    Tab { name: "repos", label: "Repos", page: lists::repos },
-    Tab { name: "log", label: "Log", page: log::log },
+    tab("new", "Add", new::new, |_| Ok(true)),
+    tab("digest", "Digest", digest::digest, |_| Ok(true)),
+    tab("active", "Active", lists::active, |view| {
+        Ok(view.store.has_items(&[State::Dispatching])? || !view.store.open_sessions()?.is_empty())
+    }),
+    tab("queue", "Queue", lists::queue, |view| {
+        view.store.has_items(&[State::Ready, State::Discovered])
+    }),
+    tab("interrupted", "Stopped", lists::stopped, |view| {
+        view.store.has_items(&[State::Interrupted, State::Failed, State::AwaitingReview])
+    }),
+    tab("finished", "Finished", lists::finished, |view| {
+        view.store.has_items(&[State::Done, State::Abandoned])
+    }),
+    tab("report", "Report", report::report, |view| {
+        Ok(!view.store.last_cycles(view.include_simulated, 1, false)?.is_empty())
+    }),
+    tab("anomalies", "Anomalies", lists::anomalies, |view| Ok(!view.anomalies(false)?.is_empty())),
+    tab("cards", "Cards", lists::cards, |view| Ok(view.config.trello.is_some())),
+    tab("repos", "Repos", lists::repos, |_| Ok(true)),
+    tab("log", "Log", log::log, |_| Ok(true)),
 ];
 
 impl Tab {
@@ -76,7 +115,13 @@ impl Page {
             body,
             document: serde_json::to_value(document)?,
             reload: Reload::Regularly,
+            status: 200,
+            is_embedded: false,
         })
+    }
+
+    pub fn with_status(self, status: u16) -> Page {
+        Page { status, ..self }
     }
 }
 
@@ -87,5 +132,13 @@ pub fn problem(message: &str) -> Page {
         <p class="notice bad">{}</p><p><a href="/">Back to what needs you</a></p>"#,
         message
     );
-    Page { title: "Refused".into(), body, document: Value::Null, reload: Reload::Never }
+    let title = "Refused".into();
+    Page {
+        title,
+        body,
+        document: Value::Null,
+        reload: Reload::Never,
+        status: 500,
+        is_embedded: false,
+    }
 }

@@ -18,33 +18,9 @@ impl Render for Tone {
     }
 }
 
-#[derive(Clone, Copy)]
-pub enum ButtonStyle {
-    Plain,
-    /// The likeliest thing to do next.
-    Primary,
-    /// It confirms something destructive.
-    Danger,
-}
-
 /// A word or two on a coloured ground.
 pub fn chip(tone: Tone, text: &str) -> Html {
     html!(r#"<span class="chip {}">{}</span>"#, tone, text.replace('_', " "))
-}
-
-/// A button that posts to `path`.
-pub fn button(path: &str, label: &str, style: ButtonStyle) -> Html {
-    let class = match style {
-        ButtonStyle::Plain => "",
-        ButtonStyle::Primary => "primary",
-        ButtonStyle::Danger => "danger primary",
-    };
-    html!(
-        r#"<form method="post" action="{}"><button class="{}">{}</button></form>"#,
-        path,
-        class,
-        label
-    )
 }
 
 /// What stands in the place of a list that has nothing in it.

@@ -1,6 +1,8 @@
 //! What an agent asks, and the forms that answer it. A form names the request that it stands under,
 //! so a page that has gone stale cannot answer a later one.
 
+use super::PageContext;
+use super::forms::hidden;
 use super::parts::ago;
 use crate::model::question::QuestionKind;
 use crate::schedule::verbs::Verb;
@@ -22,13 +24,13 @@ pub fn listed(item: &ItemView) -> Option<Html> {
 }
 
 /// The buttons that answer the request, if it has one that they can.
-pub fn buttons(item: &ItemView) -> Html {
-    let deny = form(item, Verb::Deny, "", html!("<button>Deny</button>"));
-    html!("{}{}", approve_button(item), deny)
+pub fn buttons(context: &PageContext, item: &ItemView) -> Html {
+    let deny = form(context, item, Verb::Deny, "", html!("<button>Deny</button>"));
+    html!("{}{}", approve_button(context, item), deny)
 }
 
 /// For the item's own page.
-pub fn whole(item: &ItemView) -> Option<Html> {
+pub fn whole(context: &PageContext, item: &ItemView) -> Option<Html> {
     let question = item.question.as_ref()?;
     let heading = match question.kind {
         QuestionKind::Message => "It said",
@@ -44,25 +46,24 @@ pub fn whole(item: &ItemView) -> Option<Html> {
         heading,
         ago(question.since),
         question.text,
-        approve_button(item).map(|button| html!(r#"<div class="actions">{}</div>"#, button)),
-        form(item, Verb::Deny, "say", deny)
+        approve_button(context, item)
+            .map(|button| html!(r#"<div class="actions">{}</div>"#, button)),
+        form(context, item, Verb::Deny, "say", deny)
     ))
 }
 
-fn approve_button(item: &ItemView) -> Option<Html> {
-    form(item, Verb::Approve, "", html!(r#"<button class="primary">Approve</button>"#))
+fn approve_button(context: &PageContext, item: &ItemView) -> Option<Html> {
+    form(context, item, Verb::Approve, "", html!(r#"<button class="primary">Approve</button>"#))
 }
 
-fn form(item: &ItemView, verb: Verb, class: &str, controls: Html) -> Option<Html> {
-    item.verbs.contains(&verb).then(|| {
-        html!(
-            r#"<form class="{}" method="post" action="/item/{}/{}">
-            <input type="hidden" name="request" value="{}">{}</form>"#,
-            class,
-            item.id,
-            verb.to_string(),
-            item.question_id,
-            controls
-        )
-    })
+fn form(
+    context: &PageContext,
+    item: &ItemView,
+    verb: Verb,
+    class: &str,
+    controls: Html,
+) -> Option<Html> {
+    let request = hidden("request", item.question_id.as_deref()?);
+    let path = format!("/item/{}/{verb}", item.id);
+    item.verbs.contains(&verb).then(|| context.form(&path, class, html!("{}{}", request, controls)))
 }

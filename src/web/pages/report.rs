@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::chart::Chart;
 use super::parts::{Tone, rows};
-use super::{Page, PageContext, cycles};
+use super::{Page, PageContext, Reload, cycles};
 use crate::model::metrics::Metrics;
 use crate::model::score::Signal;
 use crate::model::text::percent;
@@ -55,13 +55,13 @@ pub fn report(context: &PageContext) -> Result<Page> {
     let body = html!(
         r#"<h1 class="unseen">Report</h1><h2>The last 14 days</h2><ol class="tiles">{}</ol>{}
         <div class="charts">{}</div>
-        <p class="meta">Spent in all: {} · for each merged item: {} ·
-        mean score of the last {}: {}</p>
+        <p class="meta">Spent since the first call: {}. For each merged item: {}.
+        Mean score of the last {} cycles: {}.</p>
         <h2>Agents</h2>{}<h2>Recent cycles</h2>{}<p class="meta">{}</p>"#,
         metric_tiles(&metrics),
         each(&signals, signal_notice),
         each(&CHARTS, |chart| chart.draw(&days)),
-        cost.total.words(),
+        cost.total.in_full(),
         dollars(cost.per_merged_usd),
         eval.n,
         eval.mean.map_or("-".into(), |mean| format!("{mean:.1}")),
@@ -79,7 +79,8 @@ pub fn report(context: &PageContext) -> Result<Page> {
         "runs": recent,
         "sync": sync,
     });
-    Page::new("Report", body, document)
+    // A reload would fold the figures that are being read.
+    Ok(Page { reload: Reload::Never, ..Page::new("Report", body, document)? })
 }
 
 fn metric_tiles(metrics: &Metrics) -> Html {

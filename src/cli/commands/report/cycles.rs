@@ -58,13 +58,10 @@ fn cycle_table(cycles: &[CycleView]) -> String {
 fn cycle_facts(view: &CycleView) -> String {
     let cycle = &view.cycle;
     let heading = format!("{} of {}, from {}", cycle.id, view.name(), cycle.started_at.local());
-    let profile = cycle
-        .profile
-        .map(|profile| format!("{profile}: {}", or_dash(cycle.profile_reason.as_ref())));
     table::fields([
         ("cycle", Some(heading)),
         ("outcome", Some(view.outcome())),
-        ("profile", profile),
+        ("profile", view.profile()),
         ("score", Some(or_dash(view.score))),
         ("tokens", Some(token_line(view.tokens))),
         ("cost", Some(view.spend.words())),
@@ -140,10 +137,9 @@ fn role_lines(view: &CycleView) -> String {
         "No agent was called.",
     );
     format!(
-        "Cycle {}, profile {}\n{calls}The relay ended: {}, {}\n",
+        "Cycle {}, profile {}\n{calls}Outcome: {}\n",
         view.cycle.id,
         or_dash(view.cycle.profile),
-        or_dash(view.terminus),
         view.outcome()
     )
 }

@@ -40,16 +40,22 @@ fn totals_and_budgets(cost: &Cost) -> String {
     let per_merged = format!("{} ({} merged)", dollars(cost.per_merged_usd), cost.merged);
     let left_today = match cost.daily_budget_usd {
         Some(budget) => format!("{} of {}", dollars(cost.daily_left_usd), dollars(Some(budget))),
-        None => "no budget is set".into(),
+        None if cost.repo_budgets.is_empty() => "no budget is set".into(),
+        None => "no budget is set for all repositories together".into(),
     };
+    let repo_budgets = cost.repo_budgets.iter().map(|(key, repo)| {
+        let left = dollars(Some(repo.daily_left_usd));
+        format!("{key} has {left} of {} left today", dollars(Some(repo.daily_budget_usd)))
+    });
     let item_budgets = cost
         .items_left_usd
         .iter()
         .map(|(id, left)| format!("item {id} has {} left", dollars(Some(*left))));
     table::fields([
-        ("total", Some(total)),
+        ("total so far", Some(total)),
         ("per merged item", Some(per_merged)),
         ("left today", Some(left_today)),
+        ("repo budgets", joined(repo_budgets, "\n")),
         ("item budgets", joined(item_budgets, "\n")),
     ])
 }

@@ -2,7 +2,7 @@
 
 use super::ItemChange;
 use crate::model::backoff::Backoff;
-use crate::model::build::Build;
+use crate::model::build::{Build, Mode};
 use crate::model::follow::FollowUp;
 use crate::model::item::{Item, Preparation, PullState, Source, StartDelay};
 use crate::model::time::Time;
@@ -10,6 +10,8 @@ use crate::model::time::Time;
 pub enum OperatorChange {
     Held(bool),
     Kept(bool),
+    /// It goes on in this mode, with the work that it has.
+    ModeChosen(Mode),
     /// It has its strikes back.
     Pardoned,
     /// It is queued again, with nothing counted against it.
@@ -27,6 +29,15 @@ impl ItemChange for OperatorChange {
         match self {
             OperatorChange::Held(held) => item.held = held,
             OperatorChange::Kept(kept) => item.kept = kept,
+            OperatorChange::ModeChosen(mode) => {
+                item.build.choices.mode = Some(mode);
+                if mode == Mode::Interactive {
+                    // The person may change anything, so what had passed counts no longer.
+                    item.build.attempt = None;
+                } else {
+                    item.build.strikes = 0;
+                }
+            }
             OperatorChange::Pardoned => item.build.strikes = 0,
             OperatorChange::Requeued => {
                 request_start(item);

@@ -2,7 +2,7 @@
 
 use super::ItemChange;
 use crate::model::build::ComplaintKind;
-use crate::model::follow::{Feedback, Holdup};
+use crate::model::follow::{Checks, Feedback, Holdup};
 use crate::model::item::{Item, Pull, PullState};
 use crate::model::time::Time;
 
@@ -12,6 +12,7 @@ pub enum PullChange<'a> {
     Opened(Pull),
     /// Its open pull request is at this head. Feedback about another head is out of date.
     HeadSeen(&'a str),
+    ChecksSeen(Option<Checks>),
     /// Feedback waits for the agent, and the events that it answers are not acted on again.
     FeedbackQueued {
         events: Vec<String>,
@@ -55,6 +56,7 @@ impl ItemChange for PullChange<'_> {
                     follow_up.rounds = follow_up.rounds.saturating_sub(1);
                 }
             }
+            PullChange::ChecksSeen(checks) => follow_up.checks = checks,
             PullChange::FeedbackQueued { events, feedback } => {
                 follow_up.mark_handled(events);
                 if feedback.complaint.kind == ComplaintKind::Conflict {

@@ -13,6 +13,7 @@ use crate::audit::Record;
 use crate::model::build::Deliver;
 use crate::model::diff::{self, Diff};
 use crate::model::item::{Item, PullState};
+use crate::model::repo::Repo;
 use crate::ops::land::Target;
 use crate::ops::sessions::keyboard::Keyboard;
 use crate::ops::workspace::Workspace;
@@ -43,10 +44,10 @@ pub fn land(ctx: &Ctx, seen: &Item, order: &Order) -> Result<()> {
         keyboard_of_idle_agent(ctx, &item, session.as_ref())?;
 
         let mut workspace = open(ctx, item, order)?;
-        let target = target_of(&workspace, order);
+        let target = target_of(ctx, &workspace.repo, &workspace.item, order.merge);
         let shown = change_of(&workspace, order.change)?;
         detail["change"] = json!(shown.id);
-        (order.confirm)(&question(&workspace, &shown, target))?;
+        (order.confirm)(&question(&workspace, &shown, order)?)?;
 
         // The question may have stood for a long time.
         let _keyboard = keyboard_of_idle_agent(ctx, &workspace.item, session.as_ref())?;
@@ -99,16 +100,23 @@ fn open<'a>(ctx: &'a Ctx, item: Item, order: &Order<'a>) -> Result<Workspace<'a>
     Ok(workspace)
 }
 
-fn target_of(workspace: &Workspace, order: &Order) -> Target {
-    if workspace.item.own_pull(PullState::Open).is_some() {
+fn target_of(ctx: &Ctx, repo: &Repo, item: &Item, merge: bool) -> Target {
+    if item.own_pull(PullState::Open).is_some() {
         return Target::OpenPull;
     }
-    let wants_pull = matches!(workspace.settings().build.deliver, None | Some(Deliver::Pr));
-    if wants_pull && workspace.repo.has_forge() && !order.merge {
-        Target::Configured
-    } else {
-        Target::Base
-    }
+    let wants_pull = matches!(ctx.config.of(&repo.key).build.deliver, None | Some(Deliver::Pr));
+    if wants_pull && repo.has_forge() && !merge { Target::Configured } else { Target::Base }
+}
+
+/// What landing the item would do, as in `Merge it into main`. `merge` is as in `Order`.
+pub fn what_it_does(ctx: &Ctx, item: &Item, merge: bool) -> Result<String> {
+    let repo = ctx.store.repo(&item.repo_key)?;
+    let base = ctx.config.base(&repo).0;
+    Ok(match (item.own_pull(PullState::Open), target_of(ctx, &repo, item, merge)) {
+        (Some(pull), _) => format!("Land it through pull request #{}", pull.number),
+        (None, Target::Base) => format!("Merge it into {base}"),
+        (None, _) => format!("Open a pull request against {base}"),
+    })
 }
 
 /// Refuses if there is none, or if it is not the one with the id `expected`.
@@ -134,13 +142,9 @@ fn change_of(workspace: &Workspace, expected: Option<&str>) -> Result<Diff> {
     Ok(change)
 }
 
-fn question(workspace: &Workspace, change: &Diff, target: Target) -> Question {
-    let item = &workspace.item;
-    let base = workspace.base();
-    let asked = match item.own_pull(PullState::Open) {
-        Some(pull) => format!("Land it through pull request #{}?", pull.number),
-        None if target == Target::Base => format!("Merge it into {base}?"),
-        None => format!("Open a pull request against {base}?"),
-    };
-    Question::yes_or_no(format!("{item}: {}\n{}{asked}", item.title, diff::stat(&change.files)))
+fn question(workspace: &Workspace, change: &Diff, order: &Order) -> Result<Question> {
+    let Workspace { ctx, item, .. } = workspace;
+    let asked = what_it_does(ctx, item, order.merge)?;
+    let stat = diff::stat(&change.files);
+    Ok(Question::yes_or_no(format!("{item}: {}\n{stat}{asked}?", item.title)))
 }
