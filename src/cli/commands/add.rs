@@ -56,7 +56,7 @@ fn advice(view: &View, item: &Item, shown: &ItemView) -> Result<Option<String>> 
     }
     let mut advice = "Nothing is starting tasks now: `robot-army run` does".to_owned();
     if view.mode_of(item)? == Mode::Unattended {
-        advice += &format!(", and `robot-army go --items {}` builds this one", item.id);
+        advice += &format!(", and `robot-army go --items {}` builds this one", item.reference);
     }
     Ok(Some(advice + "."))
 }

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, bail};
 use super::{Depth, Edit, Intake, Rules, Tracker, next_in_turn};
 use crate::audit::Record;
 use crate::model::backlog::{self as format, LARGEST_FILE, Row, Status};
-use crate::model::item::Item;
+use crate::model::item::{Item, Source};
 use crate::model::message::Message;
 use crate::model::naming;
 use crate::model::notes::BacklogCursor;
