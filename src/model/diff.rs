@@ -76,10 +76,17 @@ pub struct LineComment {
 }
 
 impl LineComment {
+    /// As in `line 12` or `removed line 12`.
+    pub fn place(&self) -> String {
+        match self.line.strip_prefix("old-") {
+            Some(number) => format!("removed line {number}"),
+            None => format!("line {}", self.line),
+        }
+    }
+
     /// As it is put to an agent.
     pub fn told(&self) -> String {
-        let LineComment { path, line, quote, text } = self;
-        format!("{path}, line {}:\n> {quote}\n{text}", line.replace("old-", "(removed) "))
+        format!("{}, {}:\n> {}\n{}", self.path, self.place(), self.quote, self.text)
     }
 }
 

@@ -15,7 +15,7 @@ use crate::model::build::verdict::Finding;
 use crate::model::build::words::Words;
 use crate::model::build::{Phase, Role};
 use crate::model::id::ItemId;
-use crate::model::item::{Item, State};
+use crate::model::item::{Item, PullState, State};
 use crate::model::time::Time;
 use crate::store::history::Spend;
 use crate::store::unless_unreadable;
@@ -134,15 +134,18 @@ fn review_lines(review: &CombinedReview) -> Vec<String> {
 }
 
 impl Digest {
-    /// `needs_you` without those that are in `published`, so that a reader meets each item once.
+    /// `needs_you` without those that only wait in `published`.
     pub fn others_needing_you(&self) -> Vec<&ItemView> {
         let published: HashSet<ItemId> = self.published.iter().map(|item| item.id).collect();
-        self.needs_you.iter().filter(|item| !published.contains(&item.id)).collect()
+        let is_elsewhere =
+            |item: &ItemView| published.contains(&item.id) && item.question.is_none();
+        self.needs_you.iter().filter(|item| !is_elsewhere(item)).collect()
     }
 }
 
 fn is_published(item: &Item) -> bool {
-    item.state == State::AwaitingReview && item.is_pushed()
+    let is_open = item.own_pull(PullState::Open).is_some();
+    is_open || (item.state == State::AwaitingReview && item.is_pushed())
 }
 
 impl View<'_> {

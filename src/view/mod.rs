@@ -79,6 +79,13 @@ impl<'a> View<'a> {
         Work::of(&ctx, item)?.map(|work| work.diff()).transpose()
     }
 
+    /// The refs that hold work which was taken out of the item's worktree, oldest first.
+    pub fn rescue_refs(&self, item: &Item) -> Result<Vec<String>> {
+        let mut rescues = self.store.rescues()?;
+        rescues.retain(|rescue| rescue.item_id == Some(item.id) && rescue.has_ref);
+        Ok(rescues.iter().map(|rescue| rescue.git_ref()).collect())
+    }
+
     /// The item that a number, a ref or `REPO#REF` names.
     pub fn find(&self, name: &str) -> Result<Item> {
         intake::find(self.ctx, name, &self.levels())

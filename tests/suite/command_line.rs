@@ -9,7 +9,7 @@ use crate::support::*;
 fn help_and_version_need_no_config() {
     let m = Machine::new();
     std::fs::remove_file(&m.config_file).unwrap();
-    assert_mentions(&m.ok("help"), &["run", "poll", "dispatch", "status", "onboard", "log"]);
+    assert_mentions(&m.ok("help --all"), &["run", "poll", "dispatch", "status", "onboard", "log"]);
     assert_eq!(m.ok("--help"), m.ok("help"));
     assert_mentions(&m.ok("log --help"), &["--since", "--item", "--limit"]);
     for words in ["--version", "status --version", "--version status"] {

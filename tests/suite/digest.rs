@@ -30,7 +30,7 @@ fn it_tells_what_merged_what_failed_and_what_reviewers_found() {
             "Needs you (1)",
             "US-2",
             "test -f US-2.txt",
-            "next: robot-army",
+            "next: `robot-army",
             "Merged (2)",
             "Open findings (2)",
             "US-1  [low] US-1.txt: A TYPO",
@@ -41,8 +41,9 @@ fn it_tells_what_merged_what_failed_and_what_reviewers_found() {
         ],
     );
 
-    eventually("the night is over", || w.json("digest --since 1s")["runs"] == json!([]));
-    let later = w.json("digest --since 1s");
+    w.set_clock("+2h");
+    let later = w.json("digest --since 1h");
+    assert_eq!(later["runs"], json!([]));
     assert_eq!([&later["merged"], &later["findings"]], [&json!([]); 2]);
     assert_eq!(refs(&later["needs_you"]), ["US-2"]);
 }

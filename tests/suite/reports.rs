@@ -306,7 +306,7 @@ fn north_holds_a_fortnight_against_its_targets() {
     let open = m.cycle("FIX-4", "03-04 08:00", 60, "published_pending_merge", "");
     m.cycle("US-6", "03-05 08:00", 0, "failed", RUNNING);
     m.cycle("US-7", "03-05 08:00", 60, "delivered", "level = 'local'");
-    assert_eq!(north(&m), json!([[9.0, false], [7.0 / 14.0, false], [0.75, true], [1.0, false]]));
+    assert_eq!(north(&m), json!([[9.0, false], [7.0 / 13.0, false], [0.75, true], [1.0, false]]));
 
     m.amend("cycles", open, "outcome = 'delivered'");
     assert_eq!(north(&m), json!([[9.0, false], [8.0 / 14.0, false], [1.0, false], [1.0, false]]));
@@ -439,7 +439,7 @@ fn an_interactive_session_is_counted_from_its_transcript_each_message_once() {
     assert_eq!(reading(), json!([1, 750_000, 200_000, 7.25]));
     assert_eq!(costs(&m.json("report cost --by model")), json!({ "big": 7.25 }));
 
-    assert_eq!(north(&m)[1][0], 0.0, "only a merge is a delivery");
+    assert_eq!(north(&m)[1][0], Value::Null, "it is neither delivered nor failed yet");
     commit(&item.worktree(), &[("basket.rs", "")]);
     git(&shop.folder, &["fetch", shop.clone.to_str().unwrap(), &format!("{0}:{0}", item.branch())]);
     shop.pull_request(item.branch(), "Closes #1").merge();

@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 
+use super::next_command;
 use crate::cli::call::Call;
 use crate::cli::output::Reply;
 use crate::cli::table::{self, Style, paint};
@@ -87,7 +88,7 @@ fn items(items: Vec<&ItemView>, notes: fn(&ItemView) -> Vec<String>) -> Vec<Entr
 
 fn what_it_needs(item: &ItemView) -> Vec<String> {
     let mut lines = vec![format!("it {}", item.situation())];
-    lines.extend(item.why().command.map(|command| format!("next: {command}")));
+    lines.extend(next_command(item).map(|command| format!("next: {command}")));
     lines
 }
 

@@ -27,6 +27,7 @@ use super::verbs::{INTERACTIVE, UNATTENDED};
 use crate::audit::Component;
 use crate::model::build::Mode;
 use crate::model::fault::{Fault, Kind};
+use crate::model::follow::Checks;
 use crate::model::item::Item;
 use crate::model::repo::Repo;
 use crate::ops::Ctx;
@@ -133,6 +134,21 @@ fn ways_to_answer(item: &ItemView) -> Option<String> {
         _ => None,
     };
     joined(item.verbs.iter().filter_map(command), " or ")
+}
+
+/// What to run next for an item that needs the user.
+fn next_command(item: &ItemView) -> Option<String> {
+    let Some(ways) = ways_to_answer(item) else {
+        return item.why().command.map(|command| format!("`{command}`"));
+    };
+    // An agent that has finished its work stays open, and waits like one that asks.
+    let may_have_finished = item.listens && item.has_work() && !item.verbs.contains(&Verb::Deny);
+    let verb = if item.checks == Some(Checks::Passed) { "land" } else { "diff" };
+    Some(if may_have_finished {
+        format!("{ways} or `robot-army {verb} {}`", item.id)
+    } else {
+        ways
+    })
 }
 
 /// The parts as one text. `None` if that is empty, so that a field with no value is left out.

@@ -5,7 +5,7 @@ use std::io::{BufWriter, Write};
 use anyhow::Result;
 use serde_json::json;
 
-use super::{joined, note_shown, ways_to_answer};
+use super::{joined, next_command, note_shown};
 use crate::cli::call::Call;
 use crate::cli::output::{Reply, Stdout};
 use crate::cli::table::{self, Style, or_dash, paint};
@@ -63,13 +63,15 @@ pub fn show(call: &Call) -> Result<Reply> {
         ("worktree", item.worktree_path.as_ref().map(|path| path.display().to_string())),
         ("cleanup", cleanup),
         ("change", change_lines(&change, &found)),
+        ("saved", joined(view.rescue_refs(&found)?, "\n")),
         ("gates", history.cycles.last().and_then(gates_line)),
         ("pulls", joined(pulls, "\n")),
         ("sessions", joined(detail.sessions.iter().map(session_lines), "\n")),
         ("cost", (history.spend.calls > 0).then(|| history.spend.in_full())),
     ]);
     text.extend(detail.words.iter().map(words_lines));
-    if let Some(next) = next_steps(item) {
+    let has_change = matches!(&change, Ok(Some(change)) if !change.files.is_empty());
+    if let Some(next) = next_steps(item, has_change) {
         text += &format!("\n{}", table::fields([("next", Some(next))]));
     }
     let mut document = serde_json::to_value(detail)?;
@@ -102,14 +104,14 @@ fn gates_line(view: &CycleView) -> Option<String> {
     Some(words.into())
 }
 
-fn next_steps(item: &ItemView) -> Option<String> {
+fn next_steps(item: &ItemView, has_change: bool) -> Option<String> {
     let id = item.id;
-    if let Some(ways) = ways_to_answer(item) {
-        return Some(ways);
+    if item.question.is_some() {
+        return next_command(item);
     }
     let mut steps = Vec::new();
-    let may_land = item.state.is_stopped() && item.has_work();
-    let awaits_reading = item.has_report || (may_land && item.state == State::AwaitingReview);
+    let may_land = item.state.is_stopped() && item.has_work() && has_change;
+    let awaits_reading = item.state == State::AwaitingReview && (may_land || !item.has_news);
     if !awaits_reading {
         steps.extend(item.why().command.map(|command| format!("`{command}`")));
     }

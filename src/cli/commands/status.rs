@@ -4,7 +4,7 @@
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::{note_shown, ways_to_answer};
+use super::{next_command, note_shown};
 use crate::cli::call::Call;
 use crate::cli::output::Reply;
 use crate::cli::table::{self, Style, paint};
@@ -131,7 +131,7 @@ fn listing(items: &[ItemView]) -> String {
         }
         lines.extend(question_lines(item));
         if group == Group::NeedsYou {
-            let next = ways_to_answer(item).or(item.why().command.map(|it| format!("`{it}`")));
+            let next = next_command(item);
             lines.extend(next.map(|next| paint(&format!("      next: {next}"), Style::Dim)));
         }
     }

@@ -24,6 +24,10 @@ impl Pardon {
         let strikes = item.build.strikes;
         let counted = text::counted(strikes, "strike");
         let is_queued = item.state == State::Failed && strikes > 0;
+        if strikes == 0 && self.only_tells {
+            ctx.tell(format!("{item} has no strike"));
+            return Ok(());
+        }
         if self.only_tells {
             let queued = if is_queued { ", and be queued" } else { "" };
             ctx.tell(format!("{item} would have its {counted} back{queued}"));

@@ -97,7 +97,8 @@ fn prove_on_top(
 ) -> Result<Result<String, Complaint>> {
     let git = workspace.git.clone();
     if !git.is_ancestor(base_commit, &workspace.tip()?)?
-        && let Some(conflict) = rebase(workspace, base_commit, "the base")?
+        && let Some(conflict) =
+            rebase(workspace, base_commit, &format!("the base, {}", workspace.base()))?
     {
         return Ok(Err(conflict));
     }

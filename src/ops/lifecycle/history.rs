@@ -40,6 +40,10 @@ pub fn record_session(ctx: &Ctx, item: &Item, state: State, call: AgentCall) -> 
 
 /// Corrects the outcome of the item's last cycle by what has become of the item since.
 pub fn settle_outcome(ctx: &Ctx, item: &Item) -> Result<()> {
+    // Its cycle is stored, and judged, when it ends.
+    if ctx.store.open_session_of(item.id)?.is_some_and(|session| !session.is_unattended()) {
+        return Ok(());
+    }
     let mut earlier = ctx.store.cycles_of(item.id)?;
     let Some(last) = earlier.pop() else { return Ok(()) };
     let merged_pulls = item.pull_requests.iter().filter(|pull| pull.state == PullState::Merged);

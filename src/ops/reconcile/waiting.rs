@@ -11,19 +11,13 @@ use crate::ops::sessions::activity::Activity;
 use crate::ops::sessions::keyboard::{self, Keyboard};
 use crate::ops::sessions::shown;
 use crate::ops::{Ctx, converse, lifecycle, sessions};
-use crate::ports::kitty;
 use crate::store::sessions::Session;
-
-names! { RetiredFor { Merge = "merged_pull_request", Silence = "quiet_period" } }
 
 pub fn check_all(ctx: &Ctx) -> Result<()> {
     for (session, item) in ctx.store.open_sessions_with_items()? {
         ctx.for_item("reconcile.attention", &item, |ctx| {
             attend(ctx, &item, &session)?;
-            if item.state == State::Done && !item.kept {
-                retire_if_idle(ctx, &item, &session)?;
-            }
-            Ok(())
+            sessions::retire_if_idle(ctx, &item, &session)
         })?;
     }
     Ok(())
@@ -86,40 +80,4 @@ fn tell_if_waiting(ctx: &Ctx, item: &Item, session: &Session) -> Result<()> {
         shown::note(ctx, item.id, question)?;
     }
     Ok(())
-}
-
-fn retire_if_idle(ctx: &Ctx, item: &Item, session: &Session) -> Result<()> {
-    let activity = Activity::of(ctx, item, session)?;
-    let why = if !activity.is_waiting() {
-        return Ok(());
-    } else if item.has_merged() {
-        RetiredFor::Merge
-    } else if activity.quiet_for() >= *ctx.config.daemon.retire_after_seconds {
-        RetiredFor::Silence
-    } else {
-        return Ok(());
-    };
-    ctx.log.event(Record::new("session.retire").session(&session.id).with(json!({
-        "session_id": session.id,
-        "pid": session.process.map(|agent| agent.pid),
-        "proc_start": session.process.map(|agent| agent.start),
-        "idle_s": activity.quiet_for().as_secs(),
-        "signal": why,
-    })))?;
-    sessions::terminate(ctx, session, &format!("its item is done, so it was retired ({why})"))?;
-    let record = Record::new("session.retired").session(&session.id);
-    ctx.log.event(record.with(json!({"confirmed": true})))?;
-    ctx.tell(format!("{item}'s session is retired"));
-    if let Err(error) = close_window(ctx, session) {
-        ctx.warn(format!("its window could not be closed: {error:#}"));
-    }
-    Ok(())
-}
-
-fn close_window(ctx: &Ctx, session: &Session) -> Result<()> {
-    let (Some(settings), Some(window)) = (&ctx.config.terminal, &session.window) else {
-        return Ok(());
-    };
-    let record = Record::new("kitty.close_window").target(window.id);
-    ctx.log.act(record, |_| kitty::close(settings, window))
 }

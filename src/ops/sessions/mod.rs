@@ -4,6 +4,7 @@
 pub mod activity;
 mod close;
 pub mod keyboard;
+mod retire;
 pub mod screen;
 mod settle;
 pub mod shown;
@@ -14,6 +15,7 @@ pub mod usage;
 use anyhow::Result;
 
 pub use self::close::AT_ONCE;
+pub use self::retire::retire_if_idle;
 pub use self::settle::{activate, count_killed_preparation, settle, settle_all, settled};
 pub use self::terminate::terminate;
 use super::Ctx;

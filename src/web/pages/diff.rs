@@ -195,9 +195,9 @@ impl Review<'_> {
         let remove = ButtonStyle::Plain.submit("Remove");
         let controls = html!("{}{}{}", hidden("file", path), hidden("line", line), remove);
         html!(
-            r#"<li><p class="meta">{} line {}</p>{}<p class="detail">{}</p>{}</li>"#,
+            r#"<li><p class="meta">{} {}</p>{}<p class="detail">{}</p>{}</li>"#,
             code(path),
-            line,
+            comment.place(),
             code(quote),
             text,
             self.context.form(&format!("/item/{}/comment", self.item.id), "", controls)

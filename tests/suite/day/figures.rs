@@ -59,3 +59,20 @@ fn report_cost_knows_a_repositorys_budget() {
     let cost = w.ok("report cost");
     assert_mentions(&cost, &["local:notes has $5.00 of $5.00 left today", "total so far"]);
 }
+
+#[test]
+fn a_takeover_that_lands_is_the_cycle_that_delivered_and_frees_its_slot_at_once() {
+    let w = failed(&["US-1 A"]);
+    assert_mentions(&w.ok("show 1"), &["refs/robot-army/rescue/"]);
+    w.set("daemon.idle_seconds = 1");
+    for role in ["build", "fix"] {
+        w.script_for(Cue::Role(role), "save mended; echo It is mended.; read -r more");
+    }
+    w.ok("resume 1 --interactive");
+    eventually("it waits", || w.ok("status").contains("or `robot-army diff 1`"));
+    w.ok("land 1 --yes");
+    assert_eq!(w.item(1)["live"], false);
+    let cycles = w.json("report runs");
+    let outcomes: Vec<&str> = list(&cycles["runs"]).iter().map(|it| text(&it["outcome"])).collect();
+    assert_eq!(outcomes, ["delivered", "failed"]);
+}

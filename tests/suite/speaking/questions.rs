@@ -53,7 +53,7 @@ fn the_page_shows_the_question_as_text_and_takes_the_answer() {
     w.script(&ends_with("question", "Is <b>bold</b> wanted?"));
     w.go(0);
     let web = w.serve();
-    assert_mentions(&web.page("/"), &["Is &lt;b&gt;bold", "/item/1#say"]);
+    assert_mentions(&web.page("/"), &["Is &lt;b&gt;bold", ">Reply<"]);
     assert_mentions(&web.page("/item/1"), &["Is &lt;b&gt;bold", r#"action="/item/1/say""#]);
     web.post("/item/1/say", &[("text", "Yes")]).is(303);
     eventually("the answer is taken", || w.standing(1) == "ready");

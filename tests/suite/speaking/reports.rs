@@ -37,6 +37,6 @@ fn a_fixer_cannot_report_its_way_out_of_a_failed_gate() {
 fn a_race_in_which_no_lane_changes_anything_ends_with_a_report() {
     let w = Workshop::new(&["US-1 Find out why the feed is slow"]);
     w.script(&ends_with("report", REPORT));
-    assert_eq!(w.json("go --race 2")["published"], json!(["US-1"]));
+    assert_eq!(w.json("go --race 2")["unpushed"], json!(["US-1"]));
     assert_mentions(text(&w.story("US-1")["reason"]), &[REPORT]);
 }

@@ -102,7 +102,7 @@ fn a_base_that_is_not_checked_out_moves_alone() {
 fn branch_stops_at_the_branch() {
     let w = Workshop::new(&["US-1 A"]);
     w.set("build.deliver = 'branch'");
-    assert_eq!(w.go(0)["published"], json!(["US-1"]));
+    assert_eq!(w.go(0)["unpushed"], json!(["US-1"]));
     let item = w.story("US-1");
     assert_eq!(item["state"], "awaiting_review");
     git(&w.clone, &["cat-file", "-e", &format!("{}:US-1.txt", item.branch())]);

@@ -57,6 +57,10 @@ pub fn land(ctx: &Ctx, seen: &Item, order: &Order) -> Result<()> {
         }
         work::deliver(&mut workspace, target)
     })?;
+    // Its slot is wanted for the next item.
+    if let Some(session) = ctx.store.open_session_of(seen.id)? {
+        sessions::retire_if_idle(ctx, &ctx.store.item(seen.id)?, &session)?;
+    }
     claims::maintain_or_warn(ctx, seen);
     outbox::deliver(ctx)
 }
