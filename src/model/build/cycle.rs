@@ -198,9 +198,20 @@ pub struct CycleStart {
     pub at: Time,
 }
 
+const CONVERSATION: &str = "conversation ";
+
 impl AgentCall {
     /// The result of a builder that ran to its end.
     pub const FINISHED: &str = "finished";
+
+    /// The result of a call that is under way, or of an interactive session.
+    pub fn result_naming(conversation: &str) -> String {
+        format!("{CONVERSATION}{conversation}")
+    }
+
+    pub fn conversation(&self) -> Option<&str> {
+        self.result.as_deref()?.strip_prefix(CONVERSATION)
+    }
 
     pub fn is_finished_build(&self) -> bool {
         self.role.builds() && self.state == CallState::Accepted

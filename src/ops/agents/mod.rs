@@ -17,15 +17,16 @@ use super::trouble::{self, streak};
 use crate::audit::Record;
 use crate::config::AgentSpec;
 use crate::model::build::Role;
-use crate::model::build::cycle::{AgentCall, CallState};
+use crate::model::build::cycle::{AgentCall, CallState, Tokens, Usage};
 use crate::model::id::{CycleId, RunId};
 use crate::model::text;
 use crate::model::time::Time;
 use crate::model::trouble::{Blame, Cause, Part, Problem, Subject};
+use crate::ports::agent;
 use crate::ports::agent::headless::{CallResult, Output, ToolCall};
-use crate::ports::spawn::Workplace;
+use crate::ports::spawn::{Opening, Workplace};
 use crate::sys::lock::Lock;
-use crate::sys::{files, wait};
+use crate::sys::{files, random, wait};
 
 const LONGEST_TOOL_CALL_SHOWN: usize = 300;
 
@@ -76,7 +77,10 @@ impl Caller<'_> {
         let spec = ctx.config.agent(agent, ctx.config.of(&self.place.repo.key));
         let _slot = self.take_slot(&spec)?;
         let start = Instant::now();
+        let conversation = &random::uuid()?;
         let mut record = AgentCall {
+            // So that its transcript is found if we are killed.
+            result: Some(AgentCall::result_naming(conversation)),
             cycle_id: self.cycle_id,
             item_id: self.place.item_id,
             repo_key: self.place.repo.key.clone(),
@@ -89,7 +93,13 @@ impl Caller<'_> {
         (self.show)(&format!("{role}: {agent}"));
         self.note_in_run(&spec, CallEvent::Began)?;
 
-        let result = self.run(role, &spec, prompt)?;
+        let mut result = self.run(role, &spec, Opening { conversation, prompt })?;
+        // An agent reports what it has used only when it ends by itself.
+        if result.usage.tokens == Tokens::default() && result.usage.cost_usd.is_none() {
+            let worktree = &self.place.checkout.path;
+            let usage = agent::kind_of(&spec).usage(conversation, worktree, record.started_at)?;
+            result.usage = Usage { model: usage.model.or(result.usage.model), ..usage };
+        }
 
         record.ms = start.elapsed().as_millis() as i64;
         record.account(spec.priced(result.usage.clone()));
@@ -169,7 +179,7 @@ impl Caller<'_> {
         })
     }
 
-    fn run(&self, role: Role, spec: &AgentSpec, prompt: &str) -> Result<CallResult> {
+    fn run(&self, role: Role, spec: &AgentSpec, opening: Opening) -> Result<CallResult> {
         let record = Record::new("build.call").with(json!({"role": role, "agent": spec.name}));
         self.ctx.log.act(record, |detail| {
             let mut began = Some(Time::now());
@@ -181,7 +191,7 @@ impl Caller<'_> {
             };
             let spawner = self.ctx.ports.spawner();
             let result =
-                spawner.call_agent(self.place, self.session_id, role, spec, prompt, show)?;
+                spawner.call_agent(self.place, self.session_id, role, spec, opening, show)?;
             *detail = json!({
                 "cost_usd": result.usage.cost_usd,
                 "failure": result.failure.as_ref().map(|failure| failure.cause),

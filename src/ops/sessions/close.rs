@@ -36,6 +36,10 @@ pub fn close(ctx: &Ctx, seen: &Session, exit: Option<&Exit>) -> Result<()> {
     // A transcript can be long, so it is read before the transaction begins.
     let call =
         ctx.carry_on(Record::new("reconcile.transcript"), call_of(ctx, seen, exit))?.flatten();
+    if seen.is_unattended() {
+        let accounted = usage::account_for_killed_calls(ctx, &ctx.store.item(seen.item_id)?);
+        ctx.carry_on(Record::new("reconcile.transcript"), accounted)?;
+    }
     ctx.store.write(|| {
         let session = ctx.store.session(&seen.id)?;
         if session.state != seen.state || !session.state.is_open() {

@@ -45,7 +45,16 @@ pub fn launch(
 ) -> Result<()> {
     let is_unattended = item.build.is_unattended || item.awaits_rebase();
     let mode = if is_unattended { Mode::Unattended } else { Mode::Interactive };
-    let resumed = session_to_resume(ctx, item, how, mode)?;
+    let mut resumed = session_to_resume(ctx, item, how, mode)?;
+    if let Some(earlier) = &resumed
+        && sessions::usage::is_conversation_gone(ctx, item, earlier, &checkout.path)?
+    {
+        ctx.log.event(Record::new("session.conversation_gone").session(&earlier.id))?;
+        ctx.tell(format!(
+            "The conversation of {item} is gone, so its agent starts afresh, with the work so far"
+        ));
+        resumed = None;
+    }
     let session = new_session(ctx, item, mode, resumed.as_ref())?;
 
     let subject = Subject {

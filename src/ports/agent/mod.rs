@@ -28,6 +28,7 @@ pub use self::invocation::{Access, Invocation, Request};
 pub use self::signals::{OpenCall, Report, Sources, Subject, Turn};
 use crate::config::AgentSpec;
 use crate::model::build::cycle::Usage;
+use crate::model::time::Time;
 use crate::sys::env;
 use crate::sys::process::Process;
 
@@ -109,9 +110,15 @@ pub trait Agent {
         Ok(Vec::new())
     }
 
-    /// What its transcript says that a whole conversation has used.
-    fn usage(&self, _conversation: &str, _worktree: &Path) -> Result<Usage> {
+    /// What its transcript says that a whole conversation has used. One that has not been written to
+    /// since `since` is not the one that is meant.
+    fn usage(&self, _conversation: &str, _worktree: &Path, _since: Time) -> Result<Usage> {
         Ok(Usage::default())
+    }
+
+    /// Whether it is sure to have no conversation that it could take up there.
+    fn has_nothing_to_resume(&self, _worktree: &Path) -> Result<bool> {
+        Ok(false)
     }
 
     /// Whether it is sure to take up an earlier conversation, and so needs no second telling of

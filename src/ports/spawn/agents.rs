@@ -20,9 +20,17 @@ use crate::ports::agent::headless::{CallResult, Failure, Reader};
 use crate::ports::agent::{self, Access, Agent, Request};
 use crate::store::sessions::Session;
 use crate::sys::job::Job;
-use crate::sys::{files, random};
+use crate::sys::files;
 
 const VERSION_TIMEOUT: Duration = Duration::from_secs(20);
+
+/// How a call with nobody there begins.
+#[derive(Clone, Copy)]
+pub struct Opening<'a> {
+    /// A new UUID.
+    pub conversation: &'a str,
+    pub prompt: &'a str,
+}
 
 impl Spawner<'_> {
     /// The agent's program, as the environment that it would run in finds it, or else advice for
@@ -105,12 +113,11 @@ impl Spawner<'_> {
         session_id: &str,
         role: Role,
         spec: &AgentSpec,
-        prompt: &str,
+        Opening { conversation, prompt }: Opening,
         show: &mut dyn FnMut(Output) -> io::Result<()>,
     ) -> Result<CallResult> {
         let kind = agent::named(&spec.kind)?;
         let settings = self.config.of(&place.repo.key);
-        let conversation = random::uuid()?;
         let folder = self.config.state.session(session_id);
         let prompt_file = folder.0.join(format!("{role}-{}.md", &conversation[..8]));
         files::replace(&prompt_file, prompt)?;
@@ -121,7 +128,7 @@ impl Spawner<'_> {
         };
         let request = Request {
             spec,
-            conversation: &conversation,
+            conversation,
             is_resumed: false,
             name: &conversation_name(place),
             permission_mode: settings.worker.permission_mode,

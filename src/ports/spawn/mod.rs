@@ -16,6 +16,7 @@ mod launch;
 mod sandbox;
 mod shell;
 
+pub use self::agents::Opening;
 pub use self::launch::{INBOX_SIGNAL, Launch};
 use super::Ports;
 pub use super::agent::headless::Output;

@@ -6,6 +6,7 @@ mod plans;
 mod posted;
 mod questions;
 mod reports;
+mod transcripts;
 mod waking;
 
 use crate::support::*;

@@ -129,7 +129,7 @@ impl Agent for Claude {
         Ok(LiveSession::all(&home())?.map(|session| session.process).collect())
     }
 
-    fn usage(&self, conversation: &str, _: &Path) -> Result<Usage> {
+    fn usage(&self, conversation: &str, _: &Path, _: Time) -> Result<Usage> {
         let mut usage = Usage::default();
         // One message can span several lines, each with its usage so far.
         let mut by_message = HashMap::new();

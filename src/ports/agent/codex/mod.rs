@@ -15,6 +15,7 @@ use super::{
     Access, Agent, DialogWords, Invocation, ParentMarks, Report, Request, SettingsFiles, Sources,
 };
 use crate::model::build::cycle::{Tokens, Usage};
+use crate::model::time::Time;
 use crate::ports::git::folders;
 use crate::sys::{env, files};
 
@@ -127,13 +128,16 @@ impl Agent for Codex {
         signals::report(sources)
     }
 
-    fn usage(&self, _: &str, worktree: &Path) -> Result<Usage> {
+    fn usage(&self, _: &str, worktree: &Path, since: Time) -> Result<Usage> {
         let mut usage = Usage::default();
         // The worktree may have been removed since.
         let worktree = worktree.canonicalize().unwrap_or(worktree.into());
         let Some(thread) = newest_thread(&threads(), &worktree)? else {
             return Ok(usage);
         };
+        if files::modified_at(&thread.transcript)?.is_none_or(|at| Time::from(at) < since) {
+            return Ok(usage);
+        }
         each_entry(&thread.transcript, &["token_count", "turn_context"], |entry| {
             let payload = &entry["payload"];
             if let Some(model) = payload["model"].as_str() {
@@ -145,6 +149,10 @@ impl Agent for Codex {
             }
         })?;
         Ok(usage)
+    }
+
+    fn has_nothing_to_resume(&self, worktree: &Path) -> Result<bool> {
+        Ok(newest_thread(&threads(), &worktree.canonicalize()?)?.is_none())
     }
 }
 

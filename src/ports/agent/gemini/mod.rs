@@ -16,6 +16,7 @@ use super::{
 use crate::model::build::cycle::{Tokens, Usage, add_known};
 use crate::model::prompt::escape_mentions;
 use crate::model::text;
+use crate::model::time::Time;
 use crate::model::trouble::Cause;
 use crate::sys::{env, files};
 
@@ -125,7 +126,7 @@ impl Agent for Gemini {
         false
     }
 
-    fn usage(&self, conversation: &str, _: &Path) -> Result<Usage> {
+    fn usage(&self, conversation: &str, _: &Path, _: Time) -> Result<Usage> {
         let mut usage = Usage::default();
         // A message can be written more than once, and its last entry counts.
         let mut by_message = HashMap::new();
