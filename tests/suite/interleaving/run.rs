@@ -118,8 +118,15 @@ impl Run {
             Step::AgentEnds(agent, code, trap) => {
                 write(self.m.path("stage/exit-code"), format!("{code}\n"));
                 let taken = self.agents.remove(&agent.sleep.0).unwrap().taken;
-                self.reachable.extend(taken);
+                if trap.is_none() {
+                    self.reachable.extend(taken.clone());
+                }
                 self.ours(trap, |_| agent.release());
+                // A pipeline that is killed before it has saved them leaves that to the next pass.
+                if !missing(&taken, &self.reachable).is_empty() {
+                    self.reachable.extend(taken);
+                    self.verb(Verb::Reconcile, None, None);
+                }
             }
             Step::GateEnds(gate, trap) => self.ours(trap, |_| gate.release()),
             Step::Verb(verb, item, trap) => self.verb(verb, item, trap),
