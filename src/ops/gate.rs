@@ -64,13 +64,17 @@ fn complaint_about(
 
 fn left_unfinished(workspace: &Workspace) -> Result<Option<Complaint>> {
     let git = &workspace.git;
+    let dirty = git.dirty_but_for(&workspace.brought())?;
+    if dirty.is_empty() && workspace.brought().is_empty() {
+        return Ok(None);
+    }
     let summary = "a merge is unfinished: resolve the conflicts in these files, and `git add` each";
     if let Some(complaint) = complaint_about(ComplaintKind::Conflict, summary, &git.unresolved()?) {
         return Ok(Some(complaint));
     }
     let summary = "a submodule or inner repository has files that cannot be delivered: remove them, or \
                commit and push them there";
-    Ok(complaint_about(ComplaintKind::Protect, summary, &git.uncommittable(&workspace.brought())?))
+    Ok(complaint_about(ComplaintKind::Protect, summary, &git.inner_files(&dirty)?))
 }
 
 fn first_forbidden(
@@ -82,10 +86,16 @@ fn first_forbidden(
     if let Some(complaint) = change.forbidden_paths(&protect, &workspace.item.tags.scope) {
         return Ok(Some(complaint));
     }
-    for check in [has_conflict_markers, holds_a_stash, points_to_unpushed_commits] {
+    for check in [has_conflict_markers, holds_a_stash] {
         if let Some(complaint) = check(workspace)? {
             return Ok(Some(complaint));
         }
+    }
+    let may_be_submodule = |path: &String| !workspace.checkout.path.join(path).is_file();
+    if change.paths.iter().any(may_be_submodule)
+        && let Some(complaint) = points_to_unpushed_commits(workspace)?
+    {
+        return Ok(Some(complaint));
     }
     marks_other_rows(workspace, change, head)
 }

@@ -117,7 +117,7 @@ impl Git {
         Ok(paths.iter().map(|path| path.to_string_lossy().into()).collect())
     }
 
-    pub(super) fn dirty_but_for(&self, roots: &[&str]) -> Result<Vec<PathBuf>> {
+    pub fn dirty_but_for(&self, roots: &[&str]) -> Result<Vec<PathBuf>> {
         let mut paths = self.listed_by_status("--ignore-submodules=none")?;
         paths.retain(|path| !roots.iter().any(|root| path.starts_with(root)));
         Ok(paths)
@@ -209,12 +209,8 @@ impl Git {
     }
 
     /// What no commit here can hold: the uncommitted files of submodules, and other inner
-    /// repositories. Paths under `brought` are left out.
-    pub fn uncommittable(&self, brought: &[&str]) -> Result<Vec<PathBuf>> {
-        self.inner_files(&self.dirty_but_for(brought)?)
-    }
-
-    pub(super) fn inner_files(&self, dirty: &[PathBuf]) -> Result<Vec<PathBuf>> {
+    /// repositories, among the `dirty` paths.
+    pub fn inner_files(&self, dirty: &[PathBuf]) -> Result<Vec<PathBuf>> {
         let mut found = Vec::new();
         for path in dirty {
             let folder = self.folder.join(path);
