@@ -36,6 +36,8 @@ fn with_sessions(count: usize) -> Machine {
         m.running("sleep").len() == count
     });
     m.database().execute("DELETE FROM outbox", []).unwrap();
+    // An item's comments are read once, and then only when there is a new one.
+    m.ok("reconcile");
     replay_githubs_answer(&m);
     m
 }

@@ -31,10 +31,14 @@ pub fn threads_of(item: &Item) -> [Option<u64>; 2] {
 }
 
 /// Takes in what is new, and gives the agent what it can have now. `activity` is of the threads that
-/// `seen` had. Gives the item as that leaves it.
-pub fn follow(ctx: &Ctx, seen: &Item, activity: String) -> Result<Item> {
+/// `seen` had. Gives the item as that leaves it, if there was anything to do.
+pub fn follow(ctx: &Ctx, seen: &Item, activity: String) -> Result<Option<Item>> {
     let numbers = threads_of(seen);
-    if numbers != [None; 2] && !seen.follow_up.has_read(&activity) {
+    let has_news = numbers != [None; 2] && !seen.follow_up.has_read(&activity);
+    if !has_news && seen.follow_up.comments.is_empty() {
+        return Ok(None);
+    }
+    if has_news {
         let forge = ctx.ports.forge_of(&seen.repo_key)?;
         let mut threads = Vec::new();
         for number in numbers.into_iter().flatten() {
@@ -43,7 +47,7 @@ pub fn follow(ctx: &Ctx, seen: &Item, activity: String) -> Result<Item> {
         ctx.store.write(|| take_in(ctx, &ctx.store.item(seen.id)?, &threads, activity))?;
     }
     converse::pass_on_comments(ctx, &ctx.store.item(seen.id)?)?;
-    ctx.store.item(seen.id)
+    Ok(Some(ctx.store.item(seen.id)?))
 }
 
 fn take_in(ctx: &Ctx, item: &Item, threads: &[Thread], activity: String) -> Result<()> {

@@ -29,7 +29,7 @@ pub fn follow_item(ctx: &Ctx, seen: &Item, mut progress: Progress) -> Result<()>
         item = ctx.store.change_item(item.id, PullChange::ChecksSeen(checks))?;
     }
     if !is_closed && finishing_pull(&item).is_none() {
-        item = comments::follow(ctx, seen, progress.activity)?;
+        item = comments::follow(ctx, seen, progress.activity)?.unwrap_or(item);
     }
     item = match &progress.pull_status {
         Some(pull) if !is_closed => act_on_open_pull(ctx, item, pull)?,
