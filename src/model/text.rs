@@ -9,16 +9,23 @@ fn is_unsafe(c: char) -> bool {
         || matches!(c, '\u{feff}' | '\u{e0000}'..='\u{e007f}')
 }
 
+/// Most text is, and need not be taken apart.
+fn is_plain(text: &str) -> bool {
+    text.bytes().all(|byte| matches!(byte, b' '..=b'~' | b'\n' | b'\t'))
+}
+
 /// The text without control characters, but for line ends and tabs.
 pub fn clean(text: &str) -> String {
+    if is_plain(text) {
+        return text.into();
+    }
     text.chars().filter(|&c| matches!(c, '\n' | '\t') || !is_unsafe(c)).collect()
 }
 
 /// As `clean`, but what that would drop is spelt out, for a reader who must see all that is there.
 /// A line may still end with CR LF.
 pub fn escaped(text: &str) -> String {
-    let is_plain = |byte: u8| matches!(byte, b' '..=b'~' | b'\n' | b'\t');
-    if text.bytes().all(is_plain) {
+    if is_plain(text) {
         return text.into();
     }
     let mut shown = String::new();

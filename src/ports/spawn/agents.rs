@@ -19,8 +19,8 @@ use crate::model::trouble::Cause;
 use crate::ports::agent::headless::{CallResult, Failure, Reader};
 use crate::ports::agent::{self, Access, Agent, Request};
 use crate::store::sessions::Session;
-use crate::sys::job::Job;
 use crate::sys::files;
+use crate::sys::job::Job;
 
 const VERSION_TIMEOUT: Duration = Duration::from_secs(20);
 
