@@ -24,6 +24,8 @@ use crate::sys::env;
 pub const EVERY_VERB: Opt = flag("all", "List every verb");
 pub const AUTHOR: Opt = option("author", "LOGIN", "Your GitHub login; else gh is asked for it");
 pub const REAPPROVE: Opt = flag("reapprove", "Approve agent settings that have changed");
+pub const ADOPT: Opt = flag("adopt", "Write the proposed steps and gates into the config");
+pub const TRY: Opt = option("try", "REPO", "Also run its steps and gates in a scratch worktree");
 pub const OUTPUT: Opt = option("output", "FILE", "Write it to this file");
 pub const OVERWRITE: Opt = flag("force", "Replace the file if it exists");
 pub const INSTALL: Opt = flag("install", "Write them where systemd looks for your units");
