@@ -115,6 +115,10 @@ impl Config {
         self.of(repo_key).repo.post_create.as_ref().unwrap_or(&self.hooks.post_create)
     }
 
+    pub fn pre_remove(&self, repo_key: &str) -> &[values::Step] {
+        self.of(repo_key).repo.pre_remove.as_ref().unwrap_or(&self.hooks.pre_remove)
+    }
+
     /// How often `run`, or a timer, starts the pass.
     pub fn period_of(&self, pass: Pass) -> std::time::Duration {
         match pass {

@@ -222,13 +222,16 @@ section! {
 }
 
 section! {
-    /// Preparing a new worktree.
+    /// Preparing a new worktree, and clearing up before one goes.
     Hooks {
         /// The limit for a step that sets no timeout.
         default_timeout_seconds: Seconds = 300,
         /// A list of steps: { run = "command" }, { link = "path" } or { copy = "path" }, each with
         /// an optional timeout in seconds. A link or a copy brings the path from the clone.
         post_create: Vec<Step>,
+        /// Steps of the same form, which run before a worktree is removed. One that fails does not
+        /// keep it.
+        pre_remove: Vec<Step>,
     }
 }
 
@@ -369,6 +372,8 @@ section! {
         env: Environment,
         /// Its own steps, in place of those under [hooks].
         post_create: Option<Vec<Step>>,
+        /// In place of those under [hooks].
+        pre_remove: Option<Vec<Step>>,
         /// In place of the one under [dispatch].
         wait_for_merge: Option<bool>,
         /// In place of the one under [dispatch].

@@ -148,7 +148,7 @@ impl TopicUrl {
     }
 }
 
-/// What a `post_create` step does.
+/// What a step does.
 #[derive(Clone, Debug)]
 pub enum Action {
     Run(String),
@@ -157,6 +157,15 @@ pub enum Action {
 }
 
 impl Action {
+    /// Its key in the config, and that key's value.
+    pub fn as_written(&self) -> (&'static str, &str) {
+        match self {
+            Action::Run(line) => ("run", line),
+            Action::Link(path) => ("link", path),
+            Action::Copy(path) => ("copy", path),
+        }
+    }
+
     /// The path that it brings from the clone into the worktree, if any.
     pub fn brings(&self) -> Option<&str> {
         match self {
@@ -175,7 +184,7 @@ struct WrittenStep {
     timeout: Option<Seconds>,
 }
 
-/// One `post_create` step.
+/// One `post_create` or `pre_remove` step.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(try_from = "WrittenStep")]
 pub struct Step {

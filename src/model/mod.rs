@@ -24,6 +24,7 @@ pub mod message;
 pub mod metrics;
 pub mod naming;
 pub mod notes;
+pub mod port_block;
 pub mod prompt;
 pub mod question;
 pub mod quote;

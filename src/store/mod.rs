@@ -16,6 +16,7 @@ mod items;
 mod notes;
 mod open;
 pub mod outbox;
+mod port_blocks;
 mod queue;
 mod repos;
 pub mod rescues;

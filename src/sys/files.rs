@@ -138,6 +138,22 @@ pub fn modified_at(path: &Path) -> io::Result<Option<SystemTime>> {
     optional(path.metadata().and_then(|meta| meta.modified())).at(path)
 }
 
+/// When a file last changed, in seconds and nanoseconds. No program can set it back.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ChangeTime(i64, i64);
+
+/// The last change to a file, or to anything in a folder. `None` if it does not exist.
+pub fn last_change(path: &Path) -> io::Result<Option<ChangeTime>> {
+    let Some(meta) = optional(fs::symlink_metadata(path)).at(path)? else { return Ok(None) };
+    let mut last = Some(ChangeTime(meta.ctime(), meta.ctime_nsec()));
+    if meta.is_dir() {
+        for entry in fs::read_dir(path).at(path)? {
+            last = last.max(last_change(&entry?.path())?);
+        }
+    }
+    Ok(last)
+}
+
 /// Removes a file, a link or a whole folder. What is already gone is no error.
 pub fn remove(path: &Path) -> io::Result<()> {
     let result =
@@ -179,7 +195,7 @@ pub fn remove_stubborn(path: &Path) -> io::Result<()> {
     }
 }
 
-fn make_folders_writable(folder: &Path) -> io::Result<()> {
+pub(super) fn make_folders_writable(folder: &Path) -> io::Result<()> {
     fs::set_permissions(folder, fs::Permissions::from_mode(0o700)).at(folder)?;
     for inner in list(folder)? {
         if is_real_folder(&inner) {

@@ -2,6 +2,7 @@
 //!
 //! This is the only place with `unsafe`, and it imports nothing from the rest of the crate.
 
+pub mod copy;
 pub mod env;
 pub mod files;
 pub mod job;

@@ -1,12 +1,22 @@
-//! Finds this process's TCP connections, for a server whose library hides them.
+//! Finds who listens on a TCP port, and this process's connections, for a server whose library
+//! hides them.
 //!
 //! The descriptors belong to that library, so nothing here closes one.
 
 use std::mem::ManuallyDrop;
-use std::net::{Shutdown, SocketAddr, TcpListener, TcpStream};
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, Shutdown, SocketAddr, TcpListener, TcpStream};
 use std::os::fd::{FromRawFd, OwnedFd};
 use std::time::Duration;
 use std::{fs, io};
+
+/// Whether a server on `localhost` would find this port taken.
+pub fn is_listened_on(port: u16) -> bool {
+    // Any other failure, such as a machine without IPv6, tells of no listener.
+    let is_taken = |address: IpAddr| {
+        TcpListener::bind((address, port)).is_err_and(|e| e.kind() == io::ErrorKind::AddrInUse)
+    };
+    is_taken(Ipv4Addr::LOCALHOST.into()) || is_taken(Ipv6Addr::LOCALHOST.into())
+}
 
 fn connections() -> io::Result<Vec<(ManuallyDrop<TcpStream>, SocketAddr)>> {
     let numbers = fs::read_dir("/proc/self/fd")?

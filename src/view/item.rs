@@ -15,6 +15,7 @@ use crate::model::id::ItemId;
 use crate::model::item::{CleanupState, Item, Pull, PullState, Source, State};
 use crate::model::names::Named;
 use crate::model::notes::{AskedTask, ReopenedItems};
+use crate::model::port_block::PortBlock;
 use crate::model::question::{Question, QuestionKind};
 use crate::model::time::Time;
 use crate::ops::queue;
@@ -137,6 +138,8 @@ pub struct ItemView {
 pub struct ItemDetail {
     #[serde(flatten)]
     pub item: ItemView,
+    /// Its worktree's ports. JSON has the first, as `RA_PORT` does.
+    pub port: Option<PortBlock>,
     pub sessions: Vec<SessionView>,
     /// What was asked, beyond its title. `None` until an agent has been told.
     pub task: Option<String>,
@@ -364,7 +367,11 @@ impl View<'_> {
             let asked = self.store.at(item.level).note_on::<AskedTask>(&id.to_string())?;
             let task = item.text.clone().or(asked.map(|asked| asked.0));
             let item = ItemView { reopened, ..self.item(item, hold)? };
-            Ok(ItemDetail { item, sessions, task, words: self.store.words_of(id)? })
+            let port = match &item.worktree_path {
+                Some(worktree) if worktree.exists() => self.store.port_block_of(worktree)?,
+                _ => None,
+            };
+            Ok(ItemDetail { item, port, sessions, task, words: self.store.words_of(id)? })
         })
     }
 

@@ -225,3 +225,69 @@ fn a_kept_worktree_is_recorded_once_however_many_passes_see_it() {
     finished.m.settle();
     assert_eq!(finished.m.records("cleanup.retained").len(), 1);
 }
+
+#[test]
+fn pre_remove_steps_run_only_once_the_worktree_may_go_and_cannot_keep_it() {
+    let done = Finished::after("echo Draft >draft.txt");
+    let m = &done.m;
+    m.set("hooks.pre_remove = [{ run = 'touch ~/global' }]");
+    m.set_for(
+        "acme/shop",
+        r#"pre_remove = [
+               { run = "echo lacks $((2*4)); exit 7" }, { run = "sleep 600", timeout = 1 },
+               { run = "echo $PWD $RA_REF $RA_PORT ${GITHUB_TOKEN:-none} >~/down" },
+           ]"#,
+    );
+    done.cleans_up_to("retained");
+    assert!(m.records("hook.step").is_empty());
+
+    let worktree = done.item.worktree();
+    std::fs::remove_file(worktree.join("draft.txt")).unwrap();
+    assert_mentions(&done.cleans_up_to("done"), &["pre_remove step 1", "lacks 8", "timed out"]);
+    let seen = format!("{} 1 {} none\n", worktree.display(), done.item["port"]);
+    assert_eq!(read(m.home.join("down")), seen);
+    let steps = m.records("hook.step");
+    let outcomes: Vec<&str> = steps.iter().map(|step| text(&step["outcome"])).collect();
+    assert_eq!(outcomes, ["error", "error", "ok"]);
+    assert!(!m.home.join("global").exists());
+}
+
+fn rescues(shop: &Project) -> Vec<String> {
+    let refs = git(&shop.clone, &["for-each-ref", "--format=%(refname)", "refs/robot-army/rescue"]);
+    refs.lines().map(String::from).collect()
+}
+
+#[test]
+fn what_a_pre_remove_step_deletes_and_what_it_makes_are_both_saved() {
+    let Finished { m, shop, item } = Finished::after("echo Draft >draft.txt");
+    m.set("hooks.pre_remove = [{ run = 'rm draft.txt; echo Rows >dump.sql' }]");
+    m.ok(format!("worktree remove {} --force --yes", item["id"]));
+    assert_eq!(git(&shop.clone, &["show", &format!("{}:dump.sql", rescues(&shop)[1])]), "Rows");
+    m.ok(format!("restore {}", item["id"]));
+    assert_eq!(read(item.worktree().join("draft.txt")), "Draft\n");
+}
+
+#[test]
+fn work_is_saved_a_second_time_only_if_a_pre_remove_step_has_changed_it() {
+    for (step, count) in [("true", 1), ("echo Other >draft.txt", 2)] {
+        let Finished { m, shop, item } = Finished::after("echo Draft >draft.txt");
+        m.set(&format!("hooks.pre_remove = [{{ run = '{step}' }}]"));
+        m.ok(format!("worktree remove {} --force --yes", item["id"]));
+        assert_eq!(rescues(&shop).len(), count, "{step}");
+    }
+}
+
+#[test]
+fn a_server_that_a_step_started_keeps_the_worktree_unless_there_are_steps_to_stop_it() {
+    let m = Machine::new();
+    m.set("hooks.post_create = [{ run = 'sleep 600 & echo $! >~/server' }]");
+    m.script("true");
+    let issue = m.project("shop").issue("Fix it");
+    m.reach(&issue, "awaiting_review");
+    let server = Process::named_in(&m.home.join("server"));
+    assert_mentions(&m.refused(format!("reset {issue} --yes")), &["sleep"]);
+
+    m.set("hooks.pre_remove = [{ run = 'kill $(cat ~/server)' }]");
+    m.ok(format!("reset {issue} --yes"));
+    server.wait_until_gone();
+}

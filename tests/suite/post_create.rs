@@ -1,5 +1,10 @@
 //! The steps that prepare a new worktree.
 
+use std::fs::File;
+use std::os::unix::fs::symlink;
+use std::time::{Duration, UNIX_EPOCH};
+
+use crate::support::files::{mode, set_mode, write_program};
 use crate::support::*;
 
 #[test]
@@ -84,4 +89,42 @@ fn a_slow_step_holds_up_no_other_item_in_this_pass_or_the_next() {
     let next_pass = shop.issue("Later");
     m.tick();
     assert_eq!([m.standing(slow), m.standing(next_pass)], ["dispatching", "active"]);
+}
+
+#[test]
+fn a_copy_keeps_times_modes_and_links_even_when_it_is_made_again() {
+    let m = Machine::new();
+    m.set("hooks.post_create = [{ copy = 'target' }, { copy = 'target' }]");
+    let shop = m.project_with("shop", &[(".gitignore", "target/\n")]);
+    let original = shop.clone.join("target");
+    write_program(&original.join("deep/built"), "true");
+    symlink("deep/built", original.join("link")).unwrap();
+    set_mode(&original.join("deep"), 0o555);
+    let long_ago = UNIX_EPOCH + Duration::from_secs(1_000_000_000);
+    for path in ["deep/built", "deep"] {
+        File::open(original.join(path)).unwrap().set_modified(long_ago).unwrap();
+    }
+
+    let copy = m.started(shop.issue("Fix it")).folder.join("target");
+    for path in ["deep/built", "deep"] {
+        assert_eq!(copy.join(path).metadata().unwrap().modified().unwrap(), long_ago);
+        assert_eq!(mode(&copy.join(path)), mode(&original.join(path)));
+    }
+    assert_eq!(copy.join("link").read_link().unwrap().to_str(), Some("deep/built"));
+    for folder in [original, copy] {
+        set_mode(&folder.join("deep"), 0o755);
+    }
+}
+
+#[test]
+fn a_copy_writes_through_no_link_that_is_in_its_way() {
+    let m = Machine::new();
+    let plant =
+        "mkdir conf ~/outside; touch ~/outside/a; ln -s ~/outside/a conf/a; ln -s ~/outside conf/b";
+    m.set(&format!("hooks.post_create = [{{ run = '{plant}' }}, {{ copy = 'conf' }}]"));
+    let shop = m.project("shop");
+    write(shop.clone.join("conf/a"), "Copied");
+    write(shop.clone.join("conf/b/a"), "Copied");
+    assert_mentions(m.reach(shop.issue("Fix it"), "failed").failure(), &["conf/b"]);
+    assert_eq!(read(m.home.join("outside/a")), "");
 }

@@ -1,4 +1,6 @@
-//! Making an item's worktree and branch.
+//! Making an item's worktree and branch, and giving it its ports.
+
+use std::net::TcpListener;
 
 use crate::support::*;
 
@@ -125,4 +127,53 @@ fn gits_own_variables_in_the_environment_do_not_redirect_the_work() {
     let item = m.reach(shop.issue("Fix it"), "active");
     assert!(shop.has_branch(item.branch()) && !blog.has_branch(item.branch()));
     assert_eq!(m.nth_launch(1).env("GIT_DIR"), None);
+}
+
+fn port_of(launch: &Launch) -> u16 {
+    launch.env("RA_PORT").unwrap().parse().unwrap()
+}
+
+#[test]
+fn items_that_are_prepared_at_once_each_keep_ten_ports_of_their_own() {
+    let m = Machine::new();
+    m.set("daemon.max_concurrent_sessions = 4\ndispatch.default_repo_max_sessions = 4");
+    m.set("hooks.post_create = [{ run = 'echo $RA_PORT >port' }]");
+    let shop = m.project("shop");
+    let issues = ["A", "B", "C", "D"].map(|title| shop.issue(title));
+    let launches = issues.each_ref().map(|issue| m.started(issue));
+    for (issue, launch) in issues.iter().zip(&launches) {
+        assert_eq!(read(launch.folder.join("port")), format!("{}\n", port_of(launch)));
+        assert_eq!(m.item(issue)["port"], port_of(launch));
+        assert_mentions(&launch.prompt, &["$RA_PORT"]);
+    }
+    let mut ports = launches.each_ref().map(port_of);
+    ports.sort();
+    assert!(ports.windows(2).all(|pair| pair[1] - pair[0] >= 10), "{ports:?}");
+
+    m.ok(format!("cancel {} --yes", issues[2]));
+    m.ok(format!("restart {}", issues[2]));
+    assert_eq!(port_of(&m.nth_launch(5)), port_of(&launches[2]));
+}
+
+#[test]
+fn ports_go_with_the_worktree_and_a_restored_one_gets_some_that_are_free() {
+    let m = Machine::new();
+    let shop = m.project("shop");
+    let first = shop.issue("One");
+    m.started(&first);
+    m.ok(format!("worktree remove {first} --force --yes"));
+    assert_eq!(m.item(&first)["port"], Value::Null);
+
+    let second = port_of(&m.started(shop.issue("Two")));
+    m.ok(format!("restore {first}"));
+    assert_ne!(m.item(&first)["port"].as_u64().unwrap(), u64::from(second));
+}
+
+#[test]
+fn ports_on_which_something_listens_are_passed_over() {
+    let listen = |port| TcpListener::bind(("127.0.0.1", port)).ok();
+    let server = (20_003..30_000).step_by(10).find_map(listen).unwrap();
+    let m = Machine::new();
+    let first = port_of(&m.started(m.project("shop").issue("Fix it")));
+    assert!(!(first..first + 10).contains(&server.local_addr().unwrap().port()));
 }

@@ -61,6 +61,7 @@ pub fn show(call: &Call) -> Result<Reply> {
         ("branch", item.branch.clone()),
         ("from", item.base_commit.clone()),
         ("worktree", item.worktree_path.as_ref().map(|path| path.display().to_string())),
+        ("ports", detail.port.map(|block| block.to_string())),
         ("cleanup", cleanup),
         ("change", change_lines(&change, &found)),
         ("saved", joined(view.rescue_refs(&found)?, "\n")),

@@ -11,7 +11,7 @@ use crate::model::item::Checkout;
 use crate::model::names::Named;
 use crate::model::repo::Repo;
 use crate::model::{naming, text};
-use crate::ops::workspace::destroy::{Save, Target, destroy};
+use crate::ops::workspace::destroy::{Owner, Save, Target, destroy};
 use crate::ops::{Ctx, queue};
 use crate::ports::git::Destruction;
 use crate::ports::spawn::Workplace;
@@ -45,7 +45,7 @@ pub fn review_at_base(ctx: &Ctx, request: &ReviewRequest) -> Result<Option<Revie
     let path = naming::worktrees_of(&ctx.config.paths.worktree_root, &repo.key).join(".review.tmp");
     let base_commit = git.base_commit(ctx.config.base(repo).0)?;
     let checkout = Checkout { path, base_commit, ..Checkout::default() };
-    let target = Target { repo, item_id: None, checkout: &checkout };
+    let target = Target { repo, owner: Owner::Reader, checkout: &checkout };
     let remove = || destroy(ctx, target, Destruction::RemoveWorktree, Save::WhatIsLost);
     if checkout.path.exists() {
         remove()?;

@@ -17,7 +17,7 @@ use crate::model::item::Checkout;
 use crate::model::item::change::DialogueChange;
 use crate::model::names::Named;
 use crate::model::trouble::{Cause, Part, Problem};
-use crate::ops::workspace::destroy::{self, Target};
+use crate::ops::workspace::destroy::{self, Owner, Target};
 use crate::ops::workspace::steps;
 use crate::ops::{Ctx, gate, queue};
 use crate::schedule::agents::Assignment;
@@ -154,12 +154,13 @@ impl Pipeline<'_> {
     /// Removes every lane. The work of each is saved, unless the item's branch has it.
     fn clear_lanes(&self) -> Result<()> {
         let repo = &self.workspace.repo;
+        let owner = Owner::Lane(&self.workspace.item);
         for number in 0..MOST_LANES {
             let lane = self.lane_checkout(number);
             if !lane.path.exists() {
                 continue;
             }
-            destroy::discard(self.ctx, Target { repo, item_id: None, checkout: &lane })?;
+            destroy::discard(self.ctx, Target { repo, owner, checkout: &lane })?;
         }
         Ok(())
     }
@@ -196,7 +197,7 @@ impl Pipeline<'_> {
         self.prompts.prompt =
             self.prompts.prompt.replace(&own_branch, &format!("`{}`", lane.branch));
         self.ctx.ports.git(&workspace.repo).add_worktree(&lane, true)?;
-        steps::run(self.ctx, &workspace.repo, &workspace.item, &lane)?;
+        steps::post_create(self.ctx, &workspace.repo, &workspace.item, &lane)?;
         workspace.git = workspace.git.within(&lane.path);
         workspace.checkout = lane;
         self.attempt.proof.provided = workspace.git.ignored()?;

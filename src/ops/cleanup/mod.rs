@@ -9,7 +9,7 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::integrity::clones;
-use super::workspace::destroy::{Save, Target, destroy};
+use super::workspace::destroy::{Owner, Save, Target, destroy};
 use super::workspace::guards;
 use super::{Ctx, claims};
 use crate::audit::Record;
@@ -105,9 +105,9 @@ fn clear(ctx: &Ctx, item: &Item, checkout: &Checkout) -> Result<(CleanupState, S
     let repo = ctx.store.repo(&item.repo_key)?;
     clones::verify(ctx, &repo)?;
     let git = ctx.ports.git(&repo);
-    let target = Target { repo: &repo, item_id: Some(item.id), checkout };
+    let target = Target { repo: &repo, owner: Owner::Item(item), checkout };
     if checkout.path.exists() || git.record_of(&checkout.path)?.is_some() {
-        guards::nobody_works_in(&checkout.path)?;
+        guards::nobody_works_in(ctx, &repo, &checkout.path)?;
         let survey = guards::survey(&git, &checkout.path)?;
         guards::nothing_only_here(&survey)?;
         let record = Record::new("cleanup.remove").item(item.id).target(checkout.path.display());

@@ -26,6 +26,7 @@ pub fn restore(ctx: &Ctx, seen: &Item) -> Result<()> {
         if ignored_files.exists() {
             files::copy(&ignored_files, &checkout.path)?;
         }
+        ctx.ports.spawner().port_block(&checkout.path)?;
         ctx.tell(format!("{} is back, on {}", checkout.path.display(), checkout.branch));
         Ok(())
     })

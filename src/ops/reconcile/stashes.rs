@@ -5,7 +5,7 @@ use anyhow::Result;
 use crate::model::item::State;
 use crate::model::item::change::CheckoutChange;
 use crate::ops::Ctx;
-use crate::ops::workspace::destroy::Target;
+use crate::ops::workspace::destroy::{Owner, Target};
 use crate::ops::workspace::stash;
 
 pub fn check_all(ctx: &Ctx) -> Result<()> {
@@ -19,7 +19,7 @@ pub fn check_all(ctx: &Ctx) -> Result<()> {
             if let Some(repo) = ctx.store.find_repo(&item.repo_key)? {
                 stash::save_vanished(
                     ctx,
-                    Target { repo: &repo, item_id: Some(item.id), checkout },
+                    Target { repo: &repo, owner: Owner::Item(&item), checkout },
                 )?;
             }
             ctx.store.change_item(item.id, CheckoutChange::StashesChecked)?;

@@ -14,8 +14,12 @@ use crate::ports::git::survey::Survey;
 use crate::ports::git::{Destruction, Git};
 use crate::sys::{files, process};
 
-pub fn nobody_works_in(worktree: &Path) -> Result<()> {
-    let workers = files::optional(process::working_in(worktree))?.unwrap_or_default();
+pub fn nobody_works_in(ctx: &Ctx, repo: &Repo, worktree: &Path) -> Result<()> {
+    let mut workers = files::optional(process::working_in(worktree))?.unwrap_or_default();
+    if !ctx.config.pre_remove(&repo.key).is_empty() {
+        // A server that one step started would keep the step that stops it from ever running.
+        workers.retain(|worker| !ctx.ports.spawner().is_from_a_step(*worker, worktree));
+    }
     if !workers.is_empty() {
         let workers: Vec<String> = workers
             .iter()

@@ -11,12 +11,13 @@ pub mod removal;
 mod rescue;
 pub mod stash;
 pub mod steps;
+pub mod trial;
 
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 
-use self::destroy::{Save, Target};
+use self::destroy::{Owner, Save, Target};
 pub use self::prepare::prepare;
 use super::Ctx;
 use super::integrity::seal;
@@ -124,7 +125,7 @@ impl<'a> Workspace<'a> {
     }
 
     pub fn target(&self) -> Target<'_> {
-        Target { repo: &self.repo, item_id: Some(self.item.id), checkout: &self.checkout }
+        Target { repo: &self.repo, owner: Owner::Item(&self.item), checkout: &self.checkout }
     }
 
     /// The commit of its branch, wherever HEAD is.

@@ -6,7 +6,7 @@
 use anyhow::{Result, bail};
 use serde_json::json;
 
-use super::destroy::{self, Save, Target, destroy};
+use super::destroy::{self, Owner, Save, Target, destroy};
 use super::{guards, stash, steps};
 use crate::audit::Record;
 use crate::model::item::change::CheckoutChange;
@@ -53,7 +53,8 @@ fn make_ready(ctx: &Ctx, repo: &Repo, item: &Item, base_commit: &str) -> Result<
     let ran_steps = ctx.ports.effect(Reach::Disk, intent.with(detail), |_| {
         add_worktree(ctx, repo, item, &checkout)?;
         record(ctx, item, &mut checkout, Preparation::Unfinished)?;
-        steps::run(ctx, repo, item, &checkout)?;
+        ctx.ports.spawner().port_block(&checkout.path)?;
+        steps::post_create(ctx, repo, item, &checkout)?;
         Ok(!ctx.config.post_create(&repo.key).is_empty())
     });
     let ran_steps = ran_steps.map_err(|error| {
@@ -117,7 +118,7 @@ fn discard_failed_attempt(ctx: &Ctx, repo: &Repo, item: &Item) -> Result<Item> {
         return Ok(item.clone());
     };
     let git = ctx.ports.git(repo);
-    let target = Target { repo, item_id: Some(item.id), checkout };
+    let target = Target { repo, owner: Owner::Item(item), checkout };
 
     let survey = git.survey(&checkout.path)?;
     let tip = git.tip(&checkout.branch)?;
@@ -126,7 +127,7 @@ fn discard_failed_attempt(ctx: &Ctx, repo: &Repo, item: &Item) -> Result<Item> {
         && !survey.has_detached_commits
         && tip == item.build.failed_tip;
     if !is_untouched {
-        guards::nobody_works_in(&checkout.path)?;
+        guards::nobody_works_in(ctx, repo, &checkout.path)?;
     }
     // A reset can save the files of submodules, which a removal refuses to touch.
     if let Some(tip) = &tip
@@ -186,7 +187,7 @@ fn plan(ctx: &Ctx, git: &Git, item: &Item, base_commit: &str) -> Result<Checkout
 /// Undoes a preparation that did not finish, unless there is work in it. Says whether it did.
 fn roll_back(ctx: &Ctx, repo: &Repo, item: &Item, checkout: &Checkout) -> Result<bool> {
     let git = ctx.ports.git(repo);
-    let target = Target { repo, item_id: Some(item.id), checkout };
+    let target = Target { repo, owner: Owner::Item(item), checkout };
     let tip = git.tip(&checkout.branch)?;
     if git.is_unfinished(checkout)? {
         destroy(ctx, target, Destruction::RemoveWorktree, Save::WhatIsLost)?;

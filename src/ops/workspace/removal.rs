@@ -3,13 +3,14 @@
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::destroy::{Save, Target, destroy};
+use super::destroy::{Owner, Save, Target, destroy};
 use super::guards;
 use crate::audit::Record;
 use crate::model::item::{Checkout, Item};
 use crate::model::repo::Repo;
 use crate::ops::{Ctx, sessions};
 use crate::ports::git::{Destruction, folders};
+use crate::sys::files;
 
 pub struct Removal {
     /// Why the branch is still there, if it is.
@@ -65,7 +66,7 @@ pub fn remove(
         end_session(ctx, item, force, detail)?;
     }
     if force < Force::Session {
-        guards::nobody_works_in(&checkout.path)?;
+        guards::nobody_works_in(ctx, repo, &checkout.path)?;
     }
     let git = ctx.ports.git(repo);
     let survey = guards::survey(&git, &checkout.path)?;
@@ -75,7 +76,11 @@ pub fn remove(
     }
     detail["worktree_already_gone"] = json!(!checkout.path.exists());
     detail["branch_already_gone"] = json!(tip.is_none());
-    let target = Target { repo, item_id: item.map(|item| item.id), checkout };
+    let owner = match item {
+        Some(item) => Owner::Item(item),
+        None => Owner::NoItem { reference: files::name(&checkout.path) },
+    };
+    let target = Target { repo, owner, checkout };
     let save = if force == Force::None { Save::WhatIsLost } else { Save::Everything };
     destroy(ctx, target, Destruction::RemoveWorktree, save)?;
 

@@ -40,10 +40,10 @@ pub fn save_commit(ctx: &Ctx, target: Target, commit: &str) -> Result<String> {
 }
 
 fn new_rescue(target: Target) -> Result<Rescue> {
-    let owner = target.item_id.map_or("worktree".into(), |id| format!("item-{id}"));
+    let owner = target.item_id().map_or("worktree".into(), |id| format!("item-{id}"));
     Ok(Rescue {
         id: None,
-        item_id: target.item_id,
+        item_id: target.item_id(),
         name: format!("{owner}-{}-{}", Time::now().utc_day(), &random::hex()?[..6]),
         clone: target.repo.path.clone(),
         checkout: target.checkout.clone(),

@@ -82,7 +82,7 @@ impl Spawner<'_> {
         let kind = agent::named(&spec.kind)?;
         let prompt_file = self.config.state.session(&session.id).prompt();
         files::replace(&prompt_file, prompt)?;
-        let environment = self.agent_environment(place, &spec, role, &prompt_file);
+        let environment = self.agent_environment(place, &spec, role, &prompt_file)?;
         let invocation = kind.interactive(&Request {
             spec: &spec,
             conversation: &session.conversation,
@@ -121,7 +121,7 @@ impl Spawner<'_> {
         let folder = self.config.state.session(session_id);
         let prompt_file = folder.0.join(format!("{role}-{}.md", &conversation[..8]));
         files::replace(&prompt_file, prompt)?;
-        let environment = self.agent_environment(place, spec, role, &prompt_file);
+        let environment = self.agent_environment(place, spec, role, &prompt_file)?;
         let program = match locate(spec, &environment) {
             Ok(program) => program,
             Err(advice) => return Ok(missing_program(advice)),
@@ -156,12 +156,12 @@ impl Spawner<'_> {
         spec: &AgentSpec,
         role: Role,
         prompt_file: &Path,
-    ) -> Environment {
-        let mut environment = Environment::for_workplace(self.config, place);
+    ) -> Result<Environment> {
+        let mut environment = self.environment_at(place)?;
         environment.add(&spec.section.env);
         environment.set("RA_PROMPT_FILE", prompt_file);
         environment.set("RA_ROLE", role.name());
-        environment
+        Ok(environment)
     }
 }
 

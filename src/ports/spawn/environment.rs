@@ -9,7 +9,7 @@ use std::process::Command;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::Workplace;
+use super::{Spawner, Workplace};
 use crate::config::{Config, Settings, values};
 use crate::model::secrets::Secrets;
 use crate::ports::agent;
@@ -20,7 +20,7 @@ use crate::sys::process::ProcessSet;
 
 /// Marks all that one headless call or gate starts. Its value is random.
 pub const CALL_MARK: &str = "RA_CALL";
-/// Marks all that a step starts. Its value is the worktree.
+/// Marks all that a `post_create` step starts. Its value is the worktree.
 pub const STEP_MARK: &str = "RA_PREPARING";
 
 /// Variables that describe the process of ours that is the parent.
@@ -68,23 +68,26 @@ pub fn end_marked(name: &str, value: impl Display) -> Result<()> {
     Ok(())
 }
 
-impl Environment {
-    pub fn for_repo(config: &Config, settings: &Settings) -> Environment {
-        let inherited = std::env::vars_os()
-            .filter(|(name, _)| !name.to_str().is_some_and(|name| is_withheld(config, name)));
-        let mut environment = Environment(inherited.collect());
-        environment.add(&settings.repo.env);
-        environment
-    }
-
-    pub fn for_workplace(config: &Config, place: Workplace) -> Environment {
-        let mut environment = Environment::for_repo(config, config.of(&place.repo.key));
+impl Spawner<'_> {
+    pub(super) fn environment_at(&self, place: Workplace) -> Result<Environment> {
+        let mut environment = Environment::for_repo(self.config, self.config.of(&place.repo.key));
         // A program can rely on the variable being set, so work of no one item has 0.
         let item = place.item_id.map_or("0".into(), |id| id.to_string());
         environment.set("RA_ITEM", item);
         environment.set("RA_REPO", &place.repo.key);
         environment.set("RA_REF", place.reference);
         environment.set("RA_BRANCH", &place.checkout.branch);
+        environment.set("RA_PORT", self.port_block(&place.checkout.path)?.first.to_string());
+        Ok(environment)
+    }
+}
+
+impl Environment {
+    pub fn for_repo(config: &Config, settings: &Settings) -> Environment {
+        let inherited = std::env::vars_os()
+            .filter(|(name, _)| !name.to_str().is_some_and(|name| is_withheld(config, name)));
+        let mut environment = Environment(inherited.collect());
+        environment.add(&settings.repo.env);
         environment
     }
 

@@ -1,9 +1,10 @@
-//! Starts other people's programs: agents, gates and `post_create` steps. No other module does, so
-//! what they inherit and what they may touch is decided here alone.
+//! Starts other people's programs: agents, gates and steps. No other module does, so what
+//! they inherit and what they may touch is decided here alone.
 //!
 //! | program           | GitHub token                 | sandbox | started by               |
 //! |-------------------|------------------------------|---------|--------------------------|
-//! | step              | kept                         | no      | `run_step`               |
+//! | post_create step  | kept                         | no      | `run_post_create`        |
+//! | pre_remove step   | withheld                     | yes     | `run_pre_remove`         |
 //! | gate              | withheld                     | yes     | `run_gate`               |
 //! | headless agent    | withheld                     | yes     | `call_agent`             |
 //! | interactive agent | as the effect level allows   | no      | `interactive_launch`     |
@@ -13,6 +14,7 @@ mod agents;
 mod confine;
 mod environment;
 mod launch;
+mod port_blocks;
 mod sandbox;
 mod shell;
 

@@ -1,20 +1,26 @@
-//! Runs the user's own command lines from the config: `post_create` steps and gates.
+//! Runs the user's own command lines from the config: steps and gates.
 
 use std::path::Path;
 use std::time::Duration;
 
 use anyhow::Result;
 
-use super::environment::{self, Environment, STEP_MARK};
+use super::environment::{self, STEP_MARK};
 use super::{Finished, Spawner, Workplace};
 use crate::ports::git::step_trace::{self, Step};
 use crate::sys::job::{self, Job};
+use crate::sys::process::Process;
 
 impl Spawner<'_> {
-    /// A step is not confined, since it runs before any agent has touched the worktree.
-    pub fn run_step(&self, place: Workplace, line: &str, timeout: Duration) -> Result<Finished> {
+    /// It is not confined, since it runs before any agent has touched the worktree.
+    pub fn run_post_create(
+        &self,
+        place: Workplace,
+        line: &str,
+        timeout: Duration,
+    ) -> Result<Finished> {
         let worktree = &place.checkout.path;
-        let mut environment = Environment::for_workplace(self.config, place);
+        let mut environment = self.environment_at(place)?;
         environment.set(STEP_MARK, worktree);
         let step = Step { line: line.into(), are_agents_confined: self.is_sandboxed() };
         self.ports.git(place.repo).trace_step(&step, |trace| {
@@ -26,7 +32,12 @@ impl Spawner<'_> {
         })
     }
 
-    /// Ends whatever the steps of a killed preparation left running in this worktree.
+    /// Whether a `post_create` step of this worktree started the process.
+    pub fn is_from_a_step(&self, process: Process, worktree: &Path) -> bool {
+        process.carries(&format!("{STEP_MARK}={}", worktree.display()))
+    }
+
+    /// Ends whatever `post_create` steps have left running in this worktree.
     pub fn end_stray_steps(&self, worktree: &Path) -> Result<()> {
         environment::end_marked(STEP_MARK, worktree.display())
     }
@@ -40,9 +51,29 @@ impl Spawner<'_> {
         gate: &str,
     ) -> Result<Finished> {
         let timeout = *self.config.of(&place.repo.key).build.gate_timeout_seconds;
-        let environment = Environment::for_workplace(self.config, place);
+        self.run_confined_line(place, session_id, gate, timeout)
+    }
+
+    /// It too may run code that an agent wrote.
+    pub fn run_pre_remove(
+        &self,
+        place: Workplace,
+        line: &str,
+        timeout: Duration,
+    ) -> Result<Finished> {
+        self.run_confined_line(place, None, line, timeout)
+    }
+
+    fn run_confined_line(
+        &self,
+        place: Workplace,
+        session_id: Option<&str>,
+        line: &str,
+        timeout: Duration,
+    ) -> Result<Finished> {
+        let environment = self.environment_at(place)?;
         self.run_confined(place, session_id, environment, Path::new("/bin/sh"), |mut shell| {
-            shell.args(["-c", "--", gate]);
+            shell.args(["-c", "--", line]);
             let (end, output) = Job::new(shell, timeout).tail()?;
             Ok(Finished { end, output })
         })

@@ -95,6 +95,19 @@ fn a_race_delivers_the_first_to_pass_and_ends_the_others() {
 }
 
 #[test]
+fn each_lane_has_ports_of_its_own_until_its_last_step() {
+    let w = Workshop::new(&["US-1 A"]);
+    w.set("dispatch.default_repo_max_sessions = 2");
+    w.set("hooks.pre_remove = [{ run = 'echo $RA_REF $RA_PORT >>~/down' }]");
+    w.script("until [ $(ls $stage/launches | wc -l) -ge 2 ]; do sleep 0.05; done; save a.txt");
+    assert_eq!(w.merges("--race 2"), ["US-1"]);
+    let port_of = |lane: &Launch| format!("US-1 {}\n", lane.env("RA_PORT").unwrap());
+    let ports: Vec<String> = w.launches().iter().map(port_of).collect();
+    assert_ne!(ports[0], ports[1]);
+    assert_mentions(&read(w.home.join("down")), &[&ports[0], &ports[1]]);
+}
+
+#[test]
 fn sweep_makes_an_item_for_each_target() {
     let w = Workshop::new(&[]);
     w.cli("sweep").arg("Add a header to {target}").arg("src/a.rs").arg("my b.rs").exits(0);

@@ -32,7 +32,7 @@ impl Loss {
 
 impl Git {
     /// It runs in the clone.
-    pub(super) fn loss_by(
+    pub fn loss_by(
         &self,
         checkout: &Checkout,
         destruction: Destruction,
