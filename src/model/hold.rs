@@ -28,12 +28,14 @@ names! {
 }
 
 impl Hold {
+    /// Whether it holds many items for one reason, which names the key that allows more.
+    pub fn is_cap(self) -> bool {
+        matches!(self, Hold::GlobalCap | Hold::RepoCap | Hold::ReviewCap)
+    }
+
     /// Whether its name alone leaves the reader wondering.
     pub fn is_unusual(self) -> bool {
-        !matches!(
-            self,
-            Hold::Paused | Hold::Held | Hold::RepoHeld | Hold::GlobalCap | Hold::RepoCap
-        )
+        !matches!(self, Hold::Paused | Hold::Held | Hold::RepoHeld)
     }
 
     pub fn because(self, reason: impl Into<String>) -> HoldReason {

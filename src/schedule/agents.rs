@@ -164,7 +164,12 @@ impl AgentLoad {
     fn why_full(&self, config: &Config, agent: &str) -> Option<String> {
         let most = *config.agents.get(agent)?.max_sessions.as_deref()?;
         let in_use = self.sessions.get(agent).copied().unwrap_or(0);
-        (in_use >= most).then(|| format!("{agent} is using all {most} of its max_sessions"))
+        (in_use >= most).then(|| {
+            format!(
+                "{agent} is using all {most} of its sessions; max_sessions under [agents.{agent}] \
+                 allows more"
+            )
+        })
     }
 
     /// The best go first. Each failure passes the turn on, and those for whom the item is too long

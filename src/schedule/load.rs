@@ -163,10 +163,17 @@ impl Load {
             && repo.waits_for_merge
             && let Some(other) = &repo.unmerged
         {
-            return Some(Hold::WaitForMerge.because(format!("{other} has not merged yet")));
+            return Some(
+                Hold::WaitForMerge
+                    .because(format!("{other} has not merged yet, and wait_for_merge is on")),
+            );
         }
         if self.review_cap.is_some_and(|cap| self.awaiting_review >= cap) {
-            let reason = format!("{} items are waiting for your review", self.awaiting_review);
+            let reason = format!(
+                "{} items are waiting for your review; max_awaiting_review under [dispatch] allows \
+                 more",
+                self.awaiting_review
+            );
             return Some(Hold::ReviewCap.because(reason));
         }
         None
@@ -175,15 +182,16 @@ impl Load {
     pub fn cap_hold(&self, item: &Item) -> Option<HoldReason> {
         if self.running >= self.cap {
             return Some(Hold::GlobalCap.because(format!(
-                "{} of {} sessions are in use (max_concurrent_sessions)",
+                "{} of {} sessions are in use; max_concurrent_sessions under [daemon] allows more",
                 self.running, self.cap
             )));
         }
         let repo = self.repos.get(&item.repo_key)?;
         if repo.running >= repo.cap {
             return Some(Hold::RepoCap.because(format!(
-                "{} is using {} of its {} sessions (max_sessions)",
-                item.repo_key, repo.running, repo.cap
+                "{} of its repository's {} sessions are in use; max_sessions under [repos.\"{}\"] \
+                 allows more",
+                repo.running, repo.cap, item.repo_key
             )));
         }
         None

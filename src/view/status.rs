@@ -15,6 +15,7 @@ use crate::model::names::Named;
 use crate::model::time::{DAY, Time};
 use crate::model::trouble::Part;
 use crate::ops::queue;
+use crate::ports::forge;
 use crate::store::unless_unreadable;
 
 /// Which finished items to list.
@@ -44,6 +45,8 @@ pub struct Status {
     /// Those of the troubles that are about project boards, a sentence each.
     pub notices: Vec<String>,
     pub items: Vec<ItemView>,
+    /// What to do, while no repository is onboarded.
+    pub first_step: Option<&'static str>,
     #[serde(skip)]
     pub why_idle: Option<String>,
     /// How many sessions have ended with no pass to see it, as at a reboot.
@@ -117,7 +120,21 @@ impl View<'_> {
             notices: of_boards.map(|it| format!("{}: {}.", it.name, it.message)).collect(),
             troubles,
             items,
+            first_step: self.first_step()?,
         })
+    }
+
+    /// `None` once a repository is onboarded.
+    pub fn first_step(&self) -> Result<Option<&'static str>> {
+        if !self.store.repos()?.is_empty() {
+            return Ok(None);
+        }
+        Ok(Some(if forge::accounts(self.config).is_empty() {
+            "No repository is onboarded. Begin with `robot-army onboard PATH`, for a clone."
+        } else {
+            "No repository is onboarded. Begin with `robot-army onboard OWNER/NAME`, or give it a \
+             clone's path."
+        }))
     }
 
     fn count_ended_sessions(&self) -> Result<usize> {

@@ -70,3 +70,33 @@ fn looking_needs_no_token_and_no_network() {
     };
     assert!(m.github.requests_during("*", look).is_empty());
 }
+
+#[test]
+fn with_nothing_onboarded_status_and_run_say_what_to_do_first() {
+    let m = Machine::new();
+    assert_mentions(&m.ok("status"), &["robot-army onboard"]);
+    assert_mentions(text(&m.json("status")["first_step"]), &["robot-army onboard"]);
+    assert_mentions(&m.cli("run --once").exits(0).said(), &["robot-army onboard"]);
+    let run = m.cli("run").spawn();
+    eventually("run says what to do", || run.said_so_far().contains("robot-army onboard"));
+    eventually("run is up", || !m.records("daemon.start").is_empty());
+    run.interrupt();
+    run.exits(0);
+
+    m.project("shop");
+    assert_omits(&(m.ok("status") + &m.cli("run --once").exits(0).said()), &["onboard"]);
+    assert_eq!(m.json("status")["first_step"], json!(null));
+}
+
+#[test]
+fn a_hold_by_a_cap_names_the_key_that_raises_it_once() {
+    let m = Machine::new();
+    let shop = m.project("shop");
+    let _ = [shop.issue("Running"), shop.issue("Second"), shop.issue("Third")];
+    m.tick();
+    let key = r#"max_sessions under [repos."acme/shop"]"#;
+    assert_eq!(m.ok("status").matches(key).count(), 1);
+    assert_mentions(&m.ok("why 3"), &[key]);
+    m.set("daemon.max_concurrent_sessions = 1");
+    assert_mentions(&m.ok("status"), &["max_concurrent_sessions under [daemon]"]);
+}

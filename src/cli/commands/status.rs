@@ -1,6 +1,8 @@
 //! `status`: the items in their groups, under a banner of whatever stops work from starting.
 //! Titles and reasons are outside text, so each is made one line before it is printed.
 
+use std::collections::HashSet;
+
 use anyhow::Result;
 use serde_json::{Value, json};
 
@@ -10,6 +12,7 @@ use crate::cli::output::Reply;
 use crate::cli::table::{self, Style, paint};
 use crate::cli::verb::{JSON, Opt, flag, option};
 use crate::model::fleet::Machine;
+use crate::model::hold::Hold;
 use crate::model::item::State;
 use crate::model::metrics::Metrics;
 use crate::model::text;
@@ -43,6 +46,8 @@ pub fn status(call: &Call) -> Result<Reply> {
     let mut text = banner(&status);
     if !status.items.is_empty() {
         text += &listing(&status.items);
+    } else if let Some(first_step) = status.first_step {
+        text += &(text::wrap(first_step, width()).join("\n") + "\n");
     } else if is_narrowed {
         text += "No items match.\n";
     } else if status.troubles.iter().any(|trouble| trouble.subject.part.finds_work()) {
@@ -115,6 +120,7 @@ fn listing(items: &[ItemView]) -> String {
     let rows = table::align(items.iter().map(|item| item_row(item, now)));
     let mut lines = Vec::new();
     let mut last_group = None;
+    let mut caps_explained = HashSet::new();
     for (item, row) in items.iter().zip(rows) {
         let group = item.group();
         if last_group != Some(group) {
@@ -128,6 +134,12 @@ fn listing(items: &[ItemView]) -> String {
         for note in notes(item) {
             let line = table::fit(&format!("      {}", text::one_line(&note)), width);
             lines.push(paint(&line, Style::Dim));
+        }
+        if item.hold.is_some_and(Hold::is_cap)
+            && let Some(reason) = &item.reason
+            && caps_explained.insert(reason)
+        {
+            lines.extend(whole_note(reason));
         }
         lines.extend(question_lines(item));
         if group == Group::NeedsYou {
@@ -155,7 +167,7 @@ fn notes(item: &ItemView) -> Vec<String> {
     let needs_reason = item.has_news
         || item.has_report
         || matches!(item.state, State::Failed | State::Interrupted | State::Discovered)
-        || item.hold.is_some_and(|hold| hold.is_unusual());
+        || item.hold.is_some_and(|hold| hold.is_unusual() && !hold.is_cap());
     if needs_reason
         && !item.reason_is_question()
         && let Some(reason) = &item.reason
@@ -189,6 +201,13 @@ fn notes(item: &ItemView) -> Vec<String> {
         ));
     }
     notes
+}
+
+/// It is wrapped, where another note would be cut, since it ends with the key to change.
+fn whole_note(note: &str) -> Vec<String> {
+    let indent = "      ";
+    let lines = text::wrap(&text::one_line(note), width().saturating_sub(indent.len()));
+    lines.iter().map(|line| paint(&format!("{indent}{line}"), Style::Dim)).collect()
 }
 
 /// They are not cut to the terminal's width, since the end of a command may be what matters.

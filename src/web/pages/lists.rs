@@ -68,7 +68,8 @@ pub(super) fn section(
 }
 
 pub fn home(context: &PageContext) -> Result<Page> {
-    let Status { items, troubles, .. } = unfinished(context)?;
+    let Status { items, troubles, first_step, .. } = unfinished(context)?;
+    let first_step = first_step.map(|step| html!(r#"<p class="notice">{}</p>"#, prose(step)));
     let anomalies = context.view.anomalies(false)?;
     let notice = (!anomalies.is_empty()).then(|| {
         html!(
@@ -78,7 +79,8 @@ pub fn home(context: &PageContext) -> Result<Page> {
     });
     let previews = each(&PREVIEWS, |preview| preview.of(context, &items, &troubles));
     let body = html!(
-        r#"<h1 class="unseen">Now</h1>{}{}<div class="actions">{}{}</div>"#,
+        r#"<h1 class="unseen">Now</h1>{}{}{}<div class="actions">{}{}</div>"#,
+        first_step,
         notice,
         previews,
         ButtonStyle::Plain.link("/new", "Add a task"),
