@@ -3,6 +3,7 @@
 //! A `Config` has passed every check, unless `Config::salvage` gave it, and its defaults are filled
 //! in. To add a key, add it to its section in `schema.rs`, and run `make man`.
 
+pub mod edit;
 pub mod example;
 mod load;
 mod salvage;

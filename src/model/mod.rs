@@ -26,6 +26,7 @@ pub mod naming;
 pub mod notes;
 pub mod port_block;
 pub mod prompt;
+pub mod proposal;
 pub mod question;
 pub mod quote;
 pub mod repo;

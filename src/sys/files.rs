@@ -65,8 +65,21 @@ pub fn replace_durably(path: &Path, content: impl AsRef<[u8]>) -> io::Result<()>
     replace_then(path, content.as_ref(), File::sync_data)
 }
 
+/// As `replace_durably`, for a file of the user's, which must be there.
+pub fn replace_keeping_mode(path: &Path, content: impl AsRef<[u8]>) -> io::Result<()> {
+    let mode = fs::metadata(path).at(path)?.permissions();
+    replace_then(path, content.as_ref(), |draft| {
+        draft.set_permissions(mode.clone())?;
+        draft.sync_all()
+    })
+}
+
 /// Writes a draft, calls `sync` on it, and renames it into place. A failure leaves no draft.
-fn replace_then(path: &Path, content: &[u8], sync: fn(&File) -> io::Result<()>) -> io::Result<()> {
+fn replace_then(
+    path: &Path,
+    content: &[u8],
+    sync: impl Fn(&File) -> io::Result<()>,
+) -> io::Result<()> {
     let draft = path.with_file_name(format!(".{}.tmp", random::hex()?));
     let mut file = open_appending(&draft)?;
     let mut write = || {

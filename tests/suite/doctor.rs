@@ -88,3 +88,39 @@ fn a_channel_needs_events_and_its_token_and_events_need_a_channel() {
     assert_mentions(&m.ok("doctor"), &["the events go nowhere"]);
     assert!(ntfy.requests("*").is_empty());
 }
+
+#[test]
+fn one_unattended_item_is_enough_to_miss_a_gate() {
+    let m = Machine::offline();
+    m.notes("");
+    assert_omits(&m.ok("doctor"), &["gates"]);
+    m.ok("new --unattended Tidy up");
+    assert_mentions(&m.ok("doctor"), &["warning", "unattended", "gates"]);
+    m.set("build.gates = ['true']");
+    assert_omits(&m.ok("doctor"), &["gates"]);
+}
+
+#[test]
+fn a_budget_that_cannot_count_an_agent_is_pointed_out() {
+    let m = Machine::offline();
+    assert_omits(&m.ok("doctor"), &["budget"]);
+    m.set("build.daily_budget_usd = 5");
+    assert_mentions(&m.ok("doctor"), &["budget", "scripted reports neither"]);
+    m.use_agent("codex");
+    assert_mentions(&m.ok("doctor"), &["budget", "prices under [agents.codex]"]);
+    m.set("agents.codex.prices = { input = 1, output = 2 }");
+    assert_omits(&m.ok("doctor"), &["budget"]);
+    m.use_agent("claude");
+    assert_omits(&m.ok("doctor"), &["budget"]);
+}
+
+#[test]
+fn a_linked_virtualenv_is_pointed_out_whatever_its_name() {
+    let m = Machine::offline();
+    let clone = m.notes("");
+    write(clone.join("py/lib/x"), "");
+    m.set("hooks.post_create = [{ link = 'py' }]");
+    assert_omits(&m.ok("doctor"), &["virtualenv"]);
+    write(clone.join("py/pyvenv.cfg"), "");
+    assert_mentions(&m.ok("doctor"), &["warning", "virtualenv py", "editable"]);
+}

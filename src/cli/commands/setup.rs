@@ -65,11 +65,14 @@ pub fn onboard(call: &Call) -> Result<Reply> {
     let ctx = call.open()?.at(Level::Live);
     let approval = Approval {
         reapprove: call.has(REAPPROVE),
+        adopt: call.has(ADOPT),
         unattended: call.has(YES),
         confirm: &|question| call.confirm(question),
     };
-    let repo = onboard::onboard(&ctx, &call.operands[0], &approval)?;
-    Reply::new(call.view(&ctx).repo(repo)?, Reply::of(&ctx)?.text)
+    let (repo, offer) = onboard::onboard(&ctx, &call.operands[0], &approval)?;
+    let mut document = json!(call.view(&ctx).repo(repo)?);
+    document["proposal"] = json!(offer);
+    Reply::new(document, Reply::of(&ctx)?.text)
 }
 
 pub fn offboard(call: &Call) -> Result<Reply> {

@@ -8,10 +8,9 @@ use std::time::Duration;
 use anyhow::{Result, anyhow, bail};
 use serde::Serialize;
 
-use super::{unit_needs, units};
+use super::{blind_spots, unit_needs, units};
 use crate::audit::Component;
 use crate::config::Config;
-use crate::model::build::Mode;
 use crate::model::follow::Comments;
 use crate::model::repo::Repo;
 use crate::model::text;
@@ -85,6 +84,10 @@ pub fn doctor(config: Result<Config>) -> Vec<Check> {
         Err(error) => checks.push(Check::of("systemd", Err(error))),
     }
     checks.extend(check_repos(&ctx, &repos));
+    match check_blind_spots(&ctx, &repos) {
+        Ok(found) => checks.extend(found),
+        Err(error) => checks.push(Check::of("items", Err(error))),
+    }
     match check_comments(&ctx, &repos) {
         Ok(found) => checks.extend(found),
         Err(error) => checks.push(Check::of("comments", Err(error))),
@@ -240,12 +243,22 @@ fn check_repos(ctx: &Ctx, repos: &[Repo]) -> Vec<Check> {
             Err(error) => checks.push(Check::warning(&repo.key, format!("{error:#}"))),
         }
     }
+    checks
+}
 
-    let is_unattended = |repo: &&Repo| ctx.config.of(&repo.key).worker.mode == Mode::Unattended;
-    let unattended: Vec<&Repo> = repos.iter().filter(is_unattended).collect();
+fn check_blind_spots(ctx: &Ctx, repos: &[Repo]) -> Result<Vec<Check>> {
+    let mut checks = Vec::new();
+    for repo in repos {
+        for advice in blind_spots::shared_virtualenvs(&ctx.config, repo) {
+            checks.push(Check::warning(&repo.key, advice));
+        }
+    }
+    for advice in blind_spots::uncounted_agents(&ctx.config) {
+        checks.push(Check::warning("budget", advice));
+    }
+    let unattended = blind_spots::unattended(ctx, repos)?;
     for repo in &unattended {
-        if ctx.config.of(&repo.key).build.gates.is_empty() {
-            let advice = "it is unattended, and nothing tests the work; set gates under [build]";
+        if let Some(advice) = blind_spots::no_gate(&ctx.config, repo) {
             checks.push(Check::warning(&repo.key, advice));
         }
     }
@@ -254,7 +267,7 @@ fn check_repos(ctx: &Ctx, repos: &[Repo]) -> Vec<Check> {
                       install bubblewrap";
         checks.push(Check::warning("bubblewrap", advice));
     }
-    checks
+    Ok(checks)
 }
 
 fn check_clone(ctx: &Ctx, repo: &Repo) -> Result<String> {

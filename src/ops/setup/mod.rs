@@ -1,10 +1,12 @@
 //! Setting up: the config, repositories and units, and checking them.
 
+mod blind_spots;
 pub mod doctor;
 pub mod init;
 mod inspect;
 pub mod offboard;
 pub mod onboard;
+pub mod propose;
 mod remotes;
 pub mod unit_needs;
 pub mod units;

@@ -8,6 +8,7 @@ use serde_json::json;
 
 use super::doctor;
 use super::inspect::inspect;
+use super::propose::{self, Offer};
 use crate::audit::Record;
 use crate::model::notes::PostsAllComments;
 use crate::model::repo::{self, LOCAL, Repo};
@@ -31,13 +32,15 @@ const NUMBERING_WARNING: &str = "\nWarning: agents that work at once would give 
 pub struct Approval<'a> {
     /// The user means to approve settings that have changed.
     pub reapprove: bool,
+    /// The user wants the proposed steps and gates written into the config.
+    pub adopt: bool,
     /// Nobody will read the question.
     pub unattended: bool,
     pub confirm: Confirm<'a>,
 }
 
 /// `target` is `owner/name`, or a clone's path.
-pub fn onboard(ctx: &Ctx, target: &str, approval: &Approval) -> Result<Repo> {
+pub fn onboard(ctx: &Ctx, target: &str, approval: &Approval) -> Result<(Repo, Offer)> {
     let path = as_path(ctx, target);
     let key = path.as_ref().map_or(target.into(), |path| format!("{LOCAL}{}", files::name(path)));
     ctx.log.act(Record::new("repo.onboard").repo(&key), |detail| {
@@ -70,7 +73,15 @@ pub fn onboard(ctx: &Ctx, target: &str, approval: &Approval) -> Result<Repo> {
         if numbering.is_some_and(|numbering| numbering != Numbering::Timestamp) {
             question += NUMBERING_WARNING;
         }
-        (approval.confirm)(&Question::yes_or_no(format!("{question}\nTrust {}?", repo.key)))?;
+        let mut offer = propose::offer(ctx, &repo, &base_revision(ctx, &repo)?)?;
+        question += &offer.describe(&repo);
+        let adopts = approval.adopt && !offer.proposal.is_empty();
+        let also = if adopts { ", and write these settings into the config" } else { "" };
+        (approval.confirm)(&Question::yes_or_no(format!("{question}\nTrust {}{also}?", repo.key)))?;
+        // First, so that no item starts without its steps.
+        if adopts {
+            offer.adopt(ctx, &repo)?;
+        }
 
         ctx.store.write(|| {
             ctx.store.forget_notes_on(&repo.key)?;
@@ -86,13 +97,16 @@ pub fn onboard(ctx: &Ctx, target: &str, approval: &Approval) -> Result<Repo> {
             repo.key,
             next_step(ctx, &repo)
         ));
+        if let Some(outcome) = offer.outcome(ctx, &repo, approval.adopt) {
+            ctx.tell(outcome);
+        }
         for problem in problems {
             ctx.warn(problem);
         }
         if let Some(advice) = doctor::missing_trust(ctx, &repo)? {
             ctx.warn(advice);
         }
-        Ok(repo)
+        Ok((repo, offer))
     })
 }
 

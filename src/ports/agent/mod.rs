@@ -32,6 +32,13 @@ use crate::model::time::Time;
 use crate::sys::env;
 use crate::sys::process::Process;
 
+/// What an agent tells of what it has spent.
+pub enum Metering {
+    Dollars,
+    Tokens,
+    Nothing,
+}
+
 pub trait Agent {
     /// The usual name of its program, which answers `--version`. `None` if the program is the
     /// user's own, and so must never be run just to ask it something.
@@ -66,6 +73,10 @@ pub trait Agent {
     /// Whether it prints an event a line when headless. If not, its output is its answer.
     fn has_events(&self) -> bool {
         true
+    }
+
+    fn metering(&self) -> Metering {
+        Metering::Nothing
     }
 
     /// Adds one event to the result. Those that it does not know are ignored.

@@ -141,6 +141,13 @@ impl Git {
         Ok(paths.map(|path| String::from_utf8_lossy(path).trim_end_matches('/').into()).collect())
     }
 
+    /// The ignored files outside ignored folders. No tracked file is read, so no filter runs.
+    pub fn ignored_files(&self) -> Result<Vec<String>> {
+        let list = ["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"];
+        let entries = self.entries(&list)?.into_iter().filter(|entry| !entry.ends_with(b"/"));
+        Ok(entries.map(|entry| String::from_utf8_lossy(&entry).into()).collect())
+    }
+
     pub(super) fn index(&self) -> Result<Vec<Entry>> {
         let mut index = Vec::new();
         for entry in self.entries(&["ls-files", "-z", "-v", "--stage"])? {

@@ -14,7 +14,8 @@ use self::registry::LiveSession;
 use super::headless::{CallResult, ErrorWords, ExitCode, Failure};
 use super::transcript::{each_entry, elements_of, text_of, token_count};
 use super::{
-    Access, Agent, DialogWords, Invocation, ParentMarks, Report, Request, SettingsFiles, Sources,
+    Access, Agent, DialogWords, Invocation, Metering, ParentMarks, Report, Request, SettingsFiles,
+    Sources,
 };
 use crate::model::build::cycle::{Tokens, Usage};
 use crate::model::names::Named;
@@ -28,6 +29,10 @@ pub struct Claude;
 impl Agent for Claude {
     fn program(&self) -> Option<&'static str> {
         Some("claude")
+    }
+
+    fn metering(&self) -> Metering {
+        Metering::Dollars
     }
 
     fn settings_files(&self) -> SettingsFiles {

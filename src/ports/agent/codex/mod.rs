@@ -12,7 +12,8 @@ use serde_json::Value;
 use super::headless::{CallResult, ErrorWords, ExitCode};
 use super::transcript::{each_entry, elements_of, text_of, token_count};
 use super::{
-    Access, Agent, DialogWords, Invocation, ParentMarks, Report, Request, SettingsFiles, Sources,
+    Access, Agent, DialogWords, Invocation, Metering, ParentMarks, Report, Request, SettingsFiles,
+    Sources,
 };
 use crate::model::build::cycle::{Tokens, Usage};
 use crate::model::time::Time;
@@ -27,6 +28,10 @@ pub struct Codex;
 impl Agent for Codex {
     fn program(&self) -> Option<&'static str> {
         Some("codex")
+    }
+
+    fn metering(&self) -> Metering {
+        Metering::Tokens
     }
 
     fn settings_files(&self) -> SettingsFiles {

@@ -11,7 +11,8 @@ use serde_json::Value;
 use super::headless::{CallResult, ErrorWords, ExitCode};
 use super::transcript::{each_entry, text_of, token_count};
 use super::{
-    Access, Agent, DialogWords, Invocation, ParentMarks, Report, Request, SettingsFiles, Sources,
+    Access, Agent, DialogWords, Invocation, Metering, ParentMarks, Report, Request, SettingsFiles,
+    Sources,
 };
 use crate::model::build::cycle::{Tokens, Usage, add_known};
 use crate::model::prompt::escape_mentions;
@@ -34,6 +35,10 @@ pub struct Gemini;
 impl Agent for Gemini {
     fn program(&self) -> Option<&'static str> {
         Some("gemini")
+    }
+
+    fn metering(&self) -> Metering {
+        Metering::Tokens
     }
 
     fn settings_files(&self) -> SettingsFiles {
