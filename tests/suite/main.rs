@@ -62,6 +62,7 @@ mod stored_rows;
 mod talking;
 mod trello;
 mod troubles;
+mod trying;
 mod tutorial;
 mod unattended;
 mod units;

@@ -1,5 +1,5 @@
-//! The verbs that set the toolkit up, check it and explain it. Onboarding and offboarding are never
-//! rehearsed: they act at the live level, whatever the config says.
+//! The verbs that set the toolkit up, check it and explain it. Onboarding, offboarding and a trial
+//! are never rehearsed: they act at the live level, whatever the config says.
 
 use std::path::Path;
 
@@ -15,10 +15,10 @@ use crate::cli::verb::{Opt, Verb, YES, flag, option};
 use crate::config::example;
 use crate::model::level::Level;
 use crate::model::names::Named;
-use crate::model::text;
+use crate::model::{text, time};
 use crate::ops::setup::doctor::{self, Verdict};
 use crate::ops::setup::onboard::{self, Approval};
-use crate::ops::setup::{init, offboard, unit_needs, units};
+use crate::ops::setup::{init, offboard, trial, unit_needs, units};
 use crate::sys::env;
 
 pub const EVERY_VERB: Opt = flag("all", "List every verb");
@@ -82,7 +82,14 @@ pub fn offboard(call: &Call) -> Result<Reply> {
 }
 
 pub fn doctor(call: &Call) -> Result<Reply> {
-    let checks = doctor::doctor(call.config());
+    let mut checks = doctor::doctor(call.config());
+    // A config or a state that cannot be opened is among those checks.
+    if let Some(target) = call.value(TRY)
+        && let Ok(ctx) = call.open()
+    {
+        let show = |name: &str| output::note(&format!("Running {name}"));
+        checks.extend(trial::try_repo(&ctx.at(Level::Live), target, &show)?);
+    }
     let has_failed = checks.iter().any(|check| check.verdict == Verdict::Failed);
     let text = checks.iter().map(check_line).collect();
     let reply = Reply::new(json!({"ok": !has_failed, "checks": checks}), text)?;
@@ -96,7 +103,9 @@ fn check_line(check: &doctor::Check) -> String {
         Verdict::Failed => Style::Red,
     };
     let verdict = paint(&format!("{:8}", check.verdict), style);
-    let finding = text::clean(&format!("{}: {}", check.name, check.detail));
+    let took = check.seconds.map(|seconds| format!(", {}", time::span(Some(seconds))));
+    let finding = format!("{}{}: {}", check.name, took.unwrap_or_default(), check.detail);
+    let finding = text::clean(&finding).replace('\n', "\n         ");
     format!("{verdict} {finding}\n")
 }
 

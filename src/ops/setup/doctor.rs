@@ -35,19 +35,24 @@ pub struct Check {
     pub name: String,
     pub verdict: Verdict,
     pub detail: String,
+    /// How long a step or a gate took.
+    pub seconds: Option<f64>,
 }
 
 impl Check {
-    fn of(name: impl Into<String>, result: Result<String>) -> Check {
-        let name = name.into();
+    fn new(name: impl Into<String>, verdict: Verdict, detail: String) -> Check {
+        Check { name: name.into(), verdict, detail, seconds: None }
+    }
+
+    pub(super) fn of(name: impl Into<String>, result: Result<String>) -> Check {
         match result {
-            Ok(detail) => Check { name, verdict: Verdict::Ok, detail },
-            Err(error) => Check { name, verdict: Verdict::Failed, detail: format!("{error:#}") },
+            Ok(detail) => Check::new(name, Verdict::Ok, detail),
+            Err(error) => Check::new(name, Verdict::Failed, format!("{error:#}")),
         }
     }
 
-    fn warning(name: &str, detail: impl Into<String>) -> Check {
-        Check { name: name.into(), verdict: Verdict::Warning, detail: detail.into() }
+    pub(super) fn warning(name: &str, detail: impl Into<String>) -> Check {
+        Check::new(name, Verdict::Warning, detail.into())
     }
 }
 
@@ -119,10 +124,10 @@ fn git_version() -> Result<String> {
 }
 
 fn check_troubles(ctx: &Ctx) -> Result<Vec<Check>> {
-    let check = |trouble: &Trouble| Check {
-        name: format!("trouble {}", trouble.subject.name),
-        verdict: if trouble.cause.needs_person() { Verdict::Failed } else { Verdict::Warning },
-        detail: trouble.described(Time::now()),
+    let check = |trouble: &Trouble| {
+        let verdict = if trouble.cause.needs_person() { Verdict::Failed } else { Verdict::Warning };
+        let name = format!("trouble {}", trouble.subject.name);
+        Check::new(name, verdict, trouble.described(Time::now()))
     };
     let mut checks: Vec<Check> = trouble::known(ctx)?.iter().map(check).collect();
     if let Some(pause) = ctx.store.pause()? {

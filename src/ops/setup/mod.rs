@@ -8,5 +8,6 @@ pub mod offboard;
 pub mod onboard;
 pub mod propose;
 mod remotes;
+pub mod trial;
 pub mod unit_needs;
 pub mod units;
