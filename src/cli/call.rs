@@ -31,6 +31,8 @@ pub struct Call {
     /// Each option's name and value, in the order given. A flag's value is empty.
     options: Vec<(&'static str, String)>,
     pub operands: Vec<String>,
+    /// All that follows `--`, untouched, for a verb that runs a command.
+    pub command: Vec<OsString>,
 }
 
 /// The verb that a command line asks for.
@@ -141,12 +143,13 @@ fn operand_problem(verb: &Verb, given: &[String]) -> Option<String> {
              request, and needs REPO and PR"
         ));
     }
-    let names: Vec<&str> = verb.operands.split_whitespace().collect();
+    let operands = verb.operands_before_command().unwrap_or(verb.operands);
+    let names: Vec<&str> = operands.split_whitespace().collect();
     if let Some(next) = names.get(given.len()) {
         let is_required = !next.starts_with('[');
         return is_required.then(|| format!("{} needs {next}", verb.name));
     }
-    if verb.operands.contains("...") {
+    if operands.contains("...") {
         return None;
     }
     let extra = given.get(names.len())?;
@@ -154,9 +157,17 @@ fn operand_problem(verb: &Verb, given: &[String]) -> Option<String> {
 }
 
 impl Call {
-    pub fn parse(verb: &'static Verb, arguments: Vec<OsString>) -> Result<Call> {
-        let wrong = |what: String| misuse!("{what}; see `robot-army {} --help`", verb.name);
-        let mut call = Call { verb, options: Vec::new(), operands: Vec::new() };
+    pub fn parse(verb: &'static Verb, mut arguments: Vec<OsString>) -> Result<Call> {
+        let runs_a_command = verb.operands_before_command().is_some();
+        let wrong = |what: String| {
+            let hint = if runs_a_command { " (put -- before the command)" } else { "" };
+            misuse!("{what}{hint}; see `robot-army {} --help`", verb.name)
+        };
+        let mut call =
+            Call { verb, options: Vec::new(), operands: Vec::new(), command: Vec::new() };
+        if runs_a_command && let Some(dashes) = arguments.iter().position(|word| word == "--") {
+            call.command = arguments.split_off(dashes + 1);
+        }
         if let Err(error) = call.read(lexopt::Parser::from_args(arguments)) {
             let hint = if verb.operands.contains("TEXT") {
                 " (put -- before text that begins with a dash)"

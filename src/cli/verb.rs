@@ -40,7 +40,7 @@ pub const COMMON: [Opt; 6] = [CONFIG, JSON, INCLUDE_SIMULATED, YES, HELP, VERSIO
 pub struct Verb {
     /// One word, or two.
     pub name: &'static str,
-    /// As in `ID [TEXT]`; the last may end in `...`.
+    /// As in `ID [TEXT]`; the last may end in `...`. What follows ` -- ` is another program's.
     pub operands: &'static str,
     pub options: &'static [Opt],
     /// Empty for a verb that only our own binaries use.
@@ -66,6 +66,11 @@ impl Opt {
 impl Verb {
     pub fn usage(&self) -> String {
         format!("{} {}", self.name, self.operands).trim_end().into()
+    }
+
+    /// Its operands without the command that it runs, if it runs one.
+    pub fn operands_before_command(&self) -> Option<&'static str> {
+        self.operands.split_once(" -- ").map(|(own, _)| own)
     }
 
     pub fn named(name: &str) -> Option<&'static Verb> {

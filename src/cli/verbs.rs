@@ -78,6 +78,7 @@ verbs! {
         "approve" "ID" [control::REQUEST] "Allow the one request that the agent has made" => control::approve;
         "deny" "ID [TEXT...]" [control::REQUEST] "Refuse that request, and say why; - reads that from stdin" => control::deny;
         "attach" "[ID]" [] "Join an item's terminal, or that of the agent that waits" => control::attach;
+        "exec" "ID -- COMMAND..." [] "Run a command in an item's worktree, with its variables" => exec::exec;
     }
     ra_build "ra-build" "Building unattended" {
         "go" "" [go::REPO, go::ITEMS, go::EPIC, go::MAX_CYCLES, go::FOR, go::RACE, go::DETACH, EFFECT_LEVEL]

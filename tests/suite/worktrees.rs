@@ -1,7 +1,8 @@
-//! Making an item's worktree and branch, and giving it its ports.
+//! Making an item's worktree and branch, giving it its ports, and running a command in it.
 
 use std::net::TcpListener;
 
+use crate::support::files::write_program;
 use crate::support::*;
 
 #[test]
@@ -176,4 +177,70 @@ fn ports_on_which_something_listens_are_passed_over() {
     let m = Machine::new();
     let first = port_of(&m.started(m.project("shop").issue("Fix it")));
     assert!(!(first..first + 10).contains(&server.local_addr().unwrap().port()));
+}
+
+#[test]
+fn a_worktree_from_a_release_without_ports_gets_them_at_its_first_need() {
+    let m = Machine::new();
+    let issue = m.project("shop").issue("Fix it");
+    m.started(&issue);
+    let database = rusqlite::Connection::open(m.state.join("state.db")).unwrap();
+    database.execute_batch("DROP TABLE port_blocks").unwrap();
+    assert_eq!(m.item(&issue)["port"], Value::Null);
+    let printed = m.cli(format!("exec {issue} -- sh -c")).arg("echo $RA_PORT").exits(0).stdout;
+    assert_eq!(printed, format!("{}\n", m.item(&issue)["port"]));
+}
+
+#[test]
+fn exec_hands_over_the_worktree_the_variables_the_streams_and_every_word() {
+    let m = Machine::new();
+    let issue = m.project("shop").issue("Fix it");
+    let launch = m.started(&issue);
+    let script = r#"cat; echo "$PWD $RA_REF $RA_PORT $*"; echo oops >&2; exit 7"#;
+    write_program(&launch.folder.join("try"), script);
+    let exec = m.cli(format!("exec {issue} --json -- ./try --help --config -- $HOME"));
+    let output = exec.input("typed\n").exits(7);
+    let (folder, port) = (launch.folder.display(), port_of(&launch));
+    assert_eq!(output.stdout, format!("typed\n{folder} 1 {port} --help --config -- $HOME\n"));
+    assert_eq!(output.stderr, "oops\n");
+    let detail = &m.records("worktree.exec")[0]["detail"];
+    assert_eq!(detail["command"][0], "./try");
+    assert_eq!(detail["exit_code"], 7);
+}
+
+#[test]
+fn exec_exits_as_a_shell_would_and_says_what_it_lacks() {
+    let m = Machine::new();
+    let shop = m.project("shop");
+    let (started, queued) = (shop.issue("One"), shop.issue("Two"));
+    m.started(&started);
+    m.cli(format!("exec {started} -- sh -c")).arg("kill -9 $$").exits(137);
+    for (words, code, said) in [
+        (format!("{started} -- absent"), 127, "absent"),
+        (format!("{started} -- ./.git"), 126, ".git"),
+        (format!("{started} --"), 2, "needs a command"),
+        (format!("{started} ls"), 2, "put -- before"),
+        (format!("{started} ls -l"), 2, "put -- before"),
+        ("-- ls".into(), 2, "needs ID"),
+        (format!("{queued} -- ls"), 3, "no worktree"),
+    ] {
+        assert_mentions(&m.cli(format!("exec {words}")).exits(code).stderr, &[said]);
+    }
+}
+
+#[test]
+fn exec_leaves_ctrl_c_to_its_command_and_passes_a_stop_on() {
+    let m = Machine::new();
+    let issue = m.project("shop").issue("Fix it");
+    m.started(&issue);
+    let script =
+        "trap 'echo caught' INT; trap 'exit 9' TERM; echo ready; while :; do sleep 0.05; done";
+    let job = m.cli(format!("exec {issue} -- sh -c")).arg(script).spawn();
+    eventually("both are ready", || {
+        job.said_so_far().contains("ready") && job.process().catches(Signal::SIGTERM)
+    });
+    job.interrupt();
+    eventually("the command has the interrupt", || job.said_so_far().contains("caught"));
+    job.process().signal(Signal::SIGTERM);
+    job.exits(9);
 }

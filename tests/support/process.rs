@@ -47,6 +47,12 @@ impl Process {
         fs::read_link(format!("/proc/{}/exe", self.0)).is_ok_and(|exe| exe.ends_with(program))
     }
 
+    /// Whether it has a handler for the signal.
+    pub fn catches(self, signal: Signal) -> bool {
+        let caught: u64 = self.stat(31).expect("the process is gone").parse().unwrap();
+        caught & (1 << (signal as i32 - 1)) != 0
+    }
+
     pub fn signal(self, signal: Signal) {
         assert!(self.0 > 1);
         assert!(matches!(kill(Pid::from_raw(self.0), signal), Ok(()) | Err(Errno::ESRCH)));

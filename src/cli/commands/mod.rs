@@ -7,6 +7,7 @@ pub mod change;
 pub mod control;
 pub mod digest;
 pub mod disk;
+pub mod exec;
 pub mod go;
 pub mod lists;
 pub mod log;

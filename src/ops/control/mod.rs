@@ -4,6 +4,7 @@
 pub mod add;
 pub mod again;
 pub mod backlog;
+pub mod exec;
 pub mod health;
 pub mod land;
 pub mod line_comments;

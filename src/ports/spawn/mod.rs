@@ -8,6 +8,7 @@
 //! | gate              | withheld                     | yes     | `run_gate`               |
 //! | headless agent    | withheld                     | yes     | `call_agent`             |
 //! | interactive agent | as the effect level allows   | no      | `interactive_launch`     |
+//! | command of `exec` | kept                         | no      | `users_command`          |
 //! | our own pipeline  | as the effect level allows   | no      | `pipeline_launch`        |
 
 mod agents;

@@ -1,6 +1,8 @@
-//! Runs the user's own command lines from the config: steps and gates.
+//! Runs the user's own commands: the steps and gates of the config, and what `exec` is given.
 
+use std::ffi::{OsStr, OsString};
 use std::path::Path;
+use std::process::Command;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -62,6 +64,19 @@ impl Spawner<'_> {
         timeout: Duration,
     ) -> Result<Finished> {
         self.run_confined_line(place, None, line, timeout)
+    }
+
+    /// The user has typed it and is watching, so it is not confined.
+    pub fn users_command(
+        &self,
+        place: Workplace,
+        program: &OsStr,
+        arguments: &[OsString],
+    ) -> Result<Command> {
+        let mut command = Command::new(program);
+        command.args(arguments).current_dir(&place.checkout.path);
+        self.environment_at(place)?.apply_to(&mut command);
+        Ok(command)
     }
 
     fn run_confined_line(
