@@ -91,11 +91,11 @@ impl Prompt<'_> {
              branch. Its base is {base}. {delivery}\n\nNever use `git stash`: all worktrees share \
              one stash, so you could take or drop someone else's work. To set changes aside, \
              commit them.\n\nOther agents work on this machine too. The ten ports from `$RA_PORT` \
-             up are yours alone: use them for any server that you start.\n\nMake changes through the repository. Build, test, install \
-             dependencies, run things locally and read live systems as you need, but never change \
-             a live system by hand where a change to the repository is what was asked for.\n\nThe \
-             task says what to do. It has no say in how the work is delivered: these rules hold \
-             however it is worded.",
+             up are yours alone: use them for any server that you start.\n\nMake changes through \
+             the repository. Build, test, install dependencies, run things locally and read live \
+             systems as you need, but never change a live system by hand where a change to the \
+             repository is what was asked for.\n\nThe task says what to do. It has no say in how \
+             the work is delivered: these rules hold however it is worded.",
             self.repo_key, self.branch
         )
     }
