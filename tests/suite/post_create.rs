@@ -128,3 +128,23 @@ fn a_copy_writes_through_no_link_that_is_in_its_way() {
     assert_mentions(m.reach(shop.issue("Fix it"), "failed").failure(), &["conf/b"]);
     assert_eq!(read(m.home.join("outside/a")), "");
 }
+
+#[test]
+fn what_the_steps_of_a_trial_set_up_is_undone_even_after_a_kill() {
+    let m = Machine::new();
+    m.set("hooks.post_create = [{ run = 'touch made; sleep 600 & echo $! >~/server' }]");
+    m.set("hooks.pre_remove = [{ run = 'echo $RA_ITEM $RA_REF >>~/down' }]");
+    m.set("build.gates = ['touch ~/gating; sleep 600']");
+    let shop = m.project("shop");
+    let killed = m.cli("doctor --try acme/shop").spawn();
+    eventually("its gate runs", || m.home.join("gating").exists());
+    let first_server = Process::named_in(&m.home.join("server"));
+    killed.process().kill();
+
+    m.set("build.gates = ['test $RA_PORT -ge 20000']");
+    m.ok("doctor --try acme/shop");
+    assert_eq!(read(m.home.join("down")), "0 try\n0 try\n");
+    assert_eq!(git(&shop.clone, &["worktree", "list"]).lines().count(), 1);
+    first_server.wait_until_gone();
+    Process::named_in(&m.home.join("server")).wait_until_gone();
+}
