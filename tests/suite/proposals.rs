@@ -71,7 +71,10 @@ fn what_the_user_has_set_is_neither_replaced_nor_shadowed() {
     m.set("build.gates = ['make lint']");
     m.set_for("acme/shop", "post_create = []");
     let before = read(&m.config_file);
-    assert_mentions(&m.cli("onboard acme/shop --yes --adopt").exits(0).said(), &["already sets"]);
+    assert_mentions(
+        &m.cli("onboard acme/shop --yes --adopt").exits(0).said(),
+        &["already sets", "`npm ci`"],
+    );
     assert_eq!(read(&m.config_file), before);
 
     m.set("build.gates = []");

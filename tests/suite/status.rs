@@ -77,6 +77,7 @@ fn with_nothing_onboarded_status_and_run_say_what_to_do_first() {
     assert_mentions(&m.ok("status"), &["robot-army onboard"]);
     assert_mentions(text(&m.json("status")["first_step"]), &["robot-army onboard"]);
     assert_mentions(&m.cli("run --once").exits(0).said(), &["robot-army onboard"]);
+    assert_mentions(&m.serve().page("/"), &["No repository is onboarded"]);
     let run = m.cli("run").spawn();
     eventually("run says what to do", || run.said_so_far().contains("robot-army onboard"));
     eventually("run is up", || !m.records("daemon.start").is_empty());

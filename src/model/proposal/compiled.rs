@@ -18,6 +18,10 @@ fn cargo(folder: Folder) -> Option<Recipe> {
     // With no lock file, a fetch would write one.
     if folder.has("Cargo.lock") {
         recipe.steps.push("cargo fetch --locked".into());
+    } else if !folder.ignores("Cargo.lock") {
+        let lock = folder.path_of("Cargo.lock");
+        let note = format!("commit or ignore {lock}, or it will be delivered as an agent's work");
+        recipe.note = Some(note);
     }
     Some(recipe)
 }
@@ -44,6 +48,14 @@ mod tests {
         let (steps, gates) = commands(&[("Cargo.toml", "[workspace]"), ("Cargo.lock", "")]);
         assert_eq!(steps, ["cargo fetch --locked"]);
         assert_eq!(gates, ["cargo test --workspace"]);
+    }
+
+    #[test]
+    fn a_lock_file_that_would_pass_for_work_is_named() {
+        assert!(proposal(&[("Cargo.toml", "")]).notes[0].contains("Cargo.lock"));
+        assert!(
+            proposal(&[("Cargo.toml", ""), (".gitignore", "target\nCargo.lock")]).notes.is_empty()
+        );
     }
 
     #[test]

@@ -96,7 +96,7 @@ impl<'a> Folder<'a> {
         }
     }
 
-    /// Whether a committed rule surely ignores this folder of it. A wrong no costs only a step.
+    /// Whether a committed rule surely ignores this entry of it. A wrong no costs only a step.
     pub fn ignores(self, output: &str) -> bool {
         let own = self.read(".gitignore").unwrap_or_default();
         let tops = self.tree.top().read(".gitignore").unwrap_or_default();
@@ -105,7 +105,7 @@ impl<'a> Folder<'a> {
     }
 }
 
-/// Whether a line of `.gitignore` matches the folder at this path.
+/// Whether a line of `.gitignore` matches this path.
 fn matches(rule: &str, path: &str) -> bool {
     let rule = rule.trim_end().trim_end_matches('/');
     let rule = rule.strip_prefix("**/").unwrap_or(rule);

@@ -11,6 +11,8 @@ mod make;
 mod node;
 mod python;
 
+use std::fmt;
+
 use serde::Serialize;
 
 use self::folder::Folder;
@@ -24,11 +26,20 @@ pub enum Step {
     Copy(String),
 }
 
+impl fmt::Display for Step {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Step::Run(line) => write!(f, "`{line}`"),
+            Step::Copy(path) => write!(f, "a copy of {path}"),
+        }
+    }
+}
+
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Proposal {
     pub post_create: Vec<Step>,
     pub gates: Vec<String>,
-    /// Why something that one would expect is not proposed.
+    /// What the user should mend, and why something that one would expect is not proposed.
     pub notes: Vec<String>,
     /// What the steps and gates need on the `PATH`.
     #[serde(skip)]
@@ -94,9 +105,15 @@ impl Proposal {
         if has_commands && !self.programs.contains(&recipe.program) {
             self.programs.push(recipe.program);
         }
-        let unignored = recipe.outputs.iter().filter(|output| !folder.ignores(output));
-        for line in recipe.steps.into_iter().chain(unignored.map(|output| hiding(output))) {
-            self.post_create.push(Step::Run(folder.command(&line)));
+        for line in &recipe.steps {
+            self.post_create.push(Step::Run(folder.command(line)));
+        }
+        for output in recipe.outputs.iter().filter(|output| !folder.ignores(output)) {
+            self.post_create.push(Step::Run(folder.command(&hiding(output))));
+            let rules = folder.path_of(".gitignore");
+            self.notes.push(format!(
+                "add {output} to {rules}: a step hides it from git, but only until it is made anew"
+            ));
         }
         self.gates.extend(recipe.gate.map(|gate| folder.command(&gate)));
         self.notes.extend(recipe.note);

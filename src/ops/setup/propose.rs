@@ -76,8 +76,12 @@ fn leave_out_what_is_set(ctx: &Ctx, repo: &Repo, proposal: &mut Proposal) -> Res
     let has_steps =
         file.sets(&repo.key, "post_create") || !ctx.config.post_create(&repo.key).is_empty();
     if has_steps && !proposal.post_create.is_empty() {
-        proposal.post_create.clear();
-        proposal.notes.push("the config already sets its post_create, which stays".into());
+        // The gates may need what these would have installed.
+        let steps: Vec<String> = proposal.post_create.drain(..).map(|it| it.to_string()).collect();
+        proposal.notes.push(format!(
+            "the config already sets its post_create, which stays; see that it does as much as {}",
+            steps.join(", ")
+        ));
     }
     let has_gates =
         file.sets(&repo.key, "gates") || !ctx.config.of(&repo.key).build.gates.is_empty();

@@ -38,8 +38,11 @@ pub fn try_repo(ctx: &Ctx, target: &str, show: &dyn Fn(&str)) -> Result<Vec<Chec
         checks.push(Check::warning("gates", advice));
     }
     let report = ctx.report.take();
-    for line in report.warnings.into_iter().chain(report.changes) {
-        checks.push(Check::warning("scratch worktree", line));
+    for warning in report.warnings {
+        checks.push(Check::warning("scratch worktree", warning));
+    }
+    for change in report.changes {
+        checks.push(Check::of("scratch worktree", Ok(change)));
     }
     for check in &mut checks {
         check.detail = ctx.log.scrub(&check.detail);
