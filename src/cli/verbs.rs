@@ -73,7 +73,8 @@ verbs! {
         "retry" "ID..." [control::TAKE_OVER] "Read a failed or reopened item's source again, and queue it" => control::retry;
         "reset" "ID..." [control::OVER_SESSION] "Save and discard an item's checkout, and queue it" => control::reset;
         "pardon" "[ID|AGENT...]" [build::ONLY_TELL] "Return an item's strikes, or end an agent's suspension; with neither, do all of that" => build::pardon;
-        "backlog sync" "" [] "Mark Done the rows whose pull requests have merged" => build::sync;
+        "backlog number" "[FILE]" [backlog::BULLETS] "Write ids into the open boxes of this clone's backlog that have none" => backlog::number;
+        "backlog sync" "" [] "Mark Done the rows whose pull requests have merged" => backlog::sync;
         "say" "ID TEXT..." [control::FORCE] "Give the agent a message, waking it if it has stopped; - reads it from stdin" => control::say;
         "approve" "ID" [control::REQUEST] "Allow the one request that the agent has made" => control::approve;
         "deny" "ID [TEXT...]" [control::REQUEST] "Refuse that request, and say why; - reads that from stdin" => control::deny;

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::fuzz;
 use crate::audit::filter::{Filter, Sieve, Sifted};
-use crate::model::backlog::{Backlog, Row, Status, is_id, tags_in};
+use crate::model::backlog::{Backlog, Status, is_id, number, section, tags_in};
 use crate::model::build::verdict::{MOST_STORIES, Verdict, smaller_stories};
 use crate::model::card::{Resolution, link_comment, read_link_comment};
 use crate::model::dependencies::named_in;
@@ -29,13 +29,15 @@ fn backlogs() {
          A-3\r\n",
         "- [ ] US-1: One\n* [X] **US-2**: Two (depends-on: US-1)\n```\n- [ ] US-3: x\n```\n<!-- \
          a\n-->\n",
+        "|Ticket|Task|Deps|State|\n|-|-|-|-|\n|#A-1|~~a~~ b|B-2 (c)|~~Hold~~ open|\n| |d<br>e||[ ]|\n",
+        "<details>\n1. [ ] **A-1** a\u{a0}b\n   - [ ] c\n   - [ ] [A-2](d.md#e)\n- f\n> - [] g\n",
         "Some words\n`scope:src/**, docs/*`\nest_min:45\n",
     ];
     fuzz("backlogs", &examples, |input| {
         let file = as_text(input);
-        let rows = |file: &str| -> Vec<Row> {
+        let rows = |file: &str| -> Vec<(String, String, Option<Status>)> {
             let rows = Backlog::parse(file).rows.into_iter();
-            rows.map(|row| Row { status_span: 0..0, ..row }).collect()
+            rows.map(|row| (row.id, row.title, row.status)).collect()
         };
         let backlog = Backlog::parse(&file);
         for row in &backlog.rows {
@@ -49,13 +51,20 @@ fn backlogs() {
         // Marking every other row changes the status of those rows, and nothing else.
         let mut expected = rows(&file);
         let chosen = expected.iter_mut().zip(&backlog.rows).step_by(2);
-        for (row, _) in chosen.filter(|(_, row)| !row.status_span.is_empty()) {
-            row.status = Some(Status::Done);
+        for ((.., status), _) in chosen.filter(|(_, row)| !row.status_span.is_empty()) {
+            *status = Some(Status::Done);
         }
         let ids: Vec<&str> = backlog.rows.iter().step_by(2).map(|row| row.id.as_str()).collect();
         let marked = Backlog::with_done(&file, &ids.repeat(2)).unwrap_or(file.clone());
         assert_eq!(rows(&marked), expected);
         assert_eq!(Backlog::with_done(&marked, &ids), None);
+
+        // Numbering only inserts, and leaves nothing to number.
+        let numbered = number(&file, false, &[]).file;
+        let mut kept = numbered.chars();
+        assert!(file.chars().all(|c| kept.any(|same| same == c)));
+        assert_eq!(number(&numbered, false, &[]).lines, [0; 0]);
+        assert!(section(&file, "plan").is_none_or(|part| file.contains(part)));
     });
 }
 

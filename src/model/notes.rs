@@ -78,6 +78,10 @@ pub struct ObeyedFrom(pub Time);
 #[derive(Serialize, Deserialize)]
 pub struct PostsAllComments(pub bool);
 
+/// The user has onboarded the repository with a release that reads backlogs in every shape.
+#[derive(Serialize, Deserialize)]
+pub struct ReadsEveryRow(pub bool);
+
 /// A digest of a repository's queue and settings when it was found to have no project board.
 #[derive(PartialEq, Serialize, Deserialize)]
 pub struct NoProjectBoard(pub String);

@@ -95,6 +95,12 @@ impl Store {
         self.query_value(sql, [self.level.name(), repo_key, source.name()])
     }
 
+    /// The ref of every item that the repository has at this level.
+    pub fn references_in(&self, repo_key: &str) -> Result<Vec<String>> {
+        let sql = "SELECT reference FROM work_items WHERE level = ? AND repo_key = ?";
+        self.query(sql, [self.level.name(), repo_key], |row| Ok(row.get(0)?))
+    }
+
     /// The `count` items of every level that came to this state last, newest first.
     pub fn latest_items(&self, state: State, count: usize) -> Result<Vec<Item>> {
         self.select_items("WHERE state = ? ORDER BY changed_at DESC LIMIT ?", (state.name(), count))

@@ -81,6 +81,7 @@ notes! {
     LeakedPaths: KeyedNote "leaks/" EveryLevel;
     PushRemote: KeyedNote "push-remote/" EveryLevel;
     PostsAllComments: KeyedNote "all-comments/" EveryLevel;
+    ReadsEveryRow: KeyedNote "every-row/" EveryLevel;
     // By item.
     AskedTask: KeyedNote "task/" OneLevel;
     LineComments: KeyedNote "line-comments/" OneLevel;

@@ -16,6 +16,7 @@ use crate::model::time::{DAY, Time};
 use crate::model::trouble::Part;
 use crate::ops::queue;
 use crate::ports::forge;
+use crate::store::anomalies::{Anomaly, AnomalyKind};
 use crate::store::unless_unreadable;
 
 /// Which finished items to list.
@@ -44,6 +45,8 @@ pub struct Status {
     pub troubles: Vec<TroubleView>,
     /// Those of the troubles that are about project boards, a sentence each.
     pub notices: Vec<String>,
+    /// Why open work in a backlog does not start, a sentence each. They are among the anomalies.
+    pub backlog_problems: Vec<String>,
     pub items: Vec<ItemView>,
     /// What to do, while no repository is onboarded.
     pub first_step: Option<&'static str>,
@@ -79,6 +82,15 @@ impl ItemView {
     }
 }
 
+fn backlog_problems(anomalies: &[Anomaly]) -> Vec<String> {
+    let mut problems = Vec::new();
+    for anomaly in anomalies.iter().filter(|it| it.kind == AnomalyKind::BacklogProblem) {
+        let sentence = |line| format!("{}: {line}.", anomaly.entity_id);
+        problems.extend(anomaly.detail.lines().map(sentence));
+    }
+    problems
+}
+
 impl View<'_> {
     /// Finished items whose sessions are still open.
     pub fn lingering(&self) -> Result<Vec<ItemView>> {
@@ -108,14 +120,16 @@ impl View<'_> {
         let of_boards = troubles.iter().filter(|trouble| trouble.subject.part == Part::Board);
         let health = self.health()?;
         let why_idle = self.why_idle(&health)?;
+        // Read after the items, since one that cannot be read adds an anomaly.
+        let anomalies = self.anomalies(false)?;
         Ok(Status {
             ended_unseen: if why_idle.is_some() { self.count_ended_sessions()? } else { 0 },
             why_idle,
             paused: pause.is_some(),
             pause_reason: pause.map(|pause| pause.reason),
             effect_level: self.config.daemon.effect_level,
-            // Counted after the items, since one that cannot be read adds an anomaly.
-            anomalies: self.anomalies(false)?.len(),
+            anomalies: anomalies.len(),
+            backlog_problems: backlog_problems(&anomalies),
             health,
             notices: of_boards.map(|it| format!("{}: {}.", it.name, it.message)).collect(),
             troubles,

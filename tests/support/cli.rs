@@ -97,6 +97,11 @@ impl Cli {
         self
     }
 
+    pub fn inside(mut self, folder: &std::path::Path) -> Cli {
+        self.command.current_dir(folder);
+        self
+    }
+
     pub fn input(self, text: &str) -> Cli {
         Cli { input: text.to_owned(), ..self }
     }

@@ -14,9 +14,8 @@ use crate::cli::output::{self, Reply};
 use crate::cli::table;
 use crate::cli::verb::{Opt, flag};
 use crate::ops::build::{self, race};
+use crate::ops::control::add;
 use crate::ops::control::pardon::Pardon;
-use crate::ops::control::{add, backlog};
-use crate::ops::drive;
 use crate::ops::follow::others;
 use crate::ops::intake::made;
 use crate::view::View;
@@ -89,12 +88,5 @@ pub fn pardon(call: &Call) -> Result<Reply> {
     on_each(call, |ctx, name| match call.view(ctx).find(name) {
         Err(_) if add::agent_names(ctx).contains(&name) => pardon.agent(ctx, name),
         found => pardon.item(ctx, &found?),
-    })
-}
-
-pub fn sync(call: &Call) -> Result<Reply> {
-    operate(call, |ctx| {
-        drive::passes::reconcile(ctx, false)?;
-        backlog::sync(ctx)
     })
 }

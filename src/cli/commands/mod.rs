@@ -2,6 +2,7 @@
 //! lives here, and no handler calls another file's; the few steps that they share are below.
 
 pub mod add;
+pub mod backlog;
 pub mod build;
 pub mod change;
 pub mod control;

@@ -30,6 +30,7 @@ pub const REPO: Opt = option("repo", "R", "Only this repository's items");
 /// In characters. `show` has the rest.
 const LONGEST_QUESTION: usize = 600;
 const WIDEST_LINE: usize = 100;
+const MOST_BACKLOG_PROBLEMS: usize = 5;
 
 pub fn status(call: &Call) -> Result<Reply> {
     let finished = if call.has(ALL) { Finished::All } else { Finished::LastDay };
@@ -97,6 +98,7 @@ fn banner(status: &Status) -> String {
             status.ended_unseen
         ));
     }
+    notices.extend(status.backlog_problems.iter().take(MOST_BACKLOG_PROBLEMS).cloned());
     if status.anomalies > 0 {
         notices
             .push(format!("Anomalies: {}. `robot-army anomalies` lists them.", status.anomalies));

@@ -8,6 +8,7 @@ pub mod exec;
 pub mod health;
 pub mod land;
 pub mod line_comments;
+pub mod number;
 pub mod pardon;
 pub mod resume_all;
 pub mod steer;

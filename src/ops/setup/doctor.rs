@@ -8,7 +8,7 @@ use std::time::Duration;
 use anyhow::{Result, anyhow, bail};
 use serde::Serialize;
 
-use super::{blind_spots, unit_needs, units};
+use super::{backlog, blind_spots, inspect, unit_needs, units};
 use crate::audit::Component;
 use crate::config::Config;
 use crate::model::follow::Comments;
@@ -233,6 +233,18 @@ fn check_host(name: &str) -> Result<String> {
     Ok(program.map_or("needs no program".into(), |path| path.display().to_string()))
 }
 
+fn check_backlog(ctx: &Ctx, repo: &Repo) -> Vec<Check> {
+    let name = format!("backlog {}", repo.key);
+    let commit = inspect::base_revision(ctx, repo);
+    match commit.and_then(|commit| backlog::as_it_stands(ctx, repo, &commit)) {
+        Err(error) => vec![Check::of(name, Err(error))],
+        Ok(survey) if survey.problems.is_empty() => {
+            Vec::from_iter(survey.summary.map(|summary| Check::of(name, Ok(summary))))
+        }
+        Ok(survey) => survey.problems.iter().map(|it| Check::warning(&name, it)).collect(),
+    }
+}
+
 fn check_repos(ctx: &Ctx, repos: &[Repo]) -> Vec<Check> {
     if repos.is_empty() {
         let advice =
@@ -241,7 +253,13 @@ fn check_repos(ctx: &Ctx, repos: &[Repo]) -> Vec<Check> {
     }
     let mut checks = Vec::new();
     for repo in repos {
-        checks.push(Check::of(&repo.key, check_clone(ctx, repo)));
+        let clone = Check::of(&repo.key, check_clone(ctx, repo));
+        // Git is not run in a clone that is in doubt.
+        let is_usable = clone.verdict == Verdict::Ok;
+        checks.push(clone);
+        if is_usable {
+            checks.extend(check_backlog(ctx, repo));
+        }
         match missing_trust(ctx, repo) {
             Ok(None) => {}
             Ok(Some(advice)) => checks.push(Check::warning(&repo.key, advice)),

@@ -190,3 +190,10 @@ fn primary_clone(ctx: &Ctx, key: &str, path: &Path) -> Result<PathBuf> {
     }
     Ok(path)
 }
+
+/// The remote's base, or the clone's own if that has never been fetched.
+pub fn base_revision(ctx: &Ctx, repo: &Repo) -> Result<String> {
+    let git = ctx.ports.git(repo);
+    let base = ctx.config.base(repo).0;
+    Ok(git.commit_of(&git.upstream(base))?.unwrap_or(format!("refs/heads/{base}")))
+}

@@ -1,5 +1,6 @@
 //! Setting up: the config, repositories and units, and checking them.
 
+mod backlog;
 mod blind_spots;
 pub mod doctor;
 pub mod init;

@@ -6,11 +6,12 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde_json::json;
 
-use super::doctor;
-use super::inspect::inspect;
+use super::inspect::{base_revision, inspect};
 use super::propose::{self, Offer};
+use super::{backlog, doctor};
 use crate::audit::Record;
-use crate::model::notes::PostsAllComments;
+use crate::model::backlog::LARGEST_FILE;
+use crate::model::notes::{PostsAllComments, ReadsEveryRow};
 use crate::model::repo::{self, LOCAL, Repo};
 use crate::model::text;
 use crate::model::trouble::Part;
@@ -22,8 +23,6 @@ use crate::store::anomalies::AnomalyKind;
 use crate::sys::files;
 
 const LARGEST_SETTING_SHOWN: usize = 1 << 20;
-
-const LARGEST_BACKLOG: usize = 8 << 20;
 
 const NUMBERING_WARNING: &str = "\nWarning: agents that work at once would give their Spec Kit \
                                  features the same number. Set \"feature_numbering\": \
@@ -54,7 +53,8 @@ pub fn onboard(ctx: &Ctx, target: &str, approval: &Approval) -> Result<(Repo, Of
             end_compromise(ctx, known, approval.confirm)?;
         }
         let repo = inspect(ctx, &key, path, known.as_ref(), detail)?;
-        let posts_all = known.is_none() || ctx.store.note_on::<PostsAllComments>(&key)?.is_some();
+        let is_onboarded = known.is_some();
+        let posts_all = !is_onboarded || ctx.store.note_on::<PostsAllComments>(&key)?.is_some();
         let changed =
             known.map(|known| known.changed_settings(&repo.fingerprint)).unwrap_or_default();
         if approval.unattended && !approval.reapprove && !changed.is_empty() {
@@ -73,7 +73,9 @@ pub fn onboard(ctx: &Ctx, target: &str, approval: &Approval) -> Result<(Repo, Of
         if numbering.is_some_and(|numbering| numbering != Numbering::Timestamp) {
             question += NUMBERING_WARNING;
         }
-        let mut offer = propose::offer(ctx, &repo, &base_revision(ctx, &repo)?)?;
+        let commit = base_revision(ctx, &repo)?;
+        question += &backlog::to_agree_to(ctx, &repo, &commit, is_onboarded)?.describe();
+        let mut offer = propose::offer(ctx, &repo, &commit)?;
         question += &offer.describe(&repo);
         let adopts = approval.adopt && !offer.proposal.is_empty();
         let also = if adopts { ", and write these settings into the config" } else { "" };
@@ -88,6 +90,7 @@ pub fn onboard(ctx: &Ctx, target: &str, approval: &Approval) -> Result<(Repo, Of
             if posts_all && repo.has_forge() {
                 ctx.store.set_note_on(&repo.key, &PostsAllComments(true))?;
             }
+            ctx.store.set_note_on(&repo.key, &ReadsEveryRow(true))?;
             trouble::end(ctx, &Part::Settings.of(&repo.key), "the settings are approved")?;
             trouble::make_all_due(ctx)?;
             ctx.store.save_repo(&repo)
@@ -187,13 +190,6 @@ fn describe_remotes(repo: &Repo) -> String {
     format!("{base}\n  push    {}{places}", own.name)
 }
 
-/// The remote's base, or the clone's own if that has never been fetched.
-fn base_revision(ctx: &Ctx, repo: &Repo) -> Result<String> {
-    let git = ctx.ports.git(repo);
-    let base = ctx.config.base(repo).0;
-    Ok(git.commit_of(&git.upstream(base))?.unwrap_or(format!("refs/heads/{base}")))
-}
-
 /// What would keep worktrees from holding the real files, or the backlog from being read.
 fn filter_problems(ctx: &Ctx, repo: &Repo) -> Result<Vec<String>> {
     let git = ctx.ports.git(repo);
@@ -201,7 +197,7 @@ fn filter_problems(ctx: &Ctx, repo: &Repo) -> Result<Vec<String>> {
     let mut problems = git.filter_problems(&commit)?;
     // One that is too large is for poll to report.
     if let Some(file) = ctx.config.backlog(repo)
-        && let Ok(Some(content)) = git.committed(&commit, file, LARGEST_BACKLOG)
+        && let Ok(Some(content)) = git.committed(&commit, file, LARGEST_FILE)
         && let Some(filter) = filters::stored_by(&content)
     {
         problems.push(format!(

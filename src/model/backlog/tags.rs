@@ -1,0 +1,234 @@
+//! What a row says of itself among its words: `name:a,b` tags, and the rows that it depends on.
+
+use super::id;
+use crate::model::task::Tags;
+
+const LINE_BREAKS: [&str; 6] = ["<br>", "<br/>", "<br />", "<BR>", "<BR/>", "<BR />"];
+const CLOSERS: [char; 3] = ['`', ')', '.'];
+
+/// A text, parted into its tags and its other words.
+#[derive(Debug, Default, PartialEq)]
+pub struct Tagged {
+    pub words: String,
+    pub depends_on: Vec<String>,
+    pub tags: Tags,
+}
+
+/// The tags on those lines of an issue's body that open with one.
+pub fn tags_in(body: &str) -> Tags {
+    let is_tagged = |line: &&str| {
+        ["scope:", "est_min:", "approve:plan"]
+            .iter()
+            .any(|tag| line.trim_start_matches([' ', '`']).starts_with(tag))
+    };
+    let mut tags = Tags::default();
+    for line in body.lines().filter(is_tagged) {
+        add_tags(&mut tags, read(line).tags);
+    }
+    tags
+}
+
+pub fn add_tags(tags: &mut Tags, more: Tags) {
+    tags.scope.extend(more.scope);
+    tags.estimate_minutes = more.estimate_minutes.or(tags.estimate_minutes);
+    tags.approve_plan |= more.approve_plan;
+}
+
+/// A `<br>` stays among the words unless it touches a tag.
+pub fn read(text: &str) -> Tagged {
+    let as_written = read_words(text);
+    if !text.contains('<') {
+        return as_written;
+    }
+    let broken = read_words(&replace_breaks(text, " "));
+    let is_same = broken.tags == as_written.tags && broken.depends_on == as_written.depends_on;
+    if is_same { as_written } else { broken }
+}
+
+pub fn replace_breaks(text: &str, with: &str) -> String {
+    LINE_BREAKS.iter().fold(text.to_owned(), |text, tag| text.replace(tag, with))
+}
+
+fn read_words(text: &str) -> Tagged {
+    let mut tagged = Tagged::default();
+    let mut kept = Vec::new();
+    let mut words = text.split_whitespace();
+    while let Some(word) = words.next() {
+        let Some(tag) = Tag::opening(word) else {
+            kept.push(word);
+            continue;
+        };
+        match tag.name {
+            Name::Approve => tagged.tags.approve_plan = true,
+            Name::Scope => tagged.tags.scope.extend(tag.values(&mut words)),
+            Name::Estimate => {
+                let values = tag.values(&mut words);
+                let mut numbers = values.iter().filter_map(|value| id::plain(value).parse().ok());
+                tagged.tags.estimate_minutes = numbers.next();
+            }
+            Name::DependsOn => {
+                let values = tag.values(&mut words);
+                tagged.depends_on.extend(values.iter().map(|value| dependency(value)));
+            }
+        }
+    }
+    tagged.words = kept.join(" ");
+    tagged
+}
+
+#[derive(Clone, Copy)]
+enum Name {
+    DependsOn,
+    Scope,
+    Estimate,
+    Approve,
+}
+
+/// The word that opens a tag.
+struct Tag<'a> {
+    name: Name,
+    /// What follows the colon.
+    first: &'a str,
+    /// The emphasis that is open at the colon, as it will be closed.
+    closer: String,
+}
+
+impl<'a> Tag<'a> {
+    fn opening(word: &'a str) -> Option<Tag<'a>> {
+        let (before, mut first) = word.split_once(':')?;
+        let unopened = before.trim_start_matches(['`', '(', '*', '_']);
+        let name = unopened.trim_end_matches(['*', '_']);
+        let opener = &before[..before.len() - unopened.len()];
+        let mut closer: String = opener.chars().rev().filter(|c| matches!(c, '*' | '_')).collect();
+        if name != unopened {
+            closer.clear();
+        } else if first == closer {
+            first = "";
+            closer.clear();
+        }
+        let is_plan =
+            id::plain(first.trim_end_matches([')', '.', ','])).eq_ignore_ascii_case("plan");
+        // "Scope: a small change" is a sentence.
+        let name = match name.to_ascii_lowercase().as_str() {
+            "depends-on" => Name::DependsOn,
+            "scope" if !first.is_empty() => Name::Scope,
+            "est_min" if !first.is_empty() => Name::Estimate,
+            "approve" if is_plan => Name::Approve,
+            _ => return None,
+        };
+        Some(Tag { name, first, closer })
+    }
+
+    /// Its list, which goes on into the next words for as long as it ends with a comma.
+    fn values<'b>(&self, words: &mut impl Iterator<Item = &'b str>) -> Vec<String> {
+        let mut list = self.first.to_owned();
+        while (list.is_empty() || list.ends_with(','))
+            && let Some(next) = words.next()
+        {
+            list += next;
+        }
+        let mut list = list.trim_end_matches(CLOSERS);
+        if let Some(unclosed) = list.strip_suffix(&self.closer) {
+            list = unclosed.trim_end_matches(CLOSERS);
+        }
+        list.split(',').filter(|value| !value.is_empty()).map(String::from).collect()
+    }
+}
+
+/// The id in a dependency. Anything else is kept as it is, so that the row waits and says for what.
+fn dependency(value: &str) -> String {
+    // A tag's closing marks take the parenthesis of a link with them.
+    let before_target = value.split_once("](").map_or(value, |(id, _)| id);
+    id::in_cell(before_target).map_or(value, |found| found.id).into()
+}
+
+/// What a "Depends on" cell lists.
+pub fn dependencies_in_cell(cell: &str) -> Vec<String> {
+    let says_something = |word: &&str| {
+        let word = id::plain(word).to_lowercase();
+        let is_filler = ["and", "none", "nothing", "no", "n/a", "na"].contains(&word.as_str());
+        word.contains(char::is_alphanumeric) && !is_filler
+    };
+    let mut dependencies = Vec::new();
+    for part in without_parentheses(&replace_breaks(cell, ",")).split([',', ';']) {
+        let words: Vec<&str> = part.split_whitespace().filter(says_something).collect();
+        let ids: Vec<String> = words.iter().map(|word| dependency(word)).collect();
+        if ids.len() == 1 || ids.iter().all(|it| id::is_likely(it)) {
+            dependencies.extend(ids);
+        } else {
+            dependencies.push(words.join(" "));
+        }
+    }
+    dependencies
+}
+
+/// Without its notes and its links' targets.
+fn without_parentheses(text: &str) -> String {
+    let mut pieces = text.split('(');
+    let mut kept = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        kept += piece.split_once(')').map_or("", |(_, after)| after);
+    }
+    kept
+}
+
+/// The ids that follow such words as "depends on" in a sentence.
+pub fn dependencies_in_prose(text: &str) -> Vec<String> {
+    let lower = text.to_ascii_lowercase();
+    let mut dependencies = Vec::new();
+    for phrase in ["depends on", "blocked by", "dependencies", "depends:"] {
+        for (start, _) in lower.match_indices(phrase) {
+            let words = text[start + phrase.len()..].split([' ', '\t', ',', ':', '<']);
+            let words = words.filter(|word| word.contains(char::is_alphanumeric) && *word != "and");
+            dependencies.extend(words.map(dependency).take_while(|it| id::is_likely(it)));
+        }
+    }
+    dependencies
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_tag_is_read_through_emphasis_and_line_breaks() {
+        for text in [
+            "Pay depends-on:A-1,B-2",
+            "Pay (depends-on: A-1, B-2).",
+            "Pay **depends-on:A-1,B-2**",
+            "Pay **depends-on:** A-1, B-2",
+            "Pay _depends-on_: **A-1**, `B-2`",
+            "Pay<br />depends-on:#A-1,[B-2](b.md)<BR>",
+        ] {
+            let tagged = read(text);
+            assert_eq!(tagged.words, "Pay", "{text}");
+            assert_eq!(tagged.depends_on, ["A-1", "B-2"], "{text}");
+        }
+    }
+
+    #[test]
+    fn stars_and_underscores_in_globs_and_names_are_no_emphasis() {
+        let tagged = read("Mend __init__.py<br>soon scope:src/*.rs,tests/*.rs **scope:a/****");
+        assert_eq!(tagged.words, "Mend __init__.py<br>soon");
+        assert_eq!(tagged.tags.scope, ["src/*.rs", "tests/*.rs", "a/**"]);
+        assert_eq!(read("**Scope:** small").tags, Tags::default());
+    }
+
+    #[test]
+    fn a_cell_of_dependencies_loses_nothing_that_it_does_not_understand() {
+        for (cell, expected) in [
+            ("A-1 ✅, [B-2](b.md) (the cart)<br>#3 and C-4", &["A-1", "B-2", "3", "C-4"][..]),
+            ("A-1 to A-3; legal", &["A-1 to A-3", "legal"]),
+            ("—", &[]),
+            ("_None_", &[]),
+        ] {
+            assert_eq!(dependencies_in_cell(cell), expected, "{cell}");
+        }
+    }
+
+    #[test]
+    fn a_sentence_names_dependencies_until_its_first_other_word() {
+        let text = "**Depends on:** A-1 and B-2, unlike C-3 (blocked by D-4).";
+        assert_eq!(dependencies_in_prose(text), ["A-1", "B-2", "D-4"]);
+    }
+}
