@@ -45,7 +45,8 @@ fn backlogs() {
             assert_eq!(backlog.row(&row.id.to_lowercase()), Some(row), "ids are unique");
             assert!(!file[row.status_span.clone()].contains('\n'));
         }
-        assert_eq!(rows(&file.replace('\n', "\r\n")), rows(&file), "line ends do not matter");
+        let unix = file.replace('\r', "");
+        assert_eq!(rows(&unix.replace('\n', "\r\n")), rows(&unix), "line ends do not matter");
         assert!(tags_in(&file).scope.iter().all(|glob| !glob.is_empty()));
 
         // Marking every other row changes the status of those rows, and nothing else.

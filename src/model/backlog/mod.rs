@@ -3,6 +3,7 @@
 //! What cannot be read is reported with its line, and the rest still counts. Marking a row done
 //! changes its status and no other byte of the file.
 
+mod dependencies;
 mod first_release;
 mod id;
 mod list;

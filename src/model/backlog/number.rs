@@ -18,6 +18,8 @@ pub struct Gap {
 pub enum Lack {
     Id,
     IdInCell,
+    /// It opens with an id such as `T002`, which only a colon makes one.
+    Colon,
     Box,
     BoxAndId,
 }
@@ -40,6 +42,7 @@ pub fn number(file: &str, with_bullets: bool, used: &[String]) -> Numbered {
             Lack::Box | Lack::BoxAndId if !with_bullets => continue,
             Lack::Id => format!("{}: ", series.next()),
             Lack::IdInCell => series.next(),
+            Lack::Colon => ":".into(),
             Lack::Box => "[ ] ".into(),
             Lack::BoxAndId => format!("[ ] {}: ", series.next()),
         };
@@ -109,6 +112,19 @@ mod tests {
         assert_eq!(number(file, false, &[]).file, expected);
         assert!(number(file, false, &["us-20".into()]).file.contains("US-021: d"));
         assert_eq!(number(&expected, true, &[]).lines, [0; 0]);
+    }
+
+    #[test]
+    fn a_file_that_counts_its_own_tasks_keeps_those_ids() {
+        let numbered = number("- [ ] T002 a\n- [ ] P2 b\n", false, &[]).file;
+        assert_eq!(numbered, "- [ ] T002: a\n- [ ] T-1: P2 b\n");
+    }
+
+    #[test]
+    fn what_is_set_aside_or_only_explains_is_not_numbered() {
+        let file = "- [ ] ~~a~~ dropped\n## Won't do\n- [ ] b\n- c\n## Done\n- [ ] d\n## Legend\n- e\n\
+                    ## Feature 2: Export\n- f\n";
+        assert_eq!(number(file, true, &[]).file, file);
     }
 
     #[test]

@@ -27,11 +27,14 @@ pub enum Kind {
     Bullet,
     QuotedBox,
     Heading,
+    Paragraph,
+    OpenAmongDone,
     NoIdColumn,
     NoStatusColumn,
     NoHeader,
     Unclosed,
     NoRows,
+    OldLineEnds,
     /// Its id is a number, in a repository that has issues.
     IssueNumber,
 }
@@ -91,11 +94,14 @@ impl Kind {
                  the clone, and commit the file"
             ),
             Kind::QuotedBox => "a box in a quotation is not read: take its `>` away".into(),
-            Kind::Heading => {
-                "a heading is not read as a task: add a box with its id, as in `- [ ] \
+            Kind::Heading => "a heading is not read as a task: add a box for it, as in `- [ ] \
                               [US-1](#its-anchor) Title`"
-                    .into()
+                .into(),
+            Kind::Paragraph => "a task in a paragraph is not read: begin it with `- [ ]`".into(),
+            Kind::OpenAmongDone => {
+                "an open box under a Done heading does not start: tick it, or move it".into()
             }
+            Kind::OldLineEnds => "its lines end with CR alone: save it with LF or CRLF".into(),
             Kind::NoIdColumn => {
                 "an open row has no id: add a column named ID, and run `".to_owned()
                     + &number

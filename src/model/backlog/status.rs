@@ -32,7 +32,7 @@ const SPELLINGS: [Spellings; 5] = [
         marks: &[""],
         names: &["todo", "to do"],
         synonyms: &["pending", "open", "new", "ready", "ready for dev", "planned", "backlog",
-            "queued", "not started", "unstarted"],
+            "queued", "not started", "unstarted", "not done", "not implemented"],
     },
     Spellings {
         status: Status::InProgress,
@@ -81,7 +81,15 @@ pub fn status(cell: &str) -> Option<Status> {
     if let Some(mark) = box_mark(cell) {
         return SPELLINGS.iter().find(|it| it.marks.contains(&mark)).map(|it| it.status);
     }
-    by_name(cell).or_else(|| by_synonym(cell)).or_else(|| by_emoji(cell, |it| it.emoji))
+    let opening =
+        by_name(cell).or_else(|| by_synonym(cell)).or_else(|| by_emoji(cell, |it| it.emoji))?;
+    if opening != Status::Todo {
+        return Some(opening);
+    }
+    // As in `Todo (blocked)`.
+    let note = &cell[spelt_at(cell).map_or(cell.len(), |span| span.end)..];
+    let noted = by_name(note).or_else(|| by_synonym(note));
+    noted.filter(|it| matches!(it, Status::Hold | Status::Cut)).or(Some(opening))
 }
 
 /// The status, if the cell gives it by its own name or its own emoji.
@@ -97,7 +105,7 @@ fn by_synonym(cell: &str) -> Option<Status> {
     // These two start work, so "Pending legal advice" and "✅ Ready" are not guessed at.
     let is_qualified = cell[span.end..].trim_start().starts_with(char::is_alphabetic);
     let is_doubtful = match status {
-        Status::Todo => is_qualified || cell.contains('✅'),
+        Status::Todo => is_qualified || cell.contains(['✅', '⛔', '🚫', '⏸']),
         Status::Done => is_qualified,
         Status::InProgress | Status::Hold | Status::Cut => false,
     };
@@ -201,6 +209,10 @@ mod tests {
             ("Pending legal advice", None),
             ("Complete rewrite needed", None),
             ("✅ Ready", None),
+            ("⛔ Pending", None),
+            ("Todo (blocked)", Some(Status::Hold)),
+            ("**Open** (wontfix)", Some(Status::Cut)),
+            ("❌ Not implemented", Some(Status::Todo)),
         ] {
             assert_eq!(status(cell), expected, "{cell}");
         }

@@ -3,6 +3,7 @@
 //! A line is split into cells here and not by the Markdown parser, to which a row after a blank line
 //! is no longer a row.
 
+use super::dependencies;
 use super::id::{self, Found};
 
 /// Whatever stands in the first of these that a table has is an id.
@@ -23,17 +24,12 @@ const OTHER_ID_NAMES: [&str; 11] = [
 const TITLE_NAMES: [&str; 5] = ["description", "title", "summary", "task", "story"];
 const OTHER_TITLE_NAMES: [&str; 6] = ["feature", "item", "issue", "name", "user story", "bug"];
 const STATUS_NAMES: [&str; 2] = ["status", "state"];
-const DEPENDENCY_NAMES: [&str; 9] = [
-    "depends on",
-    "depends-on",
-    "dependson",
-    "depends",
-    "dependencies",
-    "dependency",
-    "deps",
-    "blocked by",
-    "prerequisites",
-];
+#[rustfmt::skip]
+const DEPENDENCY_NAMES: [&str; 14] = ["depends on", "dependson", "depends", "dependencies",
+    "dependency", "dependency ids", "deps", "dep", "blocked by", "blockers", "blocker",
+    "prerequisites", "prerequisite", "prereqs"];
+/// Such a column lists dependencies, or something else altogether.
+const LOOSE_DEPENDENCY_NAMES: [&str; 4] = ["requires", "needs", "after", "waiting on"];
 
 /// The line's cells, with their padding.
 pub fn cells(line: &str) -> Vec<&str> {
@@ -48,6 +44,13 @@ pub fn is_rule(line: &str) -> bool {
     line.contains('-') && line.contains('|') && line.chars().all(|c| "|-: \t>".contains(c))
 }
 
+/// A column's name without its marks and its note.
+fn bare(name: &str) -> String {
+    let name = dependencies::without_parentheses(name);
+    let words = name.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
+    words.collect::<Vec<_>>().join(" ")
+}
+
 pub struct Columns {
     /// As the header has them.
     pub names: Vec<String>,
@@ -60,6 +63,8 @@ pub struct Columns {
     titles: Vec<usize>,
     pub status: Option<usize>,
     pub dependencies: Option<usize>,
+    /// Only the ids of other rows count in it.
+    pub loose_dependencies: Option<usize>,
 }
 
 /// A row's id, with the column that holds it.
@@ -76,12 +81,14 @@ impl Columns {
         let find = |wanted: &[&str]| -> Vec<usize> {
             wanted.iter().filter_map(|name| keys.iter().position(|key| key == name)).collect()
         };
+        let named = |wanted: &[&str]| keys.iter().position(|key| wanted.contains(&&*bare(key)));
         Columns {
             id: find(&ID_NAMES).first().copied(),
             other_ids: find(&OTHER_ID_NAMES),
             titles: [find(&TITLE_NAMES), find(&OTHER_TITLE_NAMES)].concat(),
             status: find(&STATUS_NAMES).first().copied(),
-            dependencies: find(&DEPENDENCY_NAMES).first().copied(),
+            dependencies: named(&DEPENDENCY_NAMES),
+            loose_dependencies: named(&LOOSE_DEPENDENCY_NAMES),
             names,
             keys,
         }
@@ -98,7 +105,9 @@ impl Columns {
     /// Whether the header says that its rows are tasks, whatever they hold.
     pub fn names_tasks(&self) -> bool {
         let is_telling = |key: &String| ["id", "ticket", "task", "story"].contains(&key.as_str());
-        self.keys.iter().any(is_telling)
+        let is_ranked = |key: &String| ["#", "priority", "effort", "severity"].contains(&&**key);
+        let lists_work = self.keys.iter().any(is_ranked) || self.dependencies.is_some();
+        self.keys.iter().any(is_telling) || (lists_work && !self.titles.is_empty())
     }
 
     /// Whether the table only explains the statuses.

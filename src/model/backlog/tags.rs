@@ -1,6 +1,6 @@
-//! What a row says of itself among its words: `name:a,b` tags, and the rows that it depends on.
+//! What a row says of itself among its words: its `name:a,b` tags.
 
-use super::id;
+use super::{dependencies, id};
 use crate::model::task::Tags;
 
 const LINE_BREAKS: [&str; 6] = ["<br>", "<br/>", "<br />", "<BR>", "<BR/>", "<BR />"];
@@ -68,7 +68,7 @@ fn read_words(text: &str) -> Tagged {
             }
             Name::DependsOn => {
                 let values = tag.values(&mut words);
-                tagged.depends_on.extend(values.iter().map(|value| dependency(value)));
+                tagged.depends_on.extend(values.iter().map(|value| dependencies::id_in(value)));
             }
         }
     }
@@ -135,57 +135,6 @@ impl<'a> Tag<'a> {
     }
 }
 
-/// The id in a dependency. Anything else is kept as it is, so that the row waits and says for what.
-fn dependency(value: &str) -> String {
-    // A tag's closing marks take the parenthesis of a link with them.
-    let before_target = value.split_once("](").map_or(value, |(id, _)| id);
-    id::in_cell(before_target).map_or(value, |found| found.id).into()
-}
-
-/// What a "Depends on" cell lists.
-pub fn dependencies_in_cell(cell: &str) -> Vec<String> {
-    let says_something = |word: &&str| {
-        let word = id::plain(word).to_lowercase();
-        let is_filler = ["and", "none", "nothing", "no", "n/a", "na"].contains(&word.as_str());
-        word.contains(char::is_alphanumeric) && !is_filler
-    };
-    let mut dependencies = Vec::new();
-    for part in without_parentheses(&replace_breaks(cell, ",")).split([',', ';']) {
-        let words: Vec<&str> = part.split_whitespace().filter(says_something).collect();
-        let ids: Vec<String> = words.iter().map(|word| dependency(word)).collect();
-        if ids.len() == 1 || ids.iter().all(|it| id::is_likely(it)) {
-            dependencies.extend(ids);
-        } else {
-            dependencies.push(words.join(" "));
-        }
-    }
-    dependencies
-}
-
-/// Without its notes and its links' targets.
-fn without_parentheses(text: &str) -> String {
-    let mut pieces = text.split('(');
-    let mut kept = pieces.next().unwrap_or_default().to_owned();
-    for piece in pieces {
-        kept += piece.split_once(')').map_or("", |(_, after)| after);
-    }
-    kept
-}
-
-/// The ids that follow such words as "depends on" in a sentence.
-pub fn dependencies_in_prose(text: &str) -> Vec<String> {
-    let lower = text.to_ascii_lowercase();
-    let mut dependencies = Vec::new();
-    for phrase in ["depends on", "blocked by", "dependencies", "depends:"] {
-        for (start, _) in lower.match_indices(phrase) {
-            let words = text[start + phrase.len()..].split([' ', '\t', ',', ':', '<']);
-            let words = words.filter(|word| word.contains(char::is_alphanumeric) && *word != "and");
-            dependencies.extend(words.map(dependency).take_while(|it| id::is_likely(it)));
-        }
-    }
-    dependencies
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -212,23 +161,5 @@ mod tests {
         assert_eq!(tagged.words, "Mend __init__.py<br>soon");
         assert_eq!(tagged.tags.scope, ["src/*.rs", "tests/*.rs", "a/**"]);
         assert_eq!(read("**Scope:** small").tags, Tags::default());
-    }
-
-    #[test]
-    fn a_cell_of_dependencies_loses_nothing_that_it_does_not_understand() {
-        for (cell, expected) in [
-            ("A-1 ✅, [B-2](b.md) (the cart)<br>#3 and C-4", &["A-1", "B-2", "3", "C-4"][..]),
-            ("A-1 to A-3; legal", &["A-1 to A-3", "legal"]),
-            ("—", &[]),
-            ("_None_", &[]),
-        ] {
-            assert_eq!(dependencies_in_cell(cell), expected, "{cell}");
-        }
-    }
-
-    #[test]
-    fn a_sentence_names_dependencies_until_its_first_other_word() {
-        let text = "**Depends on:** A-1 and B-2, unlike C-3 (blocked by D-4).";
-        assert_eq!(dependencies_in_prose(text), ["A-1", "B-2", "D-4"]);
     }
 }

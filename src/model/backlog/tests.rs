@@ -145,6 +145,9 @@ fn what_is_struck_out_never_starts_but_still_counts_as_done() {
         "- [ ] ~~A-1~~ Drop",
         "- [ ] A-1: ~~Drop~~",
         "- ~~[ ] A-1: Drop~~",
+        "- [ ] A-1: ~~Drop~~ (not needed)",
+        "- [ ] ~~A-1: Drop~~\n  - [ ] A-2: and this",
+        "## ~~Old epic~~\n- [ ] A-1: Drop",
     ] {
         let file = format!("{HEAD}{struck}\n");
         assert_eq!((open_rows(&file), problems(&file)), (vec![], vec![]), "{struck}");
@@ -154,6 +157,25 @@ fn what_is_struck_out_never_starts_but_still_counts_as_done() {
         assert_eq!(read(&format!("{HEAD}{done}")), [expected]);
     }
     assert_eq!(open_rows("- [ ] A-1: About ~5 or ~6~ files"), ["A-1 About ~5 or ~6~ files"]);
+}
+
+#[test]
+fn an_open_box_is_held_back_by_its_heading_its_parent_or_a_line_under_it() {
+    let file = "## Testing\n- [ ] A-1: a\n- [>] A-2: b\n  - [ ] A-3: c\n- [ ] A-4: d\n  - Status: blocked\n\
+                ## ⛔ Blocked\n### Cart\n- [ ] A-5: e\n- [x] A-6: f\n## In progress\n- [ ] A-7: g\n\
+                ## Blocked users\n- [ ] A-8: h\n";
+    assert_eq!(open_rows(file), ["A-1 a", "A-8 h"]);
+    assert_eq!(Backlog::parse(file).row("A-6").unwrap().status, Some(Status::Done));
+}
+
+#[test]
+fn a_column_of_dependencies_is_known_by_any_of_its_names() {
+    for name in ["depends_on", "Depends On:", "Depends on (IDs)", "Blockers", "Requires", "After"] {
+        let file = format!("|ID|Task|Status|{name}|\n|-|-|-|-|\n|A-1|a|Hold||\n|A-2|b|Todo|A-1|");
+        assert_eq!(open_rows(&file), ["A-2 b <A-1"], "{name}");
+    }
+    let file = "|ID|Task|Status|After|\n|-|-|-|-|\n|A-1|a|Todo|It is faster|";
+    assert_eq!(open_rows(file), ["A-1 a"]);
 }
 
 #[test]
@@ -184,6 +206,14 @@ fn open_work_that_gives_no_row_gives_a_problem() {
         ("- [ ] A-1: x\n```\ncode\n- [ ] A-2: Export", 2, Unclosed),
         ("<!-- note\n- [ ] A-2: Export", 1, Unclosed),
         ("# Plan\n\nExport the data.", 3, NoRows),
+        ("|Номер|Задача|\n|-|-|\n|1|Экспорт|", 3, NoRows),
+        ("- [x] A-1: x\n\n|#|Feature|Effort|\n|-|-|-|\n|1|Export|2h|", 5, NoStatusColumn),
+        ("- [x] A-1: x\n## Open bugs\n|What|Where|\n|-|-|\n|Crash|Cart|", 5, NoStatusColumn),
+        ("- [x] A-1: x\n## Dark mode\n**Status**: Open\n- Black", 2, Heading),
+        ("- [x] A-1: x\n### [ ] Export\n### [x] Import", 2, Heading),
+        ("- [x] A-1: x\n\n**A-2**: Export", 3, Paragraph),
+        ("## Done\n- [ ] A-1: x", 2, OpenAmongDone),
+        ("# Plan\r- [ ] A-1: x\r- [ ] A-2: y\r", 1, OldLineEnds),
     ] {
         assert_eq!(problems(file), [(line, kind)], "{file}");
     }

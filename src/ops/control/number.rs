@@ -62,14 +62,25 @@ pub fn number(ctx: &Ctx, numbering: &Numbering) -> Result<Numbered> {
             ensure!(read(&path)? == before, "{name} has changed meanwhile; run this again");
             Ok(files::replace_keeping_mode(&path, &after.file)?)
         })?;
-        ctx.tell(format!(
-            "Wrote {name}. Its open rows are queued once it is committed on the base."
-        ));
+        ctx.tell(format!("Wrote {name}. {}", next_step(ctx, numbering, &path)));
     }
     for sentence in problem::describe(&Backlog::parse(&after.file).problems, &name) {
         ctx.warn(sentence);
     }
     Ok(Numbered { file: path, lines })
+}
+
+fn next_step(ctx: &Ctx, numbering: &Numbering, path: &Path) -> String {
+    let Some(repo) = numbering.repo else {
+        return "Commit it, and run `robot-army onboard`.".into();
+    };
+    if ctx.config.backlog(repo).is_some_and(|backlog| path.ends_with(backlog)) {
+        return "Its open rows are queued once it is committed on the base.".into();
+    }
+    format!(
+        "To take work from it, commit it, and name it as backlog under [repos.\"{}\"].",
+        repo.key
+    )
 }
 
 /// The file that is meant, with no link in its path, and what the user calls it.

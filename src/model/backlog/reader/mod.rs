@@ -15,7 +15,7 @@ use self::tables::Table;
 use super::list::Entry;
 use super::markdown::{Document, Kind, Line};
 use super::problem::{self, Problem};
-use super::{Backlog, Row, Status, id, table, tags};
+use super::{Backlog, Row, Status, dependencies, id, status, table, tags};
 
 struct Reader<'a> {
     document: &'a Document<'a>,
@@ -40,6 +40,11 @@ struct Doubt {
 }
 
 pub fn read(file: &str) -> Backlog {
+    let lone_returns = file.split('\r').skip(1).filter(|it| it.starts_with(|c| c != '\n'));
+    if lone_returns.count() > file.matches('\n').count() {
+        let problems = vec![Problem { line: 1, kind: problem::Kind::OldLineEnds }];
+        return Backlog { problems, ..Backlog::default() };
+    }
     let document = Document::parse(file);
     let mut reader = Reader {
         document: &document,
@@ -90,7 +95,14 @@ impl Reader<'_> {
 
     fn read_prose(&mut self, line: &Line) {
         self.table = None;
-        self.outline.read_prose(line.text);
+        if self.entries.is_empty() && !self.outline.is_set_aside() {
+            self.outline.read_prose(line.text);
+            let id = id::before_colon(line.text).map(|found| found.id);
+            let id = id.filter(|id| id::is_unmistakable(id) && id::has_digit(id));
+            if id.is_some() || line.text.trim_start().starts_with('☐') {
+                self.doubt(line, problem::Kind::Paragraph, id);
+            }
+        }
         if line.text.contains(char::is_alphanumeric) {
             self.first_prose_line.get_or_insert(line.number);
         }
@@ -138,7 +150,7 @@ impl Reader<'_> {
             let (id, status) = (row.id.clone(), status_text.into());
             self.report(line, problem::Kind::UnknownStatus { id, status });
         }
-        let mentioned = tags::dependencies_in_prose(&row.title);
+        let mentioned = dependencies::in_prose(&row.title);
         let place = self.backlog.push(row);
         self.mentions.extend(mentioned.into_iter().map(|id| (place, id)));
         Some(place)
@@ -150,7 +162,7 @@ impl Reader<'_> {
         let tagged = tags::read(text);
         row.depends_on.extend(tagged.depends_on);
         tags::add_tags(&mut row.tags, tagged.tags);
-        self.mentions.extend(tags::dependencies_in_prose(text).into_iter().map(|id| (place, id)));
+        self.mentions.extend(dependencies::in_prose(text).into_iter().map(|id| (place, id)));
     }
 
     fn finish(mut self) -> Backlog {
@@ -199,9 +211,18 @@ impl Reader<'_> {
 
 /// The status of a row whose title has been struck out, and not its id.
 fn unless_title_struck(status: Option<Status>, line: &Line, title: &str) -> Option<Status> {
-    let is_struck = line.source_of(title).contains("~~")
-        && !tags::read(title).words.contains(char::is_alphanumeric);
-    if is_struck && status != Some(Status::Done) { Some(Status::Cut) } else { status }
+    let is_cut = is_struck(title, line) && status != Some(Status::Done);
+    if is_cut { Some(Status::Cut) } else { status }
+}
+
+/// Whether no more is left of this text than a remark on why it is struck out.
+fn is_struck(text: &str, line: &Line) -> bool {
+    if !line.source_of(text).contains("~~") {
+        return false;
+    }
+    let left = dependencies::without_parentheses(&tags::read(text).words);
+    let is_remark = status::status(&left).is_some_and(Status::is_closed);
+    is_remark || !left.contains(char::is_alphanumeric)
 }
 
 /// Whether it opens with a `~~` that is closed where Markdown does not allow, as in another cell.

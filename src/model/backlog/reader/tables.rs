@@ -8,7 +8,7 @@ use crate::model::backlog::number::{Gap, Lack};
 use crate::model::backlog::problem::Kind;
 use crate::model::backlog::status::{self, Status};
 use crate::model::backlog::table::{self, Columns, Identified};
-use crate::model::backlog::{Row, first_release, id, tags};
+use crate::model::backlog::{Row, dependencies, first_release, id, tags};
 
 pub struct Table {
     columns: Columns,
@@ -103,8 +103,13 @@ impl Reader<'_> {
         row.status = unless_title_struck(cells.status(columns), line, title);
         row.status_span = span_to_mark(line, status_cell);
         row.is_in_first_format = is_in_first_format(table, cells, identified);
-        row.depends_on.extend(tags::dependencies_in_cell(cells.get(columns.dependencies)));
+        row.depends_on.extend(dependencies::in_cell(cells.get(columns.dependencies)));
         let Some(place) = self.add_row(line, row, status_cell) else { return };
+
+        for column in [columns.dependencies, columns.loose_dependencies] {
+            let named = dependencies::named_in(cells.get(column));
+            self.mentions.extend(named.into_iter().map(|id| (place, id)));
+        }
 
         for (column, cell) in cells.all.iter().enumerate() {
             let is_bare_status = Some(column) == columns.status && !status::has_note(status_cell);
@@ -129,7 +134,7 @@ impl Reader<'_> {
         }
         let id_cell = cells.get(columns.id_column());
         match columns.id_column() {
-            None if status.is_none() && !columns.names_tasks() => {}
+            None if status.is_none() && !columns.names_tasks() && !self.outline.announces_work => {}
             None if columns.is_legend() => {}
             None => self.report(line, Kind::NoIdColumn),
             Some(column) if id_cell.trim().is_empty() && column + 1 < cells.all.len() => {
@@ -143,7 +148,10 @@ impl Reader<'_> {
     }
 
     fn read_row_without_status(&mut self, columns: &Columns, cells: &Cells) {
-        if !columns.names_tasks() {
+        if !columns.names_tasks() && !self.outline.announces_work {
+            if !self.outline.is_set_aside() {
+                self.first_prose_line.get_or_insert(cells.line.number);
+            }
             return self.doubt_if_task(cells, Kind::NoStatusColumn);
         }
         if self.could_be_open(cells) {
@@ -162,7 +170,7 @@ impl Reader<'_> {
 
     fn could_be_open(&self, cells: &Cells) -> bool {
         let is_closed = |cell: &&str| status::status(cell.trim()).is_some_and(Status::is_closed);
-        cells.filled() > 0 && !self.outline.is_finished() && !cells.all.iter().any(is_closed)
+        cells.filled() > 0 && !self.outline.is_set_aside() && !cells.all.iter().any(is_closed)
     }
 }
 
