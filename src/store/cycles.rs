@@ -1,26 +1,48 @@
 //! Attempts, and the calls of agents within them.
 
 use anyhow::{Context, Result};
+use rusqlite::{Connection, Transaction, TransactionBehavior};
 
 use super::Store;
 use crate::model::build::blame::Class;
 use crate::model::build::cycle::{AgentCall, CallState, Cycle, CycleStart, Outcome, Tokens};
+use crate::model::build::evidence::Evidence;
 use crate::model::build::{Profile, Role};
 use crate::model::id::{CallId, CycleId, ItemId};
 use crate::model::item::Item;
 use crate::model::time::Time;
 
 columns!(named Profile, Outcome, Class, Role, CallState);
-columns!(json Tokens);
+columns!(json Tokens, Evidence);
 table!(Cycle in "cycles":
     id level item_id machine repo_key reference mode run_id agent profile profile_reason started_at
     ended_at outcome class cause phases commits has_tests passed_first_gate is_green stayed_in_scope
-    was_reworked estimate_minutes alerts
+    was_reworked estimate_minutes alerts evidence
 );
 table!(AgentCall in "calls":
     id cycle_id level item_id machine repo_key role agent model started_at ms state result tokens
     cost_usd
 );
+
+/// Columns that came after release 0.1.0. They are no migration, for the reason that `indexes`
+/// gives. That release names the columns that it reads and writes, so it leaves these alone.
+const LATER_COLUMNS: &[&str] = &["evidence"];
+
+pub(super) fn add_columns_if_missing(connection: &Connection) -> Result<()> {
+    for column in LATER_COLUMNS {
+        let is_there = || connection.column_exists(None, "cycles", *column);
+        if is_there()? {
+            continue;
+        }
+        let transaction = Transaction::new_unchecked(connection, TransactionBehavior::Immediate)?;
+        // Another process may have added it meanwhile.
+        if !is_there()? {
+            transaction.execute_batch(&format!("ALTER TABLE cycles ADD COLUMN {column} TEXT"))?;
+        }
+        transaction.commit()?;
+    }
+    Ok(())
+}
 
 impl Store {
     pub fn add_cycle(&self, item: &Item, start: CycleStart) -> Result<CycleId> {

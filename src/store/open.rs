@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use rusqlite::Connection;
 
-use super::{Store, indexes, port_blocks, words};
+use super::{Store, cycles, indexes, port_blocks, words};
 use crate::audit::Log;
 use crate::config::state_dir::StateDir;
 use crate::model::level::Level;
@@ -42,6 +42,7 @@ impl Store {
             }
             connection.execute_batch("PRAGMA foreign_keys = ON; PRAGMA synchronous = NORMAL")?;
             indexes::add_missing(&connection)?;
+            cycles::add_columns_if_missing(&connection)?;
             words::add_table_if_missing(&connection)?;
             port_blocks::add_table_if_missing(&connection)?;
             connection.set_prepared_statement_cache_capacity(CACHED_STATEMENTS);

@@ -41,6 +41,7 @@ mod page;
 mod poll;
 mod post_create;
 mod prompt;
+mod proof;
 mod proposals;
 mod reconcile;
 mod redoing;

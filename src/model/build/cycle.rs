@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::blame::Class;
+use super::evidence::Evidence;
 use super::{Mode, Phase, Profile, Role};
 use crate::model::id::{CallId, CycleId, ItemId, RunId};
 use crate::model::item::Item;
@@ -57,6 +58,9 @@ pub struct Cycle {
     pub was_reworked: bool,
     pub estimate_minutes: Option<u32>,
     pub alerts: Vec<String>,
+    /// Of the last work that was judged in it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub evidence: Option<Evidence>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -182,6 +186,7 @@ impl Cycle {
             was_reworked: false,
             estimate_minutes: item.tags.estimate_minutes,
             alerts: Vec::new(),
+            evidence: None,
         }
     }
 

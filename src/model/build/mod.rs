@@ -6,6 +6,7 @@ pub mod blame;
 
 pub mod change;
 pub mod cycle;
+pub mod evidence;
 pub mod role_prompts;
 pub mod run;
 pub mod verdict;
@@ -13,6 +14,7 @@ pub mod words;
 
 use serde::{Deserialize, Serialize};
 
+use self::evidence::Evidence;
 use self::words::Dialogue;
 use super::backoff::Backoff;
 use super::follow::Feedback;
@@ -227,6 +229,9 @@ pub struct Build {
     pub pushed: Option<String>,
     /// What was delivered. The gates passed on its last commit.
     pub delivered: Option<CommitRange>,
+    /// Of the latest work that was judged. Unlike the attempt, it stays once that is delivered.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub evidence: Option<Box<Evidence>>,
     pub blocked: Option<Blocked>,
     /// How far the verb `land` has got, while it is at work or after it was killed.
     #[serde(skip_serializing_if = "Option::is_none")]

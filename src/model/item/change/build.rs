@@ -2,6 +2,7 @@
 
 use super::ItemChange;
 use crate::model::backoff::Backoff;
+use crate::model::build::evidence::Evidence;
 use crate::model::build::{
     Attempt, Blocked, CommitRange, Complaint, Obstacle, Phase, Proof, RunMembership,
 };
@@ -24,6 +25,8 @@ pub enum BuildChange {
     /// A phase has run to its end, so earlier kills and outside failures no longer count.
     PhaseFinished,
     BuilderChanged(String),
+    /// Its work has been judged, with this result.
+    Judged(Box<Evidence>),
     /// The remote's branch holds this commit, which we may overwrite, or is gone.
     RemoteBranchAt(Option<String>),
     /// These commits passed the gates, and are being delivered.
@@ -84,6 +87,7 @@ impl ItemChange for BuildChange {
                 build.outside_failures = 0;
             }
             BuildChange::BuilderChanged(name) => build.builder = Some(name),
+            BuildChange::Judged(evidence) => build.evidence = Some(evidence),
             BuildChange::RemoteBranchAt(commit) => build.pushed = commit,
             BuildChange::Delivering(range) => build.delivered = Some(range),
             BuildChange::AttemptEnded { failed_tip } => {
