@@ -112,7 +112,9 @@ impl Caller<'_> {
         let called = Called { result, record };
         if let Some(problem) = called.problem() {
             (self.show)(&format!("{agent} failed ({}): {problem}", problem.cause));
-            if problem.cause.blame() == Blame::Outside {
+            // A call fails for its tools only if the agent's program says that it cannot allow
+            // them, which every item would meet.
+            if problem.cause.blame() == Blame::Outside || problem.cause == Cause::Permissions {
                 self.suspend(problem)?;
             }
         } else if !called.result.was_denied {

@@ -150,6 +150,22 @@ fn a_denied_permission_is_the_set_ups_fault_though_claude_reports_success() {
 }
 
 #[test]
+fn tools_that_auto_mode_cannot_check_cost_one_call() {
+    let w = with_agent("claude", &["US-1 A", "US-2 B"]);
+    let error = "Auto mode could not check some actions Claude tried, so they did not run: Bash. \
+                 To run them, use another permission mode. [auto_mode_unchecked]";
+    let result = json!({
+        "type": "result", "subtype": "success", "is_error": true, "result": "Done.",
+        "errors": [error], "permission_denials": [{ "tool_name": "Bash" }],
+    });
+    w.script(&format!("{}exit 1", stream(&[result])));
+    let said = w.cli("go").output().said();
+    assert_mentions(&said, &["permission_denied", "Auto mode could not check", "permission_mode"]);
+    assert_eq!(w.launches().len(), 1);
+    assert_eq!(w.story("US-1")["state"], "ready");
+}
+
+#[test]
 fn the_daily_budget_holds_work_once_it_is_spent() {
     let w = with_agent("claude", &["US-1 A", "US-2 B", "US-3 C"]);
     w.set("build.daily_budget_usd = 2.0");

@@ -24,6 +24,9 @@ use crate::model::trouble::Cause;
 use crate::sys::process::Process;
 use crate::sys::{env, files};
 
+/// Ends the error of a call whose tools did not run, because auto mode could not check them.
+const UNCHECKED_TOOLS: &str = "[auto_mode_unchecked]";
+
 pub struct Claude;
 
 impl Agent for Claude {
@@ -197,10 +200,21 @@ fn read_result(event: &Value, result: &mut CallResult) {
     let text = text_of(&event["result"]);
     // Its subtype says success even when it has failed.
     if event["is_error"] == true {
-        result.add_error(&Claude, text);
+        read_failure(event, result);
     } else {
         result.answer = text.into();
     }
+}
+
+/// Beside a list of errors, the result's text is only the model's last words.
+fn read_failure(event: &Value, result: &mut CallResult) {
+    let errors: Vec<&str> =
+        elements_of(&event["errors"]).iter().filter_map(Value::as_str).collect();
+    let message = if errors.is_empty() { text_of(&event["result"]) } else { &errors.join("; ") };
+    if message.contains(UNCHECKED_TOOLS) {
+        result.add_typed_error(Cause::Permissions, message);
+    }
+    result.add_error(&Claude, message);
 }
 
 fn tokens(usage: &Value) -> Tokens {
@@ -255,6 +269,14 @@ mod tests {
         assert_eq!(replay(&Claude, event, 0).cause(), Some(Cause::Login));
         let event = r#"{"type":"result","is_error":true,"result":"API Error: Overloaded"}"#;
         assert_eq!(replay(&Claude, event, 1).cause(), Some(Cause::Server));
+    }
+
+    #[test]
+    fn listed_errors_are_the_message_and_the_models_words_give_no_cause() {
+        let event = r#"{"type":"result","is_error":true,"result":"I mended authentication.","errors":["Too many turns","Stopped"],"permission_denials":[{}]}"#;
+        let failure = replay(&Claude, event, 1).result.failure.unwrap();
+        assert_eq!(failure.cause, Cause::AgentFailed);
+        assert_eq!(failure.message, "Too many turns; Stopped");
     }
 
     #[test]
