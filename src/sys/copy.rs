@@ -5,8 +5,8 @@ use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
 
-use super::files;
 use super::job::Job;
+use super::{files, interrupt};
 
 /// Copies a file, or a folder's content into a folder, with times, modes and links. The copy shares
 /// its blocks with the original where the disk can do that.
@@ -18,6 +18,9 @@ pub fn faithfully(from: &Path, to: &Path, timeout: Duration) -> io::Result<()> {
     let mut cp = Command::new("cp");
     // Writing through a link that is already there would change some other file.
     cp.args(["-a", "--reflink=auto", "--remove-destination", "-T", "--"]).args([from, to]);
-    Job::new(cp, timeout).output()?.checked("cp")?;
+    let output = interrupt::deferred("copy", |signals| {
+        Job { stopped_by: Some(signals), ..Job::new(cp, timeout) }.output()
+    })?;
+    output?.checked("cp")?;
     Ok(())
 }

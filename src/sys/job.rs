@@ -6,7 +6,7 @@
 use std::fmt;
 use std::fs::File;
 use std::io::{self, ErrorKind, PipeReader, Read, Seek, Write};
-use std::os::fd::{AsFd, FromRawFd, OwnedFd};
+use std::os::fd::{AsFd, BorrowedFd, FromRawFd, OwnedFd};
 use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::process::{Child, Command, ExitStatus};
@@ -18,6 +18,7 @@ use nix::sys::memfd::{MFdFlags, memfd_create};
 
 use super::files::At;
 use super::process::{self, Process, ProcessSet};
+use super::signals::Signals;
 use super::{terminal, wait};
 
 /// How a job ended. Its text completes a sentence that opens with the program's name.
@@ -67,6 +68,8 @@ pub struct Job<'a> {
     pub idle_timeout: Duration,
     /// It is not told to stop if we die.
     pub outlives_us: bool,
+    /// It is stopped, with all that it started, when one of these comes to us.
+    pub stopped_by: Option<&'a Signals>,
 }
 
 pub struct Output {
@@ -117,7 +120,14 @@ impl Tail {
 
 impl Job<'_> {
     pub fn new(command: Command, timeout: Duration) -> Self {
-        Job { command, input: &[], timeout, idle_timeout: timeout, outlives_us: false }
+        Job {
+            command,
+            input: &[],
+            timeout,
+            idle_timeout: timeout,
+            outlives_us: false,
+            stopped_by: None,
+        }
     }
 
     /// Runs the job, and gives all of its stdout and the end of its stderr.
@@ -148,6 +158,8 @@ impl Job<'_> {
     pub fn stream(self, sink: &mut dyn FnMut(Stream, &[u8]) -> io::Result<()>) -> io::Result<End> {
         let timeout = self.timeout;
         let idle_timeout = self.idle_timeout;
+        // Sleeping on signals that are another's would use up the wake that it is to get.
+        let stopped_by = self.stopped_by.filter(|signals| signals.is_catching());
         let (mut child, mut pipes) = self.spawn()?;
         let ended = ending_of(&child)?;
         let start = Instant::now();
@@ -173,6 +185,10 @@ impl Job<'_> {
             if let Some(status) = status {
                 return Ok(End::of(status));
             }
+            if let Some(signal) = stopped_by.and_then(Signals::pending) {
+                stop(&mut child)?;
+                return Ok(End::Killed(signal as i32));
+            }
             let total_left = timeout.saturating_sub(start.elapsed());
             let idle_left = idle_timeout.saturating_sub(last_output.elapsed());
             if total_left.is_zero() {
@@ -184,8 +200,7 @@ impl Job<'_> {
                 return Ok(End::FellSilent(idle_timeout));
             }
             let watched = pipes.iter().map(|(_, pipe)| pipe.as_fd()).chain([ended.as_fd()]);
-            let mut polled: Vec<_> = watched.map(|fd| PollFd::new(fd, PollFlags::POLLIN)).collect();
-            wait::for_descriptors(&mut polled, Some(total_left.min(idle_left)))?;
+            sleep(watched, stopped_by, total_left.min(idle_left))?;
         }
     }
 
@@ -206,6 +221,22 @@ impl Job<'_> {
         let child = self.command.spawn().at(Path::new(self.command.get_program()))?;
         Ok((child, vec![(Stream::Out, out), (Stream::Err, err)]))
     }
+}
+
+/// Until there is something to read, one of the signals comes, or `limit` has passed.
+fn sleep<'a>(
+    watched: impl Iterator<Item = BorrowedFd<'a>>,
+    signals: Option<&Signals>,
+    limit: Duration,
+) -> io::Result<()> {
+    if let Some(signals) = signals {
+        let watched: Vec<_> = watched.map(|fd| (fd, PollFlags::POLLIN)).collect();
+        signals.sleep(&watched, Some(limit))?;
+    } else {
+        let mut polled: Vec<_> = watched.map(|fd| PollFd::new(fd, PollFlags::POLLIN)).collect();
+        wait::for_descriptors(&mut polled, Some(limit))?;
+    }
+    Ok(())
 }
 
 /// Ends a child and all that it started, and reaps it.

@@ -6,6 +6,7 @@ pub mod copy;
 pub mod env;
 pub mod files;
 pub mod foreground;
+pub mod interrupt;
 pub mod job;
 pub mod lock;
 pub mod process;

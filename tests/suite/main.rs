@@ -29,6 +29,7 @@ mod health;
 mod holds;
 mod hosts;
 mod interleaving;
+mod interrupting;
 mod journey;
 mod landing;
 mod layers;

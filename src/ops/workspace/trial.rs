@@ -52,6 +52,7 @@ pub fn try_base(
     let place = Workplace { repo, item_id: None, reference: REFERENCE, checkout: &checkout };
     let record = Record::new("worktree.try").repo(&repo.key).target(checkout.path.display());
     ctx.log.act(record, |_| {
+        ctx.ports.spawner().end_stray_gates(&checkout.path)?;
         if checkout.path.exists() {
             remove(ctx, place)?;
         }

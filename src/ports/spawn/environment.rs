@@ -22,15 +22,18 @@ use crate::sys::process::ProcessSet;
 pub const CALL_MARK: &str = "RA_CALL";
 /// Marks all that a `post_create` step starts. Its value is the worktree.
 pub const STEP_MARK: &str = "RA_PREPARING";
+/// Marks all that a gate or a `pre_remove` step starts. Its value is the worktree.
+pub const GATE_MARK: &str = "RA_GATING";
 
 /// Variables that describe the process of ours that is the parent.
-const OWN_MARKS: [&str; 7] = [
+const OWN_MARKS: [&str; 8] = [
     "RA_COMPONENT",
     "RA_DETACHED",
     "RA_UNDER_RUN",
     "RA_WEB_RESTART",
     CALL_MARK,
     STEP_MARK,
+    GATE_MARK,
     Session::MARK,
 ];
 /// Variables that describe the unit or the terminal that we run in.

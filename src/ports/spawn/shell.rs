@@ -7,11 +7,13 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::environment::{self, STEP_MARK};
+use super::environment::{self, GATE_MARK, STEP_MARK};
 use super::{Finished, Spawner, Workplace};
 use crate::ports::git::step_trace::{self, Step};
+use crate::sys::interrupt;
 use crate::sys::job::{self, Job};
 use crate::sys::process::Process;
+use crate::sys::signals::Signals;
 
 impl Spawner<'_> {
     /// It is not confined, since it runs before any agent has touched the worktree.
@@ -25,13 +27,18 @@ impl Spawner<'_> {
         let mut environment = self.environment_at(place)?;
         environment.set(STEP_MARK, worktree);
         let step = Step { line: line.into(), are_agents_confined: self.is_sandboxed() };
-        self.ports.git(place.repo).trace_step(&step, |trace| {
-            environment.set(step_trace::VARIABLE, trace);
-            let mut shell = job::shell(line, worktree);
-            environment.apply_to(&mut shell);
-            let (end, output) = Job::new(shell, timeout).tail()?;
-            Ok(Finished { end, output })
-        })
+        interrupt::deferred("post_create step", |signals| {
+            let finished = self.ports.git(place.repo).trace_step(&step, |trace| {
+                environment.set(step_trace::VARIABLE, trace);
+                let mut shell = job::shell(line, worktree);
+                environment.apply_to(&mut shell);
+                run_to_end(shell, timeout, Some(signals))
+            });
+            if signals.pending().is_some() {
+                self.end_stray_steps(worktree)?;
+            }
+            finished
+        })?
     }
 
     /// Whether a `post_create` step of this worktree started the process.
@@ -44,6 +51,11 @@ impl Spawner<'_> {
         environment::end_marked(STEP_MARK, worktree.display())
     }
 
+    /// Ends the gate or `pre_remove` step that a killed command has left running in this worktree.
+    pub fn end_stray_gates(&self, worktree: &Path) -> Result<()> {
+        environment::end_marked(GATE_MARK, worktree.display())
+    }
+
     /// A gate runs code that an agent wrote, so it is confined as the agent is. With a
     /// `session_id`, stopping that session also stops the gate.
     pub fn run_gate(
@@ -53,7 +65,12 @@ impl Spawner<'_> {
         gate: &str,
     ) -> Result<Finished> {
         let timeout = *self.config.of(&place.repo.key).build.gate_timeout_seconds;
-        self.run_confined_line(place, session_id, gate, timeout)
+        if session_id.is_some() {
+            return self.run_confined_line(place, session_id, gate, timeout, None);
+        }
+        interrupt::deferred("gate", |signals| {
+            self.run_confined_line(place, None, gate, timeout, Some(signals))
+        })?
     }
 
     /// It too may run code that an agent wrote.
@@ -63,7 +80,9 @@ impl Spawner<'_> {
         line: &str,
         timeout: Duration,
     ) -> Result<Finished> {
-        self.run_confined_line(place, None, line, timeout)
+        interrupt::deferred("pre_remove step", |signals| {
+            self.run_confined_line(place, None, line, timeout, Some(signals))
+        })?
     }
 
     /// The user has typed it and is watching, so it is not confined.
@@ -85,12 +104,18 @@ impl Spawner<'_> {
         session_id: Option<&str>,
         line: &str,
         timeout: Duration,
+        stopped_by: Option<&Signals>,
     ) -> Result<Finished> {
-        let environment = self.environment_at(place)?;
+        let mut environment = self.environment_at(place)?;
+        environment.set(GATE_MARK, &place.checkout.path);
         self.run_confined(place, session_id, environment, Path::new("/bin/sh"), |mut shell| {
             shell.args(["-c", "--", line]);
-            let (end, output) = Job::new(shell, timeout).tail()?;
-            Ok(Finished { end, output })
+            run_to_end(shell, timeout, stopped_by)
         })
     }
+}
+
+fn run_to_end(shell: Command, timeout: Duration, stopped_by: Option<&Signals>) -> Result<Finished> {
+    let (end, output) = Job { stopped_by, ..Job::new(shell, timeout) }.tail()?;
+    Ok(Finished { end, output })
 }
