@@ -36,6 +36,14 @@ pub fn merit(merged: usize, cases: usize) -> f64 {
     (merged + 1) as f64 / (cases + 2) as f64
 }
 
+/// How a reason begins to name an agent's cap.
+const CAP_KEY: &str = "max_sessions under [agents.";
+
+/// Whether this reason for having no agent is that one is at its cap.
+pub fn tells_of_a_cap(reason: &str) -> bool {
+    reason.contains(CAP_KEY)
+}
+
 /// The agent with which a new conversation about the item is held.
 pub fn interactive_agent<'a>(config: &'a Config, item: &'a Item) -> &'a String {
     item.build.choices.agent.as_ref().unwrap_or(&config.of(&item.repo_key).worker.agent)
@@ -165,10 +173,7 @@ impl AgentLoad {
         let most = *config.agents.get(agent)?.max_sessions.as_deref()?;
         let in_use = self.sessions.get(agent).copied().unwrap_or(0);
         (in_use >= most).then(|| {
-            format!(
-                "{agent} is using all {most} of its sessions; max_sessions under [agents.{agent}] \
-                 allows more"
-            )
+            format!("{agent} is using all {most} of its sessions; {CAP_KEY}{agent}] allows more")
         })
     }
 

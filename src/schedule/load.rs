@@ -13,6 +13,7 @@ use crate::model::build::{Mode, RunMembership};
 use crate::model::hold::{Hold, HoldReason, Pause};
 use crate::model::id::ItemId;
 use crate::model::item::{Item, State};
+use crate::model::text;
 use crate::model::time::Time;
 use crate::model::trouble::Trouble;
 
@@ -170,9 +171,9 @@ impl Load {
         }
         if self.review_cap.is_some_and(|cap| self.awaiting_review >= cap) {
             let reason = format!(
-                "{} items are waiting for your review; max_awaiting_review under [dispatch] allows \
-                 more",
-                self.awaiting_review
+                "{} {} waiting for your review; max_awaiting_review under [dispatch] allows more",
+                text::counted(self.awaiting_review, "item"),
+                if self.awaiting_review == 1 { "is" } else { "are" }
             );
             return Some(Hold::ReviewCap.because(reason));
         }

@@ -22,6 +22,15 @@ pub struct Capacity {
     pub review_cap: Option<usize>,
     /// Those with something running or queued.
     pub repos: Vec<RepoCapacity>,
+    /// Those with a cap of their own.
+    pub agents: Vec<AgentCapacity>,
+}
+
+#[derive(Serialize)]
+pub struct AgentCapacity {
+    pub name: String,
+    pub running: usize,
+    pub cap: usize,
 }
 
 #[derive(Serialize)]
@@ -70,7 +79,20 @@ impl View<'_> {
             awaiting_review: load.awaiting_review,
             review_cap: load.review_cap,
             repos,
+            agents: self.capped_agents()?,
         })
+    }
+
+    fn capped_agents(&self) -> Result<Vec<AgentCapacity>> {
+        let sessions = queue::sessions_by_agent(self.ctx)?;
+        let mut agents = Vec::new();
+        for (name, section) in self.ctx.config.agents.iter() {
+            if let Some(&cap) = section.max_sessions.as_deref() {
+                let running = sessions.get(name).copied().unwrap_or(0);
+                agents.push(AgentCapacity { name: name.clone(), running, cap });
+            }
+        }
+        Ok(agents)
     }
 
     pub fn holds(&self) -> Result<Holds> {

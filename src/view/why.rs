@@ -9,6 +9,7 @@ use crate::model::hold::Hold;
 use crate::model::id::ItemId;
 use crate::model::item::State;
 use crate::model::text;
+use crate::schedule::agents::tells_of_a_cap;
 use crate::schedule::verbs::Verb;
 
 #[derive(Serialize)]
@@ -30,6 +31,7 @@ fn verb_for_hold(hold: Hold, item: &ItemView) -> String {
         Hold::RepoHeld => format!("unhold {repo}"),
         Hold::NotLabelled => format!("abandon {id}"),
         Hold::GlobalCap | Hold::RepoCap => "capacity".into(),
+        Hold::NoAgent if item.reason.as_deref().is_some_and(tells_of_a_cap) => "capacity".into(),
         Hold::WaitForMerge | Hold::BlockedBy | Hold::BaseRed => format!("status --repo {repo}"),
         Hold::ReviewCap => "status --state awaiting_review".into(),
         Hold::OffColumn => "poll --all".into(),

@@ -4,6 +4,7 @@
 mod support;
 
 mod adding;
+mod advice;
 mod agents;
 mod anomalies;
 mod audit_log;

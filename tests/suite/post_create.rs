@@ -148,3 +148,16 @@ fn what_the_steps_of_a_trial_set_up_is_undone_even_after_a_kill() {
     first_server.wait_until_gone();
     Process::named_in(&m.home.join("server")).wait_until_gone();
 }
+
+#[test]
+fn a_copy_follows_the_link_that_it_names_and_keeps_those_inside() {
+    let m = Machine::new();
+    let shop = m.project("shop");
+    write(shop.clone.join("real/file"), "Text");
+    symlink("file", shop.clone.join("real/inner")).unwrap();
+    symlink("real", shop.clone.join("named")).unwrap();
+    m.set("hooks.post_create = [{ copy = 'named' }]");
+    let copy = m.started(shop.issue("Fix it")).folder.join("named");
+    assert!(!copy.is_symlink());
+    assert!(copy.join("inner").is_symlink());
+}

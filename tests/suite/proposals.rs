@@ -117,3 +117,13 @@ fn what_an_adopted_step_installs_is_not_delivered() {
     assert!(worktree.join("node_modules/tape/index.js").exists());
     assert_eq!(git(&worktree, &["status", "--porcelain"]), "");
 }
+
+#[test]
+fn settings_that_were_adopted_are_not_questioned() {
+    let m = Machine::new();
+    shop(&m, &NPM);
+    m.ok("onboard acme/shop --yes --adopt");
+    let said = m.cli("onboard acme/shop --adopt").input("y\n").exits(0).said();
+    assert_mentions(&said, &["nothing to adopt"]);
+    assert_omits(&said, &["already sets"]);
+}

@@ -12,7 +12,7 @@ use crate::cli::pager;
 use crate::cli::verb::{JSON, Opt, flag, option};
 use crate::model::diff::{self, FileDiff};
 use crate::ops::control::land::{self, Order};
-use crate::ops::workspace::diff::{Work, has_worktree};
+use crate::ops::workspace::diff::{Work, has_worktree, no_worktree};
 use crate::sys::env;
 
 pub const STAT: Opt = flag("stat", "Only the files, with their counts of lines");
@@ -78,7 +78,7 @@ pub fn path(call: &Call) -> Result<Reply> {
         Some(checkout) if has_worktree(checkout) => {
             Reply::new(json!({"path": checkout.path}), format!("{}\n", checkout.path.display()))
         }
-        _ => refuse!(NoWork, "{item} has no worktree; `robot-army show {}` says why", item.id),
+        _ => Err(no_worktree(&ctx, &item)?),
     }
 }
 

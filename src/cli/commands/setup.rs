@@ -51,13 +51,13 @@ pub fn init(call: &Call) -> Result<Reply> {
     let author = init::init(&file, call.value(AUTHOR).map(String::from))?;
     let next = match &author {
         Some(author) => format!("robot-army onboard {author}/REPOSITORY"),
-        None => "robot-army onboard PATH, for a clone with a BACKLOG.md. For GitHub, first set \
-                 author in that file"
+        None => "robot-army onboard PATH, for any clone. For GitHub, first set author in that file"
             .into(),
     };
+    let adopt = "Add --adopt to have the steps and gates that it proposes written into the config.";
     Reply::new(
         json!({"config": file, "author": author}),
-        format!("Wrote {}.\nNext: {next}\n", file.display()),
+        format!("Wrote {}.\nNext: {next}\n{adopt}\n", file.display()),
     )
 }
 

@@ -68,7 +68,16 @@ pub fn capacity(call: &Call) -> Result<Reply> {
             repo.queued.to_string(),
         ]
     });
-    let totals = table::fields([("sessions", Some(sessions)), ("awaiting review", Some(review))]);
+    let agents: Vec<String> = capacity
+        .agents
+        .iter()
+        .map(|agent| format!("{} {} of {}", agent.name, agent.running, agent.cap))
+        .collect();
+    let totals = table::fields([
+        ("sessions", Some(sessions)),
+        ("agents", (!agents.is_empty()).then(|| agents.join(", "))),
+        ("awaiting review", Some(review)),
+    ]);
     let repos =
         table::table(&["repository", "running", "queued"], rows, "Nothing is running or queued.");
     Reply::new(capacity, totals + &repos)

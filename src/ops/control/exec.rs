@@ -24,7 +24,7 @@ pub fn exec(ctx: &Ctx, item: &Item, program: &OsStr, arguments: &[OsString]) -> 
         // One whose steps have failed will do, since this is how they are looked into.
         let checkout = match &item.checkout {
             Some(checkout) if checkout.path.join(".git").exists() => checkout,
-            _ => refuse!(NoWork, "{item} has no worktree; `robot-army show {}` says why", item.id),
+            _ => return Err(workspace::diff::no_worktree(ctx, item)?),
         };
         let repo = ctx.store.repo(&item.repo_key)?;
         let place = workspace::place_of(&repo, item, checkout);

@@ -43,6 +43,9 @@ pub fn onboard(ctx: &Ctx, target: &str, approval: &Approval) -> Result<(Repo, Of
     let path = as_path(ctx, target);
     let key = path.as_ref().map_or(target.into(), |path| format!("{LOCAL}{}", files::name(path)));
     ctx.log.act(Record::new("repo.onboard").repo(&key), |detail| {
+        if let Some(path) = &path {
+            refuse_subfolder(path)?;
+        }
         if !repo::is_key(&key) {
             refuse!(MalformedKey, "\"{target}\" is neither owner/name nor the path of a clone");
         }
@@ -121,6 +124,23 @@ fn as_path(ctx: &Ctx, target: &str) -> Option<PathBuf> {
     let is_checkout = folders::is_checkout(path).unwrap_or(false);
     let can_only_be_path = forge::accounts(&ctx.config).is_empty() && is_checkout;
     (looks_like_path || can_only_be_path).then(|| path.canonicalize().unwrap_or(path.into()))
+}
+
+/// The clone around it is not taken instead: that may be a whole home folder.
+fn refuse_subfolder(path: &Path) -> Result<()> {
+    if let Some(top) = folders::checkout_around(path)
+        && top != path
+    {
+        refuse!(
+            NoClone,
+            "{} is a folder inside the clone at {}; to approve all of that, run `robot-army \
+             onboard {}`",
+            path.display(),
+            top.display(),
+            text::command_line(&[top.to_string_lossy()])
+        );
+    }
+    Ok(())
 }
 
 /// Git is not run in a compromised clone until this has been answered.

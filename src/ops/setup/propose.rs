@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use crate::audit::Record;
 use crate::config::edit::{self, ConfigFile};
+use crate::config::values::{Action, Step};
 use crate::model::proposal::{self, Proposal, Tree};
 use crate::model::repo::Repo;
 use crate::model::text;
@@ -73,8 +74,11 @@ fn local_files(git: &Git) -> Result<Vec<String>> {
 /// is empty, as `init` writes it.
 fn leave_out_what_is_set(ctx: &Ctx, repo: &Repo, proposal: &mut Proposal) -> Result<()> {
     let file = ConfigFile::read(&ctx.config.file)?;
-    let has_steps =
-        file.sets(&repo.key, "post_create") || !ctx.config.post_create(&repo.key).is_empty();
+    let set_steps = ctx.config.post_create(&repo.key);
+    let has_steps = file.sets(&repo.key, "post_create") || !set_steps.is_empty();
+    if proposal.post_create.iter().all(|step| set_steps.iter().any(|set| is_same(step, set))) {
+        proposal.post_create.clear();
+    }
     if has_steps && !proposal.post_create.is_empty() {
         // The gates may need what these would have installed.
         let steps: Vec<String> = proposal.post_create.drain(..).map(|it| it.to_string()).collect();
@@ -83,13 +87,24 @@ fn leave_out_what_is_set(ctx: &Ctx, repo: &Repo, proposal: &mut Proposal) -> Res
             steps.join(", ")
         ));
     }
-    let has_gates =
-        file.sets(&repo.key, "gates") || !ctx.config.of(&repo.key).build.gates.is_empty();
+    let set_gates = &ctx.config.of(&repo.key).build.gates;
+    let has_gates = file.sets(&repo.key, "gates") || !set_gates.is_empty();
+    if proposal.gates.iter().all(|gate| set_gates.contains(gate)) {
+        proposal.gates.clear();
+    }
     if has_gates && !proposal.gates.is_empty() {
         proposal.gates.clear();
         proposal.notes.push("the config already sets its gates, which stay".into());
     }
     Ok(())
+}
+
+fn is_same(proposed: &proposal::Step, set: &Step) -> bool {
+    match (proposed, &set.action) {
+        (proposal::Step::Run(line), Action::Run(set_line)) => line == set_line,
+        (proposal::Step::Copy(path), Action::Copy(set_path)) => path == set_path,
+        _ => false,
+    }
 }
 
 impl Offer {

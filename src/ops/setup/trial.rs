@@ -10,11 +10,12 @@ use crate::model::repo::Repo;
 use crate::model::text;
 use crate::ops::Ctx;
 use crate::ops::workspace::trial::{Tried, try_base};
+use crate::ports::git::folders;
 
 /// It runs after the gates, to see what they and the steps have left for git to find.
 const LIST_CHANGES: &str = "git status --porcelain --untracked-files=normal";
 
-/// `target` is a key, or a clone's path. `show` is told of each step and gate as it begins.
+/// `target` is a key, or a path in a clone. `show` is told of each step and gate as it begins.
 pub fn try_repo(ctx: &Ctx, target: &str, show: &dyn Fn(&str)) -> Result<Vec<Check>> {
     let repo = find(ctx, target)?;
     let gates = &ctx.config.of(&repo.key).build.gates;
@@ -51,13 +52,21 @@ pub fn try_repo(ctx: &Ctx, target: &str, show: &dyn Fn(&str)) -> Result<Vec<Chec
 }
 
 fn find(ctx: &Ctx, target: &str) -> Result<Repo> {
-    if ctx.store.find_repo(target)?.is_none()
-        && let Ok(path) = Path::new(target).canonicalize()
-        && let Some(repo) = ctx.store.repos()?.into_iter().find(|repo| repo.path == path)
-    {
+    if let Some(repo) = ctx.store.find_repo(target)? {
         return Ok(repo);
     }
-    ctx.store.repo(target)
+    let Some(top) = folders::checkout_around(Path::new(target)) else {
+        return ctx.store.repo(target);
+    };
+    match ctx.store.repos()?.into_iter().find(|repo| repo.path == top) {
+        Some(repo) => Ok(repo),
+        None => refuse!(
+            NotOnboarded,
+            "{} is not onboarded; see `robot-army repos`, or run `robot-army onboard {}`",
+            top.display(),
+            text::command_line(&[top.to_string_lossy()])
+        ),
+    }
 }
 
 /// The first `configured` are the user's. After a step that failed, there are fewer.
@@ -81,8 +90,8 @@ fn check_leftovers(listing: Result<String>) -> Option<Check> {
     let entries = listing.lines().filter_map(|line| line.trim_start().split_once(' '));
     let paths: Vec<String> = entries.map(|(_, path)| path.trim_start().into()).collect();
     let advice = format!(
-        "the steps or gates change {}, which would be delivered as an agent's work; commit that, \
-         or have git ignore it",
+        "the steps or gates change {}; that is delivered as an agent's work if a step does it, or \
+         if the agent runs the same command as the gate; commit it, or have git ignore it",
         text::some_of(&paths)
     );
     (!paths.is_empty()).then(|| Check::warning("leftovers", advice))

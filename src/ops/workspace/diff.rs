@@ -78,3 +78,17 @@ impl<'a> Work<'a> {
 pub fn has_worktree(checkout: &Checkout) -> bool {
     checkout.is_prepared() && checkout.path.join(".git").exists()
 }
+
+/// The refusal for a verb that needs the item's worktree.
+pub fn no_worktree(ctx: &Ctx, item: &Item) -> Result<anyhow::Error> {
+    let id = item.id;
+    let is_saved = ctx.store.rescues()?.iter().any(|it| it.item_id == Some(id) && it.has_ref);
+    let why = if is_saved {
+        format!("it was removed; `robot-army restore {id}` brings back what was saved")
+    } else if item.checkout.is_some() || item.attempts > 0 {
+        format!("it was removed; `robot-army log --item {id}` has its history")
+    } else {
+        format!("it has not been started; `robot-army why {id}` says why")
+    };
+    Ok(fault!(Refused, NoWork, "{item} has no worktree: {why}"))
+}

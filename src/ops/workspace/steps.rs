@@ -92,6 +92,7 @@ pub(super) fn run(
 pub(super) fn output_of_success(ctx: &Ctx, Finished { end, output }: &Finished) -> Result<String> {
     let output = text::clean(&ctx.log.scrub(output));
     let tail = text::tail(output.trim(), OUTPUT_KEPT);
+    ensure!(end.is_success() || !tail.is_empty(), "it {end}, and printed nothing");
     ensure!(end.is_success(), "it {end}\n{tail}");
     Ok(tail.into())
 }

@@ -24,6 +24,14 @@ pub fn is_checkout(folder: &Path) -> Result<bool> {
     Ok(git_folder_of(folder)?.join("HEAD").is_file())
 }
 
+/// The checkout that this folder is, or else the nearest that it is inside.
+pub fn checkout_around(folder: &Path) -> Option<PathBuf> {
+    let folder = folder.canonicalize().ok()?;
+    // One whose `.git` is broken is still no part of the checkout above it.
+    let is_top = |path: &&Path| path.join(".git").is_file() || is_checkout(path).unwrap_or(false);
+    folder.ancestors().find(is_top).map(PathBuf::from)
+}
+
 /// The git folder of the clone that this linked worktree belongs to. `None` for any other folder.
 pub fn common_folder_of_linked(folder: &Path) -> Result<Option<PathBuf>> {
     let own = git_folder_of(folder)?;
