@@ -6,6 +6,7 @@ use std::fmt::Display;
 use std::path::PathBuf;
 
 use crate::model::id::ItemId;
+use crate::model::level::Level;
 use crate::model::text;
 use crate::sys::{env, files};
 
@@ -110,6 +111,10 @@ impl StateDir {
 
     pub fn merge_lock(&self, repo_key: &str) -> PathBuf {
         self.lock(format_args!("merge-{}", text::digest(repo_key)))
+    }
+
+    pub fn merge_queue(&self, repo_key: &str, level: Level) -> PathBuf {
+        self.0.join("merge-queues").join(format!("{level}-{}", text::digest(repo_key)))
     }
 
     pub fn item_lock(&self, id: ItemId) -> PathBuf {

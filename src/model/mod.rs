@@ -20,6 +20,7 @@ pub mod hold;
 pub mod id;
 pub mod item;
 pub mod level;
+pub mod merge_queue;
 pub mod message;
 pub mod metrics;
 pub mod naming;

@@ -109,6 +109,20 @@ pub struct RedBase {
     pub has_told: bool,
 }
 
+/// The trees that last passed a repository's gates, oldest first, each with a digest of those gates.
+#[derive(Default, Serialize, Deserialize)]
+pub struct PassedTrees(pub Vec<String>);
+
+impl PassedTrees {
+    const MOST_KEPT: usize = 200;
+
+    pub fn with(mut self, pass: String) -> PassedTrees {
+        self.0.push(pass);
+        self.0.drain(..self.0.len().saturating_sub(Self::MOST_KEPT));
+        self
+    }
+}
+
 /// Our review of the newest head of someone else's pull request.
 #[derive(Serialize, Deserialize)]
 pub struct OthersPullReview {

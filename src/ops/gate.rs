@@ -17,6 +17,7 @@ use crate::sys::job::End;
 
 use crate::model::build::change::Change;
 use crate::model::build::{Complaint, ComplaintKind, Proof};
+use crate::model::notes::PassedTrees;
 use crate::model::text;
 use crate::ports::spawn::Finished;
 use crate::ports::tracker::backlog;
@@ -144,19 +145,54 @@ pub fn judge(
     Ok(complaint)
 }
 
-/// Runs the user's gates on `head`, and gives the complaint of the first that fails. Ignored files
-/// that an agent made are out of their sight, and whatever they change is saved and dropped. The
-/// error is a `Problem` if a gate could not run, through no fault of the work.
-pub fn run_commands(
+/// Runs the user's gates on `head`, where the branch is, and gives the complaint of the first that
+/// fails. The error is a `Problem` if a gate could not run, through no fault of the work.
+fn run_commands(workspace: &Workspace, head: &str, proof: &mut Proof) -> Result<Option<Complaint>> {
+    unless_passed(workspace, head, || run_here(workspace, head, proof))
+}
+
+/// The same on any other commit. The branch does not move, and if the gates had to run, the
+/// worktree is back on it afterwards.
+pub fn run_on(workspace: &Workspace, commit: &str, proof: &mut Proof) -> Result<Option<Complaint>> {
+    unless_passed(workspace, commit, || {
+        let tip = workspace.tip()?;
+        workspace.check_out_candidate(commit)?;
+        run_here(workspace, &tip, proof)
+    })
+}
+
+/// A tree that has passed these same gates is not gated again.
+fn unless_passed(
     workspace: &Workspace,
-    head: &str,
-    proof: &mut Proof,
+    commit: &str,
+    run: impl FnOnce() -> Result<Option<Complaint>>,
 ) -> Result<Option<Complaint>> {
-    let git = &workspace.git;
-    if workspace.settings().build.gates.is_empty() {
-        trouble::lift(workspace.ctx, &Part::Gates.of(&workspace.repo.key))?;
+    let Workspace { ctx, repo, .. } = workspace;
+    let gates = &workspace.settings().build.gates;
+    if gates.is_empty() {
+        trouble::lift(ctx, &Part::Gates.of(&repo.key))?;
         return Ok(None);
     }
+    let tree = workspace.git.tree_of(commit)?;
+    let pass = format!("{tree} {}", text::digest(gates.join("\0")));
+    let passes = || anyhow::Ok(ctx.store.note_on::<PassedTrees>(&repo.key)?.unwrap_or_default());
+    if passes()?.0.contains(&pass) {
+        (workspace.show)("these very files have passed the gates already");
+        let record = Record::new("build.gate_skipped").item(workspace.item.id);
+        ctx.log.event(record.with(json!({"tree": tree})))?;
+        return Ok(None);
+    }
+    let complaint = run()?;
+    if complaint.is_none() {
+        ctx.store.write(|| ctx.store.set_note_on(&repo.key, &passes()?.with(pass)))?;
+    }
+    Ok(complaint)
+}
+
+/// Runs them on what is checked out, and then puts the worktree at `head`. Ignored files that an
+/// agent made are out of their sight, and whatever they change is saved and dropped.
+fn run_here(workspace: &Workspace, head: &str, proof: &mut Proof) -> Result<Option<Complaint>> {
+    let git = &workspace.git;
     let mut agents_own = git.ignored()?;
     agents_own.retain(|path| !proof.provided.contains(path));
     git.set_aside(&agents_own)?;
@@ -230,7 +266,9 @@ fn run_gate<'a>(workspace: &Workspace, gate: &'a str) -> Result<Option<Failure<'
     }
     let output = text::clean(&ctx.log.scrub(&output));
     let evidence = text::tail(output.trim(), OUTPUT_KEPT);
-    (workspace.show)(evidence);
+    if !evidence.is_empty() {
+        (workspace.show)(evidence);
+    }
     Ok(Some(Failure { gate, end, evidence: evidence.into() }))
 }
 

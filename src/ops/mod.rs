@@ -32,6 +32,8 @@ mod land;
 
 mod gate;
 
+pub mod merge_queue;
+
 mod agents;
 
 pub mod workspace;

@@ -76,6 +76,7 @@ notes! {
     NoProjectBoard: KeyedNote "boardless/" OneLevel;
     KnownProjectBoard: KeyedNote "board-known/" OneLevel;
     RedBase: KeyedNote "base/" OneLevel;
+    PassedTrees: KeyedNote "passed/" OneLevel;
     CloneChecked: KeyedNote "clone/" OneLevel;
     WorktreesChecked: KeyedNote "worktrees/" EveryLevel;
     LeakedPaths: KeyedNote "leaks/" EveryLevel;

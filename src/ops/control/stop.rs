@@ -1,10 +1,10 @@
-//! `cancel` and `abandon`. Neither touches the worktree or the branch.
+//! `cancel` and `abandon`. Neither touches the work.
 
 use anyhow::Result;
 
 use crate::audit::Record;
 use crate::model::item::{Item, State};
-use crate::ops::{Confirm, Ctx, Question, claims, lifecycle, sessions};
+use crate::ops::{Confirm, Ctx, Question, claims, lifecycle, sessions, workspace};
 use crate::schedule::verbs::Verb;
 
 /// Stops the agent and all that it started.
@@ -21,6 +21,7 @@ pub fn cancel(ctx: &Ctx, seen: &Item, confirm: Confirm) -> Result<()> {
         return Err(error);
     }
     sessions::terminate(ctx, &session, "the operator cancelled it")?;
+    workspace::leave_candidate_if_idle(ctx, &item)?;
     // An active item has moved, which has been told already.
     if item.state != State::Active {
         ctx.tell(format!("{item}'s session has ended"));

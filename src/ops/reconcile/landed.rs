@@ -9,7 +9,7 @@ use crate::audit::Record;
 use crate::model::item::change::CheckoutChange;
 use crate::model::item::{Item, State};
 use crate::ops::integrity::seal;
-use crate::ops::{Ctx, lifecycle};
+use crate::ops::{Ctx, lifecycle, workspace};
 use crate::sys::lock::Lock;
 
 pub fn finish_landed(ctx: &Ctx) -> Result<()> {
@@ -20,6 +20,10 @@ pub fn finish_landed(ctx: &Ctx) -> Result<()> {
             ctx.for_item("reconcile.landing", &item, |ctx| seal::release(ctx, &item.repo_key))?;
         }
         let has_pipeline = item.state == State::Active && item.build.is_unattended;
+        if item.state != State::Active || item.build.landing.is_some() {
+            let put_back = |ctx: &Ctx| workspace::leave_candidate_if_idle(ctx, &item);
+            ctx.for_item("reconcile.landing", &item, put_back)?;
+        }
         if !item.source.is_issue() && item.checkout.is_some() && !has_pipeline {
             by_repo.entry(item.repo_key.clone()).or_default().push(item);
         }

@@ -29,7 +29,7 @@ impl Workspace<'_> {
     pub fn return_to_branch(&self) -> Result<()> {
         let git = &self.git;
         let branch = &self.checkout.branch;
-        if git.is_rebasing()? {
+        if git.is_rebasing()? || git.is_on_candidate(branch)? {
             return self.reset_to(&self.tip()?);
         }
         if git.current_branch()?.as_ref() == Some(branch) {
@@ -73,13 +73,31 @@ impl Workspace<'_> {
     /// Rebases the branch. Gives false, with the work as it was, if that conflicts.
     pub fn rebase(&self, onto: &str) -> Result<bool> {
         self.reset_to(&self.tip()?)?;
-        if self.git.has_work_in_merges(onto)? {
-            self.squash(&[onto.into(), self.upstream_base()])?;
-        }
+        self.flatten_merges(onto)?;
         let tip = self.tip()?;
         let rebased = self.git.copy_onto(&tip, onto)?;
         self.reset_to(rebased.as_ref().unwrap_or(&tip))?;
         Ok(rebased.is_some())
+    }
+
+    /// A rebase onto that commit would drop what a merge of the branch holds. So if there is such a
+    /// merge, this makes the work one commit, and gives that. The worktree must be at the branch.
+    pub fn flatten_merges(&self, onto: &str) -> Result<Option<String>> {
+        if !self.git.has_work_in_merges(onto)? {
+            return Ok(None);
+        }
+        self.squash(&[onto.into(), self.upstream_base()])?;
+        Ok(Some(self.tip()?))
+    }
+
+    /// Copies the commits of `tip` onto that one, as a candidate. `None` if that conflicts.
+    pub fn copy_onto(&self, tip: &str, onto: &str) -> Result<Option<String>> {
+        self.git.note_candidate(onto)?;
+        let copy = self.git.copy_onto(tip, onto)?;
+        if let Some(copy) = &copy {
+            self.git.note_candidate(copy)?;
+        }
+        Ok(copy)
     }
 
     /// Signs the branch's own commits, if the user's config wants that. Gives the branch's tip.
@@ -93,7 +111,7 @@ impl Workspace<'_> {
     }
 
     /// What others may have built on, and is therefore never rewritten.
-    fn shared_commits(&self) -> Result<Vec<String>> {
+    pub fn shared_commits(&self) -> Result<Vec<String>> {
         let mut shared = vec![self.upstream_base()];
         if let Some(pushed) = &self.item.build.pushed {
             shared.extend(self.git.commit_of(pushed)?);
@@ -101,7 +119,7 @@ impl Workspace<'_> {
         Ok(shared)
     }
 
-    fn title(&self) -> String {
+    pub fn title(&self) -> String {
         text::one_line(&self.item.title)
     }
 }

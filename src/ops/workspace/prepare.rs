@@ -29,6 +29,7 @@ pub struct Prepared {
 
 /// The caller holds the item's lock.
 pub fn prepare(ctx: &Ctx, repo: &Repo, item: &Item, base_commit: &str) -> Result<Prepared> {
+    super::leave_candidate(ctx, item)?;
     let item = &discard_failed_attempt(ctx, repo, item)?;
     let prepared = make_ready(ctx, repo, item, base_commit)?;
     stash::note(ctx, &ctx.ports.git(repo), item)?;

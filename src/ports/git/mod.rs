@@ -4,6 +4,7 @@
 //! tampered with. The other files here each add one group of methods to `Git`.
 
 mod advice;
+mod candidate;
 mod clone;
 mod commits;
 mod destroy;
@@ -31,6 +32,7 @@ use std::process::Command;
 use std::time::Duration;
 
 use anyhow::Result;
+pub use candidate::has_candidates;
 pub use clone::RemoteUrl;
 pub use commits::Author;
 pub use destroy::{BaseMove, Destruction, Loss};

@@ -67,7 +67,11 @@ impl Git {
     }
 
     pub fn tree(&self) -> Result<String> {
-        self.run(&["rev-parse", "HEAD^{tree}"])
+        self.tree_of("HEAD")
+    }
+
+    pub fn tree_of(&self, commit: &str) -> Result<String> {
+        self.run(&["rev-parse", &format!("{commit}^{{tree}}")])
     }
 
     /// Runs a command that lists paths, each ended by a NUL.

@@ -74,7 +74,7 @@ impl Git {
     /// Whether the work is where HEAD is: on the branch, or on what was committed here since. Else
     /// the agent was only looking around.
     pub fn is_work_at_head(&self, branch: &str) -> Result<bool> {
-        if self.is_rebasing()? {
+        if self.is_rebasing()? || self.is_on_candidate(branch)? {
             return Ok(false);
         }
         if self.current_branch()?.as_deref() == Some(branch) {

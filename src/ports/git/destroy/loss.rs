@@ -50,6 +50,11 @@ impl Git {
                 let has_commits = losing_branch(tips, Some(to))?;
                 Ok(Loss { has_commits, ..worktree.files_lost_by_reset(brought)? })
             }
+            Destruction::Detach { to, brought } => {
+                let has_commits =
+                    self.is_any_lost(&[worktree.head()?], None, Some(to), elsewhere)?;
+                Ok(Loss { has_commits, ..worktree.files_lost_by_reset(brought)? })
+            }
             Destruction::MoveBranchToHead => {
                 let tips = Vec::from_iter(self.tip(&checkout.branch)?);
                 let has_commits = losing_branch(tips, Some(&worktree.head()?))?;

@@ -29,6 +29,11 @@ pub enum Destruction<'a> {
         to: &'a str,
         brought: &'a [&'a str],
     },
+    /// The same, but its branch stays where it is, and HEAD leaves it.
+    Detach {
+        to: &'a str,
+        brought: &'a [&'a str],
+    },
     /// Its branch moves to the commit at which HEAD is, and HEAD onto the branch. Its files stay.
     MoveBranchToHead,
     RemoveWorktree,
@@ -53,14 +58,16 @@ impl Git {
         let loss = clone.loss_by(checkout, destruction, elsewhere)?;
         save(&loss)?;
         match destruction {
-            Destruction::Reset { to, brought } => {
+            Destruction::Reset { to, brought } | Destruction::Detach { to, brought } => {
+                let is_reset = matches!(destruction, Destruction::Reset { .. });
+                let branch = is_reset.then_some(checkout.branch.as_str());
                 let has_moved = worktree.head()? != to;
-                worktree.reset(&checkout.branch, to, brought, &loss)?;
+                worktree.reset(branch, to, brought, &loss)?;
                 // What only the commit before ignored is in sight now.
                 if has_moved && !worktree.dirty_but_for(brought)?.is_empty() {
                     let loss = clone.loss_by(checkout, destruction, elsewhere)?;
                     save(&loss)?;
-                    worktree.reset(&checkout.branch, to, brought, &loss)?;
+                    worktree.reset(branch, to, brought, &loss)?;
                 }
                 Ok(())
             }
@@ -88,7 +95,7 @@ impl Git {
         Ok(())
     }
 
-    fn reset(&self, branch: &str, to: &str, brought: &[&str], loss: &Loss) -> Result<()> {
+    fn reset(&self, branch: Option<&str>, to: &str, brought: &[&str], loss: &Loss) -> Result<()> {
         self.quit_sequences()?;
         if loss.has_files() {
             self.unhide_changes()?;
@@ -98,11 +105,12 @@ impl Git {
         let is_under_way = ["MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD"]
             .iter()
             .any(|state| own.join(state).exists());
-        let is_there = self.current_branch()?.as_deref() == Some(branch) && self.head()? == to;
+        let is_there = self.current_branch()?.as_deref() == branch && self.head()? == to;
         // The loss does not tell of a submodule's staged commit, or of what was brought and staged.
         let may_have_staged = !brought.is_empty() || self.folder.join(".gitmodules").exists();
         if loss.has_files() || is_under_way || !is_there || may_have_staged {
-            self.run(&["checkout", "--quiet", "--force", "-B", branch, to])?;
+            let onto = branch.map_or(vec!["--detach"], |branch| vec!["-B", branch]);
+            self.run(&[&["checkout", "--quiet", "--force"], &onto[..], &[to]].concat())?;
         }
         self.reset_submodules()
     }
