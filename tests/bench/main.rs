@@ -11,6 +11,7 @@ mod figure;
 mod history;
 mod log;
 mod measure;
+mod merging;
 mod passes;
 mod queue;
 mod reports;
@@ -35,6 +36,7 @@ const CASES: &[(&str, Case)] = &[
     ("backlog", queue::go_over_many_rows),
     ("dispatch", passes::one_dispatch),
     ("unattended", unattended::twenty_items),
+    ("merging", merging::eight_items),
     ("sessions", resident::live_sessions),
     ("memory", resident::memory_over_time),
     ("build", measure::clean_build),

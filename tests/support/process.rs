@@ -35,6 +35,11 @@ impl Process {
         self.stat(1)?.parse().ok().map(Process)
     }
 
+    /// It changes whenever a child of its has ended.
+    pub fn work_of_children(self) -> Option<String> {
+        self.stat(8)
+    }
+
     pub fn start_time(self) -> String {
         self.stat(19).expect("the process is gone")
     }

@@ -53,6 +53,16 @@ impl Base {
         }
         moves
     }
+
+    /// Each item in the merge queue marks its row, so a mark that never reached the base shows that
+    /// a branch holds work which was only ahead of it there.
+    #[track_caller]
+    pub fn check_branches(&self) {
+        let mut log = vec!["log", "--format=%s", "--grep=^Mark US-", "--branches=robot-army/*"];
+        log.push("--not");
+        log.extend(self.tips.iter().map(String::as_str));
+        assert_eq!(git(&self.clone, &log), "", "an item's branch holds what has not landed");
+    }
 }
 
 /// The tree that the gate saw, for each time that it passed.

@@ -52,14 +52,18 @@ impl Scene<'_> {
             menu.push((30, Step::Visit(text(&item["ref"]).to_owned(), act)));
         }
         self.add_kills(random, &mut menu);
-        // Another pipeline could wait for this one's merge, and the machine would never rest.
-        if let Some(gate) = self.waiters.iter().find(|waiter| waiter.role == Role::Gate) {
-            menu.push((40, Step::GateEnds(gate.clone(), kill_trap(random, 16))));
-        } else {
-            self.add_agents(random, &mut menu);
-            self.add_verbs(random, &mut menu);
+        if let Some(gate) = random.choice(self.waiting_as(Role::Gate)) {
+            // A gate that stands while agents finish is what makes a queue.
+            let weight = if self.waiting_as(Role::Agent).is_empty() { 40 } else { 8 };
+            menu.push((weight, Step::GateEnds(gate.clone(), kill_trap(random, 16))));
         }
+        self.add_agents(random, &mut menu);
+        self.add_verbs(random, &mut menu);
         pick(random, menu)
+    }
+
+    fn waiting_as(&self, role: Role) -> Vec<&Waiter> {
+        self.waiters.iter().filter(|waiter| waiter.role == role).collect()
     }
 
     fn add_kills(&self, random: &mut Rng, menu: &mut Menu<Step>) {
@@ -73,15 +77,19 @@ impl Scene<'_> {
     }
 
     fn add_agents(&self, random: &mut Rng, menu: &mut Menu<Step>) {
-        let Some(agent) = random.choice(self.waiters) else { return };
+        let agents = self.waiting_as(Role::Agent);
+        let Some(&agent) = random.choice(&agents) else { return };
         let is_idle = self.idle_agents.contains(&agent);
         if is_idle {
             menu.push((70, Step::Agent(agent.clone(), Act::CommitProperly)));
         }
         menu.push((25, Step::Agent(agent.clone(), act_of_agent(random, &agent.folder))));
         let code = pick(random, vec![(15, 0), (1, 1)]);
-        let stop_gate = Trap::Gate { skip: random.usize(..2) };
-        let traps = vec![(1, Some(stop_gate)), (4, kill_trap(random, 30))];
+        let stop_gate = |skip| Some(Trap::Gate { skip });
+        // The second gate of an item is the one in the queue.
+        let to_queue_others = if agents.len() > 1 { 8 } else { 1 };
+        let traps =
+            vec![(1, stop_gate(0)), (to_queue_others, stop_gate(1)), (8, kill_trap(random, 30))];
         let ends = Step::AgentEnds(agent.clone(), code, pick(random, traps));
         menu.push((if is_idle { 2 } else { 45 }, ends));
     }

@@ -1,7 +1,7 @@
 //! Users, agents, our verbs and kills take turns at random on one clone and its worktrees.
 //!
 //! After every step no work may have been lost (see [`work`]), and the base may have moved only to
-//! what passed the gates (see [`base`]). A step lasts until every process has ended or is waiting
+//! what passed the gates (see [`base`]), in the merge queue too. A step lasts until every process has ended or is waiting
 //! for the test. So each change has one author, and a seed repeats its steps, except where two
 //! sessions start at once or the toolkit waits for the clock.
 

@@ -1,7 +1,8 @@
 //! Letting the machine's processes run until they rest, and stopping them at chosen moments.
 //!
 //! The programs of `stand-in.sh` wait for the test in a `sleep`. The machine is at rest when each
-//! of its processes is such a `sleep`, or is blocked above one.
+//! of its processes is such a `sleep`, waits in the merge queue behind a gate that is one, or is
+//! blocked above either.
 
 use std::fs;
 use std::iter::successors;
@@ -124,9 +125,11 @@ pub fn come_to_rest(m: &Machine, trap: Option<Trap>) -> Rest {
             return None;
         }
         // One look can miss a process, while it execs or when it forks and exits.
-        let is_at_rest = are_all_blocked(&processes, &waiters)
+        let queued = queued(&processes, &waiters);
+        let is_at_rest = are_all_blocked(&processes, &waiters, &queued)
+            && queued.iter().all(|process| only_looks_and_sleeps(*process))
             && m.processes() == processes
-            && are_all_blocked(&processes, &waiters);
+            && are_all_blocked(&processes, &waiters, &queued);
         is_at_rest.then_some(waiters)
     });
     Trap::remove_all(m);
@@ -146,8 +149,41 @@ fn kill_in_trap(m: &Machine, caught: &Waiter, trap: Option<Trap>) {
     }
 }
 
-fn are_all_blocked(processes: &[Process], waiters: &[Waiter]) -> bool {
-    let waiting: Vec<Process> = waiters.iter().flat_map(Waiter::lineage).collect();
+/// The pipelines that have a place in the merge queue and no gate, while a gate there stands.
+fn queued(processes: &[Process], waiters: &[Waiter]) -> Vec<Process> {
+    let has_place = |process: &Process| {
+        let files = fs::read_dir(format!("/proc/{}/fd", process.0)).into_iter().flatten().flatten();
+        let mut paths = files.filter_map(|file| fs::read_link(file.path()).ok());
+        paths.any(|path| path.iter().any(|part| part == "merge-queues"))
+    };
+    let at_gates: Vec<Process> = waiters.iter().flat_map(Waiter::lineage).collect();
+    let (gating, queued): (Vec<Process>, Vec<Process>) =
+        processes.iter().copied().filter(has_place).partition(|it| at_gates.contains(it));
+    if gating.is_empty() { Vec::new() } else { queued }
+}
+
+/// Whether it wakes a few times, and goes back to sleep each time without having run anything.
+fn only_looks_and_sleeps(process: Process) -> bool {
+    let status = |file: &str| fs::read_to_string(format!("/proc/{}/{file}", process.0)).ok();
+    let sleeps = || -> Option<u64> {
+        let status = status("status")?;
+        let line = status.lines().find_map(|line| line.strip_prefix("voluntary_ctxt_switches:"));
+        line?.trim().parse().ok()
+    };
+    let children = || (status(&format!("task/{}/children", process.0)), process.work_of_children());
+    let (before, first) = (children(), sleeps());
+    if before.0.as_deref() != Some("") {
+        return false;
+    }
+    wait_for("a queued pipeline looks again", || match (first, sleeps()) {
+        (Some(first), Some(now)) if children() == before => (now > first + 3).then_some(true),
+        _ => Some(false),
+    })
+}
+
+fn are_all_blocked(processes: &[Process], waiters: &[Waiter], queued: &[Process]) -> bool {
+    let mut waiting: Vec<Process> = waiters.iter().flat_map(Waiter::lineage).collect();
+    waiting.extend(queued.iter().flat_map(|it| successors(Some(*it), |it| it.parent())));
     processes.iter().all(|process| waiting.contains(process) && is_asleep(*process))
 }
 

@@ -62,6 +62,8 @@ impl Run {
         }
         let rescues = git(&run.clone, &["for-each-ref", "refs/robot-army/rescue"]);
         run.tally.add(Event::Rescue, rescues.lines().count());
+        run.tally.add(Event::Queued, run.m.records("merge.queued").len());
+        run.tally.add(Event::QueuedAgain, run.m.records("merge.again").len());
         mem::take(&mut run.tally)
     }
 
@@ -245,6 +247,7 @@ impl Run {
 
         let base = Base::read(&self.clone);
         let merges = base.check_moves(&self.base, &self.m, &self.stashed);
+        base.check_branches();
         if merges > 0 {
             self.note("the base moved");
         }

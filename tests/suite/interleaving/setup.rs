@@ -36,7 +36,7 @@ pub struct Setup {
 impl Setup {
     pub fn choose(random: &mut Rng) -> Setup {
         Setup {
-            max_sessions: random.usize(1..=2),
+            max_sessions: random.usize(1..=4).min(3),
             strikes: random.usize(1..=2),
             brings_files: random.bool(),
             cleans_up_unasked: random.bool(),
@@ -54,6 +54,7 @@ impl Setup {
              build.review = 'self'
              build.gates = ['gate']
              build.strikes = {strikes}
+             daemon.max_concurrent_sessions = 3
              dispatch.default_repo_max_sessions = {max_sessions}
              cleanup.on_issue_close = {cleans_up_unasked}"
         ));

@@ -11,6 +11,10 @@ pub enum Event {
     Merge,
     /// Work passed its gate, and was neither merged, sent back nor killed.
     BlockedMerge,
+    /// Work was put on top of another item's in the merge queue.
+    Queued,
+    /// It had to be put on top again.
+    QueuedAgain,
     /// A ref appeared under `refs/robot-army/rescue/`.
     Rescue,
     /// A worktree was removed.
@@ -24,7 +28,9 @@ pub enum Event {
 }
 
 /// How many of each there must be in 10,000 steps, which is well below what is usual.
-const MINIMUMS: [(Event, usize); 6] = [
+const MINIMUMS: [(Event, usize); 8] = [
+    (Event::Queued, 10),
+    (Event::QueuedAgain, 10),
     (Event::Merge, 120),
     (Event::BlockedMerge, 40),
     (Event::Rescue, 300),
