@@ -24,6 +24,7 @@ names! {
         ClaimedElsewhere = "claimed_elsewhere",
         Trouble = "trouble",
         NeedsAnswer = "needs_answer",
+        Overlaps = "overlaps",
     }
 }
 

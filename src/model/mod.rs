@@ -31,6 +31,7 @@ pub mod proposal;
 pub mod question;
 pub mod quote;
 pub mod repo;
+pub mod scope;
 pub mod score;
 pub mod screen;
 pub mod scrollback;

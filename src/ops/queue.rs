@@ -11,6 +11,7 @@ use crate::model::build::{Mode, Role, Strategy};
 use crate::model::id::{ItemId, RunId};
 use crate::model::item::{Item, PullState, State, Turn};
 use crate::model::notes::RedBase;
+use crate::model::task::Tags;
 use crate::model::time::Time;
 use crate::model::trouble::{Part, Trouble};
 use crate::ports::agent;
@@ -18,7 +19,9 @@ use crate::schedule::agents::{AgentLoad, Assignment, Candidate, RECENT_CYCLES, m
 use crate::schedule::budget::{Budgets, Spending};
 use crate::schedule::load::Load;
 use crate::schedule::queue::Place;
+use crate::schedule::scopes::Occupied;
 use crate::schedule::{self, Facts, RepoFacts, UnreadableItem, dependencies};
+use crate::store::queue::Sieve;
 use crate::sys::process::Process;
 
 /// All the ready items of this level, in order.
@@ -48,7 +51,7 @@ pub fn front(ctx: &Ctx, run_id: Option<&RunId>) -> Result<Vec<Place>> {
         for leader in &items {
             let room = loaded.room_for_the_like_of(leader);
             if room > 0 {
-                followers.extend(ctx.store.followers(leader, room, |item| is_free(ctx, item))?);
+                followers.extend(followers_of(ctx, &loaded, leader, room)?);
             }
         }
         if !followers.is_empty() {
@@ -58,6 +61,37 @@ pub fn front(ctx: &Ctx, run_id: Option<&RunId>) -> Result<Vec<Place>> {
         let turns = turns_of(ctx, &items)?;
         Ok(loaded.queue_in_turns(items, turns, ctx.config.dispatch.order))
     })
+}
+
+/// The first `room` of the leader's group that could start together. If overlaps hold them all, it
+/// gives the first that is so held, which tells `go` that there is something to wait for.
+fn followers_of(ctx: &Ctx, load: &Load, leader: &Item, room: usize) -> Result<Vec<Item>> {
+    let mut sieve = Startable { ctx, occupied: load.occupied_behind(leader) };
+    let followers = ctx.store.followers(leader, room, &mut sieve)?;
+    if !followers.is_empty() || sieve.occupied.is_empty() {
+        return Ok(followers);
+    }
+    ctx.store.followers(leader, 1, &mut Startable { ctx, occupied: Occupied::default() })
+}
+
+/// Takes the items that no dependency holds, and that overlap neither what runs nor each other.
+struct Startable<'a> {
+    ctx: &'a Ctx,
+    occupied: Occupied,
+}
+
+impl Sieve for Startable<'_> {
+    fn lets_through(&self, tags: &Tags) -> bool {
+        self.occupied.has_room_for(&tags.scope)
+    }
+
+    fn takes(&mut self, item: &Item) -> Result<bool> {
+        let is_free = is_free(self.ctx, item)?;
+        if is_free {
+            self.occupied.add(item);
+        }
+        Ok(is_free)
+    }
 }
 
 /// Whether no dependency holds it.

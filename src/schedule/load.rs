@@ -1,12 +1,13 @@
 //! The caps, and the holds that follow from them and from the other facts.
 //!
 //! An item shows one hold: the operator's comes first, then what holds new work, then what it
-//! lacks, then a trouble, then the caps.
+//! lacks, then a trouble, then an overlap, then the caps.
 
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
 use super::budget::Budgets;
+use super::scopes::Occupied;
 use super::{Facts, dependencies, mode_of};
 use crate::config::Config;
 use crate::model::build::{Mode, RunMembership};
@@ -50,6 +51,7 @@ pub struct RepoLoad {
     pub waits_for_merge: bool,
     /// An item of this repository that has started and not merged.
     pub unmerged: Option<String>,
+    pub occupied: Occupied,
 }
 
 impl Load {
@@ -87,7 +89,7 @@ impl Load {
 
     /// What holds a resume or a restart. No trouble does: a person may always try.
     pub fn hold_on_going_on(&self, item: &Item) -> Option<HoldReason> {
-        self.operators_hold(item).or_else(|| self.lack(item)).or_else(|| self.cap_hold(item))
+        self.operators_hold(item).or_else(|| self.lack(item)).or_else(|| self.want_of_room(item))
     }
 
     /// What holds the fix of a pull request, which is no new work.
@@ -97,7 +99,7 @@ impl Load {
             .or_else(|| Some(self.trouble_that_stops(item)?.hold()))
     }
 
-    /// What holds a queued item whatever its troubles and the caps.
+    /// What holds a queued item whatever its troubles, its scope and the caps.
     pub fn own_hold(&self, item: &Item) -> Option<HoldReason> {
         self.operators_hold(item)
             .or_else(|| unanswered(item))
@@ -125,6 +127,7 @@ impl Load {
         let repo = self.repos.entry(item.repo_key.clone()).or_default();
         repo.running += 1;
         repo.unmerged = Some(item.to_string());
+        repo.occupied.add(item);
         self.being_probed.extend(self.troubles_of(item).to_vec());
     }
 
@@ -178,6 +181,12 @@ impl Load {
             return Some(Hold::ReviewCap.because(reason));
         }
         None
+    }
+
+    /// What holds it only for as long as other items run.
+    pub fn want_of_room(&self, item: &Item) -> Option<HoldReason> {
+        let overlap = self.repos.get(&item.repo_key).and_then(|repo| repo.occupied.hold_on(item));
+        overlap.or_else(|| self.cap_hold(item))
     }
 
     pub fn cap_hold(&self, item: &Item) -> Option<HoldReason> {
@@ -234,12 +243,13 @@ fn repo_loads(config: &Config, facts: &Facts) -> HashMap<String, RepoLoad> {
         }
     }
     for item in &facts.started {
+        let Some(load) = loads.get_mut(&item.repo_key) else { continue };
         let has_begun = item.attempts > 0 || item.state == State::Dispatching;
-        if has_begun
-            && !item.has_merged()
-            && let Some(load) = loads.get_mut(&item.repo_key)
-        {
+        if has_begun && !item.has_merged() {
             load.unmerged = Some(item.to_string());
+        }
+        if matches!(item.state, State::Dispatching | State::Active) {
+            load.occupied.add(item);
         }
     }
     for item in &facts.unreadable {

@@ -8,6 +8,7 @@ pub mod budget;
 pub mod dependencies;
 pub mod load;
 pub mod queue;
+pub mod scopes;
 pub mod verbs;
 
 use std::collections::{HashMap, HashSet};

@@ -1,12 +1,13 @@
 //! The order of the queue, and which of its items may start now.
 //!
-//! Starting all that may start passes no cap.
+//! Starting all that may start passes no cap, and runs no two items whose scopes overlap.
 
 use std::cmp::Reverse;
 use std::collections::{HashMap, VecDeque};
 use std::rc::Rc;
 
 use super::load::Load;
+use super::scopes::Occupied;
 use crate::model::hold::{Hold, HoldReason, Order};
 use crate::model::item::{Item, Turn};
 use crate::model::trouble::{PROBES_REMEMBERED, Trouble};
@@ -41,15 +42,16 @@ impl Load {
             return Place { hold: Some(hold), may_start: false, troubles, item };
         }
         let stopper = self.trouble_that_stops(&item);
-        let cap_hold = self.cap_hold(&item);
+        let want_of_room = self.want_of_room(&item);
         let may_start =
-            stopper.is_none() && cap_hold.is_none() && item.start_delay.is_over(self.now);
+            stopper.is_none() && want_of_room.is_none() && item.start_delay.is_over(self.now);
         let trouble_hold = stopper.or(troubles.first()).map(|trouble| trouble.hold());
-        let hold = trouble_hold.or(cap_hold).or_else(|| item.setback.clone());
+        let hold = trouble_hold.or(want_of_room).or_else(|| item.setback.clone());
         Place { hold, may_start, troubles, item }
     }
 
-    /// At most how many items could start that are like this one, whatever they depend on.
+    /// At most how many items could start that are like this one, whatever their dependencies and
+    /// their scopes.
     pub fn room_for_the_like_of(&mut self, item: &Item) -> usize {
         let blockage = self.blockages.remove_entry(&item.id);
         let own_hold = self.own_hold(item).map(|held| held.hold);
@@ -69,6 +71,16 @@ impl Load {
         let repo = self.repos.get(&item.repo_key);
         let in_repo = repo.map_or(usize::MAX, |repo| repo.cap.saturating_sub(repo.running));
         in_repo.min(self.cap.saturating_sub(self.running))
+    }
+
+    /// The scopes that are closed to the items behind this one, its own among them if it may start.
+    pub fn occupied_behind(&self, item: &Item) -> Occupied {
+        let repo = self.repos.get(&item.repo_key);
+        let mut occupied = repo.map(|repo| repo.occupied.clone()).unwrap_or_default();
+        if self.place(item.clone()).may_start {
+            occupied.add(item);
+        }
+        occupied
     }
 
     /// The ready items in order, each held as if all that may start before it had started.

@@ -7,8 +7,8 @@
 use anyhow::Result;
 use rusqlite::Connection;
 
-/// The same for queued items that any hold but `blocked_by` treats alike. One that has had a
-/// session has a budget and feedback of its own, so it is a group by itself.
+/// The same for queued items that any hold but `blocked_by` and `overlaps` treats alike. One that
+/// has had a session has a budget and feedback of its own, so it is a group by itself.
 pub const GROUP: &str = "printf('%s %s %d %d %d %Q %Q %s %s', repo_key, source, \
                          iif(attempts > 0, id, 0), held, listed, parked_in, setback, backoff, build)";
 
@@ -86,8 +86,9 @@ impl Awaiting {
 fn all() -> Vec<(&'static str, String, &'static str)> {
     let queued = "state = 'ready'";
     let tracker = "level, repo_key, source";
+    let in_groups = format!("level, {GROUP}, {POSITION}, {AGE}, id, {}, tags", awaited());
     let mut indexes = vec![
-        ("queue_by_group", format!("level, {GROUP}, {POSITION}, {AGE}, id, {}", awaited()), queued),
+        ("queue_in_groups", in_groups, queued),
         ("queue_by_position", format!("{tracker}, {POSITION}, {AGE}"), queued),
         ("queue_by_age", format!("{tracker}, {AGE}"), queued),
         ("work_items_done", format!("level, {KEY}"), "state = 'done'"),

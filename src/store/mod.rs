@@ -17,7 +17,7 @@ mod notes;
 mod open;
 pub mod outbox;
 mod port_blocks;
-mod queue;
+pub mod queue;
 mod repos;
 pub mod rescues;
 pub mod sessions;

@@ -1,22 +1,30 @@
 //! Reading the little that a pass needs of a queue of any length.
 //!
 //! Queued items fall into groups that differ in nothing that could hold them, but for their
-//! dependencies. What holds a group's first item, its leader, so holds them all. Everything here is
-//! of this level.
+//! dependencies and their scopes. What else holds a group's first item, its leader, so holds them
+//! all. Everything here is of this level.
 
 use std::collections::HashSet;
 
 use anyhow::Result;
-use rusqlite::Params;
+use rusqlite::{Params, Row};
 
 use super::Store;
 use super::indexes::{AGE, Awaiting, GROUP, KEY, POSITION, awaited};
 use crate::model::id::ItemId;
 use crate::model::item::{Item, Source, Turn};
 use crate::model::names::Named;
+use crate::model::task::Tags;
 use crate::model::time::Time;
 
-const BY_GROUP: &str = "work_items INDEXED BY queue_by_group WHERE state = 'ready' AND level = ?1";
+const BY_GROUP: &str = "work_items INDEXED BY queue_in_groups WHERE state = 'ready' AND level = ?1";
+
+/// Chooses among queued items, which it is shown in order.
+pub trait Sieve {
+    /// Asked before the item is read. What it refuses once, it must go on refusing.
+    fn lets_through(&self, tags: &Tags) -> bool;
+    fn takes(&mut self, item: &Item) -> Result<bool>;
+}
 
 impl Store {
     /// The first item of each group, by id.
@@ -27,8 +35,9 @@ impl Store {
         self.read(|| {
             let mut leaders = Vec::new();
             let mut group = String::new();
-            while let Some(leader) =
-                self.first_items(&sql, [self.level.name(), &group], 1, |_| Ok(true))?.pop()
+            while let Some(leader) = self
+                .first_items(&sql, [self.level.name(), &group], 1, |row| self.item_named_in(row))?
+                .pop()
             {
                 group = self.group_of(&leader)?;
                 leaders.push(leader);
@@ -38,26 +47,42 @@ impl Store {
         })
     }
 
-    /// The first `most` others of the leader's group that are `wanted`. One that plainly waits for
-    /// an item that is not done is passed over unread.
+    /// The first `most` others of the leader's group that the sieve takes. One that plainly waits
+    /// for an item that is not done is passed over unread.
     pub fn followers(
         &self,
         leader: &Item,
         most: usize,
-        wanted: impl Fn(&Item) -> Result<bool>,
+        sieve: &mut impl Sieve,
     ) -> Result<Vec<Item>> {
         let awaited = awaited();
         let sql = format!(
             "WITH done(its_level, its_key) AS (
                  SELECT level, {KEY} FROM work_items INDEXED BY work_items_done
                  WHERE state = 'done')
-             SELECT id FROM {BY_GROUP} AND {GROUP} = ?2 AND id != ?3
+             SELECT id, tags FROM {BY_GROUP} AND {GROUP} = ?2 AND id != ?3
                AND ({awaited} IS NULL
                     OR EXISTS (SELECT 1 FROM done WHERE its_level = ?1 AND its_key = {awaited}))
              ORDER BY {POSITION}, {AGE}, id"
         );
         let params = (self.level.name(), self.group_of(leader)?, leader.id.0);
-        self.read(|| self.first_items(&sql, params, most, wanted))
+        // Neighbours often have the same tags, which are then judged once.
+        let mut refused = String::new();
+        let take = |row: &Row| {
+            let Ok(text) = row.get_ref(1)?.as_str() else { return Ok(None) };
+            if text == refused {
+                return Ok(None);
+            }
+            if serde_json::from_str(text).is_ok_and(|tags| !sieve.lets_through(&tags)) {
+                text.clone_into(&mut refused);
+                return Ok(None);
+            }
+            match self.item_named_in(row)? {
+                Some(item) if sieve.takes(&item)? => Ok(Some(item)),
+                _ => Ok(None),
+            }
+        };
+        self.read(|| self.first_items(&sql, params, most, take))
     }
 
     /// The whole of the leader's group.
@@ -140,20 +165,29 @@ impl Store {
             "SELECT id FROM work_items INDEXED BY {index} WHERE {rows} AND level = ? AND id > ?
              ORDER BY id"
         );
-        self.read(|| self.first_items(&sql, (self.level.name(), after.0), most, |_| Ok(true)))
+        self.read(|| {
+            self.first_items(&sql, (self.level.name(), after.0), most, |row| {
+                self.item_named_in(row)
+            })
+        })
     }
 
     fn group_of(&self, item: &Item) -> Result<String> {
         self.query_value(&format!("SELECT {GROUP} FROM work_items WHERE id = ?"), [item.id.0])
     }
 
-    /// Reads the items whose ids `sql` gives, until `most` of them are readable and `wanted`.
+    /// The item whose id is the row's first column, if it can be read.
+    fn item_named_in(&self, row: &Row) -> Result<Option<Item>> {
+        Ok(self.select_items("WHERE id = ?", [row.get::<_, i64>(0)?])?.pop())
+    }
+
+    /// Goes through the rows that `sql` gives, until `take` has made items of `most` of them.
     fn first_items(
         &self,
         sql: &str,
         params: impl Params,
         most: usize,
-        wanted: impl Fn(&Item) -> Result<bool>,
+        mut take: impl FnMut(&Row) -> Result<Option<Item>>,
     ) -> Result<Vec<Item>> {
         let mut statement = self.connection.prepare_cached(sql)?;
         let mut ids = statement.query(params)?;
@@ -161,11 +195,7 @@ impl Store {
         while items.len() < most
             && let Some(row) = ids.next()?
         {
-            if let Some(item) = self.select_items("WHERE id = ?", [row.get::<_, i64>(0)?])?.pop()
-                && wanted(&item)?
-            {
-                items.push(item);
-            }
+            items.extend(take(row)?);
         }
         Ok(items)
     }

@@ -32,7 +32,9 @@ fn verb_for_hold(hold: Hold, item: &ItemView) -> String {
         Hold::NotLabelled => format!("abandon {id}"),
         Hold::GlobalCap | Hold::RepoCap => "capacity".into(),
         Hold::NoAgent if item.reason.as_deref().is_some_and(tells_of_a_cap) => "capacity".into(),
-        Hold::WaitForMerge | Hold::BlockedBy | Hold::BaseRed => format!("status --repo {repo}"),
+        Hold::WaitForMerge | Hold::BlockedBy | Hold::BaseRed | Hold::Overlaps => {
+            format!("status --repo {repo}")
+        }
         Hold::ReviewCap => "status --state awaiting_review".into(),
         Hold::OffColumn => "poll --all".into(),
         Hold::Unreachable | Hold::NoAgent | Hold::Trouble => "doctor".into(),

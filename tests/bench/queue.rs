@@ -25,6 +25,14 @@ pub fn idle_ticks() -> Vec<Figure> {
 
     let chain = LENGTHS.map(|length| with_rows(length, |n| format!("depends-on:US-{}", n - 1)));
     figures.push(idle_tick(&chain, "rows", "blocked_by"));
+    let nested = LENGTHS.map(|length| {
+        let m = with_rows(length, |n| {
+            if n == 1 { "scope:src".into() } else { format!("scope:src/{n}.rs") }
+        });
+        m.set("dispatch.default_repo_max_sessions = 2");
+        m
+    });
+    figures.push(idle_tick(&nested, "rows", "overlaps"));
     let free = LENGTHS.map(|length| with_issues(length, |_| "Do it.".into()));
     figures.push(idle_tick(&free, "issues", "repo_cap"));
     let chain = LENGTHS.map(|length| with_issues(length, |n| format!("Depends on #{n}")));

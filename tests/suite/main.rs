@@ -39,6 +39,7 @@ mod long_queue;
 mod notifications;
 mod onboarding;
 mod outages;
+mod overlaps;
 mod page;
 mod poll;
 mod post_create;

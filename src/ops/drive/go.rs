@@ -205,10 +205,11 @@ fn has_more(ctx: &Ctx, run_id: &RunId, may_start: bool) -> Result<bool> {
     })
 }
 
-/// Whether the item starts, or is tried, within a few seconds.
+/// Whether the item starts, or is tried, within a few seconds or once an overlapping one has ended.
 fn is_near(place: &Place) -> bool {
     if place.troubles.is_empty() {
-        let is_free = place.hold.as_ref().is_none_or(|held| held.hold == Hold::Unreachable);
+        let hold = place.hold.as_ref().map(|held| held.hold);
+        let is_free = matches!(hold, None | Some(Hold::Unreachable | Hold::Overlaps));
         return is_free && place.item.start_delay.length() <= LONGEST_WAIT;
     }
     let may_pass = |trouble: &&Rc<Trouble>| {

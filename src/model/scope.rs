@@ -1,0 +1,156 @@
+//! Whether two items' scopes could hold the same path.
+//!
+//! Two globs that cover one path always overlap. Two that do not may be said to, if both have
+//! wildcards in the same name. A glob covers all that is under what it matches, so one that
+//! matches at any depth overlaps every other.
+
+use glob::Pattern;
+
+/// The globs that an item's changes must stay within. An empty scope overlaps nothing.
+pub struct Scope(Vec<Glob>);
+
+struct Glob {
+    text: String,
+    /// What it asks of a path's names, from the root, as far as their depth is fixed.
+    names: Vec<Name>,
+}
+
+/// What a glob asks of the name of one folder or file.
+enum Name {
+    Plain(String),
+    Wild(Pattern),
+}
+
+impl Scope {
+    pub fn new(globs: &[String]) -> Scope {
+        Scope(globs.iter().map(|text| Glob::new(text)).collect())
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// A glob of this scope and one of the other that could cover the same path.
+    pub fn overlap<'a>(&'a self, other: &'a Scope) -> Option<(&'a str, &'a str)> {
+        self.0.iter().find_map(|own| {
+            let theirs = other.0.iter().find(|theirs| own.overlaps(theirs))?;
+            Some((own.text.as_str(), theirs.text.as_str()))
+        })
+    }
+}
+
+impl Glob {
+    fn new(text: &str) -> Glob {
+        let parts = text.split_terminator('/');
+        let names = if Pattern::new(text).is_err() {
+            // What is no glob is taken as a plain path.
+            parts.map(|part| Name::Plain(part.into())).collect()
+        } else if text.starts_with('*') && !text.contains('/') {
+            Vec::new()
+        } else {
+            parts.map_while(Name::new).collect()
+        };
+        Glob { text: text.into(), names }
+    }
+
+    /// Where the shorter ends, it covers whatever the longer goes on to ask.
+    fn overlaps(&self, other: &Glob) -> bool {
+        self.names.iter().zip(&other.names).all(|(own, theirs)| own.may_equal(theirs))
+    }
+}
+
+impl Name {
+    /// `None` if the part is not one name: `**`, or half of a `[…]` that holds a slash.
+    fn new(part: &str) -> Option<Name> {
+        match part {
+            "**" => None,
+            _ if part.contains(['*', '?', '[']) => Pattern::new(part).ok().map(Name::Wild),
+            _ => Some(Name::Plain(part.into())),
+        }
+    }
+
+    fn may_equal(&self, other: &Name) -> bool {
+        match (self, other) {
+            (Name::Plain(a), Name::Plain(b)) => a == b,
+            (Name::Plain(name), Name::Wild(pattern)) | (Name::Wild(pattern), Name::Plain(name)) => {
+                pattern.matches(name)
+            }
+            (Name::Wild(a), Name::Wild(b)) => {
+                let (a_start, a_end) = plain_ends(a);
+                let (b_start, b_end) = plain_ends(b);
+                let starts_agree = a_start.starts_with(b_start) || b_start.starts_with(a_start);
+                let ends_agree = a_end.ends_with(b_end) || b_end.ends_with(a_end);
+                starts_agree && ends_agree
+            }
+        }
+    }
+}
+
+/// What comes before its first wildcard, and after its last.
+fn plain_ends(pattern: &Pattern) -> (&str, &str) {
+    let mut pieces = pattern.as_str().split(['*', '?', '[', ']']);
+    (pieces.next().unwrap_or_default(), pieces.next_back().unwrap_or_default())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::build::change::Change;
+
+    fn overlap(a: &str, b: &str) -> bool {
+        Scope::new(&[a.into()]).overlap(&Scope::new(&[b.into()])).is_some()
+    }
+
+    /// As the gate judges it.
+    fn covers(glob: &str, path: &str) -> bool {
+        let change = Change { paths: vec![path.into()], lines: 1 };
+        change.forbidden_paths(&[], &[glob.into()]).is_none()
+    }
+
+    #[test]
+    fn globs_overlap_unless_a_name_tells_them_apart() {
+        for (a, b, is_expected) in [
+            ("src/**", "src/cart.rs", true),
+            ("src", "src/deep/*.rs", true),
+            ("src/", "src/cart.rs", true),
+            ("src/*.rs", "src/cart*", true),
+            ("*.rs", "man", true),
+            ("src/**", "man", false),
+            ("src", "src2", false),
+            ("cart.rs", "src/cart.rs", false),
+            ("src/*.rs", "src/*.md", false),
+            ("src/*.rs", "src/web/**", false),
+            ("src/[ab].rs", "src/c.rs", false),
+            ("*/cart.rs", "src/till.rs", false),
+        ] {
+            assert_eq!(overlap(a, b), is_expected, "{a} and {b}");
+            assert_eq!(overlap(b, a), is_expected, "{b} and {a}");
+        }
+        assert_eq!(Scope::new(&[]).overlap(&Scope::new(&["**".into()])), None);
+    }
+
+    #[test]
+    fn two_globs_that_cover_one_path_always_overlap() {
+        const IN_GLOBS: [&str; 14] =
+            ["a", "b", "é", "/", "/", "*", "*", "**", "**/", "?", "[ab]", "[!a]", "[a/]", "["];
+        const IN_NAMES: [&str; 7] = ["a", "a", "b", "b", "é", "[", "*"];
+        let mut random = fastrand::Rng::with_seed(18);
+        let mut word = |pieces: &[&str], most: usize| -> String {
+            (0..random.usize(1..=most)).map(|_| pieces[random.usize(..pieces.len())]).collect()
+        };
+        let mut pairs = 0;
+        for depth in (1..=4).cycle().take(200) {
+            let path = (0..depth).map(|_| word(&IN_NAMES, 2)).collect::<Vec<_>>().join("/");
+            let mut globs: Vec<String> = (0..200).map(|_| word(&IN_GLOBS, 5)).collect();
+            globs.push(path.clone());
+            globs.retain(|glob| covers(glob, &path));
+            for a in &globs {
+                for b in &globs {
+                    assert!(overlap(a, b), "{a} and {b} both cover {path}");
+                    pairs += 1;
+                }
+            }
+        }
+        assert!(pairs > 10_000, "only {pairs} pairs were tried");
+    }
+}
