@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use super::build::cycle::{Cycle, Outcome};
 use super::names::Named;
+use super::quality::Quality;
 
 const FEWEST_FOR_A_TREND: usize = 3;
 
@@ -40,10 +41,7 @@ impl Part {
             Part::Outcome => Some(f64::from(outcome == Outcome::Delivered)),
             Part::Correctness => cycle.is_green.map(f64::from),
             Part::ScopeFidelity => cycle.stayed_in_scope.map(f64::from),
-            Part::Quality => {
-                let with_tests = if cycle.was_reworked { 0.5 } else { 1.0 };
-                Some(if cycle.has_tests? { with_tests } else { 0.0 })
-            }
+            Part::Quality => Some(Quality::of(cycle)?.value()),
             // It falls evenly from 1 at the estimate to 0 at twice that.
             Part::Efficiency => cycle
                 .estimate_minutes
@@ -52,22 +50,6 @@ impl Part {
             Part::Cleanliness => {
                 Some(f64::from(cycle.alerts.is_empty() && outcome != Outcome::OrphanTimeout))
             }
-        }
-    }
-
-    /// The kind and the words of the story that would mend a run of zeros here.
-    fn draft(self) -> (&'static str, &'static str) {
-        match self {
-            Part::Outcome => ("FIX", "Find out why cycles keep ending without a merge"),
-            Part::Correctness => ("FIX", "Find out why changes keep failing their checks"),
-            Part::ScopeFidelity => {
-                ("IDEA", "Write stories that agents neither idle on nor stray from")
-            }
-            Part::Quality => ("FIX", "Have changes come with tests"),
-            Part::Efficiency => {
-                ("IDEA", "Split stories, or raise est_min: cycles keep taking twice their estimate")
-            }
-            Part::Cleanliness => ("FIX", "Find out why cycles keep leaving orphans or alerts"),
         }
     }
 }
@@ -155,29 +137,6 @@ impl Eval {
             scores,
         }
     }
-}
-
-/// A part that keeps scoring 0, with a draft of the story that would mend it.
-#[derive(Serialize)]
-pub struct Signal {
-    pub dimension: Part,
-    pub streak: usize,
-    pub kind: &'static str,
-    pub draft: &'static str,
-}
-
-/// The parts that are 0 in each of the last `streak` cycles where they are known.
-pub fn signals(cycles: &[Cycle], streak: usize) -> Vec<Signal> {
-    let mut signals = Vec::new();
-    for &dimension in Part::ALL {
-        let newest_first = cycles.iter().rev().filter_map(|cycle| dimension.of(cycle));
-        let zeros = newest_first.take_while(|value| *value == 0.0).count();
-        if zeros >= streak {
-            let (kind, draft) = dimension.draft();
-            signals.push(Signal { dimension, streak: zeros, kind, draft });
-        }
-    }
-    signals
 }
 
 #[cfg(test)]

@@ -10,7 +10,8 @@ use super::Ctx;
 use crate::audit::Record;
 use crate::model::names::Named;
 use crate::model::notes::SignalRaised;
-use crate::model::score::{self, Part, Signal};
+use crate::model::score::Part;
+use crate::model::signal::{self, Signal};
 use crate::model::time::Time;
 use crate::sys::files;
 
@@ -44,12 +45,12 @@ pub fn raise(ctx: &Ctx, streak: usize) -> Result<Vec<(Signal, bool)>> {
 pub fn current(ctx: &Ctx, streak: usize, include_simulated: bool) -> Result<Vec<Signal>> {
     let count = streak.saturating_add(LOOKBACK);
     let cycles = ctx.store.last_cycles(include_simulated, count, true)?;
-    Ok(score::signals(&cycles, streak))
+    Ok(signal::signals(&cycles, streak))
 }
 
 fn write_draft(ctx: &Ctx, signal: &Signal) -> Result<()> {
     ctx.log.event(Record::new("report.signal").with(json!(signal)))?;
-    let Signal { kind, draft, dimension, streak } = signal;
+    let Signal { kind, draft, dimension, streak, .. } = signal;
     let day = Time::now().local_day();
     let line =
         format!("- {kind} draft, {day}: {draft} ({dimension} was 0 in {streak} cycles in a row)\n");

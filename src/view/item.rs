@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use super::View;
 use super::session::SessionView;
+use crate::model::build::evidence::Evidence;
 use crate::model::build::words::Words;
 use crate::model::build::{Mode, Phase};
 use crate::model::follow::Checks;
@@ -145,6 +146,8 @@ pub struct ItemDetail {
     pub task: Option<String>,
     /// What its unattended agents and their user have said, oldest first.
     pub words: Vec<Words>,
+    /// Of its latest work that was judged.
+    pub evidence: Option<Box<Evidence>>,
 }
 
 /// Where things stand between an interactive agent and its user.
@@ -366,12 +369,13 @@ impl View<'_> {
             let reopened = self.reopened(&item)?;
             let asked = self.store.at(item.level).note_on::<AskedTask>(&id.to_string())?;
             let task = item.text.clone().or(asked.map(|asked| asked.0));
+            let evidence = item.build.evidence.clone();
             let item = ItemView { reopened, ..self.item(item, hold)? };
             let port = match &item.worktree_path {
                 Some(worktree) if worktree.exists() => self.store.port_block_of(worktree)?,
                 _ => None,
             };
-            Ok(ItemDetail { item, port, sessions, task, words: self.store.words_of(id)? })
+            Ok(ItemDetail { item, port, sessions, task, words: self.store.words_of(id)?, evidence })
         })
     }
 

@@ -283,7 +283,9 @@ fn a_part_that_stays_at_zero_is_raised_once_until_it_recovers() {
     add(6, false);
     assert_eq!(signals("--streak 1"), json!([["quality", "FIX", 1, true]]));
 
-    assert_eq!(read(text(&m.json("report signals")["drafts"])).lines().count(), 2);
+    let drafts = read(text(&m.json("report signals")["drafts"]));
+    assert_eq!(drafts.lines().count(), 2);
+    assert!(drafts.lines().all(|draft| draft.contains("in local:notes#US-1, no test was added")));
     assert_eq!(read(m.home.join("notes/BACKLOG.md")), backlog);
 }
 

@@ -43,7 +43,7 @@ pub fn show(call: &Call) -> Result<Reply> {
         .map(|pull| format!("#{} {} {}", pull.number, item.pull_state(pull), pull.url));
     let history = view.item_history(&found)?;
     let agent = view.why_this_agent(&found)?;
-    let mut text = table::fields([
+    let mut fields = vec![
         ("item", Some(format!("{} {}{simulated}", item.id, item.name()))),
         ("title", Some(text::one_line(&item.title))),
         ("task", detail.task.as_deref().and_then(|task| task_lines(task, &item.title))),
@@ -65,11 +65,17 @@ pub fn show(call: &Call) -> Result<Reply> {
         ("cleanup", cleanup),
         ("change", change_lines(&change, &found)),
         ("saved", joined(view.rescue_refs(&found)?, "\n")),
-        ("gates", history.cycles.last().and_then(gates_line)),
+        ("tries", history.cycles.last().and_then(tries_line)),
+    ];
+    for (name, lines) in detail.evidence.iter().flat_map(|evidence| evidence.parts()) {
+        fields.push((name, joined(lines, "\n")));
+    }
+    fields.extend([
         ("pulls", joined(pulls, "\n")),
         ("sessions", joined(detail.sessions.iter().map(session_lines), "\n")),
         ("cost", (history.spend.calls > 0).then(|| history.spend.in_full())),
     ]);
+    let mut text = table::fields(fields);
     text.extend(detail.words.iter().map(words_lines));
     let has_change = matches!(&change, Ok(Some(change)) if !change.files.is_empty());
     if let Some(next) = next_steps(item, has_change) {
@@ -96,13 +102,13 @@ fn task_lines(task: &str, title: &str) -> Option<String> {
     joined(lines, "\n")
 }
 
-fn gates_line(view: &CycleView) -> Option<String> {
+fn tries_line(view: &CycleView) -> Option<String> {
     let words = match (view.cycle.passed_first_gate?, view.cycle.is_green) {
         (true, _) => "passed at the first try",
         (false, Some(true)) => "passed after a fix",
         (false, _) => "failed at the first try",
     };
-    Some(words.into())
+    Some(format!("the gates {words}"))
 }
 
 fn next_steps(item: &ItemView, has_change: bool) -> Option<String> {

@@ -9,7 +9,7 @@ use super::entries::{label, next_steps, warning};
 use super::forms::ButtonStyle;
 use super::parts::{self, Tone, chip, code, empty, facts, prose, rows};
 use super::records::ItemLinks;
-use super::{Page, PageContext, Reload, cycles, question, words};
+use super::{Page, PageContext, Reload, cycles, evidence, question, words};
 use crate::model::hold::Hold;
 use crate::model::id::ItemId;
 use crate::model::names::Named;
@@ -70,7 +70,7 @@ pub fn item(context: &PageContext, id: ItemId) -> Result<Page> {
         html!("<details{}><summary>The end of its output</summary>{}</details>", open, screen)
     });
     let body = html!(
-        r#"<h1>{}</h1>{}<div class="actions">{}</div>{}{}{}{}{}{}<h2>Attempts</h2>{}{}<h2>Timeline</h2>{}
+        r#"<h1>{}</h1>{}<div class="actions">{}</div>{}{}{}{}{}{}{}<h2>Attempts</h2>{}{}<h2>Timeline</h2>{}
         <p class="more"><a href="/log?item={}">Every record</a></p>"#,
         item.title,
         state,
@@ -79,6 +79,7 @@ pub fn item(context: &PageContext, id: ItemId) -> Result<Page> {
         waking,
         item_facts(context, item),
         task,
+        detail.evidence.as_deref().map(evidence::section),
         words::section(&detail.words),
         cycles::of_item(&history),
         rows(detail.sessions.iter().rev().map(attempt), "No agent has started."),

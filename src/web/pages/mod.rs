@@ -6,6 +6,7 @@ mod cycles;
 pub mod diff;
 mod digest;
 mod entries;
+mod evidence;
 mod forms;
 mod frame;
 pub mod item;

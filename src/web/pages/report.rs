@@ -8,7 +8,7 @@ use super::chart::Chart;
 use super::parts::{Tone, rows};
 use super::{Page, PageContext, Reload, cycles};
 use crate::model::metrics::Metrics;
-use crate::model::score::Signal;
+use crate::model::signal::Signal;
 use crate::model::text::percent;
 use crate::model::time::span;
 use crate::ops::signals::USUAL_STREAK;

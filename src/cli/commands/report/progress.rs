@@ -48,27 +48,23 @@ pub fn signals(call: &Call) -> Result<Reply> {
     }
     let ctx = call.open()?;
     let signals = signals::raise(&ctx, streak)?;
-    let mut rows = Vec::new();
+    let mut text = String::new();
     let mut documents = Vec::new();
     for (signal, is_new) in &signals {
         let new = if *is_new { " (new)" } else { "" };
-        rows.push(vec![
-            signal.dimension.to_string(),
-            signal.streak.to_string(),
-            format!("{}: {}{new}", signal.kind, signal.draft),
+        text += &table::fields([
+            ("part", Some(format!("{}, 0 in {} cycles in a row", signal.dimension, signal.streak))),
+            ("draft", Some(format!("{}: {}{new}", signal.kind, signal.draft))),
         ]);
-        documents.push(json!({
-            "dimension": signal.dimension,
-            "streak": signal.streak,
-            "kind": signal.kind,
-            "draft": signal.draft,
-            "new": is_new,
-        }));
+        text += "\n";
+        let mut document = json!(signal);
+        document["new"] = json!(is_new);
+        documents.push(document);
     }
     let file = ctx.config.state.drafts();
-    let mut text =
-        table::table(&["part", "zeros", "draft story"], rows, "No part has stayed at zero.");
-    if !signals.is_empty() {
+    if signals.is_empty() {
+        text += "No part has stayed at zero.\n";
+    } else {
         text +=
             &format!("The drafts are in {}; copy what you want into a backlog.\n", file.display());
     }
