@@ -135,6 +135,10 @@ impl SessionDir {
         self.0.join("task.json")
     }
 
+    pub fn lane_result(&self, lane: u32) -> PathBuf {
+        self.0.join(format!("lane-{lane}.json"))
+    }
+
     /// A line for each tool call of an unattended agent.
     pub fn tool_calls(&self) -> PathBuf {
         self.0.join("deeds")

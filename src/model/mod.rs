@@ -31,6 +31,7 @@ pub mod proposal;
 pub mod quality;
 pub mod question;
 pub mod quote;
+pub mod race;
 pub mod repo;
 pub mod scope;
 pub mod score;

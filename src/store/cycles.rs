@@ -10,34 +10,37 @@ use crate::model::build::evidence::Evidence;
 use crate::model::build::{Profile, Role};
 use crate::model::id::{CallId, CycleId, ItemId};
 use crate::model::item::Item;
+use crate::model::race::Race;
 use crate::model::time::Time;
 
 columns!(named Profile, Outcome, Class, Role, CallState);
-columns!(json Tokens, Evidence);
+columns!(json Tokens, Evidence, Race);
 table!(Cycle in "cycles":
     id level item_id machine repo_key reference mode run_id agent profile profile_reason started_at
     ended_at outcome class cause phases commits has_tests passed_first_gate is_green stayed_in_scope
-    was_reworked estimate_minutes alerts evidence
+    was_reworked estimate_minutes alerts evidence race
 );
 table!(AgentCall in "calls":
     id cycle_id level item_id machine repo_key role agent model started_at ms state result tokens
-    cost_usd
+    cost_usd lane
 );
 
 /// Columns that came after release 0.1.0. They are no migration, for the reason that `indexes`
 /// gives. That release names the columns that it reads and writes, so it leaves these alone.
-const LATER_COLUMNS: &[&str] = &["evidence"];
+const LATER_COLUMNS: &[(&str, &str, &str)] =
+    &[("cycles", "evidence", "TEXT"), ("cycles", "race", "TEXT"), ("calls", "lane", "INTEGER")];
 
 pub(super) fn add_columns_if_missing(connection: &Connection) -> Result<()> {
-    for column in LATER_COLUMNS {
-        let is_there = || connection.column_exists(None, "cycles", *column);
+    for &(table, column, kind) in LATER_COLUMNS {
+        let is_there = || connection.column_exists(None, table, column);
         if is_there()? {
             continue;
         }
         let transaction = Transaction::new_unchecked(connection, TransactionBehavior::Immediate)?;
         // Another process may have added it meanwhile.
         if !is_there()? {
-            transaction.execute_batch(&format!("ALTER TABLE cycles ADD COLUMN {column} TEXT"))?;
+            transaction
+                .execute_batch(&format!("ALTER TABLE {table} ADD COLUMN {column} {kind}"))?;
         }
         transaction.commit()?;
     }

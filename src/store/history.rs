@@ -6,6 +6,7 @@ use super::Store;
 use crate::model::build::cycle::{AgentCall, Cycle};
 use crate::model::id::CycleId;
 use crate::model::metrics::Day;
+use crate::model::race::Race;
 use crate::model::time::Time;
 
 const QUARTER_MS: i64 = 900_000;
@@ -22,6 +23,7 @@ pub struct Spend {
 }
 
 /// One builder's record. Failures of the machine or of ours say nothing about it, and are left out.
+#[derive(Default)]
 pub struct BuilderRecord {
     pub agent: String,
     pub items: usize,
@@ -46,6 +48,8 @@ impl Grouping {
 }
 
 const SHOWN: &str = "(?1 OR level = 'live')";
+const TELLS_OF_ITS_BUILDER: &str =
+    "ended_at IS NOT NULL AND coalesce(class, '') NOT IN ('env', 'harness')";
 const AN_ITEM: &str = "repo_key || '#' || reference";
 
 fn spend(row: &rusqlite::Row) -> Result<(String, Spend)> {
@@ -89,12 +93,21 @@ impl Store {
         self.query(&sql, (simulated, since.0), spend)
     }
 
-    /// All that was spent in each builder's cycles, on their reviews too.
+    /// All that was spent in each builder's cycles and lanes, on their reviews too.
     pub fn spend_by_builder(&self, simulated: bool) -> Result<Vec<(String, Spend)>> {
-        let sql = "SELECT cycles.agent, sum(cost_usd), count(*), count(*) - count(cost_usd) FROM \
-                   calls NOT INDEXED JOIN cycles ON cycles.id = cycle_id WHERE ?1 OR cycles.level \
-                   = 'live' GROUP BY 1";
+        let sql = "SELECT coalesce(
+                       iif(json_valid(race), race ->> ('$.lanes[' || lane || '].agent'), NULL),
+                       cycles.agent), sum(cost_usd), count(*), count(*) - count(cost_usd)
+                   FROM calls NOT INDEXED JOIN cycles ON cycles.id = cycle_id
+                   WHERE ?1 OR cycles.level = 'live' GROUP BY 1";
         self.query(sql, [simulated], spend)
+    }
+
+    /// Those that ran to their end, but for those of cycles that failed through no fault of the builders.
+    pub fn races(&self, simulated: bool) -> Result<Vec<Race>> {
+        let rest = format!("WHERE race IS NOT NULL AND {SHOWN} AND {TELLS_OF_ITS_BUILDER}");
+        let cycles: Vec<Cycle> = self.select(&rest, [simulated])?;
+        Ok(cycles.into_iter().filter_map(|cycle| cycle.race).filter(Race::is_decided).collect())
     }
 
     pub fn merged_items(&self, simulated: bool) -> Result<usize> {
@@ -109,8 +122,7 @@ impl Store {
              count(passed_first_gate), coalesce(sum(passed_first_gate), 0), sum(max(ended_at - \
              started_at, 0)), count(DISTINCT iif({AWAITS_REVIEW}, NULL, {AN_ITEM})) \
              FROM cycles WHERE {SHOWN} AND id > (SELECT max(id) FROM cycles) - ?2 \
-             AND ended_at IS NOT NULL AND coalesce(class, '') NOT IN ('env', 'harness') GROUP BY \
-             agent"
+             AND {TELLS_OF_ITS_BUILDER} GROUP BY agent"
         );
         self.query(&sql, (simulated, count.min(i32::MAX as usize)), |row| {
             let (agent, items, merged, gated, passed_first_gate, ms, decided) = row.try_into()?;

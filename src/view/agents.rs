@@ -5,6 +5,7 @@ use serde::Serialize;
 
 use super::View;
 use crate::model::item::Item;
+use crate::model::race::Standing;
 use crate::model::time::Time;
 use crate::model::trouble::Scope;
 use crate::ops::queue;
@@ -32,7 +33,14 @@ impl View<'_> {
         let agent = builder.unwrap_or(session.agent.clone());
         let builders = &self.config.roles.build;
         let is_a_builder = session.is_unattended() && builders.contains(&agent);
-        let reason = if item.build.choices.agent.as_ref() == Some(&agent) {
+        let race = self.race_of(item)?.unwrap_or_default();
+        let taken = race.taken.and_then(|number| race.lane(number));
+        let taken = taken.filter(|lane| lane.agent == agent).map(|lane| lane.standing);
+        let reason = if taken == Some(Standing::Won) {
+            "it won the race"
+        } else if taken.is_some() {
+            "no lane won the race, and its own got furthest"
+        } else if item.build.choices.agent.as_ref() == Some(&agent) {
             "you chose it"
         } else if is_a_builder && builders.len() == 1 {
             "it is the only builder under [roles]"

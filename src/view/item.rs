@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use super::View;
 use super::session::SessionView;
+use crate::model::build::blame::Class;
 use crate::model::build::evidence::Evidence;
 use crate::model::build::words::Words;
 use crate::model::build::{Mode, Phase};
@@ -18,6 +19,7 @@ use crate::model::names::Named;
 use crate::model::notes::{AskedTask, ReopenedItems};
 use crate::model::port_block::PortBlock;
 use crate::model::question::{Question, QuestionKind};
+use crate::model::race::Race;
 use crate::model::time::Time;
 use crate::ops::queue;
 use crate::ops::sessions::activity::{Activity, Input};
@@ -148,6 +150,8 @@ pub struct ItemDetail {
     pub words: Vec<Words>,
     /// Of its latest work that was judged.
     pub evidence: Option<Box<Evidence>>,
+    /// That of its latest attempt, if that was one.
+    pub race: Option<Race>,
 }
 
 /// Where things stand between an interactive agent and its user.
@@ -369,14 +373,37 @@ impl View<'_> {
             let reopened = self.reopened(&item)?;
             let asked = self.store.at(item.level).note_on::<AskedTask>(&id.to_string())?;
             let task = item.text.clone().or(asked.map(|asked| asked.0));
+            let race = self.race_of(&item)?;
             let evidence = item.build.evidence.clone();
             let item = ItemView { reopened, ..self.item(item, hold)? };
             let port = match &item.worktree_path {
                 Some(worktree) if worktree.exists() => self.store.port_block_of(worktree)?,
                 _ => None,
             };
-            Ok(ItemDetail { item, port, sessions, task, words: self.store.words_of(id)?, evidence })
+            Ok(ItemDetail {
+                item,
+                port,
+                sessions,
+                task,
+                words: self.store.words_of(id)?,
+                evidence,
+                race,
+            })
         })
+    }
+
+    /// An attempt goes on in a new cycle after a failure that was not its own.
+    pub(super) fn race_of(&self, item: &Item) -> Result<Option<Race>> {
+        for (age, cycle) in self.store.cycles_of(item.id)?.into_iter().rev().enumerate() {
+            let was_cut_short = matches!(cycle.class, Some(Class::Env | Class::Harness));
+            if age > 0 && !was_cut_short {
+                break;
+            }
+            if cycle.race.is_some() {
+                return Ok(cycle.race);
+            }
+        }
+        Ok(None)
     }
 
     fn reopened(&self, item: &Item) -> Result<Option<Reopened>> {

@@ -290,6 +290,25 @@ fn a_part_that_stays_at_zero_is_raised_once_until_it_recovers() {
 }
 
 #[test]
+fn a_lost_lane_and_its_review_are_the_cost_of_its_own_builder() {
+    let m = Past::new();
+    let race = json!({"taken": 1, "lanes": [
+        {"number": 0, "agent": "bob", "standing": "blocked"},
+        {"number": 1, "agent": "ann", "standing": "won"},
+    ]});
+    let cycle = m.cycle("US-1", "03-09 08:00", 2, "delivered", &format!("race = '{race}'"));
+    m.call(cycle, Some(8.0), "agent = 'bob', lane = 0");
+    m.call(cycle, Some(4.0), "agent = 'cy', role = 'review', lane = 0");
+    m.call(cycle, Some(2.0), "lane = 1");
+    m.call(cycle, Some(1.0), "role = 'fix'");
+    assert_eq!(
+        pick_each(&m.json("report agents")["agents"], "agent merged races races_won cost_usd"),
+        json!([["ann", 1, 1, 1, 3.0], ["bob", 0, 1, 0, 12.0]])
+    );
+    assert_in_order(&m.ok("report agents"), &["RACES WON", "1 of 1", "$3.00", "0 of 1", "$12.00"]);
+}
+
+#[test]
 fn north_holds_a_fortnight_against_its_targets() {
     let m = Past::new();
     m.cycle("FIX-9", "02-24 23:00", 30, "failed", "class = 'unknown'");

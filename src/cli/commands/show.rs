@@ -52,6 +52,7 @@ pub fn show(call: &Call) -> Result<Reply> {
         ("why", item.reason.clone().filter(|_| !item.reason_is_question())),
         ("asks", item.question.as_ref().map(|question| question.text.clone())),
         ("agent", agent.clone()),
+        ("race", detail.race.as_ref().and_then(|race| joined(race.lines(), "\n"))),
         ("profile", history.cycles.last().and_then(CycleView::profile)),
         (
             "deferred",

@@ -8,6 +8,7 @@ use super::{Mode, Phase, Profile, Role};
 use crate::model::id::{CallId, CycleId, ItemId, RunId};
 use crate::model::item::Item;
 use crate::model::level::Level;
+use crate::model::race::Race;
 use crate::model::time::Time;
 
 names! {
@@ -61,6 +62,8 @@ pub struct Cycle {
     /// Of the last work that was judged in it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub evidence: Option<Evidence>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub race: Option<Race>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -151,6 +154,9 @@ pub struct AgentCall {
     pub result: Option<String>,
     pub tokens: Tokens,
     pub cost_usd: Option<f64>,
+    /// The lane of its cycle's race that it was made for, whose builder's cost it is.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub lane: Option<u32>,
 }
 
 impl Cycle {
@@ -187,6 +193,7 @@ impl Cycle {
             estimate_minutes: item.tags.estimate_minutes,
             alerts: Vec::new(),
             evidence: None,
+            race: None,
         }
     }
 

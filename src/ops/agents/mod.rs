@@ -38,6 +38,8 @@ pub struct Caller<'a> {
     pub session_id: &'a str,
     pub cycle_id: Option<CycleId>,
     pub run_id: Option<&'a RunId>,
+    /// The lane of a race that calls.
+    pub lane: Option<u32>,
     /// How many strikes the work has had.
     pub strikes: usize,
     pub show: &'a dyn Fn(&str),
@@ -86,6 +88,7 @@ impl Caller<'_> {
             repo_key: self.place.repo.key.clone(),
             role,
             agent: agent.into(),
+            lane: self.lane,
             started_at: Time::now(),
             ..AgentCall::default()
         };

@@ -58,6 +58,7 @@ pub fn review_at_base(ctx: &Ctx, request: &ReviewRequest) -> Result<Option<Revie
         session_id: &format!("review-{}", random::hex()?),
         cycle_id: None,
         run_id: request.run_id,
+        lane: None,
         strikes: 0,
         show: &|_| {},
     };

@@ -19,6 +19,7 @@ use anyhow::{Context, Result, anyhow};
 use serde_json::json;
 
 use self::ending::Ending;
+use self::race::InLane;
 use super::agents::Caller;
 use super::workspace::Workspace;
 use super::{Ctx, runs, sessions};
@@ -45,6 +46,7 @@ struct Pipeline<'a> {
     prompts: TaskPrompts,
     session_id: SessionId,
     started_at: Time,
+    lane: Option<InLane>,
 }
 
 /// `show` is given a line for each thing that happens.
@@ -79,6 +81,7 @@ impl<'a> Pipeline<'a> {
             prompts: serde_json::from_slice(&prompts)?,
             session_id: session.id,
             started_at: Time::now(),
+            lane: None,
         })
     }
 
@@ -241,6 +244,10 @@ impl<'a> Pipeline<'a> {
     }
 
     fn update_cycle(&self, change: impl FnOnce(&mut Cycle)) -> Result<()> {
+        if let Some(lane) = &self.lane {
+            change(&mut lane.cycle.borrow_mut());
+            return Ok(());
+        }
         match self.attempt.cycle_id {
             Some(id) => self.ctx.store.update_cycle(id, change),
             None => Ok(()),
@@ -255,6 +262,7 @@ impl<'a> Pipeline<'a> {
             session_id: &self.session_id,
             cycle_id: self.attempt.cycle_id,
             run_id: workspace.item.run_id(),
+            lane: self.lane.as_ref().map(|lane| lane.number),
             strikes: workspace.item.build.strikes,
             show: workspace.show,
         }

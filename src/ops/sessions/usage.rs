@@ -7,6 +7,7 @@ use anyhow::Result;
 use super::AT_ONCE;
 use crate::model::build::cycle::{AgentCall, CallState, Tokens};
 use crate::model::item::Item;
+use crate::model::race;
 use crate::model::session::SessionState;
 use crate::model::time::Time;
 use crate::ops::Ctx;
@@ -53,7 +54,9 @@ pub fn account_for_killed_calls(ctx: &Ctx, item: &Item) -> Result<()> {
             continue;
         };
         let spec = ctx.config.agent(&call.agent, ctx.config.of(&item.repo_key));
-        let usage = agent::kind_of(&spec).usage(conversation, &checkout.path, call.started_at)?;
+        let in_lane = call.lane.map(|lane| race::checkout_of(checkout, lane));
+        let worktree = &in_lane.as_ref().unwrap_or(checkout).path;
+        let usage = agent::kind_of(&spec).usage(conversation, worktree, call.started_at)?;
         call.account(spec.priced(usage));
         call.state = CallState::Failed;
         call.result = Some("killed".into());

@@ -29,6 +29,7 @@ use crate::model::item::change::{BuildChange, ItemChange};
 use crate::model::item::{Checkout, Item};
 use crate::model::naming;
 use crate::model::repo::Repo;
+use crate::model::time::Time;
 use crate::ports::git::{self, Destruction, Git};
 use crate::ports::spawn::Workplace;
 use crate::sys::files;
@@ -48,6 +49,8 @@ pub struct Workspace<'a> {
     pub session_id: Option<SessionId>,
     /// Is given a line for each thing that happens.
     pub show: &'a dyn Fn(&str),
+    /// It is one lane of a race, so what happens here changes only `item`, and is not stored.
+    pub is_lane: bool,
 }
 
 impl<'a> Workspace<'a> {
@@ -60,7 +63,7 @@ impl<'a> Workspace<'a> {
         let repo = ctx.store.repo(&item.repo_key)?;
         let checkout = item.checkout.clone().context("the item has no checkout")?;
         let git = ctx.ports.git(&repo).within(&checkout.path);
-        Ok(Workspace { ctx, repo, item, checkout, git, session_id, show })
+        Ok(Workspace { ctx, repo, item, checkout, git, session_id, show, is_lane: false })
     }
 
     pub fn settings(&self) -> &'a Settings {
@@ -82,7 +85,11 @@ impl<'a> Workspace<'a> {
     }
 
     pub fn change_item(&mut self, change: impl ItemChange) -> Result<()> {
-        self.item = self.ctx.store.change_item(self.item.id, change)?;
+        if self.is_lane {
+            change.apply(&mut self.item, Time::now());
+        } else {
+            self.item = self.ctx.store.change_item(self.item.id, change)?;
+        }
         Ok(())
     }
 

@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use crate::model::id::ItemId;
 use crate::model::item::State;
+use crate::model::race::Lane;
 use crate::model::score::ratio;
 use crate::model::time::Time;
 use crate::schedule::agents::merit;
@@ -50,6 +51,18 @@ pub struct AgentRecord {
     pub cost_per_merged_usd: Option<f64>,
     pub unknown_cost_calls: usize,
     pub seconds_per_merged: Option<f64>,
+    /// All that its cycles and its lanes have cost.
+    pub cost_usd: Option<f64>,
+    /// How many races it has had a lane in.
+    pub races: usize,
+    pub races_won: usize,
+}
+
+impl AgentRecord {
+    /// As in `1 of 3`. `None` if it has never raced.
+    pub fn race_record(&self) -> Option<String> {
+        (self.races > 0).then(|| format!("{} of {}", self.races_won, self.races))
+    }
 }
 
 impl View<'_> {
@@ -153,11 +166,25 @@ impl View<'_> {
         let spends: HashMap<String, Spend> =
             self.store.spend_by_builder(self.include_simulated)?.into_iter().collect();
         let mut records = self.store.records(self.include_simulated, usize::MAX)?;
+        let races = self.store.races(self.include_simulated)?;
+        // One that has only lost has no cycle of its own.
+        for lane in races.iter().flat_map(|race| &race.lanes) {
+            if !records.iter().any(|record| record.agent == lane.agent) {
+                records.push(BuilderRecord { agent: lane.agent.clone(), ..Default::default() });
+            }
+        }
         records.sort_by(|a, b| merit(b.merged, b.items).total_cmp(&merit(a.merged, a.items)));
         let view = |record: BuilderRecord| {
             let spend = spends.get(&record.agent).copied().unwrap_or_default();
             let merged = record.merged as f64;
+            let is_its_own = |lane: &Lane| lane.agent == record.agent;
             AgentRecord {
+                cost_usd: spend.cost_usd,
+                races: races.iter().filter(|race| race.lanes.iter().any(is_its_own)).count(),
+                races_won: races
+                    .iter()
+                    .filter(|race| race.winner().is_some_and(is_its_own))
+                    .count(),
                 cases: record.items,
                 merged: record.merged,
                 merged_share: ratio(merged, record.decided as f64),

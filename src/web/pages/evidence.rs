@@ -1,8 +1,8 @@
 //! What shows that an item's work is good, or fails to.
 
-use super::parts::facts;
+use super::parts::{facts, lines};
 use crate::model::build::evidence::Evidence;
-use crate::web::html::{Html, each};
+use crate::web::html::Html;
 
 pub fn section(evidence: &Evidence) -> Html {
     let is_in_doubt = !evidence.unreviewed_weakenings().is_empty();
@@ -14,9 +14,4 @@ pub fn section(evidence: &Evidence) -> Html {
     });
     let parts = evidence.parts().into_iter().map(|(name, said)| (name, Some(lines(&said))));
     html!("<h2>Evidence</h2>{}{}", warning, facts(parts))
-}
-
-/// They quote agents and files, so nothing in them is markup.
-fn lines(lines: &[String]) -> Html {
-    each(lines, |line| html!("<div>{}</div>", line))
 }

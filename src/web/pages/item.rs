@@ -15,7 +15,7 @@ use crate::model::id::ItemId;
 use crate::model::names::Named;
 use crate::model::session::SessionState;
 use crate::schedule::verbs::Verb;
-use crate::view::item::ItemView;
+use crate::view::item::{ItemDetail, ItemView};
 use crate::view::session::SessionView;
 use crate::web::NOT_FOUND;
 use crate::web::html::Html;
@@ -77,7 +77,7 @@ pub fn item(context: &PageContext, id: ItemId) -> Result<Page> {
         context.action_buttons(item, verbs),
         view.hold_on_resuming(&stored)?.and_then(|hold| way_past(context, id, hold)),
         waking,
-        item_facts(context, item),
+        item_facts(context, &detail),
         task,
         detail.evidence.as_deref().map(evidence::section),
         words::section(&detail.words),
@@ -160,12 +160,14 @@ pub fn live(context: &PageContext, id: ItemId) -> Result<Page> {
     Ok(Page { is_embedded: true, ..Page::new(item.name(), body, &item)? })
 }
 
-fn item_facts(context: &PageContext, item: &ItemView) -> Html {
+fn item_facts(context: &PageContext, detail: &ItemDetail) -> Html {
+    let item = &detail.item;
     let has_pulls = !item.pull_requests.is_empty();
     let pulls = has_pulls.then(|| html!(r#"<span class="meta">{}</span>"#, context.pulls(item)));
     facts([
         ("Source", item.url.as_deref().map(|url| context.link(Some(url), &item.name()))),
         ("Pull requests", pulls),
+        ("Race", detail.race.as_ref().map(|race| parts::lines(&race.lines()))),
         ("Branch", item.branch.as_deref().map(code)),
         ("Worktree", item.worktree_path.as_ref().map(|path| code(&path.display().to_string()))),
         ("Cleanup", item.cleanup_reason.as_deref().map(prose)),

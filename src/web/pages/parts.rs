@@ -76,6 +76,11 @@ pub fn facts<'a>(pairs: impl IntoIterator<Item = (&'a str, Option<Html>)>) -> Ht
     )
 }
 
+/// Lines that may quote agents and files, so that nothing in them is markup.
+pub fn lines(lines: &[String]) -> Html {
+    each(lines, |line| html!("<div>{}</div>", line))
+}
+
 /// Lines of an agent's terminal, if there are any.
 pub fn screen(lines: &[String]) -> Option<Html> {
     (!lines.is_empty()).then(|| html!(r#"<pre class="screen">{}</pre>"#, lines.join("\n")))

@@ -116,12 +116,13 @@ fn agent_row(record: &AgentRecord) -> Html {
             <p class="fields"><span><i>merged</i> {}</span>
             <span><i>first-try gates</i> {}</span>
             <span><i>a merge costs</i> {}</span>
-            <span><i>and takes</i> {}</span></p></li>"#,
+            <span><i>and takes</i> {}</span>{}</p></li>"#,
         record.agent,
         record.cases,
         percent(record.merged_share),
         percent(record.first_try_share),
         dollars(record.cost_per_merged_usd),
-        span(record.seconds_per_merged)
+        span(record.seconds_per_merged),
+        record.race_record().map(|won| html!("<span><i>races won</i> {}</span>", won))
     )
 }

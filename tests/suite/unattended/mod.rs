@@ -6,6 +6,7 @@ mod delivering;
 mod faults;
 mod go;
 mod headless;
+mod racing;
 mod reviewing;
 
 use std::ops::Deref;

@@ -65,15 +65,22 @@ pub fn agents(call: &Call) -> Result<Reply> {
     let records = call.view(&ctx).agent_records()?;
     let headings =
         ["agent", "items", "merged", "first-try gates", "cost per merge", "time per merge"];
-    let text = table::table(&headings, records.iter().map(agent_row), NO_CYCLES);
+    let mut text = table::table(&headings, records.iter().map(agent_row), NO_CYCLES);
+    let racers: Vec<Vec<String>> = records.iter().filter_map(racer_row).collect();
+    if !racers.is_empty() {
+        text += "\n";
+        text += &table::table(&["agent", "races won", "spent in all"], racers, "");
+    }
     reply(&ctx, json!({"agents": records}), text)
 }
 
+fn racer_row(record: &AgentRecord) -> Option<Vec<String>> {
+    let cost = cost_cell(record.cost_usd, record);
+    Some(vec![record.agent.clone(), record.race_record()?, cost])
+}
+
 fn agent_row(record: &AgentRecord) -> Vec<String> {
-    let mut cost = dollars(record.cost_per_merged_usd);
-    if record.cost_per_merged_usd.is_some() && record.unknown_cost_calls > 0 {
-        cost += &format!(" (lacks {} calls)", record.unknown_cost_calls);
-    }
+    let cost = cost_cell(record.cost_per_merged_usd, record);
     vec![
         record.agent.clone(),
         record.cases.to_string(),
@@ -82,4 +89,11 @@ fn agent_row(record: &AgentRecord) -> Vec<String> {
         cost,
         span(record.seconds_per_merged),
     ]
+}
+
+fn cost_cell(cost: Option<f64>, record: &AgentRecord) -> String {
+    match record.unknown_cost_calls {
+        unknown @ 1.. if cost.is_some() => format!("{} (lacks {unknown} calls)", dollars(cost)),
+        _ => dollars(cost),
+    }
 }
