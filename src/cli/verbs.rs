@@ -82,7 +82,7 @@ verbs! {
         "exec" "ID -- COMMAND..." [] "Run a command in an item's worktree, with its variables" => exec::exec;
     }
     ra_build "ra-build" "Building unattended" {
-        "go" "" [go::REPO, go::ITEMS, go::EPIC, go::MAX_CYCLES, go::FOR, go::RACE, go::DETACH, EFFECT_LEVEL]
+        "go" "" [go::REPO, go::ITEMS, go::EPIC, go::MAX_CYCLES, go::FOR, go::RACE, go::REVIEW, go::DETACH, EFFECT_LEVEL]
             "Build, gate, review and deliver what is queued" => go::go;
         "land" "ID..." [change::MERGE, change::CHANGE] "Gate an item's work, then merge it or open its pull request" => change::land;
         "sweep" "TEMPLATE TARGET..." [go::REPO] "Queue an item for each target, put in place of {target}" => build::sweep;

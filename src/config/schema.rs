@@ -157,6 +157,10 @@ section! {
     Build {
         /// Shell commands that must all pass on exactly what is committed, as a list.
         gates: Vec<String>,
+        /// Globs of the test files, as a list. Unset, it covers the usual layouts.
+        tests: Option<Vec<Glob>>,
+        /// Also run the gates on the base with only a change's test files, where they must fail.
+        prove: bool = false,
         /// One of pr, merge and branch. Unset, it is pr, or merge for a local: repository.
         deliver: Option<Deliver>,
         /// One of standard (no review), verified (reviewed), designed (planned and reviewed) and

@@ -4,6 +4,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::build::Complaint;
+use super::build::evidence::Weakening;
 use super::text;
 use super::thread;
 use super::time::{DAY, Time};
@@ -121,6 +122,8 @@ pub struct PullStatus {
     pub base_head: String,
     pub base_has_checks: bool,
     pub is_draft: bool,
+    /// In its title, its body or a label.
+    pub asks_for_manual_merge: bool,
     /// `None` while the forge works it out.
     pub is_mergeable: Option<bool>,
     pub ruling: Ruling,
@@ -212,6 +215,16 @@ pub struct FollowUp {
     /// What people have written there for its agent, which has yet to get it. Oldest first.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub comments: Vec<String>,
+    /// Of the last head of its pull request that we did not judge before it was pushed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tests: Option<TestsAtHead>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct TestsAtHead {
+    pub head: String,
+    pub weakened: Vec<Weakening>,
 }
 
 impl Feedback {

@@ -88,7 +88,9 @@ impl Prompt<'_> {
         };
         format!(
             "# How to deliver\n\nYou are in a worktree of {}, on the branch `{}`. Stay on that \
-             branch. Its base is {base}. {delivery}\n\nNever use `git stash`: all worktrees share \
+             branch. Its base is {base}. {delivery}\n\nMake small commits, each of one step. With \
+             a change in behaviour, add tests that fail without it. Do not remove, skip or \
+             weaken a test to make the work pass.\n\nNever use `git stash`: all worktrees share \
              one stash, so you could take or drop someone else's work. To set changes aside, \
              commit them.\n\nOther agents work on this machine too. The ten ports from `$RA_PORT` \
              up are yours alone: use them for any server that you start.\n\nMake changes through \

@@ -48,7 +48,7 @@ impl Quality {
 
 impl Flaw {
     fn first_in(evidence: &Evidence) -> Option<Flaw> {
-        if !evidence.unreviewed_weakenings().is_empty() {
+        if !evidence.unreviewed().is_empty() {
             Some(Flaw::WeakenedTests)
         } else if evidence.criteria.iter().any(|criterion| criterion.met == Some(false)) {
             Some(Flaw::UnmetCriterion)

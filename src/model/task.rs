@@ -41,6 +41,23 @@ pub struct Tags {
     /// Nothing is built until a plan has been approved.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub approve_plan: bool,
+    /// It is merged only on a person's word.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub manual_merge: bool,
+}
+
+/// Whether a title, a body or a label holds either mark that asks for a manual merge.
+pub fn asks_for_manual_merge(text: &str) -> bool {
+    const MARKS: [&str; 2] = ["merge:manual", "roll:manual-merge"];
+    if !text.contains(':') {
+        return false;
+    }
+    let text = text.to_ascii_lowercase();
+    let stands_alone = |(at, mark): (usize, &str)| {
+        let runs_in = text[..at].ends_with(char::is_alphanumeric);
+        !runs_in && !text[at + mark.len()..].starts_with(char::is_alphanumeric)
+    };
+    MARKS.iter().any(|mark| text.match_indices(mark).any(stands_alone))
 }
 
 #[derive(Clone, Debug, Default)]

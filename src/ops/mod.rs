@@ -30,6 +30,8 @@ mod reopen;
 
 mod land;
 
+mod judge;
+
 mod gate;
 
 pub mod merge_queue;

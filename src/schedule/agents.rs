@@ -57,6 +57,8 @@ pub struct Assignment<'a> {
     pub builder: Option<&'a str>,
     /// The only agent that may build it, if the user has named one.
     pub chosen: Option<&'a String>,
+    /// In place of the repository's.
+    pub review: Option<ReviewPolicy>,
     pub failures: usize,
     pub estimate_minutes: Option<u32>,
 }
@@ -67,6 +69,7 @@ impl Assignment<'_> {
             repo_key: &item.repo_key,
             builder: item.build.builder.as_deref(),
             chosen: item.build.choices.agent.as_ref(),
+            review: item.build.review_asked(),
             failures: item.build.strikes + item.build.outside_failures,
             estimate_minutes: item.tags.estimate_minutes,
         }
@@ -100,7 +103,8 @@ impl AgentLoad {
             Role::Build | Role::Fix => self.order_builders(candidates, work),
             Role::Review => {
                 let builders_family = work.builder.map(|name| candidate(name).family);
-                order_reviewers(candidates, builders_family.as_deref(), settings.build.review)
+                let policy = work.review.unwrap_or(settings.build.review);
+                order_reviewers(candidates, builders_family.as_deref(), policy)
             }
             Role::Design => candidates,
         }
@@ -147,6 +151,10 @@ impl AgentLoad {
             };
         }
         let Some(role) = item.build.next_role() else { return Ok(None) };
+        let policy = item.build.review_policy(config.of(&item.repo_key).build.review);
+        if role == Role::Review && policy == ReviewPolicy::Off {
+            return Ok(None);
+        }
         let mut objections = Vec::new();
         for Candidate { name, .. } in self.candidates(config, Assignment::of(item), role) {
             match self.why_suspended(&name, item).or_else(|| self.why_full(config, &name)) {

@@ -29,6 +29,7 @@ pub const EPIC: Opt = option("epic", "E", "Only the rows under this heading of t
 pub const MAX_CYCLES: Opt = option("max-cycles", "N", "Start at most N attempts");
 pub const FOR: Opt = option("for", "D", "Start nothing after this long");
 pub const RACE: Opt = option("race", "N", "Build each item N ways, and deliver the first to pass");
+pub const REVIEW: Opt = option("review", "POLICY", "For this run: auto, hetero, self or off");
 pub const DETACH: Opt = flag("detach", "Leave it running in the background");
 
 /// Tells a `go` that it is the one which `--detach` leaves running.
@@ -62,6 +63,7 @@ fn scope(call: &Call) -> Result<Scope<'_>> {
         max_cycles: call.number(MAX_CYCLES)?,
         time: call.duration(FOR)?,
         lanes: call.number(RACE)?.unwrap_or(1),
+        review: call.choice(REVIEW)?,
     };
     let has_bad_lanes = !(1..=race::MOST_LANES).contains(&scope.lanes);
     let names_nothing = call.has(ITEMS) && scope.items.is_empty();

@@ -1,7 +1,7 @@
 //! What a row says of itself among its words: its `name:a,b` tags.
 
 use super::{dependencies, id};
-use crate::model::task::Tags;
+use crate::model::task::{Tags, asks_for_manual_merge};
 
 const LINE_BREAKS: [&str; 6] = ["<br>", "<br/>", "<br />", "<BR>", "<BR/>", "<BR />"];
 const CLOSERS: [char; 3] = ['`', ')', '.'];
@@ -32,6 +32,7 @@ pub fn add_tags(tags: &mut Tags, more: Tags) {
     tags.scope.extend(more.scope);
     tags.estimate_minutes = more.estimate_minutes.or(tags.estimate_minutes);
     tags.approve_plan |= more.approve_plan;
+    tags.manual_merge |= more.manual_merge;
 }
 
 /// A `<br>` stays among the words unless it touches a tag.
@@ -51,6 +52,8 @@ pub fn replace_breaks(text: &str, with: &str) -> String {
 
 fn read_words(text: &str) -> Tagged {
     let mut tagged = Tagged::default();
+    // It stays among the words, where release 0.1.0 left it.
+    tagged.tags.manual_merge = asks_for_manual_merge(text);
     let mut kept = Vec::new();
     let mut words = text.split_whitespace();
     while let Some(word) = words.next() {

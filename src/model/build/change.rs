@@ -38,7 +38,7 @@ fn covers_from_root(glob: &Pattern, path: &str) -> bool {
 }
 
 /// A glob without a slash also matches at any depth.
-fn covers_anywhere(glob: &Pattern, path: &str) -> bool {
+pub(super) fn covers_anywhere(glob: &Pattern, path: &str) -> bool {
     let is_bare_name = !glob.as_str().contains('/');
     covers_from_root(glob, path) || (is_bare_name && path.split('/').any(|part| glob.matches(part)))
 }
@@ -80,13 +80,6 @@ impl Change {
 
     fn paths_where(&self, is_wanted: impl Fn(&str) -> bool) -> Vec<String> {
         self.paths.iter().filter(|path| is_wanted(path)).cloned().collect()
-    }
-
-    pub fn touches_tests(&self) -> bool {
-        let is_test = |word: &str| matches!(word, "test" | "tests" | "spec" | "specs" | "testing");
-        self.paths
-            .iter()
-            .any(|path| path.to_lowercase().split(|c: char| !c.is_alphanumeric()).any(is_test))
     }
 
     /// What `auto` comes to once there is a diff, and why.

@@ -5,7 +5,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::verdict::{Decision, Finding};
+use super::verdict::{CriterionAnswer, Decision, Finding};
 use crate::model::text;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -87,11 +87,59 @@ pub struct Review {
 }
 
 impl Evidence {
-    /// The weakened tests that no reviewer has passed.
-    pub fn unreviewed_weakenings(&self) -> Vec<&Weakening> {
+    /// The files of those of `weakened` that no reviewer has passed.
+    pub fn unreviewed_among(&self, weakened: &[Weakening]) -> Vec<String> {
         let passed = self.review.as_ref().filter(|review| review.has_passed());
         let is_covered = |weakening| passed.is_some_and(|pass| pass.told_of.contains(weakening));
-        self.tests.weakened.iter().filter(|weakening| !is_covered(*weakening)).collect()
+        let unreviewed = weakened.iter().filter(|weakening| !is_covered(*weakening));
+        let mut files: Vec<String> = unreviewed.map(|weakening| weakening.file.clone()).collect();
+        files.dedup();
+        files
+    }
+
+    /// The files with weakened tests that no reviewer has passed.
+    pub fn unreviewed(&self) -> Vec<String> {
+        self.unreviewed_among(&self.tests.weakened)
+    }
+
+    /// Why the work needs a review however small it is, if it does.
+    pub fn doubt(&self) -> Option<String> {
+        let unreviewed = self.unreviewed();
+        if !unreviewed.is_empty() {
+            return Some(format!("it weakens the tests in {}", text::some_of(&unreviewed)));
+        }
+        let is_unproven = self.proof == Some(TestProof::PassesWithout) && self.review.is_none();
+        is_unproven.then(|| TestProof::PassesWithout.meaning().into())
+    }
+
+    /// Numbers these. Answers stay, unless the criteria have been reworded.
+    pub fn set_criteria(&mut self, texts: &[String]) {
+        if self.criteria.iter().map(|criterion| &criterion.text).eq(texts) {
+            return;
+        }
+        let unanswered = |(text, number): (&String, usize)| Criterion {
+            number,
+            text: text.clone(),
+            ..Criterion::default()
+        };
+        self.criteria = texts.iter().zip(1..).map(unanswered).collect();
+    }
+
+    /// They replace those of any earlier review. Of two answers to one criterion, a no counts.
+    pub fn take_answers(&mut self, answers: &[CriterionAnswer]) {
+        for criterion in &mut self.criteria {
+            let own = answers.iter().filter(|answer| answer.number == Some(criterion.number));
+            let answer = own.min_by_key(|answer| answer.met != Some(false));
+            criterion.met = answer.and_then(|answer| answer.met);
+            criterion.evidence =
+                answer.map(|answer| answer.evidence.clone()).filter(|words| !words.is_empty());
+        }
+    }
+
+    /// A line for each.
+    pub fn unmet_criteria(&self) -> String {
+        let unmet = self.criteria.iter().filter(|criterion| criterion.met == Some(false));
+        unmet.map(|criterion| format!("- criterion {}\n", criterion.line())).collect()
     }
 
     /// Each part that has something to say, under its name, as lines of plain text.
@@ -201,14 +249,14 @@ mod tests {
 
     #[test]
     fn a_pass_covers_only_what_its_reviewer_was_told() {
-        let went = |what: &str| Weakening { file: "a".into(), what: what.into() };
+        let went = |what: &str| Weakening { file: what.into(), what: "it went".into() };
         let unreviewed = |verdict, told_of| {
             let tests = TestChanges { weakened: vec![went("x"), went("y")], ..Default::default() };
             let review = Some(Review { verdict, told_of, ..Review::default() });
-            Evidence { tests, review, ..Evidence::default() }.unreviewed_weakenings().len()
+            Evidence { tests, review, ..Evidence::default() }.unreviewed().concat()
         };
-        assert_eq!(unreviewed(Decision::Ship, vec![went("x"), went("y")]), 0);
-        assert_eq!(unreviewed(Decision::Ship, vec![went("x")]), 1);
-        assert_eq!(unreviewed(Decision::Block, vec![went("x"), went("y")]), 2);
+        assert_eq!(unreviewed(Decision::Ship, vec![went("x"), went("y")]), "");
+        assert_eq!(unreviewed(Decision::Ship, vec![went("x")]), "y");
+        assert_eq!(unreviewed(Decision::Block, vec![went("x"), went("y")]), "xy");
     }
 }

@@ -5,10 +5,13 @@
 pub mod blame;
 
 pub mod change;
+pub mod criteria;
 pub mod cycle;
 pub mod evidence;
+pub mod restraint;
 pub mod role_prompts;
 pub mod run;
+pub mod test_changes;
 pub mod verdict;
 pub mod words;
 
@@ -154,8 +157,14 @@ pub struct Attempt {
     pub last_complaint: Option<String>,
     #[serde(flatten)]
     pub proof: Proof,
-    /// Who passed it in review, and what they found.
+    /// Who passed it in review, and what they found, if release 0.1.0 had it reviewed.
     pub review: Option<String>,
+    /// `None` until its work has been gated.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub evidence: Option<Evidence>,
+    /// It has gone back because its tests pass without it, which happens only once.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub was_asked_for_proof: bool,
     /// What it answers, if it follows up on a pull request that is already open.
     pub feedback: Option<Feedback>,
 }
@@ -260,6 +269,9 @@ pub struct RunMembership {
     pub named_at: Option<Time>,
     /// How many ways it is built at once.
     pub lanes: usize,
+    /// In place of the repository's, while `go` drives it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub review: Option<ReviewPolicy>,
 }
 
 impl Role {
@@ -273,11 +285,24 @@ impl Role {
 }
 
 impl Build {
+    /// The policy that its run asks for, if it asks for one.
+    pub fn review_asked(&self) -> Option<ReviewPolicy> {
+        self.run.as_ref()?.review
+    }
+
+    /// `usual` is its repository's.
+    pub fn review_policy(&self, usual: ReviewPolicy) -> ReviewPolicy {
+        self.review_asked().unwrap_or(usual)
+    }
+
     /// The role of the agent that the next session begins with, or `None` if it begins without one.
     pub fn next_role(&self) -> Option<Role> {
+        // Such work is reviewed only if a reviewer is there.
+        let is_standard = self.attempt.as_ref().is_some_and(|it| it.profile == Profile::Standard);
         match self.attempt.as_ref().map(|attempt| attempt.phase) {
             Some(phase) if self.must_read_before(phase) => Some(Role::Build),
             Some(Phase::Gating | Phase::Merging) => None,
+            Some(Phase::Reviewing) if is_standard => None,
             Some(Phase::Reviewing) => Some(Role::Review),
             Some(Phase::Designing) => Some(Role::Design),
             _ => Some(Role::Build),

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::Complaint;
+use super::evidence::{Evidence, TestProof};
 use super::verdict::MOST_STORIES;
 use super::words::Dialogue;
 use crate::model::prompt::fence;
@@ -14,6 +15,9 @@ pub struct TaskPrompts {
     pub prompt: String,
     /// The part of it that says what is wanted.
     pub wanted: String,
+    /// The task's acceptance criteria, which are outside text.
+    #[serde(default)]
+    pub criteria: Vec<String>,
 }
 
 pub struct RolePrompts<'a> {
@@ -56,6 +60,8 @@ impl Leeway {
 }
 
 const FINDINGS: &str = r#""findings": [{"severity": "critical" | "high" | "medium" | "low", "file": "…", "claim": "…", "evidence": "…"}]"#;
+
+const CRITERIA: &str = r#", "criteria": [{"number": 1, "met": true | false, "evidence": "…"}]"#;
 
 impl Complaint {
     pub fn told(&self, nonce: &str) -> String {
@@ -144,17 +150,50 @@ impl RolePrompts<'_> {
         )
     }
 
-    pub fn review(&self, diff: &str) -> String {
+    /// What a reviewer must look at besides the change.
+    fn evidence(&self, evidence: &Evidence) -> String {
+        let mut told = String::new();
+        let weakened: Vec<String> = evidence.tests.weakened.iter().map(|it| it.line()).collect();
+        if !weakened.is_empty() {
+            told += &format!(
+                "\n# Tests that were weakened\n\nThe change removes, empties, skips or narrows these \
+                 tests. Block it unless the task calls for each of these, or other tests now cover \
+                 the same.\n\n{}\n",
+                fence(&weakened.join("\n"), self.nonce)
+            );
+        }
+        if let Some(proof) = evidence.proof {
+            told += &format!("\n# Proof\n\nOf this work we know that {}.", proof.meaning());
+            if proof != TestProof::FailsWithout {
+                told += " Judge whether it is tested well enough.";
+            }
+            told += "\n";
+        }
+        let criteria: Vec<String> =
+            evidence.criteria.iter().map(|it| format!("{}. {}", it.number, it.text)).collect();
+        if !criteria.is_empty() {
+            told += &format!(
+                "\n# Acceptance criteria\n\nSay of each, by its number, whether the work meets it, \
+                 and what shows that. One that is not met blocks the work.\n\n{}\n",
+                fence(&criteria.join("\n"), self.nonce)
+            );
+        }
+        told
+    }
+
+    pub fn review(&self, diff: &str, evidence: &Evidence) -> String {
+        let criteria = if evidence.criteria.is_empty() { "" } else { CRITERIA };
         format!(
             "# Review\n\nSomeone else did the task below. Judge whether their change does it, \
              correctly and safely. This folder has the result; whatever you change is dropped. If \
-             the change below is cut short, read the rest with git.\n\n{}\n{}{}\n# The \
+             the change below is cut short, read the rest with git.\n\n{}\n{}{}{}\n# The \
              change\n\n{}\n\n# Your answer\n\nReport only what you can show. End your answer with \
              one JSON object, and nothing after it:\n{{\"verdict\": \"ship\" | \"block\", \
-             {FINDINGS}}}\n",
+             {FINDINGS}{criteria}}}\n",
             self.prompts.wanted,
             self.plan(),
             self.messages(),
+            self.evidence(evidence),
             fence(diff, self.nonce)
         )
     }

@@ -34,6 +34,26 @@ pub struct Finding {
 pub struct Verdict {
     pub verdict: Decision,
     pub findings: Vec<Finding>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub criteria: Vec<CriterionAnswer>,
+}
+
+/// What a reviewer says of one acceptance criterion. What cannot be read of it is `None`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct CriterionAnswer {
+    pub number: Option<usize>,
+    pub met: Option<bool>,
+    pub evidence: String,
+}
+
+impl CriterionAnswer {
+    fn read(entry: &Value) -> CriterionAnswer {
+        CriterionAnswer {
+            number: word(&entry["number"]).parse().ok(),
+            met: word(&entry["met"]).to_lowercase().parse().ok(),
+            evidence: word(&entry["evidence"]),
+        }
+    }
 }
 
 impl Finding {
@@ -121,7 +141,9 @@ impl Verdict {
         } else {
             object["findings"].as_array()?.iter().map(finding).collect::<Option<_>>()?
         };
-        Some(Verdict { verdict, findings })
+        let answers = object["criteria"].as_array().into_iter().flatten();
+        let criteria = answers.map(CriterionAnswer::read).collect();
+        Some(Verdict { verdict, findings, criteria })
     }
 
     /// The verdict on our own work.
@@ -130,11 +152,21 @@ impl Verdict {
             .filter(|read| matches!(read.verdict, Decision::Ship | Decision::Block))
     }
 
-    /// A serious finding blocks, whatever the reviewer decided.
+    /// Without answers to criteria that a task with this many does not have.
+    pub fn about_criteria(mut self, count: usize) -> Verdict {
+        let was_asked = |number: usize| (1..=count).contains(&number);
+        self.criteria.retain(|answer| answer.number.map_or(count > 0, was_asked));
+        self
+    }
+
+    /// A serious finding or an unmet criterion blocks, whatever the reviewer decided.
     pub fn blocks(&self) -> bool {
         let has_serious_finding =
             self.findings.iter().any(|finding| finding.severity <= Severity::High);
-        has_serious_finding || !matches!(self.verdict, Decision::Ship | Decision::Approve)
+        let has_unmet_criterion = self.criteria.iter().any(|answer| answer.met == Some(false));
+        has_serious_finding
+            || has_unmet_criterion
+            || !matches!(self.verdict, Decision::Ship | Decision::Approve)
     }
 
     /// With each of the reviewer's own texts passed through `rewrite`.
@@ -143,6 +175,9 @@ impl Verdict {
             finding.file = rewrite(&finding.file);
             finding.claim = rewrite(&finding.claim);
             finding.evidence = rewrite(&finding.evidence);
+        }
+        for answer in &mut self.criteria {
+            answer.evidence = rewrite(&answer.evidence);
         }
         self
     }

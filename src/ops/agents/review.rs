@@ -4,8 +4,8 @@
 use anyhow::Result;
 
 use super::Caller;
-use crate::model::build::Role;
 use crate::model::build::verdict::Verdict;
+use crate::model::build::{ReviewPolicy, Role};
 use crate::model::id::RunId;
 use crate::model::item::Checkout;
 use crate::model::names::Named;
@@ -25,6 +25,8 @@ pub struct ReviewRequest<'a> {
     pub reference: &'a str,
     /// The agent that built the work, if one of ours did.
     pub builder: Option<&'a str>,
+    /// In place of the repository's.
+    pub policy: Option<ReviewPolicy>,
     pub run_id: Option<&'a RunId>,
     pub prompt: &'a str,
     /// Gives `None` for an answer that cannot be read.
@@ -71,6 +73,7 @@ fn first_verdict(caller: &Caller, request: &ReviewRequest) -> Result<Option<Revi
     let work = Assignment {
         repo_key: &request.repo.key,
         builder: request.builder,
+        review: request.policy,
         ..Assignment::default()
     };
     for agent in queue::candidates(caller.ctx, work, Role::Review)? {
@@ -81,6 +84,7 @@ fn first_verdict(caller: &Caller, request: &ReviewRequest) -> Result<Option<Revi
         if called.result.failure.is_none()
             && let Some(verdict) = (request.read)(&called.result.answer)
         {
+            let verdict = verdict.about_criteria(0);
             caller.accept(&called, verdict.verdict.name())?;
             return Ok(Some(Reviewed { agent: agent.name, verdict }));
         }

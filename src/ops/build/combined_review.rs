@@ -6,6 +6,7 @@ use serde_json::json;
 
 use crate::audit::Record;
 use crate::model::build::ReviewPolicy;
+use crate::model::build::evidence::Evidence;
 use crate::model::build::role_prompts::{RolePrompts, TaskPrompts};
 use crate::model::build::run::{CombinedReview, CombinedVerdict};
 use crate::model::build::verdict::Verdict;
@@ -27,7 +28,8 @@ pub fn review(ctx: &Ctx, repo: &Repo, run_id: &RunId, delivered: &[Item]) -> Res
         .filter(|item| item.repo_key == repo.key && item.build.delivered.is_some())
         .collect();
     let [first, _, ..] = items[..] else { return Ok(()) };
-    if ctx.config.of(&repo.key).build.review == ReviewPolicy::Off {
+    let policy = first.build.review_policy(ctx.config.of(&repo.key).build.review);
+    if policy == ReviewPolicy::Off {
         return Ok(());
     }
     let git = ctx.ports.git(repo);
@@ -39,6 +41,7 @@ pub fn review(ctx: &Ctx, repo: &Repo, run_id: &RunId, delivered: &[Item]) -> Res
         repo,
         reference: "combined",
         builder: first.build.builder.as_deref(),
+        policy: Some(policy),
         run_id: Some(run_id),
         prompt: &prompt(&git, &items)?,
         read: Verdict::of_review,
@@ -75,7 +78,8 @@ fn prompt(git: &Git, items: &[&Item]) -> Result<String> {
         ..TaskPrompts::default()
     };
     let dialogue = &Dialogue::default();
-    Ok(RolePrompts { prompts: &prompts, plan: None, dialogue, nonce: &nonce }.review(&diff))
+    let prompts = RolePrompts { prompts: &prompts, plan: None, dialogue, nonce: &nonce };
+    Ok(prompts.review(&diff, &Evidence::default()))
 }
 
 /// A reviewer's answer as it may be stored and shown. Its findings can quote a secret.

@@ -3,7 +3,7 @@
 
 use super::ending::Ending;
 use super::{PhaseResult, Pipeline};
-use crate::model::build::{Complaint, ComplaintKind, Phase, Profile, ReviewPolicy};
+use crate::model::build::{Complaint, ComplaintKind, Phase};
 use crate::model::item::change::BuildChange;
 use crate::model::trouble::{Cause, Part, Problem};
 use crate::ops::gate::{self, Inspection};
@@ -20,29 +20,32 @@ impl Pipeline<'_> {
             return Err(Ending::Strike(complaint));
         }
 
-        let complaint = gate::judge(&self.workspace, &work, &mut self.attempt.proof)?;
+        let complaint = self.gather_evidence(&work)?;
         let is_green = match complaint {
             Some(_) => Some(false),
             // Nothing has tested it.
             None if settings.gates.is_empty() => None,
             None => Some(true),
         };
-        self.update_cycle(|cycle| {
-            cycle.passed_first_gate = cycle.passed_first_gate.or(is_green);
-            cycle.is_green = is_green;
+        self.ctx.store.write(|| {
+            self.update_cycle(|cycle| {
+                cycle.passed_first_gate = cycle.passed_first_gate.or(is_green);
+                cycle.is_green = is_green;
+            })?;
+            self.keep_evidence()
         })?;
         if let Some(complaint) = complaint {
             return self.send_back(complaint);
         }
 
-        if self.attempt.profile == Profile::Auto {
-            let strikes = self.workspace.item.build.strikes;
-            let (profile, reason) = work.change.profile(self.attempt.repairs, strikes);
-            self.choose_profile(profile, reason)?;
+        // It costs no strike, so it goes back only if a round is left.
+        if self.attempt.repairs < *settings.repair_rounds
+            && let Some(complaint) = self.complaint_about_proof()
+        {
+            self.attempt.was_asked_for_proof = true;
+            return self.send_back(complaint);
         }
-        let is_reviewed =
-            self.attempt.profile != Profile::Standard && settings.review != ReviewPolicy::Off;
-        Ok(if is_reviewed { Phase::Reviewing } else { Phase::Merging })
+        Ok(if self.wants_review(&work.change)? { Phase::Reviewing } else { Phase::Merging })
     }
 
     fn note_inspection(&self, work: &Inspection) -> anyhow::Result<()> {
@@ -50,12 +53,13 @@ impl Pipeline<'_> {
         let commits = self.workspace.git.count(&[&range])?;
         self.update_cycle(|cycle| {
             cycle.commits = Some(commits as u32);
-            cycle.has_tests = Some(work.change.touches_tests());
+            cycle.has_tests = cycle.has_tests.or(Some(false));
             cycle.stayed_in_scope = Some(!work.change.paths.is_empty() && work.forbidden.is_none());
         })
     }
 
     pub(super) fn land(&mut self) -> PhaseResult {
+        self.make_sure_of_evidence()?;
         let attempt = &mut self.attempt;
         let request = Request {
             target: match &attempt.feedback {
@@ -65,6 +69,7 @@ impl Pipeline<'_> {
             },
             was_repaired: attempt.repairs > 0,
             review: attempt.review.as_deref(),
+            evidence: attempt.evidence.as_ref(),
             profile: attempt.profile,
         };
         match land::land(&mut self.workspace, &mut attempt.proof, &request)? {

@@ -158,6 +158,9 @@ impl Pipeline<'_> {
             Landed::Published { .. } => (Outcome::Published, Phase::Published),
         };
         self.close_cycle(outcome, None)?;
+        if self.is_follow_up() {
+            self.store_evidence()?;
+        }
         self.workspace.change_item(BuildChange::Succeeded)?;
         breaker::count_delivery(self.ctx)?;
         trouble::lift(self.ctx, &Part::Delivery.of(&self.workspace.repo.key))?;
@@ -294,7 +297,7 @@ impl Pipeline<'_> {
     }
 
     /// Whether this attempt answers feedback on a pull request that is open already.
-    fn is_follow_up(&self) -> bool {
+    pub(super) fn is_follow_up(&self) -> bool {
         self.attempt.feedback.is_some()
     }
 

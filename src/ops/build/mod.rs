@@ -9,7 +9,9 @@ mod ask;
 pub mod combined_review;
 mod deliver;
 mod ending;
+mod evidence;
 pub mod race;
+mod review;
 mod roles;
 mod words;
 
@@ -176,7 +178,8 @@ impl<'a> Pipeline<'a> {
             };
             self.attempt.cycle_id = Some(self.ctx.store.add_cycle(&item, start)?);
             if profile != Profile::Auto {
-                self.choose_profile(profile, reason)?;
+                self.attempt.profile = profile;
+                self.note_profile(profile, reason)?;
             }
             self.save()
         })
@@ -207,6 +210,7 @@ impl<'a> Pipeline<'a> {
             cycle_id: Some(cycle_id),
             profile: Profile::Standard,
             feedback: Some(feedback),
+            evidence: item.build.evidence.as_deref().cloned(),
             ..Attempt::default()
         };
         self.attempt.proof.provided = self.workspace.git.ignored()?;
@@ -214,8 +218,7 @@ impl<'a> Pipeline<'a> {
         self.save()
     }
 
-    fn choose_profile(&mut self, profile: Profile, reason: String) -> Result<()> {
-        self.attempt.profile = profile;
+    fn note_profile(&self, profile: Profile, reason: String) -> Result<()> {
         let detail = json!({"profile": profile, "reason": reason});
         self.ctx
             .log

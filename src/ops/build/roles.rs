@@ -1,19 +1,16 @@
-//! The phases in which an agent works: designing, building, fixing and reviewing. Whatever a builder
-//! leaves is committed, and nothing that it says counts as proof.
+//! The phases in which an agent works: designing, building and fixing. Whatever a builder leaves
+//! is committed, and nothing that it says counts as proof.
 
 use anyhow::Result;
-use serde_json::json;
 
 use super::ending::Ending;
 use super::{PhaseResult, Pipeline};
-use crate::audit::Record;
 use crate::model::build::cycle::AgentCall;
 use crate::model::build::role_prompts::{Leeway, RolePrompts};
-use crate::model::build::verdict::{self, Decision, Statement, Verdict};
+use crate::model::build::verdict::{self, Statement};
 use crate::model::build::words::{MOST_QUESTIONS, Speech, WordsKind};
-use crate::model::build::{Complaint, ComplaintKind, MOST_SPLITS, Phase, ReviewPolicy, Role};
+use crate::model::build::{Complaint, ComplaintKind, MOST_SPLITS, Phase, Role};
 use crate::model::item::change::{BuildChange, DialogueChange};
-use crate::model::names::Named;
 use crate::model::prompt::escape_mentions;
 use crate::model::question::{Question, QuestionKind};
 use crate::model::text;
@@ -169,46 +166,6 @@ impl Pipeline<'_> {
         self.update_cycle(|cycle| cycle.agent = agent)
     }
 
-    pub(super) fn review(&mut self) -> PhaseResult {
-        // A reviewer that was killed has not had its changes dropped.
-        let Some(gated) = &self.attempt.proof.gated else { return Ok(Phase::Gating) };
-        self.workspace.reset_to(gated)?;
-        let base = self.workspace.upstream_base();
-        let diff = format!("$ git diff {base}...HEAD\n{}", self.workspace.git.diff(&base, "HEAD")?);
-        let prompt = self.prompt(|prompts| prompts.review(&diff))?;
-        let answer = self.ask(Role::Review, &prompt, Verdict::of_review)?;
-
-        let verdict = &answer.content;
-        let decision = if verdict.blocks() { Decision::Block } else { Decision::Ship };
-        self.caller().accept(&answer.called, decision.name())?;
-        self.keep_review(&answer.called, &Verdict { verdict: decision, ..verdict.clone() })?;
-        let is_fallback = self.is_fallback_reviewer(&answer.agent.family);
-        let record = Record::new("build.review").item(self.workspace.item.id).with(json!({
-            "agent": answer.agent.name,
-            "verdict": decision,
-            "findings": verdict.findings.len(),
-            "fallback": is_fallback.then_some("no reviewer of another family gave a verdict"),
-        }));
-        self.ctx.log.event(record)?;
-
-        if verdict.blocks() {
-            let complaint = Complaint::new(ComplaintKind::Review, "the review blocks it");
-            return self.send_back(complaint.showing(verdict.listing()));
-        }
-        let caveat = if is_fallback { " (a fallback to the builder's own family)" } else { "" };
-        let review = format!("{}{caveat} says ship.\n{}", answer.agent.name, verdict.listing());
-        self.attempt.review = Some(self.ctx.log.scrub(&review));
-        Ok(Phase::Merging)
-    }
-
-    /// Whether a reviewer of this family is one that the policy would rather have done without.
-    fn is_fallback_reviewer(&self, family: &str) -> bool {
-        let settings = self.workspace.settings();
-        let Some(builder) = &self.workspace.item.build.builder else { return false };
-        settings.build.review == ReviewPolicy::Auto
-            && self.ctx.config.agent(builder, settings).family == family
-    }
-
     pub(super) fn build_prompt(&self, may_ask: bool) -> Result<String> {
         let build = &self.workspace.item.build;
         let leeway = Leeway { may_ask, may_report: true, may_split: build.splits < MOST_SPLITS };
@@ -216,7 +173,7 @@ impl Pipeline<'_> {
     }
 
     /// Each prompt has a fence of its own.
-    fn prompt(&self, compose: impl FnOnce(&RolePrompts) -> String) -> Result<String> {
+    pub(super) fn prompt(&self, compose: impl FnOnce(&RolePrompts) -> String) -> Result<String> {
         let plan = self.attempt.plan.as_deref();
         let dialogue = &self.workspace.item.build.dialogue;
         Ok(compose(&RolePrompts { prompts: &self.prompts, plan, dialogue, nonce: &random::hex()? }))

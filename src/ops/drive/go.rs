@@ -94,6 +94,7 @@ pub fn go(ctx: &Ctx, scope: &Scope, watcher: &mut dyn Watcher) -> Result<Outcome
     let mut queued = queue::all(ctx)?;
     queued.retain(|place| place.item.is_in_run(&run_id));
     note_queued(ctx, &run_id, &queued)?;
+    drop_review_policy(ctx, &queued)?;
     let delivered = note_ended(ctx, &run_id)?;
     watcher.update(ctx, &run_id, true)?;
     if !was_interrupted {
@@ -131,7 +132,8 @@ fn lock_repo(ctx: &Ctx, repo: &Repo) -> Result<Lock> {
 
 fn join_run(ctx: &Ctx, scope: &Scope, run_id: &RunId, items: &[Item]) -> Result<()> {
     let named_at = scope.names_items().then(Time::now);
-    let membership = RunMembership { id: run_id.clone(), named_at, lanes: scope.lanes };
+    let membership =
+        RunMembership { id: run_id.clone(), named_at, lanes: scope.lanes, review: scope.review };
     let join =
         |item: &Item| ctx.store.change_item(item.id, BuildChange::JoinedRun(membership.clone()));
     // In one transaction, so that no item at work can note a phase that this then overwrites.
@@ -234,6 +236,18 @@ fn note_queued(ctx: &Ctx, run_id: &RunId, queued: &[Place]) -> Result<()> {
         phases.push((&place.item, phase, Some(reason)));
     }
     runs::note_phases(ctx, run_id, phases)
+}
+
+/// What is still queued goes back to its repository's policy, or it could wait for ever for a
+/// reviewer that only this run wanted.
+fn drop_review_policy(ctx: &Ctx, queued: &[Place]) -> Result<()> {
+    for Place { item, .. } in queued {
+        if let Some(run) = item.build.run.clone().filter(|run| run.review.is_some()) {
+            let membership = RunMembership { review: None, ..run };
+            ctx.store.change_item(item.id, BuildChange::JoinedRun(membership))?;
+        }
+    }
+    Ok(())
 }
 
 /// Notes in the run each item that ended without its pipeline saying so. Gives those that a

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use crate::model::build::Mode;
+use crate::model::build::{Mode, ReviewPolicy};
 use crate::model::item::{Item, State};
 use crate::model::level::Level;
 use crate::model::names::Named;
@@ -24,6 +24,8 @@ pub struct Scope<'a> {
     /// Nothing starts after this long.
     pub time: Option<Duration>,
     pub lanes: usize,
+    /// In place of each repository's.
+    pub review: Option<ReviewPolicy>,
 }
 
 impl Scope<'_> {

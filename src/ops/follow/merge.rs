@@ -3,6 +3,8 @@
 
 use anyhow::Result;
 
+use super::weakened;
+use crate::model::build::restraint::Restraint;
 use crate::model::follow::{CheckState, Holdup, MergeQueue, PullStatus, Ruling};
 use crate::model::item::Item;
 use crate::model::item::change::PullChange;
@@ -18,6 +20,14 @@ pub fn is_wanted(ctx: &Ctx, item: &Item, pull: &PullStatus) -> Result<bool> {
 
 /// What keeps it from merging, other than checks that have yet to pass.
 pub fn obstacle(ctx: &Ctx, item: &Item, pull: &PullStatus) -> Option<String> {
+    if pull.queue != MergeQueue::Inside
+        && let Some(restraint) = restraint(item, pull)
+    {
+        return Some(format!(
+            "its pull request is not merged: {restraint}; `robot-army land {}` merges it",
+            item.id
+        ));
+    }
     let is_gated = do_gates_stand_in(ctx, item, pull);
     let are_all_skipped = !pull.checks.is_empty()
         && pull.checks.iter().all(|check| check.state == CheckState::Skipped);
@@ -35,6 +45,13 @@ pub fn obstacle(ctx: &Ctx, item: &Item, pull: &PullStatus) -> Option<String> {
     Some(format!("its pull request is not merged: {why}"))
 }
 
+fn restraint(item: &Item, pull: &PullStatus) -> Option<Restraint> {
+    let weakened = weakened::at_head(item, pull).unwrap_or_default();
+    let evidence = item.build.evidence.clone().unwrap_or_default();
+    let is_marked = item.tags.manual_merge || pull.asks_for_manual_merge;
+    Restraint::of(evidence.unreviewed_among(weakened), is_marked)
+}
+
 /// A head goes into the queue once. What took it out would only do so again.
 fn has_been_queued(item: &Item, pull: &PullStatus) -> bool {
     !item.follow_up.is_new(&queue_event(pull))
@@ -50,6 +67,8 @@ pub fn if_ready(ctx: &Ctx, item: Item, pull: &PullStatus) -> Result<Item> {
         }
     };
     let is_ready = is_in_our_hands
+        && weakened::at_head(&item, pull).is_some()
+        && restraint(&item, pull).is_none()
         && pull.ruling == Ruling::Allowed
         && item.merge_backoff.is_over(Time::now())
         && pull.may_merge(do_gates_stand_in(ctx, &item, pull));

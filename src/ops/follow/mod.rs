@@ -13,6 +13,7 @@ mod news;
 pub mod others;
 mod pulls;
 mod renamed;
+mod weakened;
 
 pub use self::batch::follow_all;
 pub use self::news::has_news;

@@ -144,6 +144,7 @@ fn judge(ctx: &Ctx, repo: &Repo, number: u64, pull: &PullRequest) -> Result<Opti
     let diff = git.diff(&git.base_commit(&pull.base)?, &head)?;
     let description = format!("{}\n\n{}", pull.title, pull.body);
     let request = ReviewRequest {
+        policy: None,
         repo,
         reference: &number.to_string(),
         builder: None,

@@ -4,7 +4,7 @@
 use anyhow::Result;
 use serde_json::json;
 
-use super::{comments, feedback, holdup, merge, renamed};
+use super::{comments, feedback, holdup, merge, renamed, weakened};
 use crate::audit::Record;
 use crate::model::follow::{self, Checks, Feedback, PullStatus};
 use crate::model::item::change::PullChange;
@@ -126,6 +126,9 @@ fn act_on_open_pull(ctx: &Ctx, mut item: Item, pull: &PullStatus) -> Result<Item
     if item.follow_up.pending.is_none() {
         feedback::queue_if_any(ctx, &item, pull)?;
         item = ctx.store.item(item.id)?;
+    }
+    if merge::is_wanted(ctx, &item, pull)? {
+        item = weakened::read_if_new(ctx, item, pull)?;
     }
     holdup::note(ctx, &item, pull)?;
     if pause::stops(ctx, &item)? {

@@ -9,7 +9,7 @@ use crate::model::build::words::Dialogue;
 use crate::model::build::{Build, Choices, RunMembership};
 use crate::model::item::{Item, NewItem, Source, State};
 use crate::model::repo::Repo;
-use crate::model::task::{Dependency, Tags};
+use crate::model::task::{Dependency, Tags, asks_for_manual_merge};
 use crate::model::text;
 use crate::model::time::Time;
 use crate::ops::{Ctx, lifecycle};
@@ -25,7 +25,9 @@ pub fn make(ctx: &Ctx, new: NewItem, why: &str) -> Result<Item> {
             return Ok(known);
         }
         let title = text::one_line(&ctx.log.scrub(&new.title));
+        let is_marked = new.text.as_deref().is_some_and(asks_for_manual_merge);
         let item = ctx.store.add_item(NewItem {
+            tags: Tags { manual_merge: new.tags.manual_merge || is_marked, ..new.tags },
             source: Source::Made,
             listed: true,
             title: text::head(&title, LONGEST_TITLE).into(),

@@ -4,10 +4,12 @@ use anyhow::Result;
 
 use super::Request;
 use crate::model::build::Role;
+use crate::model::build::evidence::{Criterion, Evidence, Weakening};
 use crate::model::build::words::WordsKind;
 use crate::model::item::{Item, Source};
 use crate::model::quote::without_closing;
 use crate::model::text;
+use crate::ops::Ctx;
 use crate::ops::lifecycle::comments::quote;
 use crate::ops::workspace::Workspace;
 
@@ -19,7 +21,10 @@ pub fn title(item: &Item) -> String {
 
 pub fn body(workspace: &Workspace, request: &Request) -> Result<String> {
     let Workspace { ctx, item, .. } = workspace;
-    let mut body = purpose(item) + "\n";
+    let none = Evidence::default();
+    let evidence = request.evidence.unwrap_or(&none);
+    let quoted = |lines: Vec<String>| quote(ctx, item, &lines.join("\n"));
+    let mut body = warning(ctx, item, evidence).unwrap_or_default() + &purpose(item) + "\n";
     if let Some(summary) = builders_summary(workspace)? {
         body += &section("Summary", &quote(ctx, item, &summary));
     }
@@ -27,11 +32,37 @@ pub fn body(workspace: &Workspace, request: &Request) -> Result<String> {
         body += &section("Plan", &quote(ctx, item, plan));
     }
     body += &section("Gates", &gates(workspace));
-    let review = match request.review {
-        Some(review) => quote(ctx, item, review),
-        None => format!("None: the profile is {}.\n", request.profile),
+    let mut tests = evidence.tests.lines();
+    tests.extend(evidence.proof.map(|proof| proof.meaning().into()));
+    body += &section("Tests", &quoted(tests));
+    if !evidence.criteria.is_empty() {
+        let criteria = evidence.criteria.iter().map(Criterion::line).collect();
+        body += &section("Acceptance criteria", &quoted(criteria));
+    }
+    let review = match (&evidence.review, request.review) {
+        (Some(review), _) => quoted(review.lines()),
+        (None, Some(review)) => quote(ctx, item, review),
+        (None, None) if evidence.doubt().is_some() => {
+            "None, though its tests call for one.\n".into()
+        }
+        (None, None) => format!("None: the profile is {}.\n", request.profile),
     };
     Ok(body + &section("Review", &review))
+}
+
+/// What stands at the top if the work weakens tests.
+fn warning(ctx: &Ctx, item: &Item, evidence: &Evidence) -> Option<String> {
+    let lines: Vec<String> = evidence.tests.weakened.iter().map(Weakening::line).collect();
+    if lines.is_empty() {
+        return None;
+    }
+    let standing = if evidence.unreviewed().is_empty() {
+        "A reviewer was told so, and passed it."
+    } else {
+        "No reviewer has passed that, so it is not merged automatically."
+    };
+    let quoted = quote(ctx, item, &lines.join("\n"));
+    Some(format!("**This removes or weakens tests.** {standing}\n\n{quoted}\n"))
 }
 
 fn section(heading: &str, content: &str) -> String {

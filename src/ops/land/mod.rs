@@ -14,6 +14,8 @@ use anyhow::Result;
 use super::Ctx;
 use super::workspace::Workspace;
 use crate::model::backoff::Backoff;
+use crate::model::build::evidence::Evidence;
+use crate::model::build::restraint::Restraint;
 use crate::model::build::{CommitRange, Complaint, Deliver, Obstacle, Profile, Proof};
 use crate::model::fault::Code;
 use crate::model::item::change::{BuildChange, CheckoutChange};
@@ -25,7 +27,9 @@ pub struct Request<'a> {
     pub target: Target,
     /// Some of its commits failed the gates, so the base is to get them all as one.
     pub was_repaired: bool,
-    /// What a new pull request says of the review, if there was one.
+    /// `None` for an item that was split, which has no work.
+    pub evidence: Option<&'a Evidence>,
+    /// What a new pull request says of a review that the evidence lacks.
     pub review: Option<&'a str>,
     /// What it says in place of that.
     pub profile: Profile,
@@ -79,7 +83,20 @@ pub fn land(workspace: &mut Workspace, proof: &mut Proof, request: &Request) -> 
         Err(error) if Code::BaseBlocked.is_behind(&error) => {
             Ok(Outcome::Blocked(Obstacle::Checkout, error.to_string()))
         }
+        Ok(Outcome::Landed(Landed::Published { mut reason, pull_to_open })) => {
+            if let Some(restraint) = request.restraint(&workspace.item) {
+                let id = workspace.item.id;
+                reason += &format!(", but {restraint}; `robot-army land {id}` merges it");
+            }
+            Ok(Outcome::Landed(Landed::Published { reason, pull_to_open }))
+        }
         outcome => outcome,
+    }
+}
+
+impl Request<'_> {
+    fn restraint(&self, item: &Item) -> Option<Restraint> {
+        Restraint::of(self.evidence?.unreviewed(), item.tags.manual_merge)
     }
 }
 
@@ -95,12 +112,14 @@ fn deliver(workspace: &mut Workspace, proof: &mut Proof, request: &Request) -> R
     let was_split = !workspace.item.build.children.is_empty();
     match workspace.settings().build.deliver.unwrap_or(usual) {
         // One that was split still has its row to be marked.
-        Deliver::Merge => merge::merge(workspace, proof, request),
+        Deliver::Merge if was_split || request.restraint(&workspace.item).is_none() => {
+            merge::merge(workspace, proof, request)
+        }
         Deliver::Pr | Deliver::Branch if was_split => Ok(Outcome::Landed(Landed::Merged {
             reason: "all of its smaller stories are done".into(),
         })),
         Deliver::Pr => publish::publish(workspace, proof, request),
-        Deliver::Branch => match sign_if_gated(workspace, proof)? {
+        Deliver::Branch | Deliver::Merge => match sign_if_gated(workspace, proof)? {
             Some(_) => stop_at_branch(workspace),
             None => Ok(Outcome::NeedsGating),
         },

@@ -181,8 +181,12 @@ fn prepare_pipeline(
 ) -> Result<()> {
     files::replace(&ctx.config.state.session(&session.id).task(), serde_json::to_vec(prompts)?)?;
     if !runs::is_in_open_run(ctx, item)? {
-        let membership =
-            RunMembership { id: runs::create(ctx, &repo.path, None)?, named_at: None, lanes: 1 };
+        let membership = RunMembership {
+            id: runs::create(ctx, &repo.path, None)?,
+            named_at: None,
+            lanes: 1,
+            review: None,
+        };
         ctx.store.change_item(item.id, BuildChange::JoinedRun(membership))?;
     }
     Ok(())

@@ -8,8 +8,8 @@ use serde_json::json;
 
 use crate::audit::Record;
 use crate::model::backlog;
-use crate::model::build::Mode;
 use crate::model::build::role_prompts::TaskPrompts;
+use crate::model::build::{Mode, criteria};
 use crate::model::id::ItemId;
 use crate::model::item::Source;
 use crate::model::naming::{self, Stem};
@@ -72,6 +72,7 @@ pub(super) fn compose(ctx: &Ctx, subject: &Subject, task: &Task) -> Result<TaskP
     Ok(TaskPrompts {
         prompt: secrets.hide(&prompt.compose(&nonce)),
         wanted: secrets.hide(&prompt.task_section(&nonce)),
+        criteria: criteria::in_task(&secrets.hide(&task.body)),
     })
 }
 

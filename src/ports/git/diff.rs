@@ -64,6 +64,12 @@ impl Git {
         self.with_variable("GIT_ATTR_SOURCE", from).read_diff(&[from, to])
     }
 
+    /// What `tip` changes since it left `base`, with all of each file's lines in its patch.
+    pub fn whole_files(&self, base: &str, tip: &str) -> Result<Vec<FileDiff>> {
+        let range = format!("{base}...{tip}");
+        self.with_variable("GIT_ATTR_SOURCE", base).read_diff(&["--unified=10000000", &range])
+    }
+
     /// What `commit_leftovers` would leave on the branch, against the commit `from`.
     pub fn files_in_worktree(&self, from: &str, brought: &[&str]) -> Result<Vec<FileDiff>> {
         self.with_scratch_index(|git, index| git.files_by_copy(index, from, brought))

@@ -141,6 +141,21 @@ impl Git {
         Ok(())
     }
 
+    /// A commit on top of `parent` that has these paths as `source` has them. It is on no branch.
+    pub fn commit_with_paths_of(
+        &self,
+        parent: &str,
+        source: &str,
+        paths: &[PathBuf],
+    ) -> Result<String> {
+        let tree = self.with_scratch_index(|scratch, _| {
+            scratch.run(&["-c", "core.sparseCheckout=false", "read-tree", parent])?;
+            scratch.stage_as_in(source, paths)?;
+            scratch.staged_tree()
+        })?;
+        self.as_robot_army().commit_tree(&tree, &[parent], "Try the tests without the change\n")
+    }
+
     /// Makes the index hold this content at the path, in the mode that the path has there.
     pub(super) fn stage_text(&self, path: &str, content: &[u8]) -> Result<()> {
         let blob = self.feed(&["hash-object", "-w", "--stdin"], content)?.text();

@@ -5,7 +5,7 @@ use crate::model::build::evidence::Evidence;
 use crate::web::html::Html;
 
 pub fn section(evidence: &Evidence) -> Html {
-    let is_in_doubt = !evidence.unreviewed_weakenings().is_empty();
+    let is_in_doubt = !evidence.unreviewed().is_empty();
     let warning = is_in_doubt.then(|| {
         html!(
             r#"<p class="notice warn">{}</p>"#,

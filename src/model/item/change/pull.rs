@@ -2,7 +2,7 @@
 
 use super::ItemChange;
 use crate::model::build::ComplaintKind;
-use crate::model::follow::{Checks, Feedback, Holdup};
+use crate::model::follow::{Checks, Feedback, Holdup, TestsAtHead};
 use crate::model::item::{Item, Pull, PullState};
 use crate::model::time::Time;
 
@@ -13,6 +13,7 @@ pub enum PullChange<'a> {
     /// Its open pull request is at this head. Feedback about another head is out of date.
     HeadSeen(&'a str),
     ChecksSeen(Option<Checks>),
+    TestsRead(TestsAtHead),
     /// Feedback waits for the agent, and the events that it answers are not acted on again.
     FeedbackQueued {
         events: Vec<String>,
@@ -57,6 +58,7 @@ impl ItemChange for PullChange<'_> {
                 }
             }
             PullChange::ChecksSeen(checks) => follow_up.checks = checks,
+            PullChange::TestsRead(tests) => follow_up.tests = Some(tests),
             PullChange::FeedbackQueued { events, feedback } => {
                 follow_up.mark_handled(events);
                 if feedback.complaint.kind == ComplaintKind::Conflict {

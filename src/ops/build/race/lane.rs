@@ -119,8 +119,7 @@ impl Pipeline<'_> {
             }
         };
         let evidence = self.workspace.item.build.evidence.clone();
-        let is_weakened =
-            evidence.as_ref().is_some_and(|it| !it.unreviewed_weakenings().is_empty());
+        let is_weakened = evidence.as_ref().is_some_and(|it| !it.unreviewed().is_empty());
         let lane = self.lane.as_ref().context("this is no lane")?;
         Ok(LaneResult {
             standing: match standing {

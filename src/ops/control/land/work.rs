@@ -3,6 +3,7 @@
 
 use anyhow::Result;
 
+use crate::model::build::evidence::Evidence;
 use crate::model::build::{Complaint, Profile, Proof};
 use crate::model::item::change::BuildChange;
 use crate::model::item::{Item, State};
@@ -10,7 +11,7 @@ use crate::model::text;
 use crate::ops::integrity::seal;
 use crate::ops::land::{self, Landed, Outcome, Request, Target};
 use crate::ops::workspace::Workspace;
-use crate::ops::{gate, lifecycle};
+use crate::ops::{gate, judge, lifecycle};
 
 /// How often others may push to its branch while it is being gated.
 const MOST_ROUNDS: usize = 5;
@@ -28,10 +29,16 @@ struct Before {
 }
 
 pub fn deliver(workspace: &mut Workspace, target: Target) -> Result<()> {
-    let landed = gate_and_land(workspace, target)?;
+    // What a reviewer said of this work stays.
+    let mut evidence = workspace.item.build.evidence.clone().unwrap_or_default();
+    let landed = gate_and_land(workspace, target, &mut evidence)?;
     let ctx = workspace.ctx;
     ctx.store.write(|| {
         workspace.change_item(BuildChange::LandedByHand)?;
+        if let Some(last) = ctx.store.cycles_of(workspace.item.id)?.pop() {
+            ctx.store.update_cycle(last.id, |cycle| cycle.evidence = Some(*evidence.clone()))?;
+        }
+        workspace.change_item(BuildChange::Judged(evidence))?;
         let item = &workspace.item;
         let (state, reason) = land::record(ctx, item, landed)?;
         // An agent that is still there goes on beside its pull request.
@@ -59,13 +66,17 @@ pub fn not_landed(item: &Item, why: &str, evidence: &str) -> anyhow::Error {
     )
 }
 
-fn gate_and_land(workspace: &mut Workspace, target: Target) -> Result<Landed> {
+fn gate_and_land(
+    workspace: &mut Workspace,
+    target: Target,
+    evidence: &mut Evidence,
+) -> Result<Landed> {
     let mut proof = first_proof(workspace)?;
     workspace.save_proof(&proof)?;
     workspace.recover()?;
     let before = commit_leftovers(workspace)?;
 
-    let landed = try_to_land(workspace, &mut proof, target);
+    let landed = try_to_land(workspace, &mut proof, target, evidence);
     if landed.is_err() && workspace.check_integrity().is_ok() {
         put_back(workspace, &before)?;
         workspace.change_item(BuildChange::LandingGivenUp)?;
@@ -94,13 +105,29 @@ fn commit_leftovers(workspace: &Workspace) -> Result<Before> {
     Ok(Before { tip, staged, with_leftovers: workspace.tip()?, pushed })
 }
 
-fn try_to_land(workspace: &mut Workspace, proof: &mut Proof, target: Target) -> Result<Landed> {
-    let request = Request { target, was_repaired: false, review: None, profile: Profile::Standard };
+fn try_to_land(
+    workspace: &mut Workspace,
+    proof: &mut Proof,
+    target: Target,
+    evidence: &mut Evidence,
+) -> Result<Landed> {
     let mut needs_gating = proof.gated.is_none();
+    if !needs_gating {
+        // The landing that was killed did not keep its evidence.
+        evidence.gates = judge::gate_results(workspace, None);
+        evidence.tests = judge::tests(workspace, &workspace.change()?)?;
+    }
     for _ in 0..MOST_ROUNDS {
         if needs_gating {
-            pass_gates(workspace, proof)?;
+            pass_gates(workspace, proof, evidence)?;
         }
+        let request = Request {
+            target,
+            was_repaired: false,
+            evidence: Some(evidence),
+            review: None,
+            profile: Profile::Standard,
+        };
         let item = workspace.item.clone();
         match land::land(workspace, proof, &request)? {
             Outcome::Landed(landed) => return Ok(landed),
@@ -115,12 +142,16 @@ fn try_to_land(workspace: &mut Workspace, proof: &mut Proof, target: Target) -> 
     refuse!(BranchMoved, "the branch of {} keeps moving; land it again later", workspace.item)
 }
 
-fn pass_gates(workspace: &Workspace, proof: &mut Proof) -> Result<()> {
+fn pass_gates(workspace: &Workspace, proof: &mut Proof, evidence: &mut Evidence) -> Result<()> {
     let work = gate::inspect(workspace)?;
-    match gate::judge(workspace, &work, proof)? {
-        Some(complaint) => Err(rejected(&workspace.item, &complaint)),
-        None => Ok(()),
+    let delivered = workspace.item.build.delivered.as_ref();
+    let is_as_delivered = delivered.is_some_and(|range| range.to == work.head);
+    let earlier_proof = evidence.proof.filter(|_| is_as_delivered);
+    if let Some(complaint) = judge::gate(workspace, &work, proof, evidence)? {
+        return Err(rejected(&workspace.item, &complaint));
     }
+    evidence.proof = earlier_proof;
+    Ok(())
 }
 
 fn rejected(item: &Item, complaint: &Complaint) -> anyhow::Error {

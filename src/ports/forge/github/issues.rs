@@ -12,7 +12,7 @@ use super::markers::{Posted, marked};
 use super::{GitHub, LONGEST_TITLE, MOST_IN_ONE_QUERY, User};
 use crate::audit::Record;
 use crate::model::notes::ProbeDigests;
-use crate::model::task::{Dependency, DependencyState, Provenance, Task};
+use crate::model::task::{Dependency, DependencyState, Provenance, Task, asks_for_manual_merge};
 use crate::model::time::Time;
 use crate::model::{backlog, dependencies, text};
 use crate::ports::forge::{Forge, IssueLink, Issues, Listing};
@@ -268,10 +268,14 @@ impl GitHub<'_> {
     /// Adds what follows from the issue's text, and from who wrote it.
     fn judged(&self, repo_key: &str, task: Task, provenance: Provenance) -> Task {
         let settings = self.settings;
+        let mut tags = backlog::tags_in(&task.body);
+        tags.manual_merge = asks_for_manual_merge(&task.title)
+            || asks_for_manual_merge(&task.body)
+            || task.labels.iter().any(|label| asks_for_manual_merge(label));
         Task {
             eligibility: provenance.eligibility(&task.labels, &settings.label, &settings.author),
             dependencies: dependencies::named_in(&task.body, repo_key),
-            tags: backlog::tags_in(&task.body),
+            tags,
             ..task
         }
     }

@@ -9,6 +9,7 @@ use super::threads::{WRITERS, is_draft, is_edited_by_another};
 use crate::model::follow::{
     Check, CheckState, MergeMethod, MergeQueue, PullStatus, Review, Ruling,
 };
+use crate::model::task::asks_for_manual_merge;
 
 /// The aliases of a commit's rollup. It is asked for twice, so that a token which may not read the
 /// runs still gets their summary.
@@ -36,6 +37,7 @@ pub(super) fn pull_status_fields() -> String {
     let methods = METHODS.map(|(_, field)| field).join(" ");
     format!(
         "id mergeable mergeStateStatus reviewDecision isDraft baseRefName \
+         title body labels(first:100){{nodes{{name}}}} \
          isMergeQueueEnabled isInMergeQueue settings:repository{{{methods}}} \
          removals:timelineItems(last:1,itemTypes:[REMOVED_FROM_MERGE_QUEUE_EVENT])\
          {{nodes{{...on RemovedFromMergeQueueEvent{{reason}}}}}} \
@@ -163,7 +165,10 @@ pub(super) fn pull_status_of(pull: &Value) -> Option<PullStatus> {
         _ => None,
     };
     let review = |node: &Value| review_of(node, text_of(&node["fullDatabaseId"]), &node["author"]);
+    let labels = nodes(&pull["labels"]).map(|label| &label["name"]);
+    let mut texts = [&pull["title"], &pull["body"]].into_iter().chain(labels).map(text_of);
     Some(PullStatus {
+        asks_for_manual_merge: texts.any(|text| asks_for_manual_merge(&text)),
         number: pull["number"].as_u64()?,
         id: text_of(&pull["id"]),
         branch: text_of(&pull["headRefName"]),
