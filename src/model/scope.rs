@@ -6,66 +6,45 @@
 
 use glob::Pattern;
 
-/// The globs that an item's changes must stay within. An empty scope overlaps nothing.
-pub struct Scope(Vec<Glob>);
+/// A glob of each scope, such that both could cover the same path. An empty scope overlaps nothing.
+pub fn overlap<'a>(own: &'a [String], other: &'a [String]) -> Option<(&'a str, &'a str)> {
+    own.iter().find_map(|own| {
+        let theirs = other.iter().find(|theirs| globs_overlap(own, theirs))?;
+        Some((own.as_str(), theirs.as_str()))
+    })
+}
 
-struct Glob {
-    text: String,
-    /// What it asks of a path's names, from the root, as far as their depth is fixed.
-    names: Vec<Name>,
+/// Where the shorter ends, it covers whatever the longer goes on to ask.
+fn globs_overlap(a: &str, b: &str) -> bool {
+    names(a).zip(names(b)).all(|(a, b)| a.may_equal(&b))
+}
+
+/// What a glob asks of a path's names, from the root, as far as their depth is fixed. A pass may
+/// ask this of every queued item, so it does no more than is needed.
+fn names(glob: &str) -> impl Iterator<Item = Name<'_>> {
+    let is_at_any_depth = glob.starts_with('*') && !glob.contains('/');
+    // What is no glob is taken as a plain path. Of the wildcards, only `[…]` fails to match itself.
+    let is_plain = glob.contains('[') && Pattern::new(glob).is_err();
+    glob.split_terminator('/').map_while(move |part| match part {
+        _ if is_plain => Some(Name::Plain(part)),
+        _ if is_at_any_depth => None,
+        _ => Name::new(part),
+    })
 }
 
 /// What a glob asks of the name of one folder or file.
-enum Name {
-    Plain(String),
+enum Name<'a> {
+    Plain(&'a str),
     Wild(Pattern),
 }
 
-impl Scope {
-    pub fn new(globs: &[String]) -> Scope {
-        Scope(globs.iter().map(|text| Glob::new(text)).collect())
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
-
-    /// A glob of this scope and one of the other that could cover the same path.
-    pub fn overlap<'a>(&'a self, other: &'a Scope) -> Option<(&'a str, &'a str)> {
-        self.0.iter().find_map(|own| {
-            let theirs = other.0.iter().find(|theirs| own.overlaps(theirs))?;
-            Some((own.text.as_str(), theirs.text.as_str()))
-        })
-    }
-}
-
-impl Glob {
-    fn new(text: &str) -> Glob {
-        let parts = text.split_terminator('/');
-        let names = if Pattern::new(text).is_err() {
-            // What is no glob is taken as a plain path.
-            parts.map(|part| Name::Plain(part.into())).collect()
-        } else if text.starts_with('*') && !text.contains('/') {
-            Vec::new()
-        } else {
-            parts.map_while(Name::new).collect()
-        };
-        Glob { text: text.into(), names }
-    }
-
-    /// Where the shorter ends, it covers whatever the longer goes on to ask.
-    fn overlaps(&self, other: &Glob) -> bool {
-        self.names.iter().zip(&other.names).all(|(own, theirs)| own.may_equal(theirs))
-    }
-}
-
-impl Name {
+impl Name<'_> {
     /// `None` if the part is not one name: `**`, or half of a `[…]` that holds a slash.
-    fn new(part: &str) -> Option<Name> {
+    fn new(part: &str) -> Option<Name<'_>> {
         match part {
             "**" => None,
             _ if part.contains(['*', '?', '[']) => Pattern::new(part).ok().map(Name::Wild),
-            _ => Some(Name::Plain(part.into())),
+            _ => Some(Name::Plain(part)),
         }
     }
 
@@ -97,10 +76,6 @@ mod tests {
     use super::*;
     use crate::model::build::change::Change;
 
-    fn overlap(a: &str, b: &str) -> bool {
-        Scope::new(&[a.into()]).overlap(&Scope::new(&[b.into()])).is_some()
-    }
-
     /// As the gate judges it.
     fn covers(glob: &str, path: &str) -> bool {
         let change = Change { paths: vec![path.into()], lines: 1 };
@@ -123,10 +98,10 @@ mod tests {
             ("src/[ab].rs", "src/c.rs", false),
             ("*/cart.rs", "src/till.rs", false),
         ] {
-            assert_eq!(overlap(a, b), is_expected, "{a} and {b}");
-            assert_eq!(overlap(b, a), is_expected, "{b} and {a}");
+            assert_eq!(globs_overlap(a, b), is_expected, "{a} and {b}");
+            assert_eq!(globs_overlap(b, a), is_expected, "{b} and {a}");
         }
-        assert_eq!(Scope::new(&[]).overlap(&Scope::new(&["**".into()])), None);
+        assert_eq!(overlap(&[], &["**".into()]), None);
     }
 
     #[test]
@@ -146,7 +121,7 @@ mod tests {
             globs.retain(|glob| covers(glob, &path));
             for a in &globs {
                 for b in &globs {
-                    assert!(overlap(a, b), "{a} and {b} both cover {path}");
+                    assert!(globs_overlap(a, b), "{a} and {b} both cover {path}");
                     pairs += 1;
                 }
             }

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use crate::model::hold::{Hold, HoldReason};
 use crate::model::id::ItemId;
 use crate::model::item::Item;
-use crate::model::scope::Scope;
+use crate::model::scope;
 
 /// Of one repository.
 #[derive(Clone, Default)]
@@ -14,12 +14,12 @@ pub struct Occupied(Vec<Rc<Occupant>>);
 struct Occupant {
     id: ItemId,
     name: String,
-    scope: Scope,
+    scope: Vec<String>,
 }
 
 impl Occupied {
     pub fn add(&mut self, item: &Item) {
-        let scope = Scope::new(&item.tags.scope);
+        let scope = item.tags.scope.clone();
         if !scope.is_empty() {
             self.0.push(Rc::new(Occupant { id: item.id, name: item.to_string(), scope }));
         }
@@ -30,14 +30,12 @@ impl Occupied {
     }
 
     pub fn has_room_for(&self, globs: &[String]) -> bool {
-        let scope = Scope::new(globs);
-        self.0.iter().all(|occupant| scope.overlap(&occupant.scope).is_none())
+        self.0.iter().all(|occupant| scope::overlap(globs, &occupant.scope).is_none())
     }
 
     pub fn hold_on(&self, item: &Item) -> Option<HoldReason> {
-        let scope = Scope::new(&item.tags.scope);
         self.0.iter().filter(|other| other.id != item.id).find_map(|other| {
-            let (own, theirs) = scope.overlap(&other.scope)?;
+            let (own, theirs) = scope::overlap(&item.tags.scope, &other.scope)?;
             Some(Hold::Overlaps.because(format!(
                 "it waits for {}, whose scope {theirs} overlaps its own {own}",
                 other.name

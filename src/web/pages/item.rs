@@ -107,6 +107,10 @@ fn way_past(context: &PageContext, id: ItemId, hold: Hold) -> Option<Html> {
             let path = format!("/item/{id}/unhold-repo");
             ("its repository is on hold", button(&path, "Lift the repository's hold"))
         }
+        Hold::Overlaps => (
+            "an item with an overlapping scope runs",
+            ButtonStyle::Plain.link("/active", "See what runs"),
+        ),
         Hold::GlobalCap | Hold::RepoCap => {
             ("no slot is free", ButtonStyle::Plain.link("/active", "See what has the slots"))
         }
