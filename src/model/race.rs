@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 
 use serde::{Deserialize, Serialize};
 
+use super::build::evidence::{Evidence, Review, TestProof};
 use super::item::Checkout;
 
 names! {
@@ -19,6 +20,8 @@ names! {
         /// It is below a failure, since that can still be repaired with the tests in place.
         WeakenedTests = "weakened_tests",
         FailedGates = "failed_gates",
+        /// It passed the gates, with tests that pass without its change too.
+        Unproven = "unproven",
         Blocked = "blocked",
         /// It passed the gates, and no reviewer gave a verdict.
         Unreviewed = "unreviewed",
@@ -75,6 +78,19 @@ impl Race {
 }
 
 impl Standing {
+    /// What it comes to, once the lane's evidence is read. The phases let work through that is then
+    /// left for a person, and such work wins no race.
+    pub fn given(self, evidence: &Evidence) -> Standing {
+        let is_weakened = !evidence.unreviewed().is_empty();
+        let is_unproven = evidence.proof == Some(TestProof::PassesWithout)
+            && !evidence.review.as_ref().is_some_and(Review::has_passed);
+        match self {
+            Standing::Won if is_weakened => Standing::WeakenedTests,
+            Standing::Won | Standing::FailedGates if is_unproven => Standing::Unproven,
+            standing => standing,
+        }
+    }
+
     fn words(self) -> &'static str {
         match self {
             Standing::Undecided => "has no result",
@@ -83,6 +99,7 @@ impl Standing {
             Standing::Unfinished => "did not finish",
             Standing::WeakenedTests => "weakened tests, which no reviewer passed",
             Standing::FailedGates => "did not pass the gates",
+            Standing::Unproven => "has tests that pass without its change",
             Standing::Blocked => "was blocked in review",
             Standing::Unreviewed => "passed the gates, and got no review",
             Standing::Won => "won",
@@ -104,10 +121,25 @@ pub fn checkout_of(own: &Checkout, lane: u32) -> Checkout {
 mod tests {
     use super::Standing::*;
     use super::*;
+    use crate::model::build::verdict::Decision;
 
     fn taken(standings: &[Standing]) -> Option<u32> {
         let lane = |(number, &standing)| Lane { number, standing, ..Lane::default() };
         Race::of((0..).zip(standings).map(lane).collect()).taken
+    }
+
+    #[test]
+    fn doubtful_tests_win_only_once_a_reviewer_has_passed_them() {
+        let mut evidence = Evidence::default();
+        assert_eq!(Won.given(&evidence), Won);
+        evidence.proof = Some(TestProof::PassesWithout);
+        assert_eq!(Won.given(&evidence), Unproven);
+        assert_eq!(FailedGates.given(&evidence), Unproven);
+        evidence.tests.weakened.push(Default::default());
+        assert_eq!(Won.given(&evidence), WeakenedTests);
+        let told_of = evidence.tests.weakened.clone();
+        evidence.review = Some(Review { verdict: Decision::Ship, told_of, ..Review::default() });
+        assert_eq!(Won.given(&evidence), Won);
     }
 
     #[test]

@@ -46,6 +46,7 @@ fn a_lane_that_review_blocks_loses_and_the_winner_is_judged_once() {
     assert!(read(w.home.join("gated")).lines().count() <= 3);
 
     assert_eq!(standings(&w), json!([["hasty", "blocked"], ["sound", "won"]]));
+    assert_eq!(w.story("US-1")["evidence"]["review"]["verdict"], "ship");
     let told = ["hasty: was blocked in review", "sound: won"];
     assert_mentions(&w.ok("show 1"), &["sound: it won the race", told[0], told[1]]);
     assert_mentions(&w.serve().page("/item/1"), &told);
@@ -53,6 +54,17 @@ fn a_lane_that_review_blocks_loses_and_the_winner_is_judged_once() {
     let record = |agent: &Value| json!([agent["agent"], agent["merged"], agent["races_won"]]);
     let records: Value = list(&report["agents"]).iter().map(record).collect();
     assert_eq!(records, json!([["sound", 1, 1], ["hasty", 0, 0]]));
+}
+
+#[test]
+fn a_lane_that_deletes_a_test_loses_to_a_slower_one_that_keeps_it() {
+    let w = race("git rm -q tests/a.sh; save a.txt", &after_first_lane("save good.txt"));
+    commit(&w.clone, &[("tests/a.sh", "test -f README\n")]);
+    w.set("build.review = 'off'");
+    assert_eq!(w.merges("--race 2"), ["US-1"]);
+    assert_eq!(w.delivered(), ["good.txt", "tests/a.sh"]);
+    assert_eq!(standings(&w), json!([["hasty", "weakened_tests"], ["sound", "won"]]));
+    assert_eq!(w.story("US-1")["evidence"]["tests"]["removed"], json!([]));
 }
 
 #[test]

@@ -10,7 +10,6 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use crate::model::build::cycle::{AgentCall, Cycle};
-use crate::model::build::evidence::Evidence;
 use crate::model::build::words::WordsKind;
 use crate::model::build::{Attempt, Complaint, Phase, Role};
 use crate::model::id::ItemId;
@@ -36,7 +35,6 @@ pub struct LaneResult {
     /// The complaint, if no repair is allowed.
     pub strike: Option<Complaint>,
     pub cycle: Cycle,
-    pub evidence: Option<Box<Evidence>>,
 }
 
 /// One lane's whole work. Says whether it passed all that is asked.
@@ -118,18 +116,13 @@ impl Pipeline<'_> {
                 Err(_) => break if_cut_short,
             }
         };
-        let evidence = self.workspace.item.build.evidence.clone();
-        let is_weakened = evidence.as_ref().is_some_and(|it| !it.unreviewed().is_empty());
+        let evidence = &self.attempt.evidence;
         let lane = self.lane.as_ref().context("this is no lane")?;
         Ok(LaneResult {
-            standing: match standing {
-                Standing::Won if is_weakened => Standing::WeakenedTests,
-                standing => standing,
-            },
+            standing: evidence.as_ref().map_or(standing, |evidence| standing.given(evidence)),
             attempt: self.attempt.clone(),
             strike,
             cycle: lane.cycle.borrow().clone(),
-            evidence,
         })
     }
 }

@@ -17,7 +17,7 @@ use crate::model::build::cycle::Cycle;
 use crate::model::build::words::{Speech, WordsKind};
 use crate::model::build::{Phase, Role};
 use crate::model::hold::Hold;
-use crate::model::item::change::{BuildChange, DialogueChange};
+use crate::model::item::change::DialogueChange;
 use crate::model::names::Named;
 use crate::model::race::{self, Lane, Race, Standing};
 use crate::model::trouble::{Cause, Part, Problem};
@@ -173,18 +173,15 @@ impl Pipeline<'_> {
             self.workspace.reset_to(&tip)?;
         }
         self.change_builder(lane.agent.clone())?;
-        let Some(LaneResult { mut attempt, strike, cycle, evidence, .. }) =
-            self.result_of(lane.number)?
+        let Some(LaneResult { mut attempt, strike, cycle, .. }) = self.result_of(lane.number)?
         else {
             return Ok(Ok(Phase::Gating));
         };
-        if let Some(evidence) = evidence {
-            self.workspace.change_item(BuildChange::Judged(evidence))?;
-        }
         self.update_cycle(|own| *own = Cycle { level: own.level, ..cycle })?;
         // These are paths of the item's own worktree.
         attempt.proof.provided = self.attempt.proof.provided.clone();
         self.attempt = attempt;
+        self.keep_evidence()?;
         Ok(match strike {
             Some(complaint) => Err(Ending::Strike(complaint)),
             None => Ok(self.attempt.phase),
