@@ -218,6 +218,9 @@ pub struct FollowUp {
     /// Of the last head of its pull request that we did not judge before it was pushed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tests: Option<TestsAtHead>,
+    /// A digest of the warning that we last put at the top of its pull request.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub warning: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

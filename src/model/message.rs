@@ -8,13 +8,35 @@ use super::repo::ForgeName;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Message {
-    Comment { repo_key: String, number: u64, body: String },
+    Comment {
+        repo_key: String,
+        number: u64,
+        body: String,
+    },
     OpenPull(NewPull),
+    /// It goes at the top of a pull request's body, as `warning::put_on` has it.
+    PullWarning {
+        repo_key: String,
+        number: u64,
+        warning: String,
+    },
     Review(NewReview),
-    CloseIssue { repo_key: String, number: u64 },
-    CardComment { card_id: String, text: String },
-    CardMove { card_id: String, list: String },
-    Notice { channel: Channel, notice: Notice },
+    CloseIssue {
+        repo_key: String,
+        number: u64,
+    },
+    CardComment {
+        card_id: String,
+        text: String,
+    },
+    CardMove {
+        card_id: String,
+        list: String,
+    },
+    Notice {
+        channel: Channel,
+        notice: Notice,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -54,6 +76,7 @@ impl Message {
     pub fn service(&self) -> Service {
         match self {
             Message::Comment { repo_key, .. }
+            | Message::PullWarning { repo_key, .. }
             | Message::CloseIssue { repo_key, .. }
             | Message::Review(NewReview { repo_key, .. })
             | Message::OpenPull(NewPull { repo_key, .. }) => {

@@ -154,17 +154,6 @@ impl Evidence {
         parts.retain(|(_, lines)| !lines.is_empty());
         parts
     }
-
-    /// Those parts as one text, in which each line begins with its part's name.
-    pub fn text(&self) -> String {
-        let mut text = String::new();
-        for (name, lines) in self.parts() {
-            for line in lines {
-                text += &format!("{name}: {line}\n");
-            }
-        }
-        text
-    }
 }
 
 impl GateResult {

@@ -13,6 +13,7 @@ pub mod role_prompts;
 pub mod run;
 pub mod test_changes;
 pub mod verdict;
+pub mod warning;
 pub mod words;
 
 use serde::{Deserialize, Serialize};

@@ -127,13 +127,12 @@ fn act_on_open_pull(ctx: &Ctx, mut item: Item, pull: &PullStatus) -> Result<Item
         feedback::queue_if_any(ctx, &item, pull)?;
         item = ctx.store.item(item.id)?;
     }
-    if merge::is_wanted(ctx, &item, pull)? {
-        item = weakened::read_if_new(ctx, item, pull)?;
-    }
+    item = weakened::read_if_new(ctx, item, pull)?;
     holdup::note(ctx, &item, pull)?;
     if pause::stops(ctx, &item)? {
         return Ok(item);
     }
+    weakened::warn(ctx, &item, pull)?;
 
     let session = ctx.store.open_session_of(item.id)?;
     if let Some(pending) = &item.follow_up.pending {

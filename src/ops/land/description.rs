@@ -3,15 +3,18 @@
 use anyhow::Result;
 
 use super::Request;
-use crate::model::build::Role;
 use crate::model::build::evidence::{Criterion, Evidence, Weakening};
 use crate::model::build::words::WordsKind;
+use crate::model::build::{Role, warning};
 use crate::model::item::{Item, Source};
 use crate::model::quote::without_closing;
 use crate::model::text;
 use crate::ops::Ctx;
 use crate::ops::lifecycle::comments::quote;
 use crate::ops::workspace::Workspace;
+
+/// In characters. A forge cuts a long body short, and the rest of it must not be lost.
+const LONGEST_WARNING: usize = 8000;
 
 pub fn title(item: &Item) -> String {
     let title = text::one_line(&item.title);
@@ -24,7 +27,7 @@ pub fn body(workspace: &Workspace, request: &Request) -> Result<String> {
     let none = Evidence::default();
     let evidence = request.evidence.unwrap_or(&none);
     let quoted = |lines: Vec<String>| quote(ctx, item, &lines.join("\n"));
-    let mut body = warning(ctx, item, evidence).unwrap_or_default() + &purpose(item) + "\n";
+    let mut body = warning(ctx, item, evidence, &evidence.tests.weakened) + &purpose(item) + "\n";
     if let Some(summary) = builders_summary(workspace)? {
         body += &section("Summary", &quote(ctx, item, &summary));
     }
@@ -50,19 +53,14 @@ pub fn body(workspace: &Workspace, request: &Request) -> Result<String> {
     Ok(body + &section("Review", &review))
 }
 
-/// What stands at the top if the work weakens tests.
-fn warning(ctx: &Ctx, item: &Item, evidence: &Evidence) -> Option<String> {
-    let lines: Vec<String> = evidence.tests.weakened.iter().map(Weakening::line).collect();
-    if lines.is_empty() {
-        return None;
+/// What stands at the top for these weakened tests. It is empty if there are none.
+pub fn warning(ctx: &Ctx, item: &Item, evidence: &Evidence, weakened: &[Weakening]) -> String {
+    if weakened.is_empty() {
+        return String::new();
     }
-    let standing = if evidence.unreviewed().is_empty() {
-        "A reviewer was told so, and passed it."
-    } else {
-        "No reviewer has passed that, so it is not merged automatically."
-    };
-    let quoted = quote(ctx, item, &lines.join("\n"));
-    Some(format!("**This removes or weakens tests.** {standing}\n\n{quoted}\n"))
+    let lines: Vec<String> = weakened.iter().map(Weakening::line).collect();
+    let quoted = quote(ctx, item, text::head(&lines.join("\n"), LONGEST_WARNING));
+    warning::of(&quoted, evidence.unreviewed_among(weakened).is_empty())
 }
 
 fn section(heading: &str, content: &str) -> String {

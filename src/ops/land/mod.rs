@@ -4,7 +4,7 @@
 //! agent. Only a commit that has passed the gates is pushed or merged, and a landing that is killed
 //! can be called again.
 
-mod description;
+pub mod description;
 mod merge;
 mod publish;
 pub mod pull;

@@ -5,6 +5,7 @@ use serde_json::json;
 
 use super::cards;
 use crate::audit::Record;
+use crate::model::build::warning;
 use crate::model::follow::Holdup;
 use crate::model::item::change::PullChange;
 use crate::model::message::{Channel, Message, NewPull, Notice};
@@ -24,6 +25,17 @@ pub fn send(ctx: &Ctx, entry: &OutboxEntry) -> Result<()> {
                 .with(json!({"event": review.event}));
             ports.effect(Reach::Outward, record, |_| {
                 ports.forge_of(&review.repo_key)?.post_review(review, &entry.marker)
+            })?;
+        }
+        Message::PullWarning { repo_key, number, warning } => {
+            let record = record_on("describe_pull", repo_key, *number)?;
+            ports.effect(Reach::Outward, record, |_| {
+                let forge = ports.forge_of(repo_key)?;
+                let Some(pull) = forge.pull_request(repo_key, *number)? else { return Ok(()) };
+                match warning::put_on(&pull.body, warning) {
+                    body if body == pull.body => Ok(()),
+                    body => forge.describe_pull(repo_key, *number, &body),
+                }
             })?;
         }
         Message::CloseIssue { repo_key, number } => {

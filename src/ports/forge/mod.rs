@@ -63,6 +63,9 @@ pub trait Forge: Issues {
     /// The branch's pull request, which is opened unless it has one.
     fn open_pull(&self, pull: &NewPull) -> Result<Pull>;
 
+    /// Replaces its body.
+    fn describe_pull(&self, repo_key: &str, number: u64, body: &str) -> Result<()>;
+
     fn pull_request(&self, repo_key: &str, number: u64) -> Result<Option<PullRequest>>;
 
     /// `None` if it has expired, its host cannot be reached, or the forge keeps none.

@@ -3,12 +3,13 @@
 use crate::support::*;
 use crate::unattended::{SHIP, Workshop, finding, leave};
 
-pub const GATE: &str = r#"build.gates = ['for t in tests/*.sh; do sh "$t" || exit; done']"#;
+const GATE: &str = r#"build.gates = ['for t in tests/*.sh; do sh "$t" || exit; done']"#;
 const FILES: [(&str, &str); 3] = [
     ("total.txt", "3\n"),
     ("tests/a.sh", "test -f total.txt\n"),
     ("tests/total.sh", "grep -qx 3 total.txt\n"),
 ];
+const WARNING: &str = "**This removes or weakens tests.**";
 const DELETE: &str = "git rm -q tests/total.sh; save total.txt 4";
 
 /// One row, and a gate that runs two tests.
@@ -119,7 +120,7 @@ pub fn assert_left_alone(m: &Machine, shop: &Project, pull: &Issue, why: &str) {
 fn its_pull_request_says_so_at_the_top_and_only_land_merges_it() {
     let (m, shop, pull) = pull_by(DELETE);
     let body = pull.body();
-    assert!(body.starts_with("**This removes or weakens tests.**"), "{body}");
+    assert!(body.starts_with(WARNING), "{body}");
     assert_left_alone(&m, &shop, &pull, "tests/total.sh");
     m.ok("land 1 --yes");
     assert!(pull.is_merged());
@@ -128,9 +129,14 @@ fn its_pull_request_says_so_at_the_top_and_only_land_merges_it() {
 #[test]
 fn a_later_push_that_weakens_tests_stops_auto_merge() {
     let (m, shop, pull) = pull_by("save other.txt");
-    assert_mentions(&pull.body(), &["### Tests", "none added"]);
+    let body = pull.body();
+    assert_mentions(&body, &["### Tests", "none added"]);
     shop.push_to(&pull.branch(), &[("tests/total.sh", "# grep -qx 3 total.txt\n")]);
     assert_left_alone(&m, &shop, &pull, "tests/total.sh");
+    assert!(pull.body().starts_with(WARNING) && pull.body().ends_with(&body));
+
+    shop.push_to(&pull.branch(), &[FILES[2]]);
+    m.tick_until("the warning is taken away", || pull.body() == body);
 }
 
 #[test]
@@ -142,4 +148,5 @@ fn a_fix_that_weakens_tests_stops_auto_merge() {
     m.tick_until("a push", || pull.head() != head);
     m.reach(1, "awaiting_review");
     assert_left_alone(&m, &shop, &pull, "tests/total.sh");
+    assert!(pull.body().starts_with(WARNING));
 }

@@ -108,6 +108,10 @@ fn serve_thread(
         }
         (_, "pulls", _) if thread.pull.is_none() => not_found(),
         ("GET", "pulls", []) => document(request, pull_request(repo, thread)),
+        ("PATCH", "pulls", []) => {
+            repo.thread_mut(number).body = Some(request.param("body")?);
+            Response::json(200, &pull_request(repo, repo.thread(number)?))
+        }
         ("PUT", "pulls", ["merge"]) => merge(repo, number, request)?,
         ("GET", "pulls", ["reviews"]) => {
             list(thread.pull.as_ref()?.reviews.iter().map(|one| review(&url, one)).collect())

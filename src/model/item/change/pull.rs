@@ -14,6 +14,8 @@ pub enum PullChange<'a> {
     HeadSeen(&'a str),
     ChecksSeen(Option<Checks>),
     TestsRead(TestsAtHead),
+    /// The warning with this digest, or none, is on its way to the top of its pull request.
+    Warned(Option<String>),
     /// Feedback waits for the agent, and the events that it answers are not acted on again.
     FeedbackQueued {
         events: Vec<String>,
@@ -58,6 +60,7 @@ impl ItemChange for PullChange<'_> {
                 }
             }
             PullChange::ChecksSeen(checks) => follow_up.checks = checks,
+            PullChange::Warned(digest) => follow_up.warning = digest,
             PullChange::TestsRead(tests) => follow_up.tests = Some(tests),
             PullChange::FeedbackQueued { events, feedback } => {
                 follow_up.mark_handled(events);

@@ -161,6 +161,10 @@ impl Forge for GitHub<'_> {
         pulls::open(self, pull)
     }
 
+    fn describe_pull(&self, repo_key: &str, number: u64, body: &str) -> Result<()> {
+        pulls::describe(self, repo_key, number, body)
+    }
+
     fn pull_request(&self, repo_key: &str, number: u64) -> Result<Option<PullRequest>> {
         pulls::read(self, repo_key, number)
     }

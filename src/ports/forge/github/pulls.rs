@@ -45,6 +45,11 @@ pub(super) fn open(github: &GitHub, new: &NewPull) -> Result<Pull> {
     })
 }
 
+pub(super) fn describe(github: &GitHub, repo_key: &str, number: u64, body: &str) -> Result<()> {
+    github.write("PATCH", &format!("/repos/{repo_key}/pulls/{number}"), json!({"body": body}))?;
+    Ok(())
+}
+
 pub(super) fn read(github: &GitHub, repo_key: &str, number: u64) -> Result<Option<PullRequest>> {
     let path = format!("/repos/{repo_key}/pulls/{number}");
     let Some(pull) = github.get::<Value>(&path)? else { return Ok(None) };
