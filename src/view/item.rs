@@ -21,9 +21,9 @@ use crate::model::port_block::PortBlock;
 use crate::model::question::{Question, QuestionKind};
 use crate::model::race::Race;
 use crate::model::time::Time;
-use crate::ops::queue;
 use crate::ops::sessions::activity::{Activity, Input};
 use crate::ops::sessions::{keyboard, screen};
+use crate::ops::{merge_queue, queue};
 use crate::schedule::load;
 use crate::schedule::verbs::Verb;
 use crate::store::sessions::Session;
@@ -106,6 +106,8 @@ pub struct ItemView {
     pub cleanup_state: Option<CleanupState>,
     pub cleanup_reason: Option<String>,
     pub phase: Option<ShownPhase>,
+    /// Counted from 1, while it waits to merge.
+    pub merge_queue_place: Option<usize>,
     /// What its agent waits to have answered.
     pub question: Option<Question>,
     /// What `approve --request` and `deny --request` know that question by.
@@ -187,6 +189,10 @@ impl ItemView {
         State::IN_FLIGHT.contains(&self.state) && self.worktree_path.is_some() && !self.has_report
     }
 
+    pub fn place_in_merge_queue(&self) -> Option<String> {
+        self.merge_queue_place.map(|place| format!("place {place} in the merge queue"))
+    }
+
     /// As in `open, checks passed`.
     pub fn pull_state(&self, pull: &Pull) -> String {
         match self.checks {
@@ -261,7 +267,11 @@ impl View<'_> {
             checkout.is_prepared() || item.state.is_finished() || checkout.path.exists()
         });
         let speckit = checkout.and_then(|checkout| checkout.speckit.as_ref()?.reached.as_ref());
+        let may_be_merging = item.build.phase == Phase::Merging || item.build.landing.is_some();
+        let merge_queue_place =
+            if may_be_merging { merge_queue::place_of(self.ctx, &item)? } else { None };
         Ok(ItemView {
+            merge_queue_place,
             id: item.id,
             source: item.source,
             state: item.state,

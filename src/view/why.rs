@@ -68,6 +68,9 @@ impl ItemView {
         if let Some(hold) = self.hold {
             return format!("is waiting ({hold}): {reason}");
         }
+        if let Some(place) = self.place_in_merge_queue() {
+            return format!("has {place}");
+        }
         match self.state {
             State::Ready => "starts at the next dispatch".into(),
             State::Discovered => format!("is not eligible: {reason}"),

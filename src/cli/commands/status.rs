@@ -184,6 +184,7 @@ fn notes(item: &ItemView) -> Vec<String> {
     {
         notes.push(format!("its work is on {branch}"));
     }
+    notes.extend(item.place_in_merge_queue());
     if let Some(phase) = item.speckit_phase {
         notes.push(format!("Spec Kit: {phase}"));
     }

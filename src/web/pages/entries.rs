@@ -109,11 +109,13 @@ impl PageContext<'_> {
 
     /// One line with the item's state, name, pull requests and age.
     pub(super) fn summary(&self, item: &ItemView) -> Html {
+        let place = item.place_in_merge_queue();
         let marks = [
             item.simulated.then_some("simulated"),
             item.kept.then_some("kept"),
             (item.deferred_messages > 0).then_some("message deferred"),
             item.speckit_phase,
+            place.as_deref(),
         ];
         html!(
             r#"<p class="meta">{}{}<span>{}</span>{}{}</p>"#,
