@@ -136,6 +136,14 @@ impl Evidence {
         }
     }
 
+    /// The work has changed, so its proof, and a pass with its answers, hold no longer.
+    pub fn forget_earlier_work(&mut self) {
+        self.proof = None;
+        if self.review.take_if(|review| review.has_passed()).is_some() {
+            self.take_answers(&[]);
+        }
+    }
+
     /// A line for each.
     pub fn unmet_criteria(&self) -> String {
         let unmet = self.criteria.iter().filter(|criterion| criterion.met == Some(false));

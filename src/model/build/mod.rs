@@ -286,6 +286,12 @@ impl Role {
 }
 
 impl Build {
+    /// Whether its evidence is about this very commit.
+    pub fn has_judged(&self, commit: &str) -> bool {
+        let gated = self.attempt.as_ref().and_then(|attempt| attempt.proof.gated.as_deref());
+        gated.or(self.delivered.as_ref().map(|range| range.to.as_str())) == Some(commit)
+    }
+
     /// The policy that its run asks for, if it asks for one.
     pub fn review_asked(&self) -> Option<ReviewPolicy> {
         self.run.as_ref()?.review

@@ -42,6 +42,21 @@ fn an_answer_without_criteria_leaves_them_unanswered() {
 }
 
 #[test]
+fn land_keeps_a_pass_only_for_the_work_that_had_it() {
+    for is_edited in [false, true] {
+        let w = with_criteria();
+        w.set("build.deliver = 'branch'");
+        w.script_for(Cue::Role("review"), SHIP);
+        w.go(0);
+        if is_edited {
+            write(w.story("US-1").worktree().join("US-1.txt"), "By hand.");
+        }
+        w.ok("land 1 --yes");
+        assert_eq!(w.story("US-1")["evidence"]["review"].is_null(), is_edited);
+    }
+}
+
+#[test]
 fn go_sets_the_review_for_its_own_run_alone() {
     let w = with_criteria();
     w.cli("go --review sometimes").exits(2);

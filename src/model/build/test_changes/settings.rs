@@ -152,7 +152,8 @@ fn test_commands(path: &str, content: &str) -> Vec<String> {
             let pytest = |path| format!("pytest ./{path}");
             let commands: Vec<String> = paths.map(pytest).collect();
             // With no such key it looks everywhere.
-            let is_pytests = name_of(path) != "Cargo.toml" && content.contains("pytest");
+            let is_section = |line: &str| line.starts_with('[') && line.contains("pytest");
+            let is_pytests = content.lines().any(is_section);
             if commands.is_empty() && is_pytests { vec!["pytest".into()] } else { commands }
         }
     };

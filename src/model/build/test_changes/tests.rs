@@ -75,6 +75,7 @@ fn each_way_to_test_less_is_named() {
         (PACKAGE, " && jest", "", "jest"),
         (PYTEST, "-q", "-q --deselect tests/a.py::b", "--deselect"),
         (PYTEST, "-q", "-k 'not total'", "-k not total"),
+        (PYTEST, "-q", "-q\ntestpaths = tests/fast", "pytest"),
         (MAKE, "pytest tests", "pytest tests -k fast", "pytest tests"),
         (MAKE, "\tpytest", "\t-pytest", "pytest tests"),
     ] {

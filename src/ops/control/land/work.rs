@@ -29,7 +29,6 @@ struct Before {
 }
 
 pub fn deliver(workspace: &mut Workspace, target: Target) -> Result<()> {
-    // What a reviewer said of this work stays.
     let mut evidence = workspace.item.build.evidence.clone().unwrap_or_default();
     let landed = gate_and_land(workspace, target, &mut evidence)?;
     let ctx = workspace.ctx;
@@ -144,9 +143,10 @@ fn try_to_land(
 
 fn pass_gates(workspace: &Workspace, proof: &mut Proof, evidence: &mut Evidence) -> Result<()> {
     let work = gate::inspect(workspace)?;
-    let delivered = workspace.item.build.delivered.as_ref();
-    let is_as_delivered = delivered.is_some_and(|range| range.to == work.head);
-    let earlier_proof = evidence.proof.filter(|_| is_as_delivered);
+    if !workspace.item.build.has_judged(&work.head) {
+        evidence.forget_earlier_work();
+    }
+    let earlier_proof = evidence.proof;
     if let Some(complaint) = judge::gate(workspace, &work, proof, evidence)? {
         return Err(rejected(&workspace.item, &complaint));
     }
