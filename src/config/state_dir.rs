@@ -64,6 +64,11 @@ impl StateDir {
         self.0.join("signals/candidates.md")
     }
 
+    /// Holds an empty file for each item whose worktree we may have taken off its branch.
+    pub fn detached(&self) -> PathBuf {
+        self.0.join("detached")
+    }
+
     pub fn checkout_moves(&self) -> PathBuf {
         self.0.join("moves")
     }

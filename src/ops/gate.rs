@@ -148,50 +148,64 @@ pub fn judge(
 /// Runs the user's gates on `head`, where the branch is, and gives the complaint of the first that
 /// fails. The error is a `Problem` if a gate could not run, through no fault of the work.
 fn run_commands(workspace: &Workspace, head: &str, proof: &mut Proof) -> Result<Option<Complaint>> {
-    unless_passed(workspace, head, || run_here(workspace, head, proof))
+    match Need::of(workspace, head)? {
+        Need::NoGates => Ok(None),
+        Need::HasPassed => {
+            (workspace.show)("these very files have passed the gates already");
+            Ok(None)
+        }
+        Need::Gating(tree) => run_here(workspace, tree, head, proof),
+    }
 }
 
 /// The same on any other commit. The branch does not move, and if the gates had to run, the
 /// worktree is back on it afterwards.
 pub fn run_on(workspace: &Workspace, commit: &str, proof: &mut Proof) -> Result<Option<Complaint>> {
-    unless_passed(workspace, commit, || {
-        let tip = workspace.tip()?;
-        workspace.check_out_candidate(commit)?;
-        run_here(workspace, &tip, proof)
-    })
+    let Need::Gating(tree) = Need::of(workspace, commit)? else { return Ok(None) };
+    let tip = workspace.tip()?;
+    workspace.check_out_candidate(commit)?;
+    run_here(workspace, tree, &tip, proof)
 }
 
-/// A tree that has passed these same gates is not gated again.
-fn unless_passed(
-    workspace: &Workspace,
-    commit: &str,
-    run: impl FnOnce() -> Result<Option<Complaint>>,
-) -> Result<Option<Complaint>> {
-    let Workspace { ctx, repo, .. } = workspace;
-    let gates = &workspace.settings().build.gates;
-    if gates.is_empty() {
-        trouble::lift(ctx, &Part::Gates.of(&repo.key))?;
-        return Ok(None);
-    }
-    let tree = workspace.git.tree_of(commit)?;
-    let pass = format!("{tree} {}", text::digest(gates.join("\0")));
-    let passes = || anyhow::Ok(ctx.store.note_on::<PassedTrees>(&repo.key)?.unwrap_or_default());
-    if passes()?.0.contains(&pass) {
-        (workspace.show)("these very files have passed the gates already");
+enum Need {
+    NoGates,
+    /// Its tree has passed these same gates.
+    HasPassed,
+    /// With what to remember its tree by, if it passes.
+    Gating(String),
+}
+
+impl Need {
+    fn of(workspace: &Workspace, commit: &str) -> Result<Need> {
+        let Workspace { ctx, repo, .. } = workspace;
+        let gates = &workspace.settings().build.gates;
+        if gates.is_empty() {
+            trouble::lift(ctx, &Part::Gates.of(&repo.key))?;
+            return Ok(Need::NoGates);
+        }
+        let tree = workspace.git.tree_of(commit)?;
+        let entry = format!("{tree} {}", text::digest(gates.join("\0")));
+        if !passed_trees(workspace)?.0.contains(&entry) {
+            return Ok(Need::Gating(entry));
+        }
         let record = Record::new("build.gate_skipped").item(workspace.item.id);
         ctx.log.event(record.with(json!({"tree": tree})))?;
-        return Ok(None);
+        Ok(Need::HasPassed)
     }
-    let complaint = run()?;
-    if complaint.is_none() {
-        ctx.store.write(|| ctx.store.set_note_on(&repo.key, &passes()?.with(pass)))?;
-    }
-    Ok(complaint)
+}
+
+fn passed_trees(workspace: &Workspace) -> Result<PassedTrees> {
+    Ok(workspace.ctx.store.note_on(&workspace.repo.key)?.unwrap_or_default())
 }
 
 /// Runs them on what is checked out, and then puts the worktree at `head`. Ignored files that an
 /// agent made are out of their sight, and whatever they change is saved and dropped.
-fn run_here(workspace: &Workspace, head: &str, proof: &mut Proof) -> Result<Option<Complaint>> {
+fn run_here(
+    workspace: &Workspace,
+    tree: String,
+    head: &str,
+    proof: &mut Proof,
+) -> Result<Option<Complaint>> {
     let git = &workspace.git;
     let mut agents_own = git.ignored()?;
     agents_own.retain(|path| !proof.provided.contains(path));
@@ -216,6 +230,12 @@ fn run_here(workspace: &Workspace, head: &str, proof: &mut Proof) -> Result<Opti
         return Err(problem.into());
     }
     trouble::lift(workspace.ctx, &Part::Gates.of(&workspace.repo.key))?;
+    if failure.is_none() {
+        let store = &workspace.ctx.store;
+        store.write(|| {
+            store.set_note_on(&workspace.repo.key, &passed_trees(workspace)?.with(tree))
+        })?;
+    }
     Ok(failure.map(|failure| failure.complaint()))
 }
 

@@ -114,9 +114,9 @@ pub struct Proof {
     pub provided: Vec<String>,
     /// The commit on which the gates last passed.
     pub gated: Option<String>,
-    /// The branch's tip before its backlog row was marked.
+    /// Where a merge has moved the branch, which needs no gating of its own.
     pub unmarked: Option<String>,
-    /// The commit that marks it, until that is on the base. It is on the branch only for the gates.
+    /// The commit that marks its backlog row, which release 0.1.0 may have left on the branch.
     pub marked: Option<String>,
 }
 

@@ -4,7 +4,8 @@ use anyhow::Result;
 
 use crate::audit::Record;
 use crate::model::item::{Item, State};
-use crate::ops::{Confirm, Ctx, Question, claims, lifecycle, sessions, workspace};
+use crate::ops::workspace::candidate;
+use crate::ops::{Confirm, Ctx, Question, claims, lifecycle, sessions};
 use crate::schedule::verbs::Verb;
 
 /// Stops the agent and all that it started.
@@ -21,7 +22,7 @@ pub fn cancel(ctx: &Ctx, seen: &Item, confirm: Confirm) -> Result<()> {
         return Err(error);
     }
     sessions::terminate(ctx, &session, "the operator cancelled it")?;
-    workspace::leave_candidate_if_idle(ctx, &item)?;
+    candidate::clear_up_if_idle(ctx, &item)?;
     // An active item has moved, which has been told already.
     if item.state != State::Active {
         ctx.tell(format!("{item}'s session has ended"));
@@ -33,7 +34,9 @@ pub fn cancel(ctx: &Ctx, seen: &Item, confirm: Confirm) -> Result<()> {
 pub fn abandon(ctx: &Ctx, seen: &Item) -> Result<()> {
     let ctx = &ctx.about(seen);
     ctx.log.act(Record::new("abandon").item(seen.id).target(seen), |_| {
-        sessions::settled(ctx, seen)?;
+        let is_landing = sessions::settled(ctx, seen)?.build.landing.is_some();
+        // A `land` that waits in the merge queue would go on to deliver it.
+        let _alone = is_landing.then(|| ctx.lock_item(seen)).transpose()?;
         ctx.store.write(|| {
             let item = ctx.store.item(seen.id)?;
             Verb::Abandon.check(&item, sessions::open_mode(ctx, &item)?)?;

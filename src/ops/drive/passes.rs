@@ -32,6 +32,7 @@ type Step = fn(&Ctx) -> Result<()>;
 const RECONCILE_STEPS: &[Step] = &[
     |ctx| ctx.store.recheck_unreadable(),
     sessions::settle_all,
+    reconcile::detached::put_back_all,
     reconcile::stashes::check_all,
     reconcile::blocked::settle_checkouts,
     reconcile::blocked::check_all,

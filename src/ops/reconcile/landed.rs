@@ -9,21 +9,21 @@ use crate::audit::Record;
 use crate::model::item::change::CheckoutChange;
 use crate::model::item::{Item, State};
 use crate::ops::integrity::seal;
-use crate::ops::{Ctx, lifecycle, workspace};
+use crate::ops::workspace::candidate;
+use crate::ops::{Ctx, lifecycle};
 use crate::sys::lock::Lock;
 
 pub fn finish_landed(ctx: &Ctx) -> Result<()> {
     let mut by_repo: BTreeMap<String, Vec<Item>> = BTreeMap::new();
     for item in ctx.store.items(&State::IN_FLIGHT)? {
         if item.build.landing.is_some() && !Lock::is_held(&ctx.config.state.item_lock(item.id))? {
-            // A `land` that was killed has left the clone sealed.
-            ctx.for_item("reconcile.landing", &item, |ctx| seal::release(ctx, &item.repo_key))?;
+            // A `land` that was killed has left the clone sealed, and perhaps its gate running.
+            ctx.for_item("reconcile.landing", &item, |ctx| {
+                candidate::clear_up_if_idle(ctx, &item)?;
+                seal::release(ctx, &item.repo_key)
+            })?;
         }
         let has_pipeline = item.state == State::Active && item.build.is_unattended;
-        if item.state != State::Active || item.build.landing.is_some() {
-            let put_back = |ctx: &Ctx| workspace::leave_candidate_if_idle(ctx, &item);
-            ctx.for_item("reconcile.landing", &item, put_back)?;
-        }
         if !item.source.is_issue() && item.checkout.is_some() && !has_pipeline {
             by_repo.entry(item.repo_key.clone()).or_default().push(item);
         }

@@ -3,6 +3,7 @@
 //! them in order, with the shared steps that the pass also takes.
 
 pub mod blocked;
+pub mod detached;
 pub mod landed;
 pub mod speckit;
 pub mod stashes;

@@ -73,31 +73,23 @@ impl Workspace<'_> {
     /// Rebases the branch. Gives false, with the work as it was, if that conflicts.
     pub fn rebase(&self, onto: &str) -> Result<bool> {
         self.reset_to(&self.tip()?)?;
-        self.flatten_merges(onto)?;
+        self.flatten_merges(onto, None)?;
         let tip = self.tip()?;
-        let rebased = self.git.copy_onto(&tip, onto)?;
+        let rebased = self.git.copy_onto(&tip, None, onto)?;
         self.reset_to(rebased.as_ref().unwrap_or(&tip))?;
         Ok(rebased.is_some())
     }
 
     /// A rebase onto that commit would drop what a merge of the branch holds. So if there is such a
     /// merge, this makes the work one commit, and gives that. The worktree must be at the branch.
-    pub fn flatten_merges(&self, onto: &str) -> Result<Option<String>> {
-        if !self.git.has_work_in_merges(onto)? {
+    pub fn flatten_merges(&self, onto: &str, left_out: Option<&str>) -> Result<Option<String>> {
+        if !self.git.has_work_in_merges(left_out.unwrap_or(onto))? {
             return Ok(None);
         }
-        self.squash(&[onto.into(), self.upstream_base()])?;
+        let mut shared = vec![onto.into(), self.upstream_base()];
+        shared.extend(left_out.map(String::from));
+        self.squash(&shared)?;
         Ok(Some(self.tip()?))
-    }
-
-    /// Copies the commits of `tip` onto that one, as a candidate. `None` if that conflicts.
-    pub fn copy_onto(&self, tip: &str, onto: &str) -> Result<Option<String>> {
-        self.git.note_candidate(onto)?;
-        let copy = self.git.copy_onto(tip, onto)?;
-        if let Some(copy) = &copy {
-            self.git.note_candidate(copy)?;
-        }
-        Ok(copy)
     }
 
     /// Signs the branch's own commits, if the user's config wants that. Gives the branch's tip.

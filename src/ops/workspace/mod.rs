@@ -2,6 +2,7 @@
 //!
 //! Only what is provably elsewhere is destroyed. The rest is kept, or saved to a rescue first.
 
+pub mod candidate;
 mod commits;
 pub mod destroy;
 pub mod diff;
@@ -30,10 +31,9 @@ use crate::model::item::{Checkout, Item};
 use crate::model::naming;
 use crate::model::repo::Repo;
 use crate::model::time::Time;
-use crate::ports::git::{self, Destruction, Git};
+use crate::ports::git::{Destruction, Git};
 use crate::ports::spawn::Workplace;
 use crate::sys::files;
-use crate::sys::lock::Lock;
 
 /// An item's worktree, opened for gating, landing or an agent's call. Whoever opens it must be its
 /// only user: the item's session, or a verb that holds the item's lock while it has none.
@@ -153,25 +153,11 @@ impl<'a> Workspace<'a> {
     }
 
     fn reset(&self, to: &str, mut not_work: Vec<String>) -> Result<()> {
+        let candidates = self.git.candidates()?;
         // The one that becomes the branch must be seen to hold copies of the branch's commits.
-        not_work.extend(self.git.candidates()?.into_iter().filter(|candidate| candidate != to));
-        self.destroy(Destruction::Reset { to, brought: &self.brought() }, Save::AllBut(&not_work))?;
-        self.git.forget_candidates()
-    }
-
-    /// Puts the files at a commit of our own making, and leaves the branch where it is. Any reset
-    /// ends that.
-    pub fn check_out_candidate(&self, commit: &str) -> Result<()> {
-        self.git.note_candidate(commit)?;
-        let detach = Destruction::Detach { to: commit, brought: &self.brought() };
-        self.destroy(detach, Save::AllBut(&self.git.candidates()?))
-    }
-
-    /// Puts the worktree back on its branch, if we have taken it off.
-    pub fn leave_candidate(&self) -> Result<()> {
-        if self.git.is_on_candidate(&self.checkout.branch)? {
-            return self.reset_to(&self.tip()?);
-        }
+        not_work.extend(candidates.commits.into_iter().filter(|commit| commit != to));
+        let reset = Destruction::Reset { to, brought: &self.kept(&candidates.ignored) };
+        self.destroy(reset, Save::AllBut(&not_work))?;
         self.git.forget_candidates()
     }
 
@@ -194,34 +180,6 @@ impl<'a> Workspace<'a> {
         }
         result
     }
-}
-
-/// Puts a worktree back on its branch, where whoever was gating another commit there was killed. The
-/// caller holds the item's lock, and the item has no pipeline.
-fn leave_candidate(ctx: &Ctx, item: &Item) -> Result<()> {
-    if !has_candidates(item)? {
-        return Ok(());
-    }
-    // What is rescued is in the report already.
-    let workspace = Workspace::open(ctx, item.clone(), None, &|_| {})?;
-    workspace.recover()?;
-    seal::release(ctx, &item.repo_key)
-}
-
-/// The same, unless someone is at work there. A person may come to it at any time.
-pub fn leave_candidate_if_idle(ctx: &Ctx, item: &Item) -> Result<()> {
-    if !has_candidates(item)? {
-        return Ok(());
-    }
-    let Some(_alone) = Lock::try_take(&ctx.config.state.item_lock(item.id))? else { return Ok(()) };
-    if ctx.store.open_session_of(item.id)?.is_some_and(|session| session.is_unattended()) {
-        return Ok(());
-    }
-    leave_candidate(ctx, item)
-}
-
-fn has_candidates(item: &Item) -> Result<bool> {
-    item.checkout.as_ref().map_or(Ok(false), |checkout| git::has_candidates(&checkout.path))
 }
 
 /// The paths that `post_create` steps brought from the clone, which are not the agent's work.

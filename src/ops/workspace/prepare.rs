@@ -7,7 +7,7 @@ use anyhow::{Result, bail};
 use serde_json::json;
 
 use super::destroy::{self, Owner, Save, Target, destroy};
-use super::{guards, stash, steps};
+use super::{candidate, guards, stash, steps};
 use crate::audit::Record;
 use crate::model::item::change::CheckoutChange;
 use crate::model::item::{Checkout, Item, Preparation};
@@ -29,7 +29,7 @@ pub struct Prepared {
 
 /// The caller holds the item's lock.
 pub fn prepare(ctx: &Ctx, repo: &Repo, item: &Item, base_commit: &str) -> Result<Prepared> {
-    super::leave_candidate(ctx, item)?;
+    candidate::clear_up(ctx, item)?;
     let item = &discard_failed_attempt(ctx, repo, item)?;
     let prepared = make_ready(ctx, repo, item, base_commit)?;
     stash::note(ctx, &ctx.ports.git(repo), item)?;

@@ -222,6 +222,11 @@ impl Git {
         self.merge_base("HEAD", base)
     }
 
+    /// The newest commit of `tip` that `base` has ever been at, as far as its reflog tells.
+    pub fn last_shared(&self, base: &str, tip: &str) -> Result<Option<String>> {
+        self.ask(&["merge-base", "--fork-point", base, tip])
+    }
+
     /// Whether a branch or a tag of this repository's remote holds the commit now.
     pub fn is_on_its_remote(&self, commit: &str) -> Result<bool> {
         if self.commit_of(commit)?.is_none() || self.run(&["remote"])?.is_empty() {

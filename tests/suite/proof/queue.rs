@@ -17,12 +17,17 @@ const GATE: &str = r#"
 
 /// Items that build side by side, and join the queue in the order of their numbers.
 fn lined_up(count: usize, script: &str) -> (Workshop, Job) {
+    lined_up_with(count, script, |_| {})
+}
+
+fn lined_up_with(count: usize, script: &str, prepare: fn(&Workshop)) -> (Workshop, Job) {
     let rows: Vec<String> = (1..=count).map(|n| format!("US-{n} Shelf {n}")).collect();
     let w = Workshop::new(&rows.iter().map(String::as_str).collect::<Vec<_>>());
     w.install("gate", GATE);
     w.set(&format!("build.gates = ['gate']\ndispatch.default_repo_max_sessions = {count}"));
     w.set("daemon.max_concurrent_sessions = 8");
     w.script(&format!("until [ -e ~/turn.$RA_REF ]; do sleep 0.05; done; {script}"));
+    prepare(&w);
     let go = w.cli("go --json").spawn();
     w.nth_launch(count);
     for n in 1..=count {
@@ -128,6 +133,7 @@ fn after_a_power_cut_nobody_has_taken_anothers_work_for_its_own() {
     assert_eq!(w.story("US-2")["merge_queue_place"], Value::Null);
 
     w.ok("reconcile");
+    assert!(!w.story("US-2").worktree().join("US-1.txt").exists());
     w.ok("abandon US-1 --yes");
     open_the_door(&w);
     w.reach("local:notes#US-2", "done");
@@ -176,4 +182,70 @@ fn a_tree_is_gated_again_only_if_the_gates_are_others() {
         w.ok("land 1 --yes");
         assert_eq!(read(w.home.join("runs")).lines().count(), runs);
     }
+}
+
+#[test]
+fn a_commit_that_the_user_takes_off_the_base_does_not_come_back() {
+    let w = Workshop::new(&["US-1 Shelf"]);
+    w.install("gate", GATE);
+    w.set("build.gates = ['gate']");
+    commit(&w.clone, &[("secret.txt", "Oops.")]);
+    let go = w.cli("go").spawn();
+    assert_mentions(&gated_by(&w, "US-1"), &["secret.txt"]);
+    git(&w.clone, &["reset", "--hard", "HEAD^"]);
+    open_the_door(&w);
+    go.exits(0);
+    assert_eq!(w.delivered(), ["US-1.txt"]);
+}
+
+#[test]
+fn the_items_own_commits_land_though_they_were_once_taken_off_the_base() {
+    let w = Workshop::new(&["US-1 Shelf"]);
+    w.set("build.deliver = 'branch'");
+    w.go(0);
+    git(&w.clone, &["merge", "--ff-only", w.story("US-1").branch()]);
+    git(&w.clone, &["reset", "--hard", "HEAD^"]);
+    w.ok("land 1 --yes");
+    assert_eq!(w.delivered(), ["US-1.txt"]);
+}
+
+#[test]
+fn ignored_files_outlast_an_item_ahead_that_never_lands() {
+    let script = "case $RA_REF in
+        US-1) mkdir -p deps; echo theirs >deps/own; git add -f deps/own; save .gitignore '# None' ;;
+        US-2) save US-2.txt ;;
+        esac";
+    let (w, go) = lined_up_with(2, script, |w| {
+        commit(&w.clone, &[(".gitignore", "deps/\n")]);
+        w.set(
+            "hooks.post_create = [{ run = 'mkdir deps; touch deps/lib; echo precious >deps/own' }]",
+        );
+    });
+    gated_by(&w, "US-2");
+    w.ok("cancel US-1 --yes");
+    w.ok("cancel US-2 --yes");
+    go.finish();
+    let deps = w.story("US-2").worktree().join("deps");
+    assert!(deps.join("lib").exists());
+    assert_eq!(read(deps.join("own")), "precious\n");
+}
+
+#[test]
+fn a_landing_cannot_be_abandoned_and_one_that_is_killed_is_cleared_up() {
+    let w = Workshop::new(&["US-1 Shelf"]);
+    w.set("build.deliver = 'branch'");
+    w.go(0);
+    w.install("gate", &format!("echo $$ >~/gate.pid; {GATE}"));
+    w.set("build.gates = ['gate']");
+    let land = w.cli("land 1 --yes").spawn();
+    gated_by(&w, "US-1");
+    assert_mentions(&w.refused("abandon 1 --yes"), &["another command"]);
+
+    let gate = Process::named_in(&w.home.join("gate.pid"));
+    land.process().kill();
+    land.process().wait_until_gone();
+    w.ok("reconcile");
+    assert!(!gate.is_alive());
+    let item = w.story("US-1");
+    assert_eq!(git(&item.worktree(), &["branch", "--show-current"]), item.branch());
 }

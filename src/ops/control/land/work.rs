@@ -10,7 +10,7 @@ use crate::model::item::{Item, State};
 use crate::model::text;
 use crate::ops::integrity::seal;
 use crate::ops::land::{self, Landed, Outcome, Request, Target};
-use crate::ops::workspace::Workspace;
+use crate::ops::workspace::{Workspace, candidate};
 use crate::ops::{gate, judge, lifecycle};
 
 /// How often others may push to its branch while it is being gated.
@@ -70,6 +70,7 @@ fn gate_and_land(
     target: Target,
     evidence: &mut Evidence,
 ) -> Result<Landed> {
+    candidate::clear_up(workspace.ctx, &workspace.item)?;
     let mut proof = first_proof(workspace)?;
     workspace.save_proof(&proof)?;
     workspace.recover()?;

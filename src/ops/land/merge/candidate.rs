@@ -14,23 +14,55 @@ pub struct Candidate {
     pub commit: String,
 }
 
+/// Where the work stands, seen from the commit that it is to be put on.
+pub enum Footing {
+    OnTop,
+    Elsewhere {
+        /// What it stands on, if the base has lost that since, as by a reset or an amend. The user
+        /// removed it, so it must not come back with the work.
+        dropped: Option<String>,
+    },
+}
+
+impl Footing {
+    pub fn of(workspace: &Workspace, tip: &str, onto: &str) -> Result<Footing> {
+        let git = &workspace.git;
+        let shared = git.last_shared(&workspace.upstream_base(), tip)?;
+        if shared.as_deref() == Some(onto) {
+            return Ok(Footing::OnTop);
+        }
+        // The item's own commits may have been on the base for a while too.
+        if let Some(shared) = shared
+            && shared != tip
+            && !git.is_ancestor(&shared, onto)?
+            && !git.was_made_here(&shared)?
+        {
+            return Ok(Footing::Elsewhere { dropped: Some(shared) });
+        }
+        let is_on_top = git.is_ancestor(onto, tip)?;
+        Ok(if is_on_top { Footing::OnTop } else { Footing::Elsewhere { dropped: None } })
+    }
+}
+
 pub struct Plan<'a> {
     /// Where the work is.
     pub tip: &'a str,
     pub onto: &'a str,
-    /// The work is not on top of `onto` yet. The worktree must then be clean.
-    pub is_behind: bool,
+    /// Unless it is `OnTop`, the worktree must be clean.
+    pub footing: &'a Footing,
     /// It is to be one commit.
     pub as_one: bool,
 }
 
 /// `None` if the work conflicts.
 pub fn build(workspace: &Workspace, plan: &Plan) -> Result<Option<Candidate>> {
-    let Plan { tip, onto, is_behind, as_one } = *plan;
+    let Plan { tip, onto, footing, as_one } = *plan;
     let git = &workspace.git;
     let mut work = tip.to_owned();
-    if is_behind {
-        let Some(copy) = workspace.copy_onto(tip, onto)? else { return Ok(None) };
+    if let Footing::Elsewhere { dropped } = footing {
+        let Some(copy) = workspace.copy_onto(tip, dropped.as_deref(), onto)? else {
+            return Ok(None);
+        };
         work = copy;
     }
     if as_one && git.count(&[&format!("{onto}..{work}")])? > 1 {

@@ -9,7 +9,7 @@ mod candidate;
 use anyhow::Result;
 use serde_json::json;
 
-use self::candidate::{Candidate, Plan};
+use self::candidate::{Candidate, Footing, Plan};
 use super::{Landed, Outcome, Request, stop_at_branch};
 use crate::audit::Record;
 use crate::model::build::{CommitRange, Complaint, Proof};
@@ -124,16 +124,16 @@ fn try_once(
     if !is_gated && proof.unmarked.as_ref() != Some(&tip) {
         return Ok(Round::Over(Outcome::NeedsGating));
     }
-    let is_behind = !workspace.git.is_ancestor(&onto, &tip)?;
-    if is_behind {
+    let footing = Footing::of(workspace, &tip, &onto)?;
+    if let Footing::Elsewhere { dropped } = &footing {
         workspace.reset_to(&tip)?;
-        if let Some(flat) = workspace.flatten_merges(&onto)? {
+        if let Some(flat) = workspace.flatten_merges(&onto, dropped.as_deref())? {
             tip = flat;
             proof.unmarked = Some(tip.clone());
         }
     }
 
-    let plan = Plan { tip: &tip, onto: &onto, is_behind, as_one: request.was_repaired };
+    let plan = Plan { tip: &tip, onto: &onto, footing: &footing, as_one: request.was_repaired };
     let verdict = judge(workspace, proof, place, &plan)?;
     if !is_first {
         if !place.wait_for_turn(&onto)? {

@@ -44,16 +44,19 @@ impl Git {
         };
         match destruction {
             Destruction::Reset { to, brought } => {
-                let mut tips = vec![worktree.head()?];
+                let head = worktree.head()?;
+                let files = worktree.files_lost_by_reset(&head, to, brought)?;
+                let mut tips = vec![head];
                 tips.extend(self.tip(&checkout.branch)?);
                 tips.dedup();
                 let has_commits = losing_branch(tips, Some(to))?;
-                Ok(Loss { has_commits, ..worktree.files_lost_by_reset(brought)? })
+                Ok(Loss { has_commits, ..files })
             }
             Destruction::Detach { to, brought } => {
-                let has_commits =
-                    self.is_any_lost(&[worktree.head()?], None, Some(to), elsewhere)?;
-                Ok(Loss { has_commits, ..worktree.files_lost_by_reset(brought)? })
+                let head = worktree.head()?;
+                let files = worktree.files_lost_by_reset(&head, to, brought)?;
+                let has_commits = self.is_any_lost(&[head], None, Some(to), elsewhere)?;
+                Ok(Loss { has_commits, ..files })
             }
             Destruction::MoveBranchToHead => {
                 let tips = Vec::from_iter(self.tip(&checkout.branch)?);
@@ -68,10 +71,14 @@ impl Git {
         }
     }
 
-    fn files_lost_by_reset(&self, brought: &[&str]) -> Result<Loss> {
+    fn files_lost_by_reset(&self, head: &str, to: &str, brought: &[&str]) -> Result<Loss> {
         let mut uncommitted = self.dirty_but_for(brought)?;
         uncommitted.extend(self.hidden_edits()?);
-        let loose = self.inner_files(&uncommitted)?;
+        let mut loose = self.inner_files(&uncommitted)?;
+        if head != to {
+            let in_the_way = self.files_in_the_way(head, to)?;
+            loose.extend(in_the_way.into_iter().filter(|path| !uncommitted.contains(path)));
+        }
         let submodules = self.submodules_present()?;
         // A submodule that is merely at another commit loses nothing by being moved.
         uncommitted.retain(|path| !submodules.iter().any(|submodule| submodule.path == *path));

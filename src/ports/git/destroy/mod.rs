@@ -202,8 +202,14 @@ impl Git {
     }
 
     /// Copies the commits of `tip` onto `onto`, on a detached HEAD, so no branch moves. Gives the
-    /// new tip, or `None` if there is a conflict. The worktree must be clean.
-    pub fn copy_onto(&self, tip: &str, onto: &str) -> Result<Option<String>> {
+    /// new tip, or `None` if there is a conflict. The worktree must be clean. `left_out` and its
+    /// history are not copied.
+    pub fn copy_onto(
+        &self,
+        tip: &str,
+        left_out: Option<&str>,
+        onto: &str,
+    ) -> Result<Option<String>> {
         let arguments = [
             "-c",
             "rebase.updateRefs=false",
@@ -216,7 +222,9 @@ impl Git {
             "--no-gpg-sign",
             "--no-autostash",
             "--no-autosquash",
+            "--onto",
             onto,
+            left_out.unwrap_or(onto),
             tip,
         ];
         let output = self.as_user()?.attempt(&arguments, b"")?;
