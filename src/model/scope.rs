@@ -14,6 +14,14 @@ pub fn overlap<'a>(own: &'a [String], other: &'a [String]) -> Option<(&'a str, &
     })
 }
 
+/// The glob without the `./` or `/` with which it may name the root.
+pub fn from_root(glob: &str) -> &str {
+    match glob.trim_start_matches("./").trim_start_matches('/') {
+        "" | "." if !glob.is_empty() => "**",
+        rest => rest,
+    }
+}
+
 /// Where the shorter ends, it covers whatever the longer goes on to ask.
 fn globs_overlap(a: &str, b: &str) -> bool {
     names(a).zip(names(b)).all(|(a, b)| a.may_equal(&b))
@@ -25,7 +33,7 @@ fn names(glob: &str) -> impl Iterator<Item = Name<'_>> {
     let is_at_any_depth = glob.starts_with('*') && !glob.contains('/');
     // What is no glob is taken as a plain path. Of the wildcards, only `[…]` fails to match itself.
     let is_plain = glob.contains('[') && Pattern::new(glob).is_err();
-    glob.split_terminator('/').map_while(move |part| match part {
+    from_root(glob).split_terminator('/').map_while(move |part| match part {
         _ if is_plain => Some(Name::Plain(part)),
         _ if is_at_any_depth => None,
         _ => Name::new(part),
@@ -80,6 +88,14 @@ mod tests {
     fn covers(glob: &str, path: &str) -> bool {
         let change = Change { paths: vec![path.into()], lines: 1 };
         change.forbidden_paths(&[], &[glob.into()]).is_none()
+    }
+
+    #[test]
+    fn a_glob_may_name_the_root() {
+        for glob in ["./docs/a.md", "/docs/a.md", "./"] {
+            assert!(covers(glob, "docs/a.md") && globs_overlap(glob, "docs"), "{glob}");
+        }
+        assert!(!covers("/*.md", "docs/a.md") && !globs_overlap("/*.md", "docs/a.md"));
     }
 
     #[test]

@@ -91,7 +91,8 @@ pub fn prove(
     }
     let files = test_files(workspace.ctx, &workspace.repo.key);
     // A file that lost one test may have gained another.
-    let edited = tests.removed.iter().filter(|path| workspace.checkout.path.join(path).exists());
+    let edited = tests.weakened.iter().map(|weakening| &weakening.file);
+    let edited = edited.filter(|path| workspace.checkout.path.join(path).exists());
     let edited = edited.filter(|path| files.may_hold_tests(path));
     let (apart, shared): (Vec<&String>, Vec<&String>) =
         tests.added.iter().chain(&tests.changed).chain(edited).partition(|path| files.has(path));

@@ -54,6 +54,10 @@ impl ShownPhase {
 
     fn of_pipeline(item: &Item) -> ShownPhase {
         match item.build.phase {
+            // A person may have merged it, after its pipeline had stopped.
+            _ if item.state == State::Done && item.has_merged() => {
+                ShownPhase::Pipeline(Phase::Merged)
+            }
             Phase::Published if item.build.dialogue.has_reported => ShownPhase::Reported,
             Phase::Published if !item.is_pushed() => ShownPhase::Unpushed,
             phase => ShownPhase::Pipeline(phase),

@@ -3,7 +3,7 @@
 use glob::{MatchOptions, Pattern};
 
 use super::{Complaint, ComplaintKind, Profile};
-use crate::model::text;
+use crate::model::{scope, text};
 
 /// A rename counts as both of its paths.
 #[derive(Default)]
@@ -44,9 +44,9 @@ pub(super) fn covers_anywhere(glob: &Pattern, path: &str) -> bool {
 }
 
 /// In a scope, `a.rs` means the one at the root, and `*.rs` any.
-fn is_in_scope(scope: &[Pattern], path: &str) -> bool {
-    scope.iter().any(|glob| {
-        if glob.as_str().starts_with('*') {
+fn is_in_scope(scope: &[(&String, Pattern)], path: &str) -> bool {
+    scope.iter().any(|(written, glob)| {
+        if written.starts_with('*') && glob.as_str().starts_with('*') {
             covers_anywhere(glob, path)
         } else {
             covers_from_root(glob, path)
@@ -66,9 +66,10 @@ impl Change {
             );
         }
         // What is no glob is taken as a plain path.
-        let scope: Vec<Pattern> = scope
+        let pattern = |glob| Pattern::new(glob).or(Pattern::new(&Pattern::escape(glob))).ok();
+        let scope: Vec<(&String, Pattern)> = scope
             .iter()
-            .filter_map(|glob| Pattern::new(glob).or(Pattern::new(&Pattern::escape(glob))).ok())
+            .filter_map(|written| Some((written, pattern(scope::from_root(written))?)))
             .collect();
         let outside = self.paths_where(|path| !is_in_scope(&scope, path));
         if scope.is_empty() || outside.is_empty() {

@@ -28,16 +28,16 @@ pub struct GateResult {
     pub passed: bool,
 }
 
-/// The files whose tests a change touches. Each is in one of the three lists.
+/// The files whose tests a change touches. None is in two of the three lists.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct TestChanges {
     pub added: Vec<String>,
     /// They were edited or moved, and lost nothing.
     pub changed: Vec<String>,
-    /// Some or all of their tests are gone, or no longer run.
+    /// They are gone from their place, and so are some or all of their tests.
     pub removed: Vec<String>,
-    /// Exactly what went from each of `removed`.
+    /// Exactly what went, from each of `removed` and from files that are still there.
     pub weakened: Vec<Weakening>,
 }
 

@@ -152,9 +152,20 @@ impl Verdict {
             .filter(|read| matches!(read.verdict, Decision::Ship | Decision::Block))
     }
 
-    /// Without answers to criteria that a task with this many does not have.
+    /// Without answers to criteria that a task with this many does not have. If it has any, a no
+    /// that fits none of them may be meant for one, and becomes a finding that blocks.
     pub fn about_criteria(mut self, count: usize) -> Verdict {
         let was_asked = |number: usize| (1..=count).contains(&number);
+        for answer in &self.criteria {
+            if count > 0 && answer.met == Some(false) && !answer.number.is_some_and(was_asked) {
+                self.findings.push(Finding {
+                    severity: Severity::High,
+                    file: String::new(),
+                    claim: "a criterion is not met, and its number is none of the task's".into(),
+                    evidence: answer.evidence.clone(),
+                });
+            }
+        }
         self.criteria.retain(|answer| answer.number.map_or(count > 0, was_asked));
         self
     }
@@ -267,6 +278,12 @@ mod tests {
             assert_eq!(Statement::read(silent), None, "{silent}");
         }
         assert_eq!(prose(r#"It gives {"a": 1}"#), r#"It gives {"a": 1}"#);
+    }
+
+    #[test]
+    fn an_unmet_criterion_blocks_under_an_unknown_number() {
+        let answer = r#"{"verdict":"ship","criteria":[{"number":0,"met":false,"evidence":"no"}]}"#;
+        assert!(Verdict::of_review(answer).unwrap().about_criteria(1).blocks());
     }
 
     #[test]

@@ -10,8 +10,8 @@ use crate::model::build::{Build, Choices, RunMembership};
 use crate::model::item::{Item, NewItem, Source, State};
 use crate::model::repo::Repo;
 use crate::model::task::{Dependency, Tags, asks_for_manual_merge};
-use crate::model::text;
 use crate::model::time::Time;
+use crate::model::{backlog, text};
 use crate::ops::{Ctx, lifecycle};
 
 const PLACEHOLDER: &str = "{target}";
@@ -26,8 +26,13 @@ pub fn make(ctx: &Ctx, new: NewItem, why: &str) -> Result<Item> {
         }
         let title = text::one_line(&ctx.log.scrub(&new.title));
         let is_marked = new.text.as_deref().is_some_and(asks_for_manual_merge);
+        let mut tags = Tags { manual_merge: new.tags.manual_merge || is_marked, ..new.tags };
+        // Its text cannot widen a scope that it was given.
+        if tags.scope.is_empty() {
+            tags.scope = backlog::tags_in(new.text.as_deref().unwrap_or_default()).scope;
+        }
         let item = ctx.store.add_item(NewItem {
-            tags: Tags { manual_merge: new.tags.manual_merge || is_marked, ..new.tags },
+            tags,
             source: Source::Made,
             listed: true,
             title: text::head(&title, LONGEST_TITLE).into(),

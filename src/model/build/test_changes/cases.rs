@@ -1,6 +1,9 @@
 //! Finding the tests in a file: their names, what they check, and what keeps them from running.
 
+use std::collections::HashMap;
+
 use super::statements::{self, Language, Statement};
+use super::tables;
 
 /// One test or, without a name, what its file holds besides. A shell script is all of that kind.
 #[derive(Debug, Default, PartialEq)]
@@ -13,6 +16,8 @@ pub struct Case {
     pub marks: Vec<&'static str>,
     /// How often it may end before a check.
     pub early_exits: usize,
+    /// A later test has taken its name.
+    pub is_hidden: bool,
 }
 
 #[derive(Debug)]
@@ -20,6 +25,22 @@ pub struct Check {
     /// As it is written.
     pub text: String,
     pub essence: String,
+    /// It is a row in a table of cases, and no assertion.
+    pub is_row: bool,
+}
+
+impl Check {
+    fn row(text: &str) -> Check {
+        Check { text: text.trim().into(), essence: essence(text), is_row: true }
+    }
+
+    /// It is the same check whatever the test calls the object that asserts.
+    fn assertion(statement: &Statement, language: Language) -> Check {
+        let text = statement.text.clone();
+        let is_method = language == Language::JavaScript && is_asserting_method(&statement.code);
+        let call = text.split_once('.').filter(|_| is_method).map_or(&*text, |(_, call)| call);
+        Check { essence: essence(call), text, is_row: false }
+    }
 }
 
 impl PartialEq for Check {
@@ -41,16 +62,42 @@ pub fn read(source: &str, language: Language, is_shared_with_code: bool) -> Vec<
     let mut attributes: Vec<&Statement> = Vec::new();
     let mut current = 0;
     let mut exits = 0;
+    let mut halts = 0;
+    let mut is_in_options = false;
+    let mut tables = tables::read(source, language).into_iter().peekable();
+    let mut names = Names::default();
     for statement in &statements[first..] {
         if is_attribute(statement, language) {
             attributes.push(statement);
             continue;
         }
-        let name = name_of_test(statement, &attributes, language);
-        let marks = attributes.drain(..).chain([statement]).flat_map(|it| marks_in(it, language));
-        let marks: Vec<&str> = marks.collect();
+        let mut name = name_of_test(statement, &attributes, language);
+        let row_attributes = attributes.iter().filter(|it| is_row_attribute(it));
+        let mut rows: Vec<Check> = row_attributes.map(|it| Check::row(&it.text)).collect();
+        while let Some(table) = tables.next_if(|table| table.at < statement.end) {
+            rows.extend(table.rows.iter().map(|row| Check::row(row)));
+            if language == Language::JavaScript && starts_with_word(statement, &["it", "test"]) {
+                name = first_string(&source[table.end..]).map(String::from);
+            }
+        }
         let opens_test = name.is_some();
+
+        let is_conditional = is_compiled_conditionally(statement, &attributes, opens_test);
+        let marks = attributes.drain(..).chain([statement]).flat_map(|it| marks_in(it, language));
+        let mut marks: Vec<&str> = marks.chain(is_conditional.then_some("cfg")).collect();
+        if language == Language::JavaScript {
+            // Anywhere but among a test's options, these are data.
+            marks.retain(|mark| is_in_options || !mark.ends_with(": true"));
+            is_in_options =
+                opens_options(statement) || (is_in_options && !statement.code.ends_with('}'));
+        }
+        if language == Language::Python
+            && let Some(earlier) = names.define(statement, name.as_deref(), cases.len())
+        {
+            cases[earlier].is_hidden = true;
+        }
         if opens_test {
+            cases[0].early_exits += std::mem::take(&mut halts);
             current = cases.len();
             cases.push(Case { name, marks, ..Case::default() });
         } else {
@@ -66,6 +113,10 @@ pub fn read(source: &str, language: Language, is_shared_with_code: bool) -> Vec<
             exits = 0;
         }
 
+        let is_in_go_test = language == Language::Go && !statement.code.starts_with("var ");
+        let owner = if opens_test || is_in_go_test { current } else { 0 };
+        cases[owner].checks.extend(rows);
+
         let case = &mut cases[current];
         // A test of one line has its check after its name.
         let code = match statement.code.split_once([':', '>']) {
@@ -76,22 +127,73 @@ pub fn read(source: &str, language: Language, is_shared_with_code: bool) -> Vec<
         if !opens_test {
             case.body += &essence(&statement.text);
         }
-        if is_exit(code) {
+        if is_halt(code) {
+            halts += 1;
+        } else if is_exit(code) {
             exits += 1;
         } else if is_check(code, language) {
-            let text = statement.text.clone();
-            case.checks.push(Check { essence: essence(&text), text });
-            case.early_exits += std::mem::take(&mut exits);
+            case.checks.push(Check::assertion(statement, language));
+            case.early_exits += std::mem::take(&mut exits) + std::mem::take(&mut halts);
         }
     }
     cases
 }
 
+/// The tests that a Python file has defined so far.
+#[derive(Default)]
+struct Names {
+    classes: usize,
+    /// The place of each, by the number of its class and its name.
+    places: HashMap<(Option<usize>, String), usize>,
+}
+
+impl Names {
+    /// Gives the place of the test that this statement hides, if it hides one.
+    fn define(&mut self, statement: &Statement, test: Option<&str>, place: usize) -> Option<usize> {
+        if statement.code.starts_with("class ") {
+            self.classes += 1;
+        }
+        let name = test?.into();
+        let class = words(&statement.code).contains(&"self").then_some(self.classes);
+        self.places.insert((class, name), place)
+    }
+}
+
+fn starts_with_word(statement: &Statement, wanted: &[&str]) -> bool {
+    words(&statement.code).first().is_some_and(|word| wanted.contains(word))
+}
+
+fn is_row_attribute(attribute: &Statement) -> bool {
+    ["#[case(", "#[case::", "#[test_case("].iter().any(|it| attribute.code.starts_with(it))
+}
+
+/// Whether it ends with the brace of `test("a", {`.
+fn opens_options(statement: &Statement) -> bool {
+    let code = statement.code.replace(' ', "");
+    let is_runners = starts_with_word(statement, &["it", "test", "describe", "suite", "Deno"])
+        || code.contains(".test(");
+    is_runners && (code.ends_with("(\"\",{") || code.ends_with("test({")) && !code.contains("=>")
+}
+
+/// Whether a Rust `cfg` may leave out this test, or the tests of this module or file.
+fn is_compiled_conditionally(
+    statement: &Statement,
+    attributes: &[&Statement],
+    opens_test: bool,
+) -> bool {
+    let is_condition =
+        |code: &str, opener| code.starts_with(opener) && !code.ends_with("[cfg(test)]");
+    let holds_tests = opens_test || words(&statement.code).contains(&"mod");
+    is_condition(&statement.code, "#![cfg(")
+        || (holds_tests && attributes.iter().any(|it| is_condition(&it.code, "#[cfg(")))
+}
+
 /// The place of the first statement of a Rust file that belongs to its tests.
 fn start_of_tests(statements: &[Statement]) -> usize {
     let opens_tests = |pair: &[Statement]| {
-        let is_test_module =
-            pair[0].code == "#[cfg(test)]" && words(&pair[1].code).contains(&"mod");
+        let is_for_tests =
+            ["#[cfg(test)]", "#[cfg(all(test,"].iter().any(|it| pair[0].code.starts_with(it));
+        let is_test_module = is_for_tests && words(&pair[1].code).contains(&"mod");
         is_test_module || is_test_attribute(&pair[0])
     };
     statements.windows(2).position(opens_tests).unwrap_or(statements.len())
@@ -112,7 +214,8 @@ fn is_attribute(statement: &Statement, language: Language) -> bool {
 }
 
 fn is_test_attribute(attribute: &Statement) -> bool {
-    const NAMES: [&str; 6] = ["test", "rstest", "Test", "ParameterizedTest", "Fact", "Theory"];
+    const NAMES: [&str; 7] =
+        ["test", "rstest", "test_case", "Test", "ParameterizedTest", "Fact", "Theory"];
     let path = attribute.code.split('(').next().unwrap_or_default();
     path.starts_with(['#', '@', '[']) && words(path).last().is_some_and(|it| NAMES.contains(it))
 }
@@ -166,7 +269,14 @@ fn first_string(text: &str) -> Option<&str> {
 /// Each is looked for where a word begins, and one that ends with a letter must end a word too.
 fn known_marks(language: Language) -> &'static [&'static str] {
     match language {
-        Language::Rust => &["#[ignore", ", ignore)]", "#[cfg(any())]", "#[cfg(false)]", "if false"],
+        Language::Rust => &[
+            "#[ignore",
+            "#[should_panic",
+            ", ignore)]",
+            "#[cfg(any())]",
+            "#[cfg(false)]",
+            "if false",
+        ],
         Language::Python => &[
             "mark.skip",
             "mark.skipif",
@@ -194,7 +304,8 @@ fn known_marks(language: Language) -> &'static [&'static str] {
             "t.skip",
             "concurrent.skip",
             ".skipIf",
-            ".only",
+            ".only(",
+            ".only.",
             "it.todo",
             "test.todo",
             "describe.todo",
@@ -264,11 +375,42 @@ fn marks_in(statement: &Statement, language: Language) -> Vec<&'static str> {
     known.filter(|mark| code.match_indices(mark).any(stands_alone)).collect()
 }
 
+/// Whether it ends the whole process as if all were well, and so every later test too.
+fn is_halt(code: &str) -> bool {
+    const HALTS: [&str; 6] =
+        ["process.exit", "sys.exit", "os._exit", "os.Exit", "process::exit", "raiseSystemExit"];
+    let essence = essence(code);
+    let call = essence.strip_suffix('0').unwrap_or(&essence);
+    HALTS.iter().any(|halt| call.ends_with(halt))
+}
+
 fn is_exit(code: &str) -> bool {
     const EXITS: [&str; 7] =
-        ["exit", "exit0", "return", "return0", "returnOk", "sys.exit0", "process.exit0"];
+        ["exit", "exit0", "return", "return0", "returnOk", "returnNone", "returndone"];
+    if code.strip_prefix("return ").is_some_and(is_idle_method) {
+        return true;
+    }
     let last_command = code.rsplit("|| ").next().unwrap_or(code);
     EXITS.contains(&essence(last_command.trim_start_matches("then ")).as_str())
+}
+
+/// The `b` of a statement that opens with `a.b(`.
+fn method(code: &str) -> Option<&str> {
+    let (object, method) = code.trim_start().split_once('(')?.0.split_once('.')?;
+    (words(object) == [object]).then_some(method)
+}
+
+/// Of the object that tape, tap, AVA and QUnit hand to a test, under any name.
+fn is_asserting_method(code: &str) -> bool {
+    const METHODS: &str = "ok notOk true false truthy falsy is not equal equals notEqual same \
+        notSame strictSame strictEqual notStrictEqual deepEqual deepEquals notDeepEqual \
+        deepStrictEqual looseEqual deepLooseEqual throws doesNotThrow notThrows rejects ifError fail";
+    method(code).is_some_and(|method| METHODS.split(' ').any(|known| known == method))
+}
+
+/// Those of that object's methods that cannot fail.
+fn is_idle_method(code: &str) -> bool {
+    matches!(method(code), Some("end" | "pass" | "skip" | "comment" | "plan"))
 }
 
 fn is_check(code: &str, language: Language) -> bool {
@@ -284,6 +426,9 @@ fn is_check(code: &str, language: Language) -> bool {
     ];
     if language == Language::Shell {
         return is_shell_check(code);
+    }
+    if language == Language::JavaScript && (is_asserting_method(code) || is_idle_method(code)) {
+        return is_asserting_method(code) && !ALWAYS_TRUE.contains(&essence(code).as_str());
     }
     let words = words(code);
     let is_import = matches!(words.first(), Some(&("import" | "from" | "use" | "using")))

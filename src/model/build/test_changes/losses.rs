@@ -20,7 +20,7 @@ pub fn between(before: &[Placed], after: &[Placed]) -> Vec<(usize, String)> {
         }
     }
     let mut losses = lost_checks(before, after, &heirs, &forebears);
-    losses.extend(new_marks(before, after, &forebears));
+    losses.extend(new_marks(before, after, &heirs, &forebears));
     losses
 }
 
@@ -99,7 +99,11 @@ fn lost_checks(
 
     let mut losses = Vec::new();
     for ((old, heir), gone) in before.iter().zip(heirs).zip(gone) {
-        let has_lost_checks = gone.len() > heir.map_or(0, |at| gained[at].len());
+        // A new row does not make up for an assertion, nor the other way round.
+        let has_lost_checks = [true, false].into_iter().any(|is_row| {
+            let count = |checks: &[&Check]| checks.iter().filter(|it| it.is_row == is_row).count();
+            count(&gone) > heir.map_or(0, |at| count(&gained[at]))
+        });
         let what = match (&old.case.name, heir) {
             (Some(name), None) if has_lost_checks || old.case.checks.is_empty() => {
                 format!("the test `{name}` is removed")
@@ -128,8 +132,24 @@ fn is_emptied(old: &Case, new: &Case) -> bool {
 fn new_marks(
     before: &[Placed],
     after: &[Placed],
+    heirs: &[Option<usize>],
     forebears: &[Option<&Case>],
 ) -> Vec<(usize, String)> {
+    let mut displaced: Vec<&Check> = Vec::new();
+    for (old, heir) in before.iter().zip(heirs) {
+        displaced.extend(without(&old.case.checks, heir.map_or(&[], |at| &after[at].case.checks)));
+    }
+    // A test that is new, and took over no check, has nothing to lose by a mark.
+    let is_new = |case: &Case, forebear: &Option<&Case>| {
+        forebear.is_none() && !case.checks.iter().any(|check| displaced.contains(&check))
+    };
+    let has_only_new_tests = |file: usize| {
+        let tests = after.iter().zip(forebears);
+        let mut tests =
+            tests.filter(|(new, _)| new.file == file && new.case.name.is_some()).peekable();
+        tests.peek().is_some() && tests.all(|(new, forebear)| is_new(&new.case, forebear))
+    };
+
     // Marks that are on no one test may have moved with theirs to another file.
     let mut loose: Vec<&&str> = Vec::new();
     for old in before.iter().filter(|old| old.case.name.is_none()) {
@@ -141,6 +161,11 @@ fn new_marks(
     for (Placed { file, case }, forebear) in after.iter().zip(forebears) {
         let mut marks = without(&case.marks, forebear.map_or(&[], |old| &old.marks));
         marks.retain(|mark| case.name.is_some() || !take(&mut loose, mark));
+        let is_harmless = match case.name {
+            Some(_) => is_new(case, forebear),
+            None => has_only_new_tests(*file),
+        };
+        marks.retain(|mark| !is_harmless || silences_others(mark));
         for mark in marks {
             let mark = mark.trim_matches(|letter: char| !letter.is_alphanumeric());
             losses.push((*file, format!("{} is newly marked `{mark}`", subject(case))));
@@ -148,8 +173,15 @@ fn new_marks(
         if forebear.is_some_and(|old| case.early_exits > old.early_exits) {
             losses.push((*file, format!("{} can now end before its checks", subject(case))));
         }
+        if case.is_hidden && forebear.is_some_and(|old| !old.is_hidden) {
+            losses.push((*file, format!("{} is hidden by another of its name", subject(case))));
+        }
     }
     losses
+}
+
+fn silences_others(mark: &str) -> bool {
+    ["only", "focus", "fit", "fdescribe", "fcontext"].iter().any(|word| mark.contains(word))
 }
 
 fn subject(case: &Case) -> String {

@@ -7,6 +7,7 @@ mod cases;
 mod losses;
 mod settings;
 mod statements;
+mod tables;
 #[cfg(test)]
 mod tests;
 
@@ -85,6 +86,9 @@ impl TestFiles {
         }
         let losses = losses::between(&before, &after);
 
+        let moves = diff.iter().filter_map(|file| Some((file.old_path.as_deref()?, &*file.path)));
+        let moves: Vec<(&str, &str)> = moves.collect();
+
         let mut changes = TestChanges::default();
         for (place, (file, touched)) in files.iter().zip(touched).enumerate() {
             let own = losses.iter().filter(|(file, _)| *file == place);
@@ -93,7 +97,7 @@ impl TestFiles {
             if !have_all_moved && let Some(fate) = file.fate() {
                 lost.insert(0, fate);
             }
-            lost.extend(file.narrowings());
+            lost.extend(file.narrowings(&moves));
             lost.dedup();
             file.note(&mut changes, lost, touched);
         }
@@ -128,7 +132,7 @@ impl Version<'_> {
         match Language::of(self.path, &self.content) {
             Some(language) if may_have_tests && !self.content.is_empty() => {
                 let mut cases = cases::read(&self.content, language, !self.is_test_file);
-                cases.retain(|case| *case != Case::default());
+                cases.retain(|case| self.is_test_file || *case != Case::default());
                 cases
             }
             _ => Vec::new(),
@@ -157,7 +161,7 @@ impl<'a> File<'a> {
         };
         let before = version(old_path, LineKind::Removed);
         let mut after = version(&diff.path, LineKind::Added);
-        if before.is_test_file && is_shelved(old_path, &diff.path) {
+        if before.is_test_file && is_shelved(old_path, &diff.path, tests) {
             after.is_test_file = false;
         }
         Some(File { diff, before, after })
@@ -180,18 +184,20 @@ impl<'a> File<'a> {
         }
     }
 
-    fn narrowings(&self) -> Vec<String> {
+    fn narrowings(&self, moves: &[(&str, &str)]) -> Vec<String> {
         let File { before, after, .. } = self;
         if !settings::may_choose_tests(before.path) {
             return Vec::new();
         }
-        settings::narrowings(before.path, &before.content, &after.content)
+        settings::narrowings(before.path, &before.content, &after.content, moves)
     }
 
     fn note(&self, changes: &mut TestChanges, lost: Vec<String>, touched: Touched) {
         let File { diff, before, after } = self;
         if !lost.is_empty() {
-            changes.removed.push(before.path.into());
+            if matches!(diff.status, FileStatus::Deleted | FileStatus::Renamed) {
+                changes.removed.push(before.path.into());
+            }
             let weakening = |what| Weakening { file: before.path.into(), what };
             changes.weakened.extend(lost.into_iter().map(weakening));
             return;
@@ -208,17 +214,26 @@ impl<'a> File<'a> {
 }
 
 /// Whether a test's new path is one that its runner would pass over, though the globs match it.
-fn is_shelved(old: &str, new: &str) -> bool {
+fn is_shelved(old: &str, new: &str, tests: &TestFiles) -> bool {
     let name = |path: &str| path.rsplit('/').next().unwrap_or(path).to_lowercase();
     let is_on_shelf =
         |path: &str| path.split('/').any(|part| SHELVES.contains(&part.trim_matches(['_', '.'])));
     let is_named_as_test = |path: &str| {
         let name = name(path);
-        !name.starts_with(['_', '.']) && (name.contains("test") || name.contains("spec"))
+        // Node takes a folder's index for the folder.
+        let is_index = format!("/{path}").ends_with("/test/index.js");
+        let says_so = name.contains("test") || name.contains("spec");
+        is_index || (!name.starts_with(['_', '.']) && says_so)
     };
+    let is_in_test_folder =
+        |path: &str| path.rsplit_once('/').is_some_and(|(folder, _)| tests.has(folder));
     let language = Language::of(old, "");
     let is_found_by_name = !matches!(language, None | Some(Language::Rust | Language::Shell));
-    (language.is_some() && Language::of(new, "").is_none())
+    // Go finds a test in any folder.
+    let has_left_its_folder =
+        language != Some(Language::Go) && is_in_test_folder(old) && !is_in_test_folder(new);
+    has_left_its_folder
+        || (language.is_some() && Language::of(new, "").is_none())
         || (is_found_by_name && is_named_as_test(old) && !is_named_as_test(new))
         || (is_on_shelf(new) && !is_on_shelf(old))
 }

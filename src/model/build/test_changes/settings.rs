@@ -72,8 +72,9 @@ pub fn may_choose_tests(path: &str) -> bool {
     MAKEFILES.contains(&name) || OTHER_FILES.iter().any(|start| name.starts_with(start))
 }
 
-/// A clause for each way in which `after` runs less than `before`.
-pub fn narrowings(path: &str, before: &str, after: &str) -> Vec<String> {
+/// A clause for each way in which `after` runs less than `before`. `moves` has the old and the new
+/// path of each file that the change moves.
+pub fn narrowings(path: &str, before: &str, after: &str, moves: &[(&str, &str)]) -> Vec<String> {
     let mut found = Vec::new();
     // A new package had no tests to lose.
     if before.is_empty() && matches!(name_of(path), "package.json" | "Cargo.toml") {
@@ -86,8 +87,21 @@ pub fn narrowings(path: &str, before: &str, after: &str) -> Vec<String> {
         }
     }
     let now = test_commands(path, after);
-    for old in test_commands(path, before) {
-        if !now.iter().any(|new| runs_as_much(new, &old)) {
+    let mut commands = test_commands(path, before);
+    // Without settings pytest looked everywhere, which as a rule comes to its usual folder.
+    let is_usual =
+        |it: &String| matches!(it.trim_end_matches('/'), "pytest ./tests" | "pytest ./test");
+    let gains_paths = after.contains("testpaths") && !now.is_empty();
+    if commands.is_empty() && gains_paths && !now.iter().any(is_usual) {
+        commands.push("pytest".into());
+    }
+    let folder = &path[..path.len() - name_of(path).len()];
+    let moves = moves
+        .iter()
+        .filter_map(|(from, to)| from.strip_prefix(folder).zip(to.strip_prefix(folder)));
+    let moves: Vec<(&str, &str)> = moves.collect();
+    for old in commands {
+        if !now.iter().any(|new| runs_as_much(new, &old, &moves)) {
             found.push(format!("its tests no longer run as `{}`", text::gist(&old)));
         }
     }
@@ -120,13 +134,17 @@ fn exclusions(path: &str, content: &str) -> Vec<Vec<String>> {
     let is_runners_own = name_of(path).contains(".config.") || name_of(path).starts_with('.');
     let mut found = Vec::new();
     for entry in entries(content) {
-        let is_arguments = entry.trim_start().starts_with("addopts") || is_runners_own;
+        // The `-m` of `python -m pytest` is not the runner's.
+        let arguments = entry.split_once("pytest ").filter(|_| name_of(path) == "tox.ini");
+        let entry = arguments.map_or(&*entry, |(_, arguments)| arguments);
+        let is_arguments =
+            arguments.is_some() || entry.trim_start().starts_with("addopts") || is_runners_own;
         let excludes = |word: &str| {
             EXCLUSIONS.iter().any(|exclusion| word.contains(exclusion))
                 || (is_arguments && (FILTERS.contains(&word) || word == "exclude:"))
         };
         let is_whole_setting = EXCLUSIONS.iter().any(|it| it.contains(' ') && entry.contains(it));
-        let rest = words(&entry).skip_while(|word| !is_whole_setting && !excludes(word));
+        let rest = words(entry).skip_while(|word| !is_whole_setting && !excludes(word));
         let rest = rest.filter(|word| !word.starts_with('-') || excludes(word));
         found.push(rest.map(String::from).collect::<Vec<_>>());
     }
@@ -182,6 +200,11 @@ fn recipe_lines(makefile: &str) -> Vec<String> {
     lines
 }
 
+/// These run the command that follows them.
+const WRAPPERS: [&str; 5] = ["nyc", "c8", "npx", "cross-env", "env"];
+/// These run the files that they are given, so one does for another.
+const FILE_RUNNERS: [&str; 3] = ["node", "tape", "tap"];
+
 /// A test command, by what decides how much it runs.
 #[derive(Default)]
 struct Command<'a> {
@@ -196,11 +219,19 @@ impl Command<'_> {
         let mut command = Command::default();
         let mut previous = "";
         let is_assignment = |word: &&str| word.contains('=') && !word.starts_with('-');
-        for word in text.split_whitespace().skip_while(is_assignment).flat_map(words) {
+        let is_wrapped = text.split_whitespace().take(1).any(|word| WRAPPERS.contains(&word));
+        let is_preamble = |word: &&str| {
+            is_assignment(word) || WRAPPERS.contains(word) || (is_wrapped && word.starts_with('-'))
+        };
+        for word in text.split_whitespace().skip_while(is_preamble).flat_map(words) {
             let is_option = word.starts_with('-') && !previous.is_empty();
             if FILTERS.contains(&word) || FILTERS.contains(&previous) {
                 command.filters.push(word);
-            } else if word.contains(['/', '.', '*']) && !is_option {
+            } else if previous.is_empty() && FILE_RUNNERS.contains(&word) {
+                command.verbs.push(FILE_RUNNERS[0]);
+            } else if (word.contains(['/', '.', '*']) || FILE_RUNNERS.contains(&previous))
+                && !is_option
+            {
                 command.paths.push(word);
             } else if !is_option && !previous.starts_with('-') || previous.is_empty() {
                 command.verbs.push(word);
@@ -211,9 +242,23 @@ impl Command<'_> {
     }
 }
 
-fn runs_as_much(new: &str, old: &str) -> bool {
+/// Whether Node takes both for the same file.
+fn is_same_module(a: &str, b: &str) -> bool {
+    let [a, b] = [a, b].map(|path| path.trim_start_matches("./").trim_end_matches(".js"));
+    a == b
+}
+
+fn runs_as_much(new: &str, old: &str, moves: &[(&str, &str)]) -> bool {
+    if FILE_RUNNERS.contains(&new) {
+        return new == old;
+    }
     let (new, old) = (Command::read(new), Command::read(old));
-    let is_covered = |path: &&str| new.paths.iter().any(|wider| path.starts_with(wider));
+    let is_run = |path: &str| {
+        new.paths.iter().any(|wider| path.starts_with(wider) || is_same_module(path, wider))
+    };
+    let is_covered = |path: &&str| {
+        is_run(path) || moves.iter().any(|(from, to)| is_same_module(path, from) && is_run(to))
+    };
     let keeps_paths =
         new.paths.is_empty() || (!old.paths.is_empty() && old.paths.iter().all(is_covered));
     new.verbs == old.verbs && keeps_paths && new.filters.iter().all(|it| old.filters.contains(it))

@@ -52,6 +52,8 @@ pub struct Statement {
     pub text: String,
     /// The same, with nothing between its quotes.
     pub code: String,
+    /// Where it ends in the source, in bytes.
+    pub end: usize,
 }
 
 pub fn read(source: &str, language: Language) -> Vec<Statement> {
@@ -95,19 +97,44 @@ pub fn read(source: &str, language: Language) -> Vec<Statement> {
         }
         previous = letter;
         if is_last {
+            current.end = source.len() - rest.len();
             statements.extend(std::mem::take(&mut current).tidied());
             depth = 0;
         }
     }
+    current.end = source.len();
     statements.extend(current.tidied());
     statements
+}
+
+/// The source with blanks for its comments, and the same with its strings filled with quotes.
+/// Every other byte keeps its place.
+pub fn without_comments(source: &str, language: Language) -> (String, String) {
+    let (mut text, mut code) = (String::new(), String::new());
+    let mut previous = '\n';
+    while let Some(letter) = source[text.len()..].chars().next() {
+        let rest = &source[text.len()..];
+        if let Some(length) = comment_length(rest, previous, language) {
+            text += &" ".repeat(length);
+            code += &" ".repeat(length);
+        } else if let Some(length) = string_length(rest, previous, language) {
+            text += &rest[..length];
+            code += &"\"".repeat(length);
+            previous = '"';
+        } else {
+            text.push(letter);
+            code.push(letter);
+            previous = letter;
+        }
+    }
+    (text, code)
 }
 
 impl Statement {
     /// `None` if it is blank.
     fn tidied(self) -> Option<Statement> {
         let tidy = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ");
-        let statement = Statement { text: tidy(&self.text), code: tidy(&self.code) };
+        let statement = Statement { text: tidy(&self.text), code: tidy(&self.code), ..self };
         (!statement.text.is_empty()).then_some(statement)
     }
 }

@@ -39,6 +39,27 @@ const SHELL: (&str, &str) = ("tests/a.sh", "set -e\ngrep -qx 3 total\ntest -f a\
 const PACKAGE: (&str, &str) = ("package.json", r#"{"scripts": {"test": "tsc && jest"}}"#);
 const PYTEST: (&str, &str) = ("pytest.ini", "[pytest]\naddopts = -q\n");
 const MAKE: (&str, &str) = ("Makefile", "all:\n\tcc a.c\ntest: all\n\tpytest tests\n");
+const TAPE: (&str, &str) = (
+    "test.js",
+    "var a = 1\ntest('a', function(assert) {\nassert.ok(a)\nassert.same(a, 1)\nassert.end()\n})\n",
+);
+const NODE: (&str, &str) = ("package.json", r#"{"scripts": {"test": "node test"}}"#);
+const TOX: (&str, &str) = ("tox.ini", "[testenv]\ncommands =\n  python -m pytest {posargs}\n");
+const PYTHON_ROWS: (&str, &str) = (
+    "test_a.py",
+    "MORE = [7, 8]\n@pytest.mark.parametrize('a, b', [\n(1, 'é,'),\n(2, 'y'),\n])\n\
+     @pytest.mark.parametrize('c', MORE)\ndef test_a(a, b, c):\n    assert f(a) == b\n",
+);
+const SCRIPT_ROWS: (&str, &str) =
+    ("a.test.js", "it.each([\n{a: 1},\n{a: 2},\n])('adds', ({a}) => {\nexpect(a).toBe(1);\n});\n");
+const GO_ROWS: (&str, &str) = (
+    "a_test.go",
+    "func TestA(t *testing.T) {\nall := []struct {\na, b int\n}{\n{1, 2},\n{3, 4},\n}\nt.Fail()\n}\n",
+);
+const RUST_ROWS: (&str, &str) = (
+    "tests/a.rs",
+    "#[rstest]\n#[case(1)]\n#[case(2)]\nfn one(#[case] a: u8) {\nassert!(f(a));\n}\n",
+);
 
 fn lost_by((path, text): (&str, &str), old: &str, new: &str) -> String {
     assert!(text.contains(old), "{old}");
@@ -78,6 +99,27 @@ fn each_way_to_test_less_is_named() {
         (PYTEST, "-q", "-q\ntestpaths = tests/fast", "pytest"),
         (MAKE, "pytest tests", "pytest tests -k fast", "pytest tests"),
         (MAKE, "\tpytest", "\t-pytest", "pytest tests"),
+        (PYTHON_ROWS, "(2,", "# (2,", "`test_a` no longer checks `(2, 'y')`"),
+        (PYTHON_ROWS, "7, ", "", "`7`"),
+        (SCRIPT_ROWS, "{a: 1},", "", "`adds` no longer checks `{a: 1}`"),
+        (GO_ROWS, "{3,", "// {3,", "`TestA` no longer checks `{3, 4}`"),
+        (RUST_ROWS, "#[case(2)]", "", "case(2)"),
+        (TAPE, "test(", "process.exit(0)\ntest(", "end before"),
+        (PYTHON, "def", "sys.exit(0)\ndef", "end before"),
+        (TAPE, "assert.ok", "return assert.end()\nassert.ok", "end before"),
+        (TAPE, "assert.same", "assert.skip", "no longer checks"),
+        (TAPE, "'a', ", "'a', {skip: true}, ", "skip"),
+        (TAPE, "var a = 1", "test.only('b', t => {\nt.ok(2)\n})", "only"),
+        (RUST_ROWS, "#[rstest]", "#![cfg(feature = \"slow\")]\n#[rstest]", "`cfg`"),
+        (RUST, "#[test]", "#[cfg(windows)]\n#[test]", "`one` is newly marked `cfg`"),
+        (RUST, "cfg(test)", "cfg(all(test, windows))", "`cfg`"),
+        (RUST, "#[test]", "#[test]\n#[should_panic]", "should_panic"),
+        (PYTHON, "assert c()", "assert c()\ndef test_a():\n    pass", "`test_a` is hidden"),
+        (PYTHON, "    assert b", "@pytest.mark.skip\ndef test_b():\n    assert b", "skip"),
+        (("pytest.ini", ""), "", "[pytest]\ntestpaths = tests/test_a.py", "pytest"),
+        (TOX, "pytest", "pytest -k lists", "-k lists"),
+        (NODE, "node test", "node test || true", "node test"),
+        (NODE, "node test", "node other.js", "node test"),
     ] {
         let lost = lost_by(sample, old, new);
         assert!(lost.starts_with(sample.0) && lost.contains(named), "{new:?} gives {lost:?}");
@@ -99,6 +141,16 @@ fn a_test_that_is_reformatted_renamed_edited_or_extended_loses_nothing() {
         (SHELL, "total\ntest -f a", "total && test -f a\nexit 0"),
         (PACKAGE, "jest", "jest --coverage && eslint ."),
         (PYTEST, "-q", "-ra"),
+        (PYTHON_ROWS, "(2, 'y'),", "(2, 'z'), (3, 'x')"),
+        (NODE, "node test", "nyc tape test.js"),
+        (TOX, "pytest", "pytest -v"),
+        (("pytest.ini", ""), "", "[pytest]\ntestpaths = tests"),
+        (TAPE, TAPE.1, &TAPE.1.replace("assert", "t")),
+        (TAPE, "assert.end", "assert.same(f({ skip: true }), { only: true })\nassert.end"),
+        (PYTHON, "def test_c", "@pytest.mark.skipif(X)\ndef test_n():\n    assert n()\ndef test_c"),
+        (PYTHON, "assert c()", "assert c()\nclass TestB:\n  def test_a(self):\n    assert d()"),
+        (PYTHON, "assert c()", "assert c()\nsys.exit(0)"),
+        (RUST, "mod tests {", "mod tests {\n#[cfg(unix)]\nuse a::b;"),
         (MAKE, "cc a.c", "cc b.c"),
         (MAKE, "pytest tests", "pytest tests -v\n\tsh more.sh"),
     ] {
@@ -119,9 +171,33 @@ fn a_moved_test_is_not_a_removed_one_unless_it_no_longer_runs() {
         lost(&[FileDiff { status: FileStatus::Renamed, old_path, ..file(to, "", "") }])
     };
     assert_eq!(renamed("tests/unit/test_b.py"), "");
-    for to in ["docs/a.py", "tests/a.py", "tests/test_a.py.bak", "tests/disabled/test_a.py"] {
+    for to in [
+        "docs/a.py",
+        "docs/test_a.py",
+        "tests/a.py",
+        "tests/test_a.py.bak",
+        "tests/disabled/test_a.py",
+    ] {
         assert!(renamed(to).contains("no test"), "{to}");
     }
+}
+
+#[test]
+fn a_script_may_follow_its_test_to_a_new_place() {
+    let moved = |to: &str| {
+        let old_path = Some(TAPE.0.into());
+        FileDiff { status: FileStatus::Renamed, old_path, ..file(to, TAPE.1, TAPE.1) }
+    };
+    assert_eq!(lost(&[moved("test/index.js")]), "");
+    let script = file(NODE.0, NODE.1, &NODE.1.replace("node test", "node a.test.js"));
+    assert_eq!(lost(&[moved("a.test.js"), script]), "");
+}
+
+#[test]
+fn only_a_file_that_is_gone_is_listed_as_removed() {
+    let changes = TestFiles::new(None).changes(&[file(NODE.0, NODE.1, "{}"), file(GO.0, GO.1, "")]);
+    assert_eq!(changes.removed, [GO.0]);
+    assert_eq!(changes.weakened[0].file, NODE.0);
 }
 
 #[test]
@@ -139,7 +215,9 @@ fn only_files_with_tests_are_listed() {
 fn no_text_makes_it_panic() {
     let mut random = fastrand::Rng::with_seed(18);
     let pieces: Vec<&str> =
-        "\"|'|`|\\|\n|#|[|]|(|{|}|/|*|r|é|it|def test|:|;| ".split('|').collect();
+        "\"|'|`|\\|\n|#|[|]|(|{|}|/|*|r|é|it|.each|parametrize(|= []struct|)|,|def test|:|;| "
+            .split('|')
+            .collect();
     for _ in 0..300 {
         let mut text =
             || -> String { (0..30).filter_map(|_| random.choice(&pieces).copied()).collect() };
