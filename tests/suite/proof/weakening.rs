@@ -41,7 +41,21 @@ fn unreviewed_it_awaits_review_and_land_takes_it_from_there() {
         assert_held(&w);
         w.ok("land 1 --yes");
         assert_eq!(read(w.clone.join("total.txt")), "4\n");
+        assert_eq!(w.story("US-1")["phase"], "merged");
     }
+}
+
+#[test]
+fn the_text_of_a_new_item_may_give_its_scope() {
+    let w = Workshop::new(&[]);
+    w.script("save docs.txt");
+    w.ok("new --repo local:notes --key in --unattended scope:./docs.txt Tidy up");
+    assert_eq!(w.merges(""), ["KEY-in"]);
+    w.script("save other.txt");
+    w.ok("new --repo local:notes --key out --unattended scope:/docs.txt Stray");
+    w.script_for(Cue::Role("fix"), "git rm -q other.txt; save docs.txt again");
+    assert_eq!(w.merges(""), ["KEY-out"]);
+    assert!(!w.clone.join("other.txt").exists());
 }
 
 #[test]
