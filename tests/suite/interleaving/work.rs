@@ -5,7 +5,8 @@
 //! - A commit is reachable from any ref, from an entry of the stash, or from the HEAD of a
 //!   worktree. No other reflog counts. A copy that adds and removes the same lines stands for it,
 //!   as after a rebase. A commit that changes no line, such as a clean merge or a bare rename, need
-//!   not be kept, and neither need our own that marks a row Done.
+//!   not be kept. Neither need our own: the one that marks a row Done, and those of a candidate in
+//!   the merge queue, which are made from branches that stay.
 //! - A file is reachable when each of its pieces is in a reachable commit, in a file of the clone
 //!   or of a worktree, or in the rescues folder.
 //!
@@ -87,15 +88,25 @@ impl Finder {
     fn reachable_commits(&self) -> Vec<String> {
         // Git would find the HEADs itself, but fails on a worktree that a kill left half made.
         let mut tips = stash_entries(&self.clone);
+        let mut commits = Vec::new();
         for folder in git_folders(&self.clone) {
             let head = fs::read_to_string(folder.join("HEAD")).unwrap_or_default();
-            let is_commit = !head.starts_with("ref:") && !head.trim().trim_matches('0').is_empty();
-            if is_commit {
-                tips.push(head.trim().to_owned());
+            let head = head.trim();
+            if head.starts_with("ref:") || head.trim_matches('0').is_empty() {
+                continue;
+            }
+            match candidates_in(&folder) {
+                Some(ours) => commits.extend(self.history(&[head, "--not"], &ours)),
+                None => tips.push(head.to_owned()),
             }
         }
-        let mut arguments = vec!["rev-list", "--glob=refs/*"];
-        arguments.extend(tips.iter().map(String::as_str));
+        commits.extend(self.history(&["--glob=refs/*"], &tips));
+        commits
+    }
+
+    fn history(&self, words: &[&str], commits: &[String]) -> Vec<String> {
+        let mut arguments = [&["rev-list"], words].concat();
+        arguments.extend(commits.iter().map(String::as_str));
         git(&self.clone, &arguments).lines().map(str::to_owned).collect()
     }
 
@@ -113,6 +124,12 @@ impl Finder {
             self.commits.insert(id.to_owned(), work_in_commit(id, subject, patch));
         }
     }
+}
+
+fn candidates_in(git_folder: &Path) -> Option<Vec<String>> {
+    let noted = fs::read_to_string(git_folder.join("robot-army-candidates")).ok()?;
+    let noted: Value = serde_json::from_str(&noted).unwrap();
+    Some(list(&noted["commits"]).iter().map(|commit| text(commit).to_owned()).collect())
 }
 
 /// The commits of the stash, oldest first.
