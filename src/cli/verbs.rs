@@ -51,6 +51,7 @@ verbs! {
         "holds" "" [] "Show all that is paused, held or kept" => waiting::holds;
         "health" "" [waiting::NOTIFY] "Say whether the passes are being run" => waiting::health;
         "anomalies" "" [lists::ACKNOWLEDGE, lists::ACKNOWLEDGED_TOO] "List what is wrong and needs a person" => lists::anomalies;
+        "first-step" "" [] "" => status::first_step;
     }
     ra_log "ra-log" "The audit log" {
         "log" "" [log::SINCE, log::UNTIL, log::ITEM, log::ACTION, log::OUTCOME, log::COMPONENT, log::LIMIT, log::FAILURES, log::UNPAIRED, log::FOLLOW, log::DIR]

@@ -26,9 +26,8 @@ pub fn run(call: &Call) -> Result<Reply> {
     let asked_level = call.level()?;
     let config = call.config()?;
     let level = asked_level.unwrap_or(config.daemon.effect_level);
-    // State that cannot be read is for the passes to report. It may mend, so it must not end `run`.
-    if let Ok(Some(first_step)) = call.open().and_then(|ctx| View::of(&ctx).first_step()) {
-        output::note(first_step);
+    if let Some(first_step) = scheduler::first_step(&config) {
+        output::note(&first_step);
     }
     if call.has(ONCE) {
         let (code, passes) = scheduler::once(&config, level, call.has(JSON))?;

@@ -78,6 +78,13 @@ pub fn status(call: &Call) -> Result<Reply> {
     Reply::new(document, text)
 }
 
+/// Hidden: `run` asks it.
+pub fn first_step(call: &Call) -> Result<Reply> {
+    let ctx = call.open()?;
+    let step = call.view(&ctx).first_step()?;
+    Reply::new(json!({"first_step": step}), step.unwrap_or_default().into())
+}
+
 fn banner(status: &Status) -> String {
     let mut notices: Vec<String> = status.troubles.iter().map(|it| it.line.clone()).collect();
     if let Some(reason) = &status.pause_reason {

@@ -43,6 +43,16 @@ fn missing(pass: Pass) -> String {
     format!("cannot start {}, which belongs beside robot-army; install again", pass.binary())
 }
 
+/// What to do first, while no repository is onboarded. A child reads that, since the database would
+/// stay in our memory. Whatever keeps it from answering is for the passes to report, and may mend.
+pub fn first_step(config: &Config) -> Option<String> {
+    let mut command = Command::new(env::sibling("ra-status").ok()?);
+    command.arg("first-step").arg("--config").arg(&config.file);
+    let answer = command.output().ok().filter(|answer| answer.status.success())?;
+    let step = String::from_utf8_lossy(&answer.stdout).trim().to_owned();
+    (!step.is_empty()).then_some(step)
+}
+
 /// Runs each pass once, in order. Gives the highest exit code and, if asked, each pass's document.
 pub fn once(config: &Config, level: Level, as_json: bool) -> Result<(u8, Value)> {
     let mut highest = 0;
