@@ -18,7 +18,11 @@ impl Git {
     /// Clears the locks of a git that was killed here, and what was set aside for gates. Only the
     /// worktree's sole user may call this.
     pub fn recover(&self, branch: &str) -> Result<()> {
-        for lock in self.locks_left_on(branch)? {
+        let mut locks = self.locks_left_on(branch)?;
+        // A rebase also locks AUTO_MERGE, REBASE_HEAD and the like.
+        let own_files = files::list(&self.own_folder()?)?;
+        locks.extend(own_files.into_iter().filter(|file| files::name(file).ends_with(".lock")));
+        for lock in locks {
             files::remove(&lock)?;
         }
         self.bring_back_ignored()

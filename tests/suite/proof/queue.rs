@@ -249,3 +249,16 @@ fn a_landing_cannot_be_abandoned_and_one_that_is_killed_is_cleared_up() {
     let item = w.story("US-1");
     assert_eq!(git(&item.worktree(), &["branch", "--show-current"]), item.branch());
 }
+
+#[test]
+fn any_lock_that_a_killed_git_has_left_in_the_worktree_is_cleared() {
+    let w = Workshop::new(&["US-1 Shelf"]);
+    w.set("build.deliver = 'branch'");
+    w.go(0);
+    commit(&w.clone, &[("mine.txt", "Mine.")]);
+    let lock = w.clone.join(".git/worktrees/US-1/AUTO_MERGE.lock");
+    write(&lock, "");
+    w.ok("land 1 --yes");
+    assert_eq!(w.delivered(), ["US-1.txt", "mine.txt"]);
+    assert!(!lock.exists());
+}
