@@ -85,8 +85,7 @@ fn next_step(ctx: &Ctx, numbering: &Numbering, path: &Path) -> String {
 
 /// The file that is meant, with no link in its path, and what the user calls it.
 fn locate(ctx: &Ctx, numbering: &Numbering) -> Result<(PathBuf, String)> {
-    let is_top = |folder: &&Path| folders::is_checkout(folder).unwrap_or(false);
-    let Some(top) = numbering.folder.ancestors().find(is_top) else {
+    let Some(top) = folders::checkout_around(numbering.folder) else {
         return Err(misuse!(
             "this folder is in no clone; run this where the backlog is checked out"
         ));

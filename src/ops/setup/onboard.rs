@@ -68,15 +68,16 @@ pub fn onboard(ctx: &Ctx, target: &str, approval: &Approval) -> Result<(Repo, Of
             );
         }
 
-        let problems = filter_problems(ctx, &repo)?;
+        let commit = base_revision(ctx, &repo)?;
+        let problems = filter_problems(ctx, &repo, &commit)?;
         let numbering = speckit::numbering(&repo.path)?;
         detail["speckit"] = json!(numbering.is_some());
         detail["speckit_numbering"] = json!(numbering);
-        let mut question = describe(ctx, &repo) + &describe_settings(ctx, &repo, &changed)?;
+        let mut question =
+            describe(ctx, &repo) + &describe_settings(ctx, &repo, &commit, &changed)?;
         if numbering.is_some_and(|numbering| numbering != Numbering::Timestamp) {
             question += NUMBERING_WARNING;
         }
-        let commit = base_revision(ctx, &repo)?;
         question += &backlog::to_agree_to(ctx, &repo, &commit, is_onboarded)?.describe();
         let mut offer = propose::offer(ctx, &repo, &commit)?;
         question += &offer.describe(&repo);
@@ -211,13 +212,12 @@ fn describe_remotes(repo: &Repo) -> String {
 }
 
 /// What would keep worktrees from holding the real files, or the backlog from being read.
-fn filter_problems(ctx: &Ctx, repo: &Repo) -> Result<Vec<String>> {
+fn filter_problems(ctx: &Ctx, repo: &Repo, commit: &str) -> Result<Vec<String>> {
     let git = ctx.ports.git(repo);
-    let commit = base_revision(ctx, repo)?;
-    let mut problems = git.filter_problems(&commit)?;
+    let mut problems = git.filter_problems(commit)?;
     // One that is too large is for poll to report.
     if let Some(file) = ctx.config.backlog(repo)
-        && let Ok(Some(content)) = git.committed(&commit, file, LARGEST_FILE)
+        && let Ok(Some(content)) = git.committed(commit, file, LARGEST_FILE)
         && let Some(filter) = filters::stored_by(&content)
     {
         problems.push(format!(
@@ -229,15 +229,14 @@ fn filter_problems(ctx: &Ctx, repo: &Repo) -> Result<Vec<String>> {
 }
 
 /// Each committed agent setting, whole.
-fn describe_settings(ctx: &Ctx, repo: &Repo, changed: &[String]) -> Result<String> {
+fn describe_settings(ctx: &Ctx, repo: &Repo, commit: &str, changed: &[String]) -> Result<String> {
     if repo.fingerprint.is_empty() {
         return Ok("It has no committed agent settings.\n".into());
     }
     let git = ctx.ports.git(repo);
-    let commit = base_revision(ctx, repo)?;
     let mut text = String::new();
     for path in repo.fingerprint.keys() {
-        let content = git.committed(&commit, path, LARGEST_SETTING_SHOWN)?.unwrap_or_default();
+        let content = git.committed(commit, path, LARGEST_SETTING_SHOWN)?.unwrap_or_default();
         let mark = if changed.contains(path) { ", CHANGED since you approved it" } else { "" };
         let content = String::from_utf8_lossy(&content);
         text += &format!("\nAgents will run what {path} says{mark}:\n{}\n", content.trim_end());

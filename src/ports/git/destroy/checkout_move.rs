@@ -225,9 +225,7 @@ impl Git {
         let file = self.folder.join(&carried.path);
         let Some(text) = files::optional(fs::read_to_string(&file))? else { return Ok(()) };
         if let Some(marked) = carried.marked(&text) {
-            let permissions = fs::metadata(&file)?.permissions();
-            files::replace_durably(&file, marked)?;
-            fs::set_permissions(&file, permissions)?;
+            files::replace_keeping_mode(&file, marked)?;
         }
         Ok(())
     }
