@@ -91,6 +91,8 @@ verbs! {
         "review-new" "REPO PR" [EFFECT_LEVEL] "" => build::review_new;
         "pipeline" "ID" [EFFECT_LEVEL] "" => build::pipeline;
         "lane" "ID N" [EFFECT_LEVEL] "" => build::lane;
+        "confine" "TENANT -- COMMAND..." [] "" => sandbox::confine;
+        "init-sandbox" "DESCRIPTOR -- COMMAND..." [] "" => sandbox::init;
     }
     ra_report "ra-report" "Reports" {
         "report runs" "[N]" [report::DETAIL] "List recent cycles, with their outcomes" => report::runs;

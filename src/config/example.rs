@@ -28,6 +28,7 @@ pub const SECTIONS: &[Entry] = &[
     standard::<Daemon>("daemon"),
     standard::<Dispatch>("dispatch"),
     standard::<Worker>("worker"),
+    standard::<Sandbox>("sandbox"),
     optional::<Agent>("agents.NAME"),
     standard::<Roles>("roles"),
     standard::<Build>("build"),

@@ -98,6 +98,7 @@ impl Reader<'_> {
             github: self.optional("github", &["author"]),
             daemon: self.section("daemon"),
             dispatch: self.section("dispatch"),
+            sandbox: self.section("sandbox"),
             roles: self.section("roles"),
             cleanup: self.section("cleanup"),
             hooks: self.section("hooks"),

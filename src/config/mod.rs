@@ -36,6 +36,7 @@ pub struct Config {
     pub github: Option<GitHub>,
     pub daemon: Daemon,
     pub dispatch: Dispatch,
+    pub sandbox: Sandbox,
     pub roles: Roles,
     pub cleanup: Cleanup,
     pub hooks: Hooks,

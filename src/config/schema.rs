@@ -5,6 +5,7 @@ use super::values::*;
 use crate::model::build::{Deliver, Mode, Profile, ReviewPolicy, Strategy};
 use crate::model::follow::Comments;
 use crate::model::hold::Order;
+use crate::model::hosts::HostRule;
 use crate::model::level::Level;
 use crate::model::message::NoticeKind;
 
@@ -101,6 +102,9 @@ section! {
         /// Claude Code's permission mode: auto, acceptEdits, manual, dontAsk, plan or
         /// bypassPermissions.
         permission_mode: PermissionMode = "auto",
+        /// One of checkout, in which unattended agents and gates cannot write to your clone; strict,
+        /// in which every agent and gate has only its worktree, its branch and some hosts; and off.
+        sandbox: SandboxLevel = "checkout",
         /// Branches are named branch_prefix/issue-N-slug.
         branch_prefix: Branch = "robot-army",
         /// The program to run for this agent, if it is not the usual one on PATH.
@@ -110,6 +114,21 @@ section! {
         /// Here, the base of a clone whose remote names no HEAD. In a repository's section, its
         /// base.
         base_branch: Option<Branch>,
+    }
+}
+
+section! {
+    /// What agents and gates get under sandbox = "strict", besides the usual.
+    Sandbox {
+        /// Files and folders that they may read, as a list.
+        read: Vec<Shared>,
+        /// Files and folders that they may also write, as a list.
+        write: Vec<Shared>,
+        /// Variables of yours that they get, as a list of NAME or PREFIX*.
+        pass_env: Vec<VariablePattern>,
+        /// Hosts that they may reach, as a list of name, *.name or name:port. Without a port it is 443
+        /// and 80. An entry such as 127.0.0.1:5432 is forwarded to the same port inside.
+        allow_hosts: Vec<HostRule>,
     }
 }
 

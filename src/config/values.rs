@@ -49,6 +49,10 @@ fn web_url(url: String) -> Result<String, String> {
     require(url.parse().is_ok_and(is_web), trimmed, otherwise)
 }
 
+fn is_variable_name(name: &str) -> bool {
+    !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+}
+
 /// A year of seconds is the most that any whole number may be, which keeps sums from overflowing.
 const YEAR: u32 = 365 * 86_400;
 
@@ -90,8 +94,7 @@ checked!(TopicUrl(String) from String, |url| {
     require(has_topic && !url.contains(['?', '#']), url, otherwise)
 });
 checked!(Variable(String) from String, |name| {
-    let is_name = !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
-    require(is_name, name, "must be the name of an environment variable")
+    require(is_variable_name(&name), name, "must be the name of an environment variable")
 });
 checked!(Environment(BTreeMap<String, String>) from BTreeMap<String, String>, |variables| {
     let is_legal = variables.iter().all(|(name, value)| {
@@ -114,6 +117,26 @@ checked!(
     Place(PathBuf) from String, |text| {
         let path = expand(&text)?;
         require(path.is_absolute(), path, "must be an absolute path, or begin with ~/")
+    }
+);
+checked!(
+    /// A path that the strict sandbox is to have.
+    Shared(PathBuf) from Place, |Place(path)| {
+        let real = path.canonicalize().unwrap_or(path.clone());
+        let home = env::home().canonicalize().unwrap_or(env::home());
+        let holds_too_much = [&home, Path::new("/run"), Path::new("/tmp"), Path::new("/proc"), Path::new("/dev")]
+            .iter()
+            .any(|private| private.starts_with(&real));
+        let otherwise = "would put your whole home, /tmp, /run, /proc or /dev in the sandbox; name \
+                         the files or folders that are needed";
+        require(!holds_too_much, path, otherwise)
+    }
+);
+checked!(
+    /// A variable's name, or how some begin and then `*`.
+    VariablePattern(String) from String, |pattern| {
+        let start = pattern.strip_suffix('*').unwrap_or(&pattern);
+        require(is_variable_name(start), pattern.clone(), "must be NAME or PREFIX*")
     }
 );
 checked!(
@@ -253,6 +276,8 @@ impl SpecKitCommands {
         }
     }
 }
+
+names! { SandboxLevel { Checkout = "checkout", Strict = "strict", Off = "off" } }
 
 names! {
     PermissionMode {

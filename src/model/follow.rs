@@ -235,13 +235,14 @@ impl Feedback {
         self.head.as_ref().is_some_and(|own| own != head)
     }
 
-    /// As it is put to an agent that pushes its own work.
-    pub fn told(&self, nonce: &str) -> String {
-        format!(
-            "# Your pull request needs more work\n\nPull first, in case someone else has pushed. \
-             Then mend it, commit and push. {}\n",
-            self.complaint.told(nonce)
-        )
+    /// As it is put to an interactive agent, which pushes its own work unless it is confined.
+    pub fn told(&self, is_confined: bool, nonce: &str) -> String {
+        let steps = if is_confined {
+            "Mend it and commit. Do not push: your user lands it."
+        } else {
+            "Pull first, in case someone else has pushed. Then mend it, commit and push."
+        };
+        format!("# Your pull request needs more work\n\n{steps} {}\n", self.complaint.told(nonce))
     }
 }
 

@@ -17,6 +17,7 @@ pub mod fleet;
 pub mod follow;
 pub mod health;
 pub mod hold;
+pub mod hosts;
 pub mod id;
 pub mod item;
 pub mod level;

@@ -31,7 +31,7 @@ impl PortBlock {
         quiet.or_else(|| free().next())
     }
 
-    fn ports(self) -> RangeInclusive<u16> {
+    pub fn ports(self) -> RangeInclusive<u16> {
         self.first..=self.first.saturating_add(SIZE - 1)
     }
 }

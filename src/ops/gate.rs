@@ -119,9 +119,9 @@ fn points_to_unpushed_commits(workspace: &Workspace) -> Result<Option<Complaint>
     let mut unpushed = Vec::new();
     for submodule in workspace.git.submodules_moved(&workspace.upstream_base())? {
         let folder = workspace.checkout.path.join(&submodule.path);
-        let is_present = folder.join(".git").exists();
-        if !is_present || !workspace.git.within(&folder).is_on_its_remote(&submodule.commit)? {
-            unpushed.push(submodule.path);
+        match workspace.git.inner(&folder)?.filter(|_| folder.join(".git").exists()) {
+            Some(inner) if inner.is_on_its_remote(&submodule.commit)? => {}
+            _ => unpushed.push(submodule.path),
         }
     }
     let summary = "these submodules point to commits that their remotes are not known to have: point \

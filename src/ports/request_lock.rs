@@ -7,6 +7,7 @@ use std::time::Duration;
 use anyhow::Result;
 
 use crate::config::Config;
+use crate::config::state_dir::StateDir;
 use crate::model::text;
 use crate::model::time::{Time, brief};
 use crate::model::trouble::{Cause, Problem, Subject};
@@ -26,8 +27,15 @@ pub struct RequestLock {
 
 impl RequestLock {
     pub fn new(config: &Config, subject: Subject) -> RequestLock {
-        let file = config.state.lock(format_args!("{PREFIX}{}", text::digest(subject.to_string())));
-        RequestLock { subject, file, patience: patience(config) }
+        RequestLock {
+            patience: patience(config),
+            ..RequestLock::without_config(&config.state, subject)
+        }
+    }
+
+    pub fn without_config(state: &StateDir, subject: Subject) -> RequestLock {
+        let file = state.lock(format_args!("{PREFIX}{}", text::digest(subject.to_string())));
+        RequestLock { subject, file, patience: LEAST_PATIENCE }
     }
 
     /// Hold it for the length of one request. The error is a `Problem` if the subject is silent.

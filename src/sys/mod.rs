@@ -2,6 +2,7 @@
 //!
 //! This is the only place with `unsafe`, and it imports nothing from the rest of the crate.
 
+pub mod channel;
 pub mod copy;
 pub mod env;
 pub mod files;
@@ -14,4 +15,7 @@ pub mod random;
 pub mod signals;
 pub mod sockets;
 pub mod terminal;
+pub mod tunnel;
+pub mod untrusted;
 pub mod wait;
+pub mod workers;

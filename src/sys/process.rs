@@ -7,13 +7,13 @@ use std::collections::HashSet;
 use std::convert::Infallible;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
-use std::process::Command;
+use std::process::{Child, Command};
 use std::sync::LazyLock;
 use std::time::Duration;
 use std::{fs, io, iter};
 
 use nix::errno::Errno;
-use nix::sys::signal::{Signal, kill};
+use nix::sys::signal::{SigHandler, Signal, kill};
 use nix::sys::wait::{WaitPidFlag, WaitStatus, waitpid};
 use nix::unistd::{self, Pid};
 use serde::{Deserialize, Serialize};
@@ -246,4 +246,57 @@ pub fn detach(command: &mut Command) -> &mut Command {
 pub fn tether(command: &mut Command) -> &mut Command {
     // SAFETY: between fork and exec this makes one system call.
     unsafe { command.pre_exec(|| Ok(nix::sys::prctl::set_pdeathsig(Signal::SIGTERM)?)) }
+}
+
+/// Has the program begin with these signals ignored, or else with their default actions.
+pub fn ignoring(command: &mut Command, signals: &'static [Signal], is_ignored: bool) {
+    let action = if is_ignored { SigHandler::SigIgn } else { SigHandler::SigDfl };
+    let set_actions = move || {
+        for &signal in signals {
+            // SAFETY: no handler is installed.
+            unsafe { nix::sys::signal::signal(signal, action) }?;
+        }
+        Ok(())
+    };
+    // SAFETY: between fork and exec this makes only those system calls.
+    unsafe { command.pre_exec(set_actions) };
+}
+
+/// Asks a child of ours that has not been reaped to end. It may be in our own group.
+pub fn ask_to_end(child: &Child) -> io::Result<()> {
+    Ok(kill(Pid::from_raw(child.id() as i32), Signal::SIGTERM)?)
+}
+
+/// Dies of this signal, so that our parent learns what killed the program that we stood for.
+pub fn die_of(number: i32) -> io::Result<()> {
+    nix::sys::prctl::set_dumpable(false)?;
+    // SAFETY: no handler is installed, and raising a signal touches no memory.
+    unsafe {
+        nix::libc::signal(number, nix::libc::SIG_DFL);
+        nix::libc::raise(number);
+    }
+    Ok(())
+}
+
+/// As process 1 of a namespace of our own, asks all others there to end, and waits for that. The
+/// kernel kills those that are left when we exit.
+pub fn end_namespace() -> io::Result<()> {
+    if std::process::id() != 1 {
+        return Err(io::Error::other("this is not process 1 of a sandbox"));
+    }
+    match kill(Pid::from_raw(-1), Signal::SIGTERM) {
+        Ok(()) | Err(Errno::ESRCH) => {}
+        Err(error) => return Err(error.into()),
+    }
+    wait::until(GRACE / 2, || {
+        loop {
+            match waitpid(None, Some(WaitPidFlag::WNOHANG)) {
+                Ok(WaitStatus::StillAlive) => return Ok(None),
+                Ok(_) => {}
+                Err(Errno::ECHILD) => return Ok(Some(())),
+                Err(error) => return Err(error),
+            }
+        }
+    })?;
+    Ok(())
 }

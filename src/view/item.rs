@@ -13,6 +13,7 @@ use crate::model::build::words::Words;
 use crate::model::build::{Mode, Phase};
 use crate::model::follow::Checks;
 use crate::model::hold::{Hold, HoldReason};
+use crate::model::hosts::Refusal;
 use crate::model::id::ItemId;
 use crate::model::item::{CleanupState, Item, Pull, PullState, Source, State};
 use crate::model::names::Named;
@@ -24,6 +25,7 @@ use crate::model::time::Time;
 use crate::ops::sessions::activity::{Activity, Input};
 use crate::ops::sessions::{keyboard, screen};
 use crate::ops::{merge_queue, queue};
+use crate::ports::git::sandbox::SandboxDir;
 use crate::schedule::load;
 use crate::schedule::verbs::Verb;
 use crate::store::sessions::Session;
@@ -158,6 +160,8 @@ pub struct ItemDetail {
     pub evidence: Option<Box<Evidence>>,
     /// That of its latest attempt, if that was one.
     pub race: Option<Race>,
+    /// The hosts that the strict sandbox has refused in its worktree.
+    pub refused_hosts: Vec<Refusal>,
 }
 
 /// Where things stand between an interactive agent and its user.
@@ -394,7 +398,12 @@ impl View<'_> {
                 Some(worktree) if worktree.exists() => self.store.port_block_of(worktree)?,
                 _ => None,
             };
+            let refused_hosts = match &item.worktree_path {
+                Some(worktree) => SandboxDir::of(worktree)?.refusals()?,
+                None => Vec::new(),
+            };
             Ok(ItemDetail {
+                refused_hosts,
                 item,
                 port,
                 sessions,

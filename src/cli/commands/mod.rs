@@ -14,6 +14,7 @@ pub mod lists;
 pub mod log;
 pub mod passes;
 pub mod report;
+pub mod sandbox;
 pub mod setup;
 pub mod show;
 pub mod status;

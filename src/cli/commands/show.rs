@@ -63,6 +63,7 @@ pub fn show(call: &Call) -> Result<Reply> {
         ("from", item.base_commit.clone()),
         ("worktree", item.worktree_path.as_ref().map(|path| path.display().to_string())),
         ("ports", detail.port.map(|block| block.to_string())),
+        ("refused", joined(detail.refused_hosts.iter().map(ToString::to_string), "\n")),
         ("cleanup", cleanup),
         ("change", change_lines(&change, &found)),
         ("saved", joined(view.rescue_refs(&found)?, "\n")),

@@ -37,6 +37,7 @@ names! {
         Unusable = "unusable",
         PreparationFailed = "preparation_failed",
         GateMissing = "gate_missing",
+        NoSandbox = "no_sandbox",
         /// It answered 404 or 410.
         WebhookGone = "webhook_gone",
     }
@@ -62,7 +63,7 @@ impl Cause {
             UsageLimit | Login | NoCredit | MissingBinary | Unavailable | Server | Push
             | DiskFull | NoToken | Token | Forbidden | RateLimit | Unreachable | NoAnswer
             | CloneMissing | CloneChanged | BaseMissing | SettingsChanged | Unusable
-            | GateMissing | WebhookGone => Blame::Outside,
+            | GateMissing | NoSandbox | WebhookGone => Blame::Outside,
         }
     }
 
@@ -81,7 +82,7 @@ impl Cause {
         match self {
             Login | NoCredit | MissingBinary | Permissions | Push | DiskFull | NoToken | Token
             | Forbidden | CloneMissing | CloneChanged | BaseMissing | SettingsChanged
-            | Unusable | GateMissing | WebhookGone => true,
+            | Unusable | GateMissing | NoSandbox | WebhookGone => true,
             AgentFailed | Timeout | Silence | UsageLimit | Unavailable | Server
             | UnreadableReview | Internal | RateLimit | Unreachable | NoAnswer
             | PreparationFailed => false,
@@ -155,6 +156,10 @@ impl Cause {
             Cause::WebhookGone => {
                 "Nothing more is sent there until webhook_url changes, or `robot-army health \
                  --notify` gets through."
+            }
+            Cause::NoSandbox => {
+                "Install bubblewrap and let it make user namespaces (on Ubuntu, load the AppArmor \
+                 profile bwrap-userns-restrict), and check [sandbox]; `robot-army doctor` tries it."
             }
             Cause::GateMissing => {
                 "Install that program where the dispatcher's PATH finds it, or mend gates under \

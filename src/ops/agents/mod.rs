@@ -228,7 +228,7 @@ impl Caller<'_> {
 
     fn note_in_run(&self, agent: &AgentSpec, event: CallEvent) -> Result<()> {
         match self.run_id {
-            Some(id) => runs::note_call(self.ctx, id, agent, event),
+            Some(id) => runs::note_call(self.ctx, id, &self.place.repo.key, agent, event),
             None => Ok(()),
         }
     }

@@ -7,16 +7,12 @@ use super::Caller;
 use crate::model::build::verdict::Verdict;
 use crate::model::build::{ReviewPolicy, Role};
 use crate::model::id::RunId;
-use crate::model::item::Checkout;
 use crate::model::names::Named;
 use crate::model::repo::Repo;
-use crate::model::{naming, text};
-use crate::ops::workspace::destroy::{Owner, Save, Target, destroy};
+use crate::ops::workspace::scratch;
 use crate::ops::{Ctx, queue};
-use crate::ports::git::Destruction;
 use crate::ports::spawn::Workplace;
 use crate::schedule::agents::Assignment;
-use crate::sys::lock::Lock;
 use crate::sys::random;
 
 pub struct ReviewRequest<'a> {
@@ -41,32 +37,19 @@ pub struct Reviewed {
 /// Asks each reviewer in turn. `None` if none of them gives a verdict that can be read.
 pub fn review_at_base(ctx: &Ctx, request: &ReviewRequest) -> Result<Option<Reviewed>> {
     let repo = request.repo;
-    let git = ctx.ports.git(repo);
-    let lock = ctx.config.state.lock(format_args!("scratch-{}", text::digest(&repo.key)));
-    let _alone = Lock::take(&lock)?;
-    let path = naming::worktrees_of(&ctx.config.paths.worktree_root, &repo.key).join(".review.tmp");
-    let base_commit = git.base_commit(ctx.config.base(repo).0)?;
-    let checkout = Checkout { path, base_commit, ..Checkout::default() };
-    let target = Target { repo, owner: Owner::Reader, checkout: &checkout };
-    let remove = || destroy(ctx, target, Destruction::RemoveWorktree, Save::WhatIsLost);
-    if checkout.path.exists() {
-        remove()?;
-    }
-    git.add_scratch_worktree(&checkout)?;
-
-    let caller = Caller {
-        ctx,
-        place: Workplace { repo, item_id: None, reference: request.reference, checkout: &checkout },
-        session_id: &format!("review-{}", random::hex()?),
-        cycle_id: None,
-        run_id: request.run_id,
-        lane: None,
-        strikes: 0,
-        show: &|_| {},
-    };
-    let reviewed = first_verdict(&caller, request);
-    remove()?;
-    reviewed
+    scratch::with_base(ctx, repo, "review", |checkout| {
+        let caller = Caller {
+            ctx,
+            place: Workplace { repo, item_id: None, reference: request.reference, checkout },
+            session_id: &format!("review-{}", random::hex()?),
+            cycle_id: None,
+            run_id: request.run_id,
+            lane: None,
+            strikes: 0,
+            show: &|_| {},
+        };
+        first_verdict(&caller, request)
+    })
 }
 
 fn first_verdict(caller: &Caller, request: &ReviewRequest) -> Result<Option<Reviewed>> {

@@ -1,4 +1,4 @@
-//! Finding out, before an item takes a slot, that its agent or its host is not installed. The
+//! Finding out, before an item takes a slot, that its agent, its host or its sandbox is missing. The
 //! answer is stored with the item and as a trouble, because only the dispatcher knows its own PATH.
 
 use std::collections::HashMap;
@@ -71,6 +71,9 @@ fn note_on_group(ctx: &Ctx, leader: &Item, missing: Option<&str>) -> Result<()> 
 
 /// What the item's session needs and this process cannot find. One builder of several is enough.
 fn missing_program(ctx: &Ctx, item: &Item, mode: Mode) -> Result<Option<Problem>> {
+    if let Some(problem) = ctx.ports.spawner().lack_of_sandbox(&item.repo_key) {
+        return Ok(Some(problem));
+    }
     let settings = ctx.config.of(&item.repo_key);
     let agents = match mode {
         Mode::Interactive => vec![interactive_agent(&ctx.config, item).clone()],

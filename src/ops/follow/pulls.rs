@@ -167,7 +167,8 @@ fn type_feedback(ctx: &Ctx, item: &Item, keyboard: &Keyboard, feedback: &Feedbac
     ctx.store.write(|| {
         let record = Record::new("follow_up.typed").item(item.id);
         ctx.log.event(record.with(json!({"cause": feedback.complaint.kind})))?;
-        keyboard.send(&feedback.told(&random::hex()?))?;
+        let is_confined = ctx.ports.spawner().is_strict(&item.repo_key);
+        keyboard.send(&feedback.told(is_confined, &random::hex()?))?;
         ctx.store.change_item(item.id, PullChange::FeedbackTyped)
     })
 }

@@ -20,7 +20,7 @@ pub struct Snapshot(Vec<(String, Option<SystemTime>)>);
 impl Snapshot {
     pub fn take(ctx: &Ctx, repo: &Repo) -> Result<Snapshot> {
         // Under bubblewrap nothing can leak, and a bare clone has no files to leak into.
-        if ctx.ports.spawner().is_sandboxed() || ctx.ports.git(repo).is_bare()? {
+        if ctx.ports.spawner().is_sandboxed(&repo.key) || ctx.ports.git(repo).is_bare()? {
             return Ok(Snapshot(Vec::new()));
         }
         // Another item's merge would show as a change while it is under way.

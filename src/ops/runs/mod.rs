@@ -236,8 +236,14 @@ pub enum CallEvent {
     Ended,
 }
 
-pub fn note_call(ctx: &Ctx, id: &RunId, agent: &AgentSpec, event: CallEvent) -> Result<()> {
-    let is_sandboxed = ctx.ports.spawner().is_sandboxed();
+pub fn note_call(
+    ctx: &Ctx,
+    id: &RunId,
+    repo_key: &str,
+    agent: &AgentSpec,
+    event: CallEvent,
+) -> Result<()> {
+    let is_sandboxed = ctx.ports.spawner().is_sandboxed(repo_key);
     change(ctx, id, Reach::Head, |run| {
         run.sandboxed |= is_sandboxed;
         let pool = run.pools.entry(agent.name.clone()).or_default();

@@ -36,6 +36,7 @@ pub fn close(ctx: &Ctx, seen: &Session, exit: Option<&Exit>) -> Result<()> {
     // A transcript can be long, so it is read before the transaction begins.
     let call =
         ctx.carry_on(Record::new("reconcile.transcript"), call_of(ctx, seen, exit))?.flatten();
+    ctx.carry_on(Record::new("sandbox.import"), take_commits(ctx, seen))?;
     if seen.is_unattended() {
         let accounted = usage::account_for_killed_calls(ctx, &ctx.store.item(seen.item_id)?);
         ctx.carry_on(Record::new("reconcile.transcript"), accounted)?;
@@ -62,6 +63,17 @@ pub fn close(ctx: &Ctx, seen: &Session, exit: Option<&Exit>) -> Result<()> {
         }
         Ok(())
     })
+}
+
+/// A sandbox whose supervisor was killed still holds them.
+fn take_commits(ctx: &Ctx, session: &Session) -> Result<()> {
+    let item = ctx.store.item(session.item_id)?;
+    match (ctx.store.find_repo(&item.repo_key)?, &item.checkout) {
+        (Some(repo), Some(checkout)) => {
+            ctx.ports.git(&repo).within(&checkout.path).take_from_sandbox()
+        }
+        _ => Ok(()),
+    }
 }
 
 /// `None` for a session whose agent never ran, and for a pipeline, which stores its own calls.

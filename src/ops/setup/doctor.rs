@@ -8,7 +8,7 @@ use std::time::Duration;
 use anyhow::{Result, anyhow, bail};
 use serde::Serialize;
 
-use super::{backlog, blind_spots, inspect, unit_needs, units};
+use super::{backlog, blind_spots, inspect, sandbox, unit_needs, units};
 use crate::audit::Component;
 use crate::config::Config;
 use crate::model::follow::Comments;
@@ -285,11 +285,7 @@ fn check_blind_spots(ctx: &Ctx, repos: &[Repo]) -> Result<Vec<Check>> {
             checks.push(Check::warning(&repo.key, advice));
         }
     }
-    if !unattended.is_empty() && !ctx.ports.spawner().is_sandboxed() {
-        let advice = "it is missing or may not run, so agents can write to your checkouts; \
-                      install bubblewrap";
-        checks.push(Check::warning("bubblewrap", advice));
-    }
+    checks.extend(sandbox::checks(ctx, repos, &unattended));
     Ok(checks)
 }
 
@@ -319,7 +315,10 @@ fn check_clone(ctx: &Ctx, repo: &Repo) -> Result<String> {
 pub fn missing_trust(ctx: &Ctx, repo: &Repo) -> Result<Option<String>> {
     let settings = ctx.config.of(&repo.key);
     let spec = ctx.config.agent(&settings.worker.agent, settings);
-    if agent::named(&spec.kind)?.trusts(&repo.path)? != Some(false) {
+    // In the strict sandbox, its private settings trust the clone.
+    if ctx.ports.spawner().is_strict(&repo.key)
+        || agent::named(&spec.kind)?.trusts(&repo.path)? != Some(false)
+    {
         return Ok(None);
     }
     Ok(Some(format!(

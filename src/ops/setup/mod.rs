@@ -9,6 +9,7 @@ pub mod offboard;
 pub mod onboard;
 pub mod propose;
 mod remotes;
+mod sandbox;
 pub mod trial;
 pub mod unit_needs;
 pub mod units;

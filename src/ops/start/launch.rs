@@ -160,7 +160,8 @@ fn opening_prompt(
     let mut role = Role::Build;
     if let Some(feedback) = &item.follow_up.pending {
         role = Role::Fix;
-        parts.push(feedback.told(&random::hex()?));
+        let is_confined = ctx.ports.spawner().is_strict(&item.repo_key);
+        parts.push(feedback.told(is_confined, &random::hex()?));
     } else if is_resumed {
         parts.push(CONTINUE.into());
     }

@@ -229,6 +229,12 @@ fn after_problem(ctx: &Ctx, item: &Item, how: Start, problem: Problem) -> Result
 fn bring_up(ctx: &Ctx, item: &Item, how: Start, message: Option<&str>) -> Result<(), Stop> {
     let began = Time::now();
     disk::check(ctx)?;
+    // The dispatcher has tried it for what is queued.
+    if how != Start::Queued
+        && let Some(problem) = ctx.ports.spawner().lack_of_sandbox(&item.repo_key)
+    {
+        return Err(Stop::Problem(problem));
+    }
     let repo = ctx.store.repo(&item.repo_key)?;
     clones::verify(ctx, &repo)?;
     // The claim comes first, so that what is read next is newer than any other machine's letting

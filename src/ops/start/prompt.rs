@@ -51,8 +51,9 @@ pub(super) fn compose(ctx: &Ctx, subject: &Subject, task: &Task) -> Result<TaskP
         None => record.repo(&repo.key),
     })?;
 
-    // A pipeline lands the work itself.
-    let pushes_its_own_work = repo.has_forge() && subject.mode == Mode::Interactive;
+    // A pipeline lands the work itself, and an agent in the strict sandbox has no token.
+    let is_confined = ctx.ports.spawner().is_strict(&repo.key);
+    let pushes_its_own_work = repo.has_forge() && subject.mode == Mode::Interactive && !is_confined;
     let delivery = if pushes_its_own_work { Delivery::Push } else { Delivery::Commit };
     let prompt = Prompt {
         speckit: speckit.guidance,

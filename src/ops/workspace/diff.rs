@@ -1,4 +1,5 @@
-//! What landing an item would bring or, once it has landed, what it brought. This changes nothing.
+//! What landing an item would bring or, once it has landed, what it brought. This changes nothing,
+//! but that it first takes in what an agent has committed in the sandbox.
 
 use anyhow::Result;
 
@@ -35,6 +36,7 @@ impl<'a> Work<'a> {
 
         let base = clone.upstream(ctx.config.base(&repo).0);
         let worktree = clone.within(&checkout.path);
+        worktree.take_from_sandbox()?;
         if has_worktree(checkout) && worktree.is_work_at_head(&checkout.branch)? {
             let from = worktree.fork_point(&base)?;
             let with_files = Some(super::brought(ctx, &repo.key));

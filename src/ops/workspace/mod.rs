@@ -10,6 +10,7 @@ pub mod guards;
 mod prepare;
 pub mod removal;
 mod rescue;
+pub mod scratch;
 pub mod stash;
 pub mod steps;
 pub mod trial;

@@ -5,11 +5,12 @@
 
 use std::time::{Duration, Instant};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use super::destroy::{Owner, Save, Target, destroy};
 use super::steps::{self, Hook};
 use crate::audit::Record;
+use crate::config::AgentSpec;
 use crate::model::item::Checkout;
 use crate::model::repo::Repo;
 use crate::model::{naming, text};
@@ -60,6 +61,27 @@ pub fn try_base(
         let tried = run_all(ctx, place, gates, show);
         remove(ctx, place)?;
         Ok(tried)
+    })
+}
+
+/// Runs git and each of these agents in the strict sandbox, on the base. No step runs.
+pub fn try_sandbox(ctx: &Ctx, repo: &Repo, agents: &[AgentSpec]) -> Result<()> {
+    clones::verify(ctx, repo)?;
+    super::scratch::with_base(ctx, repo, "sandbox", |checkout| {
+        let spawner = ctx.ports.spawner();
+        let place = Workplace { repo, item_id: None, reference: REFERENCE, checkout };
+        let state = text::command_line(&[ctx.config.state.database().to_string_lossy()]);
+        let line = format!("git status --short && ! ls {state} 2>/dev/null");
+        steps::output_of_success(ctx, &spawner.run_gate(place, None, &line)?)
+            .with_context(|| format!("`{line}` fails inside"))?;
+        for spec in agents {
+            if let Some(finished) = spawner.run_version(place, spec)? {
+                steps::output_of_success(ctx, &finished).with_context(|| {
+                    format!("{} fails inside; add what it needs to read under [sandbox]", spec.name)
+                })?;
+            }
+        }
+        Ok(())
     })
 }
 

@@ -23,6 +23,8 @@ pub struct Request<'a> {
     /// A file that already holds the prompt.
     pub prompt_file: &'a Path,
     pub worktree: &'a Path,
+    /// It runs in the strict sandbox, so it is to ask nothing, and to make no sandbox of its own.
+    pub is_confined: bool,
 }
 
 /// What a headless agent is told that it may do to the worktree.
@@ -37,11 +39,13 @@ pub struct Invocation {
     pub arguments: Vec<String>,
     /// The prompt goes to its stdin.
     pub reads_prompt: bool,
+    /// Those that it is to read, besides the prompt's.
+    pub files: Vec<PathBuf>,
 }
 
 impl Invocation {
     pub(super) fn reading_prompt() -> Invocation {
-        Invocation { arguments: Vec::new(), reads_prompt: true }
+        Invocation { reads_prompt: true, ..Invocation::default() }
     }
 
     pub(super) fn add(&mut self, arguments: &[&str]) {

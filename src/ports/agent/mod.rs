@@ -10,6 +10,7 @@ mod dialog;
 mod facts;
 pub mod headless;
 mod invocation;
+mod sandboxed;
 mod signals;
 mod transcript;
 
@@ -25,6 +26,7 @@ pub use self::facts::{
 };
 use self::headless::{CallResult, ErrorWords, ExitCode};
 pub use self::invocation::{Access, Invocation, Request};
+pub use self::sandboxed::{Needs, Seed, Seeds, moves_a_folder, tenant_name};
 pub use self::signals::{OpenCall, Report, Sources, Subject, Turn};
 use crate::config::AgentSpec;
 use crate::model::build::cycle::Usage;
@@ -53,6 +55,21 @@ pub trait Agent {
     /// How the names of the variables that it reads begin.
     fn variable_prefixes(&self) -> &'static [&'static str] {
         &[]
+    }
+
+    /// What it gets in the strict sandbox, besides what any program does.
+    fn needs(&self) -> Needs {
+        Needs::default()
+    }
+
+    /// What its private home holds of the user's settings and login, with trust for this clone.
+    fn seeds(&self, _clone: &Path) -> Result<Seeds> {
+        Ok(Seeds::new())
+    }
+
+    /// Advice, if its login is one that it cannot renew from inside the strict sandbox.
+    fn expiring_login(&self) -> Option<&'static str> {
+        None
     }
 
     /// The exit codes that say why a headless call failed.

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
+use super::sandboxed::private_home;
 use super::transcript::{elements_of, text_of};
 use crate::model::time::Time;
 use crate::sys::env;
@@ -25,7 +26,10 @@ pub struct Sources<'a> {
 impl Sources<'_> {
     /// The folder that the agent's own `variable` names, else `usual` under its home. It may have
     /// been given other variables than ours.
-    pub(super) fn folder(&self, variable: &str, usual: &str) -> PathBuf {
+    pub(super) fn folder(&self, kind: &str, variable: &str, usual: &str) -> PathBuf {
+        if let Some(home) = private_home(kind, self.worktree) {
+            return home.join(usual);
+        }
         match (self.process.variable(variable), self.process.variable("HOME")) {
             (Some(folder), _) => folder.into(),
             (None, Some(home)) => Path::new(&home).join(usual),

@@ -1,6 +1,5 @@
 //! Reads the JSON that agents write. None of it is trusted to be whole or sensible.
 
-use std::fs::File;
 use std::io::{BufRead, BufReader, Seek, SeekFrom};
 use std::path::Path;
 
@@ -9,7 +8,7 @@ use memchr::memmem;
 use serde_json::Value;
 
 use crate::model::time::Time;
-use crate::sys::files;
+use crate::sys::untrusted;
 
 /// Enough for the longest message or tool call that a model writes.
 const RECENT_BYTES: u64 = 1 << 20;
@@ -57,7 +56,7 @@ fn each_entry_in_last(
     words: &[&str],
     mut visit: impl FnMut(&Value),
 ) -> Result<()> {
-    let Some(mut file) = files::optional(File::open(transcript))? else {
+    let Some(mut file) = untrusted::open_if_file(transcript)? else {
         return Ok(());
     };
     file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(bytes)))?;

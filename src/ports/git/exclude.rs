@@ -31,6 +31,17 @@ fn rule_for(path: &[u8]) -> Vec<u8> {
     rule
 }
 
+/// The user's rules, where their config names no file for them.
+pub(super) fn usual_rules() -> Result<Vec<u8>> {
+    rules_in(&env::folder("XDG_CONFIG_HOME", ".config").join("git/ignore"))
+}
+
+fn rules_in(file: &Path) -> Result<Vec<u8>> {
+    let mut rules = if file.is_file() { fs::read(file)? } else { Vec::new() };
+    rules.push(b'\n');
+    Ok(rules)
+}
+
 /// Takes one of git's own lock files. Says whether it became free in time.
 fn take_lock(lock: &Path) -> Result<bool> {
     let start = Instant::now();
@@ -77,14 +88,16 @@ impl Git {
         Ok(true)
     }
 
-    fn global_rules(&self) -> Result<Vec<u8>> {
-        let file = match self.ask(&["config", "--type=path", "--get", "core.excludesFile"])? {
-            Some(named) => self.folder.join(named),
-            None => env::folder("XDG_CONFIG_HOME", ".config").join("git/ignore"),
-        };
-        let mut rules = if file.is_file() { fs::read(file)? } else { Vec::new() };
-        rules.push(b'\n');
-        Ok(rules)
+    /// The rules that hold here besides the clone's own.
+    pub(super) fn global_rules(&self) -> Result<Vec<u8>> {
+        match self.ask(&["config", "--type=path", "--get", "core.excludesFile"])? {
+            Some(named) if Path::new(&named).is_absolute() => rules_in(Path::new(&named)),
+            Some(named) => {
+                let rules = files::read_inside(&self.folder, &named)?.unwrap_or_default();
+                Ok(format!("{rules}\n").into())
+            }
+            None => usual_rules(),
+        }
     }
 
     /// Turns on the extension that gives each worktree a config of its own. Says whether it is on.

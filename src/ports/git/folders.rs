@@ -57,7 +57,7 @@ impl Git {
 
     /// Git's folder for this worktree alone, which holds its HEAD and its index.
     pub(super) fn own_folder(&self) -> Result<PathBuf> {
-        git_folder_of(&self.folder)
+        self.submodule_folder.clone().map_or_else(|| git_folder_of(&self.folder), Ok)
     }
 
     /// Git's folder for the whole clone, which holds its refs, its config and its hooks.

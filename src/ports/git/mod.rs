@@ -17,6 +17,7 @@ mod loose_refs;
 mod push;
 mod remote;
 mod rescue;
+pub mod sandbox;
 mod squashed;
 mod stash;
 mod status;
@@ -42,6 +43,8 @@ pub use stash::{Stash, StashedFile};
 
 use crate::audit::Log;
 use crate::config::Config;
+use crate::config::state_dir::StateDir;
+use crate::config::values::SandboxLevel;
 use crate::model::repo::Repo;
 use crate::model::text;
 use crate::model::trouble::Part;
@@ -114,11 +117,24 @@ pub struct Git {
     variables: Vec<(&'static str, OsString)>,
     /// Given to git before each of its commands, besides the usual ones.
     options: Vec<String>,
+    /// The base branch, if the repository's agents run in the strict sandbox.
+    strict_base: Option<String>,
+    /// The git folder of a submodule whose own `.git` file is not trusted.
+    submodule_folder: Option<PathBuf>,
 }
 
 impl Git {
     pub(super) fn new(repo: &Repo, config: &Config, log: Log) -> Git {
-        let state = &config.state;
+        let is_strict = config.of(&repo.key).worker.sandbox == SandboxLevel::Strict;
+        Git {
+            request_lock: RequestLock::new(config, Part::Remote.of(&repo.key)),
+            strict_base: is_strict.then(|| config.base(repo).0.into()),
+            ..Git::without_config(repo, &config.state, log)
+        }
+    }
+
+    /// For a process that must not depend on the config file, and makes no worktree.
+    pub(super) fn without_config(repo: &Repo, state: &StateDir, log: Log) -> Git {
         let name = text::digest(repo.path.as_os_str().as_encoded_bytes());
         let clone = repo.path.clone();
         let lock = state.lock(format_args!("clone-{name}"));
@@ -130,7 +146,7 @@ impl Git {
             remote: repo.remote.clone(),
             push_remote: repo.push_remote.as_ref().map(|remote| remote.name.clone()),
             lock,
-            request_lock: RequestLock::new(config, Part::Remote.of(&repo.key)),
+            request_lock: RequestLock::without_config(state, Part::Remote.of(&repo.key)),
             repo_key: repo.key.clone(),
             seal,
             move_note,
@@ -138,12 +154,18 @@ impl Git {
             log,
             variables: Vec::new(),
             options: Vec::new(),
+            strict_base: None,
+            submodule_folder: None,
         }
     }
 
     /// The same clone, with commands run in another folder.
     pub fn within(&self, folder: &Path) -> Git {
-        Git { folder: folder.into(), ..self.clone() }
+        let mut git = Git { folder: folder.into(), ..self.clone() };
+        if git.submodule_folder.take().is_some() {
+            git.variables.retain(|(name, _)| !LOCATING_VARIABLES.contains(name));
+        }
+        git
     }
 
     /// The same clone, dealing with the remote that holds items' branches and claims.
@@ -189,7 +211,8 @@ impl Git {
         if !is_config {
             self.refuse_if_tampered()?;
         }
-        let mut job = Job::new(self.command(arguments), TIMEOUT);
+        let guarded = self.guarded()?;
+        let mut job = Job::new(guarded.as_ref().unwrap_or(self).command(arguments), TIMEOUT);
         job.input = input;
         job.outlives_us = self.outlives_us;
         Ok(job.output()?)

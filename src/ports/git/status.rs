@@ -22,6 +22,12 @@ pub(super) struct Entry {
     pub is_hidden: bool,
 }
 
+impl Entry {
+    pub fn is_submodule(&self) -> bool {
+        self.mode == SUBMODULE_MODE
+    }
+}
+
 /// A file that the index holds as unmerged.
 pub struct Conflict {
     pub path: PathBuf,
@@ -122,9 +128,26 @@ impl Git {
     }
 
     pub fn dirty_but_for(&self, roots: &[&str]) -> Result<Vec<PathBuf>> {
-        let mut paths = self.listed_by_status("--ignore-submodules=none")?;
+        let mut paths = self.listed_by_status(self.submodule_option()?)?;
+        if self.is_distrusted()? {
+            let mut submodules = self.dirty_submodules()?;
+            submodules.retain(|path| !paths.contains(path));
+            paths.extend(submodules);
+        }
         paths.retain(|path| !roots.iter().any(|root| path.starts_with(root)));
         Ok(paths)
+    }
+
+    /// What git would find in them, where it may not look for itself.
+    fn dirty_submodules(&self) -> Result<Vec<PathBuf>> {
+        let mut dirty = Vec::new();
+        for Submodule { path, .. } in self.submodules_present()? {
+            match self.inner(&self.folder.join(&path))? {
+                Some(inner) if inner.dirty_but_for(&[])?.is_empty() => {}
+                _ => dirty.push(path),
+            }
+        }
+        Ok(dirty)
     }
 
     pub(super) fn dirty_outside_submodules(&self) -> Result<Vec<PathBuf>> {
@@ -140,6 +163,7 @@ impl Git {
             "--no-renames",
             "--untracked-files=normal",
             "--ignored=matching",
+            "--ignore-submodules=all",
         ])?;
         let paths = entries.iter().filter_map(|entry| entry.strip_prefix(b"!! "));
         Ok(paths.map(|path| String::from_utf8_lossy(path).trim_end_matches('/').into()).collect())
@@ -197,7 +221,7 @@ impl Git {
             return Ok(Vec::new());
         }
         let is_present = |entry: &Entry| {
-            entry.mode == SUBMODULE_MODE && self.folder.join(&entry.path).join(".git").exists()
+            entry.is_submodule() && self.folder.join(&entry.path).join(".git").exists()
         };
         let present = self.index()?.into_iter().filter(is_present);
         Ok(present.map(|entry| Submodule { path: entry.path, commit: entry.object }).collect())
@@ -228,11 +252,11 @@ impl Git {
             if !files::is_real_folder(&folder) || !folder.join(".git").exists() {
                 continue;
             }
-            if is_listed_as_repository(path) {
+            let Some(inner) = self.inner(&folder)?.filter(|_| !is_listed_as_repository(path))
+            else {
                 found.push(path.clone());
                 continue;
-            }
-            let inner = self.within(&folder);
+            };
             let mut own = inner.dirty_but_for(&[])?;
             let deeper = inner.inner_files(&own)?;
             own.retain(|path| !files::is_real_folder(&folder.join(path)));
@@ -351,7 +375,8 @@ impl Git {
         self.was_made_here(commits.lines().last().unwrap_or(tip))
     }
 
-    /// HEAD, then each commit that was made on a detached HEAD and left by a checkout.
+    /// HEAD, then each commit that was made on a detached HEAD and left by a checkout, or was left on
+    /// no ref by the sandbox.
     pub(super) fn tips_of_head(&self) -> Result<Vec<String>> {
         let Some(head) = self.commit_of("HEAD")? else { return Ok(Vec::new()) };
         let mut tips = vec![head];
@@ -360,6 +385,11 @@ impl Git {
             let was_detached = leaving.starts_with(&format!("checkout: moving from {commit} "));
             if was_detached && arriving.starts_with("commit") && !tips.contains(commit) {
                 tips.push(commit.clone());
+            }
+        }
+        for commit in self.left_by_sandbox()? {
+            if !tips.contains(&commit) {
+                tips.push(commit);
             }
         }
         Ok(tips)

@@ -64,6 +64,7 @@ impl Git {
         let mut survey = Survey::default();
         if worktree.exists() {
             let inside = self.within(worktree);
+            inside.take_from_sandbox()?;
             survey = inside.survey_files(&self.folder)?;
             survey.has_detached_commits =
                 inside.count(&["HEAD", "--not", "--branches", "--remotes", "--tags"])? > 0;
@@ -92,7 +93,7 @@ impl Git {
             "--no-renames",
             "--untracked-files=all",
             "--ignored=matching",
-            "--ignore-submodules=none",
+            self.submodule_option()?,
         ];
         let mut paths = Vec::new();
         for entry in self.entries(&[&strict, settings, &flags].concat())? {
@@ -120,8 +121,11 @@ impl Git {
         let mut inner = self.survey_status(clone, &mut survey)?;
         inner.extend(self.survey_index(&mut survey)?);
         for folder in inner {
-            let git = self.within(&folder);
             let name = folder.strip_prefix(&self.folder)?;
+            let Some(git) = self.inner(&folder)? else {
+                survey.inner_work.push(name.into());
+                continue;
+            };
             let found = git.survey_files(&clone.join(name))?;
             let has_changes = !found.uncommitted.is_empty() || !found.inner_work.is_empty();
             if has_changes || git.has_unpushed(&[])? || git.has_left_commits_behind()? {

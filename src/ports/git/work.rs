@@ -12,7 +12,7 @@ use anyhow::Result;
 use super::Git;
 use super::status::{is_listed_as_repository, joined, path_of};
 use crate::model::build::change::Change;
-use crate::sys::files;
+use crate::sys::{files, untrusted};
 
 impl Git {
     /// Clears the locks of a git that was killed here, and what was set aside for gates. Only the
@@ -25,6 +25,7 @@ impl Git {
         for lock in locks {
             files::remove(&lock)?;
         }
+        self.take_from_sandbox()?;
         self.bring_back_ignored()
     }
 
@@ -97,13 +98,16 @@ impl Git {
 
     /// Stages every file, outside a sparse checkout's cone too. An inner repository is no file.
     pub(super) fn stage_all(&self) -> Result<()> {
+        let mut left_out = self.paths(&["ls-files", "-z", "--others", "--exclude-standard"])?;
+        left_out.retain(|path| is_listed_as_repository(path));
+        if self.is_distrusted()? {
+            left_out.extend(self.stage_submodules()?);
+        }
         let mut pathspecs = vec![OsString::from(".")];
-        for path in self.paths(&["ls-files", "-z", "--others", "--exclude-standard"])? {
-            if is_listed_as_repository(&path) {
-                let mut exclusion = OsString::from(":(exclude,literal)");
-                exclusion.push(path);
-                pathspecs.push(exclusion);
-            }
+        for path in left_out {
+            let mut exclusion = OsString::from(":(exclude,literal)");
+            exclusion.push(path);
+            pathspecs.push(exclusion);
         }
         let arguments = [
             "-c",
@@ -119,6 +123,17 @@ impl Git {
         ];
         self.with_variable("GIT_LITERAL_PATHSPECS", "0").feed(&arguments, &joined(pathspecs))?;
         Ok(())
+    }
+
+    /// Stages the commit of each, and gives their paths. `git add` would run git in them.
+    fn stage_submodules(&self) -> Result<Vec<PathBuf>> {
+        let mut submodules = self.index()?;
+        submodules.retain(|entry| entry.is_submodule());
+        let in_sight = joined(submodules.iter().filter(|it| !it.is_hidden).map(|it| &it.path));
+        if !in_sight.is_empty() {
+            self.feed(&["update-index", "--remove", "-z", "--stdin"], &in_sight)?;
+        }
+        Ok(submodules.into_iter().map(|entry| entry.path).collect())
     }
 
     /// Makes the index hold what `commit` has at these paths and under them. No file changes.
@@ -299,9 +314,13 @@ impl Git {
         for saved in files::list(&self.aside())? {
             let name = files::name(&saved).as_bytes();
             let path: String = form_urlencoded::parse(name).map(|(path, _)| path).collect();
-            let place = self.folder.join(path);
+            let place = self.folder.join(&path);
+            // A gate may have put a link on the way there.
+            untrusted::make_folder(
+                &self.folder,
+                Path::new(&path).parent().unwrap_or(Path::new("")),
+            )?;
             if !files::is_real_folder(&place) {
-                files::make_folder(place.parent().unwrap_or(&place))?;
                 std::fs::rename(&saved, place)?;
             }
         }

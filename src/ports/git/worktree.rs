@@ -28,20 +28,28 @@ impl Git {
             } else {
                 vec![&place, branch.as_str()]
             };
-            self.make_worktree(path, &arguments)
+            let start = if is_new_branch { base_commit } else { &format!("refs/heads/{branch}") };
+            self.make_worktree(path, &arguments, self.is_confined_work(start)?)
         })
     }
 
     /// Checks the base commit out on no branch, for reading.
     pub fn add_scratch_worktree(&self, checkout: &Checkout) -> Result<()> {
         let place = checkout.path.to_string_lossy();
-        self.make_worktree(&checkout.path, &["--detach", &place, &checkout.base_commit])
+        self.make_worktree(&checkout.path, &["--detach", &place, &checkout.base_commit], false)
+    }
+
+    /// Whether an agent in the strict sandbox may have written some of this commit's files.
+    fn is_confined_work(&self, commit: &str) -> Result<bool> {
+        let Some(base) = &self.strict_base else { return Ok(false) };
+        let base = self.base_commit(base)?;
+        Ok(commit != base && !self.is_ancestor(commit, &base)?)
     }
 
     /// Runs `git worktree add` with these arguments, and does what that leaves undone.
-    fn make_worktree(&self, path: &Path, arguments: &[&str]) -> Result<()> {
+    fn make_worktree(&self, path: &Path, arguments: &[&str], is_distrusted: bool) -> Result<()> {
         let has_submodules = self.may_have_submodules()?;
-        let is_filled_by_us = has_submodules || self.has_keys()?;
+        let is_filled_by_us = is_distrusted || has_submodules || self.has_keys()?;
         {
             let _alone = self.exclusively()?;
             self.forget_worktree(path)?;
@@ -55,6 +63,9 @@ impl Git {
         let inside = self.within(path);
         let lock = inside.own_folder()?.join("locked");
         files::replace(&lock, BEING_MADE)?;
+        if is_distrusted {
+            inside.distrust()?;
+        }
         inside.share_keys(&self.common_folder()?)?;
         inside.run(&["read-tree", "-mu", "HEAD"])?;
         if has_submodules {
@@ -92,7 +103,7 @@ impl Git {
         if let Some(record) = self.record_of(worktree)?
             && !worktree.exists()
         {
-            files::remove(&record)?;
+            files::remove_stubborn(&record)?;
         }
         Ok(())
     }

@@ -9,7 +9,8 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow};
 
 use super::environment::Environment;
-use super::{Launch, Output, Spawner, Workplace};
+use super::strict::Tenant;
+use super::{Finished, Launch, Output, Spawner, Workplace};
 use crate::config::AgentSpec;
 use crate::model::build::Role;
 use crate::model::names::Named;
@@ -18,6 +19,7 @@ use crate::model::text;
 use crate::model::trouble::Cause;
 use crate::ports::agent::headless::{CallResult, Failure, Reader};
 use crate::ports::agent::{self, Access, Agent, Request};
+use crate::ports::git::sandbox::SandboxDir;
 use crate::store::sessions::Session;
 use crate::sys::files;
 use crate::sys::job::Job;
@@ -69,6 +71,23 @@ impl Spawner<'_> {
         Ok(text::one_line(output.text().lines().next().unwrap_or_default()))
     }
 
+    /// Asks for its version where it would work. `None` if it is a command of the user's own, or is
+    /// missing.
+    pub fn run_version(&self, place: Workplace, spec: &AgentSpec) -> Result<Option<Finished>> {
+        let mut environment = self.environment_at(place)?;
+        environment.add(&spec.section.env);
+        let (Some(_), Ok(program)) = (agent::kind_of(spec).program(), locate(spec, &environment))
+        else {
+            return Ok(None);
+        };
+        let tenant = Tenant::Agent { spec, access: Access::ReadOnly, files: &[] };
+        self.run_confined(place, None, tenant, environment, &program, |mut command| {
+            command.arg("--version");
+            let (end, output) = Job::new(command, VERSION_TIMEOUT).tail()?;
+            Ok(Some(Finished { end, output }))
+        })
+    }
+
     /// Writes the session's prompt file, and gives the launch of its agent in a terminal.
     pub fn interactive_launch(
         &self,
@@ -82,7 +101,7 @@ impl Spawner<'_> {
         let kind = agent::named(&spec.kind)?;
         let prompt_file = self.config.state.session(&session.id).prompt();
         files::replace(&prompt_file, prompt)?;
-        let environment = self.agent_environment(place, &spec, role, &prompt_file)?;
+        let mut environment = self.agent_environment(place, &spec, role, &prompt_file)?;
         let invocation = kind.interactive(&Request {
             spec: &spec,
             conversation: &session.conversation,
@@ -92,10 +111,18 @@ impl Spawner<'_> {
             prompt,
             prompt_file: &prompt_file,
             worktree: &place.checkout.path,
+            is_confined: self.is_strict(&place.repo.key),
         })?;
         let program = locate(&spec, &environment).map_err(|advice| anyhow!(advice))?;
 
         let mut argv = vec![program.display().to_string()];
+        if self.is_strict(&place.repo.key) {
+            let files = &[&invocation.files[..], std::slice::from_ref(&prompt_file)].concat();
+            let tenant = Tenant::Agent { spec: &spec, access: Access::Write, files };
+            argv = self.supervised(place, tenant, &mut environment, &program, None)?;
+        } else {
+            forget_private_home(place, &spec)?;
+        }
         argv.extend(spec.arguments);
         argv.extend(invocation.arguments);
         let mut launch = self.new_launch(session, argv, environment);
@@ -135,11 +162,17 @@ impl Spawner<'_> {
             prompt,
             prompt_file: &prompt_file,
             worktree: &place.checkout.path,
+            is_confined: self.is_strict(&place.repo.key),
         };
+        if !request.is_confined {
+            forget_private_home(place, spec)?;
+        }
         let invocation = kind.headless(&request, access_of(role))?;
         let input = if invocation.reads_prompt { kind.escaped(prompt) } else { String::new() };
 
-        self.run_confined(place, Some(session_id), environment, &program, |mut command| {
+        let files = &[&invocation.files[..], std::slice::from_ref(&prompt_file)].concat();
+        let tenant = Tenant::Agent { spec, access: access_of(role), files };
+        self.run_confined(place, Some(session_id), tenant, environment, &program, |mut command| {
             command.args(&spec.arguments).args(&invocation.arguments);
             let job = Job {
                 input: input.as_bytes(),
@@ -173,6 +206,12 @@ fn locate(spec: &AgentSpec, environment: &Environment) -> Result<PathBuf, String
             spec.program
         )
     })
+}
+
+/// Its signals and its usage are looked for there for as long as that exists.
+fn forget_private_home(place: Workplace, spec: &AgentSpec) -> Result<()> {
+    let tenant = agent::tenant_name(&spec.kind, Access::Write);
+    Ok(files::remove_stubborn(&SandboxDir::of(&place.checkout.path)?.tenancy(&tenant).home())?)
 }
 
 fn conversation_name(place: Workplace) -> String {

@@ -24,9 +24,11 @@ pub const CALL_MARK: &str = "RA_CALL";
 pub const STEP_MARK: &str = "RA_PREPARING";
 /// Marks all that a gate or a `pre_remove` step starts. Its value is the worktree.
 pub const GATE_MARK: &str = "RA_GATING";
+/// Tells the supervisor of a strict sandbox what to make.
+pub const SANDBOX_PLAN: &str = "RA_SANDBOX_PLAN";
 
 /// Variables that describe the process of ours that is the parent.
-const OWN_MARKS: [&str; 8] = [
+const OWN_MARKS: [&str; 9] = [
     "RA_COMPONENT",
     "RA_DETACHED",
     "RA_UNDER_RUN",
@@ -34,6 +36,7 @@ const OWN_MARKS: [&str; 8] = [
     CALL_MARK,
     STEP_MARK,
     GATE_MARK,
+    SANDBOX_PLAN,
     Session::MARK,
 ];
 /// Variables that describe the unit or the terminal that we run in.
@@ -96,6 +99,10 @@ impl Environment {
 
     fn get(&self, name: &str) -> Option<&OsStr> {
         self.0.iter().find(|(known, _)| known == name).map(|(_, value)| value.as_os_str())
+    }
+
+    pub fn text(&self, name: &str) -> Option<&str> {
+        self.get(name)?.to_str()
     }
 
     pub fn set(&mut self, name: &str, value: impl Into<OsString>) {

@@ -10,6 +10,9 @@
 //! | interactive agent | as the effect level allows   | no      | `interactive_launch`     |
 //! | command of `exec` | kept                         | no      | `users_command`          |
 //! | our own pipeline  | as the effect level allows   | no      | `pipeline_launch`        |
+//!
+//! That is under `sandbox = "checkout"`. Under `strict`, interactive agents are confined too and have
+//! no token, and so is a post_create step in a worktree that holds an agent's work.
 
 mod agents;
 mod confine;
@@ -18,6 +21,7 @@ mod launch;
 mod port_blocks;
 mod sandbox;
 mod shell;
+pub mod strict;
 
 pub use self::agents::Opening;
 pub use self::launch::{INBOX_SIGNAL, Launch};

@@ -8,7 +8,9 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::environment::{self, GATE_MARK, STEP_MARK};
+use super::strict::Tenant;
 use super::{Finished, Spawner, Workplace};
+use crate::ports::git::sandbox::SandboxDir;
 use crate::ports::git::step_trace::{self, Step};
 use crate::sys::interrupt;
 use crate::sys::job::{self, Job};
@@ -16,7 +18,7 @@ use crate::sys::process::Process;
 use crate::sys::signals::Signals;
 
 impl Spawner<'_> {
-    /// It is not confined, since it runs before any agent has touched the worktree.
+    /// It is the user's own, and is confined only where it would run on a confined agent's work.
     pub fn run_post_create(
         &self,
         place: Workplace,
@@ -24,9 +26,15 @@ impl Spawner<'_> {
         timeout: Duration,
     ) -> Result<Finished> {
         let worktree = &place.checkout.path;
+        if self.is_strict(&place.repo.key) && SandboxDir::of(worktree)?.exists() {
+            return interrupt::deferred("post_create step", |signals| {
+                self.run_confined_line(place, None, line, timeout, Some(signals))
+            })?;
+        }
         let mut environment = self.environment_at(place)?;
         environment.set(STEP_MARK, worktree);
-        let step = Step { line: line.into(), are_agents_confined: self.is_sandboxed() };
+        let step =
+            Step { line: line.into(), are_agents_confined: self.is_sandboxed(&place.repo.key) };
         interrupt::deferred("post_create step", |signals| {
             let finished = self.ports.git(place.repo).trace_step(&step, |trace| {
                 environment.set(step_trace::VARIABLE, trace);
@@ -108,10 +116,17 @@ impl Spawner<'_> {
     ) -> Result<Finished> {
         let mut environment = self.environment_at(place)?;
         environment.set(GATE_MARK, &place.checkout.path);
-        self.run_confined(place, session_id, environment, Path::new("/bin/sh"), |mut shell| {
-            shell.args(["-c", "--", line]);
-            run_to_end(shell, timeout, stopped_by)
-        })
+        self.run_confined(
+            place,
+            session_id,
+            Tenant::Command,
+            environment,
+            Path::new("/bin/sh"),
+            |mut shell| {
+                shell.args(["-c", "--", line]);
+                run_to_end(shell, timeout, stopped_by)
+            },
+        )
     }
 }
 

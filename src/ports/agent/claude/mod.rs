@@ -8,15 +8,17 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use self::registry::LiveSession;
 use super::headless::{CallResult, ErrorWords, ExitCode, Failure};
+use super::sandboxed::{self, copies, json_in, unspendable};
 use super::transcript::{each_entry, elements_of, text_of, token_count};
 use super::{
-    Access, Agent, DialogWords, Invocation, Metering, ParentMarks, Report, Request, SettingsFiles,
-    Sources,
+    Access, Agent, DialogWords, Invocation, Metering, Needs, ParentMarks, Report, Request, Seed,
+    Seeds, SettingsFiles, Sources,
 };
+use crate::config::values::PermissionMode;
 use crate::model::build::cycle::{Tokens, Usage};
 use crate::model::names::Named;
 use crate::model::time::Time;
@@ -26,6 +28,15 @@ use crate::sys::{env, files};
 
 /// Ends the error of a call whose tools did not run, because auto mode could not check them.
 const UNCHECKED_TOOLS: &str = "[auto_mode_unchecked]";
+
+const KIND: &str = "claude";
+const FOLDER: &str = ".claude";
+const FOLDER_VARIABLE: &str = "CLAUDE_CONFIG_DIR";
+const LOGIN: &str = ".credentials.json";
+const SETTINGS: [&str; 7] =
+    ["settings.json", "CLAUDE.md", "rules", "agents", "commands", "skills", "hooks"];
+const WHEN_CONFINED: &str =
+    r#"--settings={"sandbox":{"enabled":false},"skipDangerousModePermissionPrompt":true}"#;
 
 pub struct Claude;
 
@@ -64,6 +75,44 @@ impl Agent for Claude {
         }
     }
 
+    fn needs(&self) -> Needs {
+        Needs {
+            hosts: &["api.anthropic.com", "platform.claude.com"],
+            endpoints: &["ANTHROPIC_BASE_URL"],
+            variables: &["ANTHROPIC_*", "CLAUDE_*", "MAX_THINKING_TOKENS", "DISABLE_TELEMETRY"],
+            // Without the first it refuses, as root, to skip its questions.
+            marks: &[("IS_SANDBOX", "1"), ("DISABLE_AUTOUPDATER", "1")],
+            folder_variable: Some(FOLDER_VARIABLE),
+        }
+    }
+
+    fn seeds(&self, clone: &Path) -> Result<Seeds> {
+        let mut seeds = copies(&home(), FOLDER, &SETTINGS);
+        // What it remembers of the user's other projects is none of this one's business.
+        let mut state = json_in(&state_file())?.unwrap_or(json!({}));
+        let key = clone.to_string_lossy();
+        let mut project = state["projects"][key.as_ref()].as_object().cloned().unwrap_or_default();
+        project.insert("hasTrustDialogAccepted".into(), true.into());
+        state["projects"] = json!({key: project});
+        seeds.push((".claude.json".into(), Seed::Text(state.to_string())));
+
+        // The same file holds the logins of its MCP servers.
+        let logins = unspendable(&home().join(LOGIN), "claudeAiOauth", "refreshToken")?;
+        let login = logins.map(|all| json!({"claudeAiOauth": all["claudeAiOauth"]}).to_string());
+        seeds.push((Path::new(FOLDER).join(LOGIN), login.map_or(Seed::Nothing, Seed::Text)));
+        seeds.push((Path::new(FOLDER).join(registry::FOLDER), Seed::Nothing));
+        Ok(seeds)
+    }
+
+    fn expiring_login(&self) -> Option<&'static str> {
+        let lasting = ["CLAUDE_CODE_OAUTH_TOKEN", "ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"];
+        let has_lasting = lasting.iter().any(|name| env::var(name).is_some());
+        (!has_lasting && home().join(LOGIN).exists()).then_some(
+            "Claude Code's login lasts some hours, and is renewed only when you use it outside the \
+             sandbox; set CLAUDE_CODE_OAUTH_TOKEN to what `claude setup-token` prints",
+        )
+    }
+
     fn exit_codes(&self) -> &'static [ExitCode] {
         ExitCode::COMMON
     }
@@ -93,7 +142,12 @@ impl Agent for Claude {
         let mut invocation = Invocation::reading_prompt();
         invocation.add(&[conversation_flag, request.conversation]);
         invocation.add(&["--name", request.name]);
-        invocation.add(&["--permission-mode", request.permission_mode.name()]);
+        if request.is_confined {
+            let mode = PermissionMode::BypassPermissions;
+            invocation.add(&["--permission-mode", mode.name(), WHEN_CONFINED]);
+        } else {
+            invocation.add(&["--permission-mode", request.permission_mode.name()]);
+        }
         invocation.add_model("--model", request);
         Ok(invocation)
     }
@@ -122,9 +176,7 @@ impl Agent for Claude {
     }
 
     fn trusts(&self, clone: &Path) -> Result<Option<bool>> {
-        let folder = env::var("CLAUDE_CONFIG_DIR").map_or_else(env::home, PathBuf::from);
-        let content = files::read(&folder.join(".claude.json"))?.unwrap_or_default();
-        let settings: Value = serde_json::from_slice(&content).unwrap_or_default();
+        let settings = json_in(&state_file())?.unwrap_or_default();
         let project = &settings["projects"][clone.to_string_lossy().as_ref()];
         Ok(Some(project["hasTrustDialogAccepted"] == true))
     }
@@ -137,11 +189,12 @@ impl Agent for Claude {
         Ok(LiveSession::all(&home())?.map(|session| session.process).collect())
     }
 
-    fn usage(&self, conversation: &str, _: &Path, _: Time) -> Result<Usage> {
+    fn usage(&self, conversation: &str, worktree: &Path, _: Time) -> Result<Usage> {
         let mut usage = Usage::default();
         // One message can span several lines, each with its usage so far.
         let mut by_message = HashMap::new();
-        for transcript in transcripts_of(conversation)? {
+        let home = sandboxed::folder_for(KIND, worktree, FOLDER_VARIABLE, FOLDER);
+        for transcript in transcripts_of(&home, conversation)? {
             each_entry(&transcript, &["\"usage\"", "totalCostUSD"], |entry| {
                 usage.cost_usd = entry["totalCostUSD"].as_f64().or(usage.cost_usd);
                 let message = &entry["message"];
@@ -227,14 +280,18 @@ fn tokens(usage: &Value) -> Tokens {
 }
 
 fn home() -> PathBuf {
-    env::folder("CLAUDE_CONFIG_DIR", ".claude")
+    env::folder(FOLDER_VARIABLE, FOLDER)
+}
+
+fn state_file() -> PathBuf {
+    env::folder(FOLDER_VARIABLE, "").join(".claude.json")
 }
 
 /// Where a conversation may be recorded. Its own transcript comes after those of its subagents, so
 /// that its model is the last one read.
-fn transcripts_of(conversation: &str) -> Result<Vec<PathBuf>> {
+fn transcripts_of(home: &Path, conversation: &str) -> Result<Vec<PathBuf>> {
     let mut transcripts = Vec::new();
-    for project in files::list(&home().join("projects"))? {
+    for project in files::list(&home.join("projects"))? {
         transcripts.extend(files::list(&project.join(conversation).join("subagents"))?);
         transcripts.push(project.join(format!("{conversation}.jsonl")));
     }

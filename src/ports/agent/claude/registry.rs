@@ -5,10 +5,10 @@ use std::path::Path;
 use anyhow::Result;
 use serde_json::Value;
 
-use crate::sys::files;
 use crate::sys::process::Process;
+use crate::sys::{files, untrusted};
 
-const FOLDER: &str = "sessions";
+pub const FOLDER: &str = "sessions";
 
 pub struct LiveSession {
     pub process: Process,
@@ -27,6 +27,24 @@ impl LiveSession {
         }
         // Behind a wrapper script, it is not the process that we started.
         Ok(LiveSession::all(home)?.find(|live| live.entry["sessionId"] == conversation))
+    }
+
+    /// The entry in a private home. Its pid is that inside the sandbox, so `agent`, the supervisor,
+    /// stands for it. The folder is emptied at each start.
+    pub fn confined(
+        home: &Path,
+        agent: Process,
+        conversation: &str,
+    ) -> Result<Option<LiveSession>> {
+        let mut entries = Vec::new();
+        for file in files::list(&home.join(FOLDER))? {
+            let text = untrusted::read_text(home, file.strip_prefix(home)?)?;
+            entries.extend(serde_json::from_str::<Value>(&text).ok());
+        }
+        // The agent may have started another, and `/clear` gives its own conversation a new id.
+        let rank = |entry: &Value| (entry["sessionId"] != conversation, entry["pid"].as_u64());
+        let entry = entries.into_iter().min_by_key(rank).filter(|_| agent.is_alive());
+        Ok(entry.map(|entry| LiveSession { process: agent, entry }))
     }
 
     /// `None` unless the entry is whole and its process is alive: a killed one leaves its entry.

@@ -6,15 +6,18 @@ use anyhow::Result;
 use serde_json::Value;
 
 use super::registry::LiveSession;
+use super::{FOLDER, FOLDER_VARIABLE, KIND};
 use crate::model::time::Time;
+use crate::ports::agent::sandboxed::private_home;
 use crate::ports::agent::transcript::{each_recent_entry, elements_of, text_of};
 use crate::ports::agent::{Report, Sources, Subject, Turn};
 use crate::sys::files;
 
 pub fn report(sources: &Sources) -> Result<Option<Report>> {
-    let home = sources.folder("CLAUDE_CONFIG_DIR", ".claude");
-    let Some(LiveSession { entry, .. }) =
-        LiveSession::find(&home, sources.process, sources.conversation)?
+    let home = sources.folder(KIND, FOLDER_VARIABLE, FOLDER);
+    let is_confined = private_home(KIND, sources.worktree).is_some();
+    let find = if is_confined { LiveSession::confined } else { LiveSession::find };
+    let Some(LiveSession { entry, .. }) = find(&home, sources.process, sources.conversation)?
     else {
         return Ok(None);
     };

@@ -2,7 +2,6 @@
 
 mod signals;
 
-use std::fs::File;
 use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 
@@ -10,18 +9,27 @@ use anyhow::{Context, Result};
 use serde_json::Value;
 
 use super::headless::{CallResult, ErrorWords, ExitCode};
+use super::sandboxed::{self, copies, json_in, unspendable};
 use super::transcript::{each_entry, elements_of, text_of, token_count};
 use super::{
-    Access, Agent, DialogWords, Invocation, Metering, ParentMarks, Report, Request, SettingsFiles,
-    Sources,
+    Access, Agent, DialogWords, Invocation, Metering, Needs, ParentMarks, Report, Request, Seed,
+    Seeds, SettingsFiles, Sources,
 };
 use crate::model::build::cycle::{Tokens, Usage};
 use crate::model::time::Time;
 use crate::ports::git::folders;
-use crate::sys::{env, files};
+use crate::sys::{env, files, untrusted};
 
 /// Without it a builder can install nothing, and nobody is there to be asked.
 const ALLOW_NETWORK: &str = "sandbox_workspace_write.network_access=true";
+
+const WHEN_CONFINED: &str = "--dangerously-bypass-approvals-and-sandbox";
+
+const KIND: &str = "codex";
+const FOLDER: &str = ".codex";
+const FOLDER_VARIABLE: &str = "CODEX_HOME";
+const LOGIN: &str = "auth.json";
+const SETTINGS: [&str; 4] = ["AGENTS.md", "prompts", "rules", "skills"];
 
 pub struct Codex;
 
@@ -44,6 +52,44 @@ impl Agent for Codex {
 
     fn parent_marks(&self) -> ParentMarks {
         ParentMarks { names: &["CODEX_THREAD_ID"], prefixes: &["CODEX_SANDBOX"] }
+    }
+
+    fn needs(&self) -> Needs {
+        Needs {
+            hosts: &["api.openai.com", "chatgpt.com", "auth.openai.com"],
+            endpoints: &["OPENAI_BASE_URL"],
+            variables: &["CODEX_*", "OPENAI_*"],
+            marks: &[],
+            folder_variable: Some(FOLDER_VARIABLE),
+        }
+    }
+
+    fn seeds(&self, clone: &Path) -> Result<Seeds> {
+        let mut seeds = copies(&home(), FOLDER, &SETTINGS);
+        let file = home().join("config.toml");
+        let content = files::read_text(&file)?.unwrap_or_default();
+        // The parser's own message would quote the line, and the line may hold a token.
+        let mut settings: toml::Table = content
+            .parse()
+            .ok()
+            .with_context(|| format!("{} is not valid TOML", file.display()))?;
+        let trusted = toml::toml! { trust_level = "trusted" };
+        let projects = toml::Table::from_iter([(clone.display().to_string(), trusted.into())]);
+        settings.insert("projects".into(), projects.into());
+        seeds.push((".codex/config.toml".into(), Seed::Text(settings.to_string())));
+
+        let login = unspendable(&home().join(LOGIN), "tokens", "refresh_token")?;
+        let login = login.map_or(Seed::Nothing, |login| Seed::Text(login.to_string()));
+        seeds.push((Path::new(FOLDER).join(LOGIN), login));
+        Ok(seeds)
+    }
+
+    fn expiring_login(&self) -> Option<&'static str> {
+        let login = json_in(&home().join(LOGIN)).ok()??;
+        login["tokens"].is_object().then_some(
+            "Codex's ChatGPT login is renewed only when you use it outside the sandbox; do so every \
+             week, or log it in with an API key",
+        )
     }
 
     fn exit_codes(&self) -> &'static [ExitCode] {
@@ -79,9 +125,17 @@ impl Agent for Codex {
         let mut invocation = Invocation::default();
         invocation.add(&["--no-daemon"]);
         invocation.add_model("-m", request);
-        add_git_folders(&mut invocation, request.worktree)?;
+        if request.is_confined {
+            invocation.add(&[WHEN_CONFINED]);
+        } else {
+            add_git_folders(&mut invocation, request.worktree)?;
+        }
         if request.is_resumed {
-            let thread = newest_thread(&threads(), &request.worktree.canonicalize()?)?.context(
+            let thread = newest_thread(
+                &threads(request.worktree),
+                &request.worktree.canonicalize()?,
+            )?
+            .context(
                 "Codex has no conversation in that worktree; `robot-army restart` begins one",
             )?;
             invocation.add(&["resume", &thread.id]);
@@ -92,14 +146,15 @@ impl Agent for Codex {
     }
 
     fn headless(&self, request: &Request, access: Access) -> Result<Invocation> {
-        let sandbox = match access {
-            Access::ReadOnly => "read-only",
-            Access::Write => "workspace-write",
+        let own_sandbox = match access {
+            Access::ReadOnly => ["--sandbox", "read-only"],
+            Access::Write => ["--sandbox", "workspace-write"],
         };
         let mut invocation = Invocation::reading_prompt();
-        invocation.add(&["exec", "--json", "--sandbox", sandbox]);
+        invocation.add(&["exec", "--json"]);
+        invocation.add(if request.is_confined { &[WHEN_CONFINED] } else { &own_sandbox });
         invocation.add_model("-m", request);
-        if access == Access::Write {
+        if access == Access::Write && !request.is_confined {
             invocation.add(&["-c", ALLOW_NETWORK]);
             add_git_folders(&mut invocation, request.worktree)?;
         }
@@ -137,7 +192,7 @@ impl Agent for Codex {
         let mut usage = Usage::default();
         // The worktree may have been removed since.
         let worktree = worktree.canonicalize().unwrap_or(worktree.into());
-        let Some(thread) = newest_thread(&threads(), &worktree)? else {
+        let Some(thread) = newest_thread(&threads(&worktree), &worktree)? else {
             return Ok(usage);
         };
         if files::modified_at(&thread.transcript)?.is_none_or(|at| Time::from(at) < since) {
@@ -157,17 +212,17 @@ impl Agent for Codex {
     }
 
     fn has_nothing_to_resume(&self, worktree: &Path) -> Result<bool> {
-        Ok(newest_thread(&threads(), &worktree.canonicalize()?)?.is_none())
+        Ok(newest_thread(&threads(worktree), &worktree.canonicalize()?)?.is_none())
     }
 }
 
 fn home() -> PathBuf {
-    env::folder("CODEX_HOME", ".codex")
+    env::folder(FOLDER_VARIABLE, FOLDER)
 }
 
 /// The folder of all transcripts. The names in it sort by date.
-fn threads() -> PathBuf {
-    home().join("sessions")
+fn threads(worktree: &Path) -> PathBuf {
+    sandboxed::folder_for(KIND, worktree, FOLDER_VARIABLE, FOLDER).join("sessions")
 }
 
 fn trust_level<'a>(settings: &'a toml::Table, clone: &Path) -> Option<&'a str> {
@@ -183,7 +238,7 @@ struct Thread {
 /// The newest thread under `folder` that began in this worktree.
 fn newest_thread(folder: &Path, worktree: &Path) -> Result<Option<Thread>> {
     for path in files::list(folder)?.into_iter().rev() {
-        if path.is_dir() {
+        if files::is_real_folder(&path) {
             if let Some(thread) = newest_thread(&path, worktree)? {
                 return Ok(Some(thread));
             }
@@ -205,7 +260,9 @@ fn newest_thread(folder: &Path, worktree: &Path) -> Result<Option<Thread>> {
 /// Null if the first line is not JSON.
 fn first_entry(transcript: &Path) -> Result<Value> {
     let mut line = Vec::new();
-    BufReader::new(File::open(transcript)?).read_until(b'\n', &mut line)?;
+    if let Some(file) = untrusted::open_if_file(transcript)? {
+        BufReader::new(file).read_until(b'\n', &mut line)?;
+    }
     Ok(serde_json::from_slice(&line).unwrap_or_default())
 }
 

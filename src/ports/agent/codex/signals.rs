@@ -4,7 +4,7 @@
 use anyhow::Result;
 use serde_json::Value;
 
-use super::newest_thread;
+use super::{FOLDER, FOLDER_VARIABLE, KIND, newest_thread};
 use crate::model::time::Time;
 use crate::ports::agent::transcript::{each_recent_entry, text_of};
 use crate::ports::agent::{Report, Sources, Subject, Turn};
@@ -33,7 +33,7 @@ pub fn report(sources: &Sources) -> Result<Option<Report>> {
 
 fn last_turn(sources: &Sources) -> Result<Turn> {
     let mut turn = Turn::default();
-    let threads = sources.folder("CODEX_HOME", ".codex").join("sessions");
+    let threads = sources.folder(KIND, FOLDER_VARIABLE, FOLDER).join("sessions");
     if let Some(worktree) = files::optional(sources.worktree.canonicalize())?
         && let Some(thread) = newest_thread(&threads, &worktree)?
     {

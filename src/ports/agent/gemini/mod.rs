@@ -9,10 +9,11 @@ use anyhow::Result;
 use serde_json::Value;
 
 use super::headless::{CallResult, ErrorWords, ExitCode};
+use super::sandboxed::{self, copies};
 use super::transcript::{each_entry, text_of, token_count};
 use super::{
-    Access, Agent, DialogWords, Invocation, Metering, ParentMarks, Report, Request, SettingsFiles,
-    Sources,
+    Access, Agent, DialogWords, Invocation, Metering, Needs, ParentMarks, Report, Request, Seeds,
+    SettingsFiles, Sources,
 };
 use crate::model::build::cycle::{Tokens, Usage, add_known};
 use crate::model::prompt::escape_mentions;
@@ -29,6 +30,20 @@ decision = "deny"
 priority = 999
 denyMessage = "You may only read. Give your answer as your last message."
 "#;
+
+const KIND: &str = "gemini";
+/// It names the folder that holds `.gemini`.
+const HOME_VARIABLE: &str = "GEMINI_CLI_HOME";
+/// Its refresh token can be used again and again, so its login is copied as it is.
+const SETTINGS: [&str; 7] = [
+    "settings.json",
+    "GEMINI.md",
+    "commands",
+    "policies",
+    ".env",
+    "oauth_creds.json",
+    "google_accounts.json",
+];
 
 pub struct Gemini;
 
@@ -53,6 +68,32 @@ impl Agent for Gemini {
         ParentMarks { names: &["GEMINI_CLI"], prefixes: &[] }
     }
 
+    fn needs(&self) -> Needs {
+        Needs {
+            hosts: &[
+                "generativelanguage.googleapis.com",
+                "cloudcode-pa.googleapis.com",
+                "oauth2.googleapis.com",
+                "www.googleapis.com",
+            ],
+            endpoints: &["GOOGLE_GEMINI_BASE_URL"],
+            variables: &[
+                "GEMINI_*",
+                "GOOGLE_GEMINI_*",
+                "GOOGLE_GENAI_*",
+                "GOOGLE_API_KEY",
+                "GOOGLE_CLOUD_PROJECT",
+                "GOOGLE_CLOUD_LOCATION",
+            ],
+            marks: &[("GEMINI_SANDBOX", "false")],
+            folder_variable: Some(HOME_VARIABLE),
+        }
+    }
+
+    fn seeds(&self, _: &Path) -> Result<Seeds> {
+        Ok(copies(&env::folder(HOME_VARIABLE, "").join(".gemini"), ".gemini", &SETTINGS))
+    }
+
     fn exit_codes(&self) -> &'static [ExitCode] {
         ExitCode::COMMON
     }
@@ -75,6 +116,9 @@ impl Agent for Gemini {
 
     fn interactive(&self, request: &Request) -> Result<Invocation> {
         let mut invocation = shared_arguments(request);
+        if request.is_confined {
+            invocation.add(&["--approval-mode", "yolo"]);
+        }
         let mut prompt = self.escaped(request.prompt);
         if let Some(pointer) = request.pointer_if_too_long(&prompt)
             && let Some(folder) = request.prompt_file.parent()
@@ -96,6 +140,7 @@ impl Agent for Gemini {
         if access == Access::ReadOnly {
             let policy = request.write_beside_prompt("read-only.toml", READ_ONLY_POLICY)?;
             invocation.add(&[&format!("--admin-policy={}", policy.display())]);
+            invocation.files.push(policy);
         }
         invocation.reads_prompt = true;
         Ok(invocation)
@@ -131,11 +176,12 @@ impl Agent for Gemini {
         false
     }
 
-    fn usage(&self, conversation: &str, _: &Path, _: Time) -> Result<Usage> {
+    fn usage(&self, conversation: &str, worktree: &Path, _: Time) -> Result<Usage> {
         let mut usage = Usage::default();
         // A message can be written more than once, and its last entry counts.
         let mut by_message = HashMap::new();
-        for transcript in transcripts_of(&env::home(), conversation)? {
+        let home = sandboxed::folder_for(KIND, worktree, HOME_VARIABLE, "");
+        for transcript in transcripts_of(&home, conversation)? {
             each_entry(&transcript, &["\"tokens\""], |entry| {
                 if let Some(id) = entry["id"].as_str()
                     && let Some(tokens) = tokens_of_message(&entry["tokens"])

@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::Result;
 use serde_json::Value;
 
-use super::transcripts_of;
+use super::{HOME_VARIABLE, KIND, transcripts_of};
 use crate::model::time::Time;
 use crate::ports::agent::transcript::{each_recent_entry, elements_of, text_of};
 use crate::ports::agent::{Report, Sources, Subject, Turn};
@@ -45,7 +45,7 @@ fn written_at(sources: &Sources) -> Result<Option<Time>> {
 /// The one with the latest turn, and that turn. `/clear` begins another transcript, in the folder
 /// that the worktree has to itself. So may a resume, which goes on touching the old one.
 fn transcript_in_use(sources: &Sources) -> Result<Option<(PathBuf, Turn)>> {
-    let home = sources.folder("GEMINI_CLI_HOME", "");
+    let home = sources.folder(KIND, HOME_VARIABLE, "");
     let first = transcripts_of(&home, sources.conversation)?.pop();
     let Some(folder) = first.as_ref().and_then(|first| first.parent()) else { return Ok(None) };
     let mut transcripts = files::list(folder)?;

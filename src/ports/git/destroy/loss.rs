@@ -39,6 +39,7 @@ impl Git {
         elsewhere: &[String],
     ) -> Result<Loss> {
         let worktree = self.within(&checkout.path);
+        worktree.take_from_sandbox()?;
         let losing_branch = |tips: Vec<String>, successor: Option<&str>| {
             self.is_any_lost(&tips, Some(&checkout.branch), successor, elsewhere)
         };

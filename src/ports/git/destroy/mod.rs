@@ -6,6 +6,7 @@
 
 mod base;
 mod checkout_move;
+mod exchange;
 mod loss;
 
 use std::path::Path;
@@ -18,7 +19,7 @@ pub use self::loss::Loss;
 use super::Git;
 use crate::audit::Record;
 use crate::model::item::Checkout;
-use crate::sys::files;
+use crate::sys::{files, untrusted};
 
 /// What is to be done to a checkout.
 #[derive(Clone, Copy)]
@@ -82,11 +83,10 @@ impl Git {
     pub fn uncommit(&self, branch: &str, commit: &str, staged: &str) -> Result<()> {
         let is_checked_out =
             self.current_branch()?.as_deref() == Some(branch) && self.head()? == commit;
-        if !is_checked_out
-            || self
-                .ask(&["diff", "--quiet", "--no-ext-diff", "--no-textconv", "HEAD", "--"])?
-                .is_none()
-        {
+        let submodules = self.submodule_option()?;
+        let compare =
+            ["diff", "--quiet", "--no-ext-diff", "--no-textconv", submodules, "HEAD", "--"];
+        if !is_checked_out || self.ask(&compare)?.is_none() {
             return Ok(());
         }
         let name = format!("refs/heads/{branch}");
@@ -139,7 +139,12 @@ impl Git {
     /// that only its HEAD held gets a ref there.
     fn reset_submodules(&self) -> Result<()> {
         for submodule in self.submodules_present()? {
-            let inner = self.within(&self.folder.join(&submodule.path));
+            let Some(inner) = self.inner(&self.folder.join(&submodule.path))? else {
+                // It has been saved whole, as any inner repository is.
+                untrusted::clear(&self.folder, &submodule.path)?;
+                untrusted::make_folder(&self.folder, &submodule.path)?;
+                continue;
+            };
             let head = inner.head()?;
             if head == submodule.commit && inner.dirty()?.is_empty() {
                 continue;

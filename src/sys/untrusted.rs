@@ -1,0 +1,94 @@
+//! Reads and prepares folders that a confined program may write. Such a program can put a link or a
+//! pipe at any name, so nothing here follows the one or waits for the other.
+
+use std::fs::{self, File, OpenOptions};
+use std::io::{self, Read};
+use std::os::fd::AsRawFd;
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::Path;
+
+use nix::libc;
+
+use super::files::{self, At};
+
+/// No file of git's that names commits is near this.
+const LARGEST_TEXT: u64 = 256 << 20;
+
+/// `None` unless the path leads to a plain file.
+pub fn open_if_file(path: &Path) -> io::Result<Option<File>> {
+    let opened = OpenOptions::new().read(true).custom_flags(libc::O_NONBLOCK).open(path);
+    let file = match opened {
+        // A loop of links, or a socket.
+        Err(error) if matches!(error.raw_os_error(), Some(libc::ELOOP | libc::ENXIO)) => None,
+        other => files::optional(other).at(path)?,
+    };
+    Ok(file.filter(|file| file.metadata().is_ok_and(|meta| meta.is_file())))
+}
+
+/// `None` unless `name` is a plain file, with no link on the way to it from `root`.
+pub fn open(root: &Path, name: impl AsRef<Path>) -> io::Result<Option<File>> {
+    let Some(root) = files::optional(root.canonicalize()).at(root)? else { return Ok(None) };
+    let path = root.join(name);
+    let Some(file) = open_if_file(&path)? else { return Ok(None) };
+    // Asking the open file where it is leaves no moment in which to swap a folder for a link.
+    let place = fs::read_link(format!("/proc/self/fd/{}", file.as_raw_fd()))?;
+    Ok((place == path).then_some(file))
+}
+
+/// The text of such a file, or an empty one.
+pub fn read_text(root: &Path, name: impl AsRef<Path>) -> io::Result<String> {
+    let mut bytes = Vec::new();
+    if let Some(file) = open(root, name)? {
+        file.take(LARGEST_TEXT).read_to_end(&mut bytes)?;
+    }
+    Ok(String::from_utf8_lossy(&bytes).into())
+}
+
+/// Makes `folder` and each on the way to it from `root` a real folder, in place of whatever else is
+/// there. The program must not be running.
+pub fn make_folder(root: &Path, folder: &Path) -> io::Result<()> {
+    let mut path = root.to_owned();
+    for part in folder {
+        path.push(part);
+        if !files::is_real_folder(&path) {
+            files::remove(&path)?;
+            files::make_folder(&path)?;
+        }
+    }
+    Ok(())
+}
+
+/// Removes whatever is at `name`, and leaves real folders on the way there.
+pub fn clear(root: &Path, name: &Path) -> io::Result<()> {
+    make_folder(root, name.parent().unwrap_or(Path::new("")))?;
+    files::remove_stubborn(&root.join(name))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::os::unix::fs::symlink;
+
+    use nix::sys::stat::Mode;
+
+    use super::*;
+
+    #[test]
+    fn only_a_plain_file_that_is_really_inside_is_read() {
+        let top = tempfile::tempdir().unwrap();
+        let root = top.path().join("root");
+        files::replace(&top.path().join("outside/secret"), "secret").unwrap();
+        files::replace(&root.join("plain"), "plain").unwrap();
+        symlink("../outside", root.join("folder")).unwrap();
+        symlink("../outside/secret", root.join("link")).unwrap();
+        symlink("loop", root.join("loop")).unwrap();
+        nix::unistd::mkfifo(&root.join("pipe"), Mode::S_IRWXU).unwrap();
+
+        assert_eq!(read_text(&root, "plain").unwrap(), "plain");
+        for name in ["folder/secret", "link", "loop", "pipe", "absent", "../outside/secret"] {
+            assert_eq!(read_text(&root, name).unwrap(), "", "{name}");
+        }
+        clear(&root, Path::new("folder/secret")).unwrap();
+        assert!(top.path().join("outside/secret").exists());
+        assert!(files::is_real_folder(&root.join("folder")));
+    }
+}
