@@ -12,7 +12,7 @@ build:
 # The tests spend much of their time waiting for other processes.
 test:
 	tests/need.sh cc git git-lfs git-crypt tmux dtach bwrap systemd-analyze chromium chromedriver faketime \
-	    ssh-keygen
+	    ssh-keygen curl
 	cargo test --locked -- --test-threads=$$((3 * $$(nproc)))
 
 # Debian 12 has no ntfy, so one that is not on PATH comes from conda-forge.

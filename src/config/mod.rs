@@ -121,6 +121,16 @@ impl Config {
         self.of(repo_key).repo.pre_remove.as_ref().unwrap_or(&self.hooks.pre_remove)
     }
 
+    /// The files that hold a token or a key.
+    pub fn secret_files(&self) -> Vec<&PathBuf> {
+        let mut files = Vec::new();
+        files.extend(self.github.iter().flat_map(|github| &github.token_file));
+        files.extend(self.trello.iter().flat_map(|it| it.key_file.iter().chain(&it.token_file)));
+        files.extend(self.ntfy.iter().flat_map(|ntfy| &ntfy.token_file));
+        files.extend(self.pushover.iter().flat_map(|it| [&it.token_file, &it.user_key_file]));
+        files.into_iter().map(|file| &file.0).collect()
+    }
+
     /// How often `run`, or a timer, starts the pass.
     pub fn period_of(&self, pass: Pass) -> std::time::Duration {
         match pass {

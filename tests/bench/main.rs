@@ -36,6 +36,7 @@ const CASES: &[(&str, Case)] = &[
     ("backlog", queue::go_over_many_rows),
     ("dispatch", passes::one_dispatch),
     ("unattended", unattended::twenty_items),
+    ("sandbox", unattended::in_the_strict_sandbox),
     ("merging", merging::eight_items),
     ("sessions", resident::live_sessions),
     ("memory", resident::memory_over_time),

@@ -54,3 +54,14 @@ pub fn twenty_items() -> Vec<Figure> {
     };
     vec![with_slots(1), with_slots(4)]
 }
+
+pub fn in_the_strict_sandbox() -> Vec<Figure> {
+    let times = race(3, |side| {
+        let m = workshop(20);
+        m.set(&format!("worker.sandbox = '{}'", ["strict", "checkout"][side]));
+        let taken = time(|| run(m.release("robot-army go").current_dir(m.home.join("notes"))));
+        assert_eq!(read(m.home.join("notes/BACKLOG.md")).matches("✅ Done").count(), 20);
+        taken
+    });
+    vec![Figure::ratio("go, 20 items, strict / checkout", times, 1.3)]
+}

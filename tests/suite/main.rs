@@ -55,6 +55,7 @@ mod reports;
 mod rescue;
 mod retirement;
 mod safety;
+mod sandbox;
 mod scheduler;
 mod servers;
 mod soak;

@@ -168,12 +168,14 @@ fn item_facts(context: &PageContext, detail: &ItemDetail) -> Html {
     let item = &detail.item;
     let has_pulls = !item.pull_requests.is_empty();
     let pulls = has_pulls.then(|| html!(r#"<span class="meta">{}</span>"#, context.pulls(item)));
+    let refused: Vec<String> = detail.refused_hosts.iter().map(ToString::to_string).collect();
     facts([
         ("Source", item.url.as_deref().map(|url| context.link(Some(url), &item.name()))),
         ("Pull requests", pulls),
         ("Race", detail.race.as_ref().map(|race| parts::lines(&race.lines()))),
         ("Branch", item.branch.as_deref().map(code)),
         ("Worktree", item.worktree_path.as_ref().map(|path| code(&path.display().to_string()))),
+        ("Refused hosts", (!refused.is_empty()).then(|| parts::lines(&refused))),
         ("Cleanup", item.cleanup_reason.as_deref().map(prose)),
     ])
 }

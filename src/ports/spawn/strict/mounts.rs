@@ -86,7 +86,7 @@ impl Mounts {
     }
 
     fn is_writable(&self, path: &Path) -> bool {
-        self.0.iter().any(|(place, it)| matches!(it, Content::Write(_)) && path.starts_with(place))
+        matches!(self.around(path), Some((_, Content::Write(_))))
     }
 
     /// Repeats the links on the way to a path, and gives where it really is. `None` if it is not
@@ -105,6 +105,25 @@ impl Mounts {
             }
         }
         (!self.is_writable(&real)).then_some(real)
+    }
+
+    /// Mounts the paths, outer ones first, and covers each `private` one that they would show.
+    fn share(
+        &mut self,
+        paths: Vec<PathBuf>,
+        private: &[PathBuf],
+        depth: impl Fn(&Path) -> usize,
+        content: fn(PathBuf) -> Content,
+    ) {
+        let mut all = [&paths, private].concat();
+        all.sort_by_cached_key(|path| depth(path));
+        for path in all {
+            if !paths.contains(&path) {
+                self.hide(path);
+            } else if let Some(real) = self.follow(&path).filter(|real| !self.shows(real)) {
+                self.add(real.clone(), content(real));
+            }
+        }
     }
 
     /// Covers a path that would show because something around it does.
@@ -163,8 +182,7 @@ fn installation_of(program: &Path) -> Vec<PathBuf> {
 
 /// What programs need in order to run. The config names none of it.
 fn installed(environment: &Environment, program: &Path) -> Vec<PathBuf> {
-    let mut paths = Vec::from(SYSTEM.map(PathBuf::from));
-    paths.extend(TOOLCHAINS.map(|name| env::home().join(name)));
+    let mut paths = Vec::from(TOOLCHAINS.map(|name| env::home().join(name)));
     paths.extend(
         variables::LOCATING.iter().filter_map(|name| environment.text(name)).map(PathBuf::from),
     );
@@ -183,12 +201,6 @@ fn real(path: &Path) -> Option<PathBuf> {
     path.canonicalize().ok()
 }
 
-/// Outer ones first, so that what they hold needs no mount of its own.
-fn outermost_first(mut paths: Vec<PathBuf>) -> Vec<PathBuf> {
-    paths.sort_by_cached_key(|path| real(path).map(|real| real.iter().count()));
-    paths
-}
-
 impl Spawner<'_> {
     /// What is the user's or ours, wherever they have put it.
     fn private_paths(&self, place: Workplace) -> Vec<PathBuf> {
@@ -201,7 +213,7 @@ impl Spawner<'_> {
             &config.paths.socket_dir,
             &values::runtime_folder(),
         ];
-        paths.into_iter().filter_map(|path| real(path)).collect()
+        paths.into_iter().chain(config.secret_files()).filter_map(|path| real(path)).collect()
     }
 
     pub(super) fn mounts(
@@ -221,33 +233,23 @@ impl Spawner<'_> {
 
         let mut writable = shared(&self.config.sandbox.write);
         writable.push(place.checkout.path.clone());
-        for path in outermost_first(writable) {
-            if let Some(real) = mounts.follow(&path) {
-                mounts.add(real.clone(), Content::Write(real));
-            }
-        }
+        // By how they are written, so that a link inside one is seen to be inside it.
+        mounts.share(writable, &private, |path| path.iter().count(), Content::Write);
 
         let mut readable = installed(environment, program);
         let off_limits = [home, "/tmp".into(), "/run".into()];
         let holds_too_much = |real: PathBuf| {
             off_limits.iter().any(|it| it.starts_with(&real)) || private.contains(&real)
         };
-        readable.retain(|path| {
-            SYSTEM.map(Path::new).contains(&&**path) || !real(path).is_some_and(holds_too_much)
-        });
+        readable.retain(|path| !real(path).is_some_and(holds_too_much));
+        readable.extend(SYSTEM.map(PathBuf::from));
         readable.extend(shared(&self.config.sandbox.read));
         readable.extend(self.linked_paths(place.repo));
         if let Tenant::Agent { files, .. } = tenant {
             readable.extend(files.iter().cloned());
         }
-        // A private path is covered before anything inside it is looked at.
-        for path in outermost_first([private.clone(), readable.clone()].concat()) {
-            if !readable.contains(&path) {
-                mounts.hide(path);
-            } else if let Some(real) = mounts.follow(&path).filter(|real| !mounts.shows(real)) {
-                mounts.add(real.clone(), Content::Read(real));
-            }
-        }
+        let real_depth = |path: &Path| real(path).map_or(0, |real| real.iter().count());
+        mounts.share(readable, &private, real_depth, Content::Read);
         mounts
     }
 }
