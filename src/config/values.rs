@@ -124,19 +124,22 @@ checked!(
     Shared(PathBuf) from Place, |Place(path)| {
         let real = path.canonicalize().unwrap_or(path.clone());
         let home = env::home().canonicalize().unwrap_or(env::home());
-        let holds_too_much = [&home, Path::new("/run"), Path::new("/tmp"), Path::new("/proc"), Path::new("/dev")]
-            .iter()
-            .any(|private| private.starts_with(&real));
-        let otherwise = "would put your whole home, /tmp, /run, /proc or /dev in the sandbox; name \
-                         the files or folders that are needed";
-        require(!holds_too_much, path, otherwise)
+        let mut own = ["/run", "/tmp", "/proc", "/dev"].into_iter().map(Path::new).chain([&*home]);
+        let holds_too_much = own.any(|folder| folder.starts_with(&real));
+        let otherwise = format!(
+            "{} would put your whole home, /tmp, /run, /proc or /dev in the sandbox; name the \
+             files or folders that are needed",
+            path.display()
+        );
+        require(!holds_too_much, path, &otherwise)
     }
 );
 checked!(
     /// A variable's name, or how some begin and then `*`.
     VariablePattern(String) from String, |pattern| {
         let start = pattern.strip_suffix('*').unwrap_or(&pattern);
-        require(is_variable_name(start), pattern.clone(), "must be NAME or PREFIX*")
+        let otherwise = format!("\"{pattern}\" must be NAME or PREFIX*");
+        require(is_variable_name(start), pattern.clone(), &otherwise)
     }
 );
 checked!(

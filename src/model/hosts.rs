@@ -6,6 +6,8 @@ use std::net::{IpAddr, Ipv4Addr};
 use serde::{Deserialize, Serialize};
 
 const WEB_PORTS: [u16; 2] = [443, 80];
+/// Nothing in the sandbox may listen below this.
+const LOWEST_FORWARDED: u16 = 1024;
 
 /// Where the usual package managers fetch from.
 const REGISTRIES: &[&str] = &[
@@ -131,7 +133,8 @@ impl HostRule {
     /// The port of this machine that it names, which is to be there inside the sandbox too.
     pub fn forwarded(&self) -> Option<Target> {
         let target = Target { host: self.host.clone(), port: self.port? };
-        (target.is_loopback() && !self.is_wildcard).then_some(target)
+        (target.is_loopback() && !self.is_wildcard && target.port >= LOWEST_FORWARDED)
+            .then_some(target)
     }
 }
 
@@ -145,8 +148,11 @@ impl TryFrom<String> for HostRule {
                 "\"{entry}\" must be name, *.name or name:port, with no https:// and no path"
             ));
         };
-        if port.is_none() && (Target { host: host.clone(), port: 0 }).is_loopback() {
-            return Err(format!("\"{entry}\" is this machine, so give a port, as in {entry}:5432"));
+        let is_forwardable = port.is_some_and(|port| port >= LOWEST_FORWARDED);
+        if !is_forwardable && (Target { host: host.clone(), port: 0 }).is_loopback() {
+            return Err(format!(
+                "\"{entry}\" is this machine, so it needs a port of at least {LOWEST_FORWARDED}"
+            ));
         }
         Ok(HostRule { host, is_wildcard: below.is_some(), port })
     }
@@ -191,12 +197,18 @@ pub struct Refusal {
     pub allow: String,
     /// Its name is allowed, and leads to a local or private address.
     pub is_private: bool,
+    /// The agent's program asks for it at each start, and works without it.
+    pub is_routine: bool,
 }
 
 impl fmt::Display for Refusal {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let Refusal { host, allow, is_private } = self;
-        let why = if *is_private { ", which leads to a private address" } else { "" };
+        let Refusal { host, allow, is_private, is_routine } = self;
+        let why = match (is_private, is_routine) {
+            (true, _) => ", which leads to a private address",
+            (false, true) => ", which the agent asks for by itself and does not need",
+            (false, false) => "",
+        };
         write!(f, "{host}{why}; to allow it, add to [sandbox]: allow_hosts = [\"{allow}\"]")
     }
 }
@@ -230,8 +242,17 @@ mod tests {
 
     #[test]
     fn an_entry_that_is_no_host_is_refused() {
-        for entry in ["", "*", "https://a.test", "a.test/b", "a.test:0", "a..b", "localhost", "::1"]
-        {
+        for entry in [
+            "",
+            "*",
+            "https://a.test",
+            "a.test/b",
+            "a.test:0",
+            "a..b",
+            "localhost",
+            "127.0.0.1:80",
+            "::1",
+        ] {
             assert!(HostRule::try_from(entry.to_owned()).is_err(), "{entry}");
         }
     }
@@ -242,8 +263,10 @@ mod tests {
         let hosts =
             ["a.test", "b.a.test", "ba.test", "localhost", "127.0.0.1", "[::1]", "10.0.0.1"];
         let mut any_target = || {
-            let port = [80, 443, random.u16(1..)][random.usize(..3)];
-            Target::parse(hosts[random.usize(..hosts.len())], port).unwrap()
+            let target =
+                Target::parse(hosts[random.usize(..hosts.len())], random.u16(1024..)).unwrap();
+            let ports = if target.is_loopback() { &[][..] } else { &WEB_PORTS };
+            Target { port: ports.get(random.usize(..3)).copied().unwrap_or(target.port), ..target }
         };
         for _ in 0..2000 {
             let (target, other) = (any_target(), any_target());

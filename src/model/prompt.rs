@@ -33,6 +33,8 @@ pub struct Prompt<'a> {
     pub fork_owner: Option<&'a str>,
     pub task: &'a Task,
     pub is_issue: bool,
+    /// It runs in the strict sandbox.
+    pub is_confined: bool,
 }
 
 impl Prompt<'_> {
@@ -86,13 +88,19 @@ impl Prompt<'_> {
                                 run: leave out that step, and follow the rest of it."
                 .into(),
         };
+        let surroundings = if self.is_confined {
+            "You are in a sandbox, with your worktree, your branch and the usual package \
+             registries. If the task needs a file or a host that you cannot reach, say so, and do \
+             not look for a way around it."
+        } else {
+            "Never use `git stash`: all worktrees share one stash, so you could take or drop \
+             someone else's work. To set changes aside, commit them."
+        };
         format!(
             "# How to deliver\n\nYou are in a worktree of {}, on the branch `{}`. Stay on that \
              branch. Its base is {base}. {delivery}\n\nMake small commits, each of one step. With \
              a change in behaviour, add tests that fail without it. Do not remove, skip or \
-             weaken a test to make the work pass.\n\nNever use `git stash`: all worktrees share \
-             one stash, so you could take or drop someone else's work. To set changes aside, \
-             commit them.\n\nOther agents work on this machine too. The ten ports from `$RA_PORT` \
+             weaken a test to make the work pass.\n\n{surroundings}\n\nOther agents work on this machine too. The ten ports from `$RA_PORT` \
              up are yours alone: use them for any server that you start.\n\nMake changes through \
              the repository. Build, test, install dependencies, run things locally and read live \
              systems as you need, but never change a live system by hand where a change to the \
@@ -177,6 +185,7 @@ mod tests {
             ..Task::default()
         };
         let prompt = Prompt {
+            is_confined: false,
             instructions: None,
             speckit: None,
             delivery: Delivery::Push,

@@ -56,9 +56,15 @@ fn try_strict(ctx: &Ctx, repos: &[Repo]) -> Vec<Check> {
     }
     let mut checks = Vec::new();
     let shared = ctx.config.sandbox.read.iter().chain(&ctx.config.sandbox.write);
-    for path in shared.filter(|path| !path.exists()) {
-        let advice = format!("{} of [sandbox] does not exist, so it is left out", path.display());
-        checks.push(Check::warning(NAME, advice));
+    for path in shared {
+        let doubt = match path.canonicalize() {
+            Err(_) => "cannot be found, so it is left out",
+            Ok(real) if repos.iter().any(|repo| repo.path == real) => {
+                "is your clone, so agents have your checkout, with its uncommitted files"
+            }
+            Ok(_) => continue,
+        };
+        checks.push(Check::warning(NAME, format!("{} of [sandbox] {doubt}", path.display())));
     }
     let specs = ctx.config.all_agents();
     let advice: BTreeSet<_> =
@@ -68,8 +74,7 @@ fn try_strict(ctx: &Ctx, repos: &[Repo]) -> Vec<Check> {
     let is_fit = |repo: &&Repo| ctx.ports.spawner().is_strict(&repo.key) && repo.path.exists();
     checks.push(match repos.iter().find(is_fit) {
         Some(repo) => {
-            let detail =
-                format!("strict works in {}: git runs, and your files are hidden", repo.key);
+            let detail = format!("strict works in {}: git and the agents run inside", repo.key);
             Check::of(NAME, trial::try_sandbox(ctx, repo, &specs).map(|()| detail))
         }
         None => Check::warning(NAME, "bubblewrap works; onboard a repository to have strict tried"),

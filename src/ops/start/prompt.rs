@@ -66,6 +66,7 @@ pub(super) fn compose(ctx: &Ctx, subject: &Subject, task: &Task) -> Result<TaskP
         push_remote: repo.remote_to_push_to(),
         fork_owner: repo.fork_owner(),
         task,
+        is_confined,
         is_issue: subject.source.is_issue(),
     };
     let nonce = random::hex()?;

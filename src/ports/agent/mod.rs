@@ -67,6 +67,11 @@ pub trait Agent {
         Ok(Seeds::new())
     }
 
+    /// The URLs of its model that its settings name.
+    fn endpoints_in_settings(&self) -> Result<Vec<String>> {
+        Ok(Vec::new())
+    }
+
     /// Advice, if its login is one that it cannot renew from inside the strict sandbox.
     fn expiring_login(&self) -> Option<&'static str> {
         None

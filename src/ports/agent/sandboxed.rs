@@ -13,7 +13,9 @@ use crate::sys::{env, files};
 pub struct Needs {
     /// Those of its model.
     pub hosts: &'static [&'static str],
-    /// Variables whose URL names another such host.
+    /// Those that it asks for by itself, and works without.
+    pub idle_hosts: &'static [&'static str],
+    /// Variables whose URL names another host of its model.
     pub endpoints: &'static [&'static str],
     /// Its login and settings, each as `NAME` or `PREFIX*`.
     pub variables: &'static [&'static str],

@@ -1,7 +1,7 @@
 //! What exists inside.
 
 use super::*;
-use crate::support::files::tree;
+use crate::support::files::{tree, write_secret};
 
 #[test]
 fn agents_and_gates_have_their_worktree_and_nothing_else_of_the_users() {

@@ -37,6 +37,26 @@ fn an_allowed_port_is_reached_every_way_and_another_in_none() {
 }
 
 #[test]
+fn an_agent_reaches_the_model_that_its_settings_name_and_a_gate_does_not() {
+    let (model, address) = server("model");
+    let claude = json!({"env": {"ANTHROPIC_BASE_URL": model.url()}}).to_string();
+    let codex = format!("model_provider = 'p'\nmodel_providers.p.base_url = '{}/v1'", model.url());
+    for (kind, file, settings) in
+        [("claude", ".claude/settings.json", claude), ("codex", ".codex/config.toml", codex)]
+    {
+        let w = online();
+        w.use_agent(kind);
+        write(w.home.join(file), settings);
+        w.set("worker.mode = 'interactive'");
+        script(&w, &format!("{BUILD}; note $(curl -s {address})"));
+        gate(&w, &format!("note gate $(curl -s {address})"));
+        w.reach("local:notes#US-1", "awaiting_review");
+        w.ok("land 1 --yes");
+        assert_eq!(notes(&w), format!("model\n{}", "gate\n".repeat(GATE_RUNS)));
+    }
+}
+
+#[test]
 fn a_large_body_passes_whole() {
     let w = online();
     let echo = Server::start(|request| Some(Response::new(200, request.body.clone())));

@@ -220,7 +220,7 @@ fn submodules_are_read_and_one_that_is_swapped_is_not_trusted() {
     );
     script(
         &w,
-        "note $(cat lib/name; git status --porcelain; git -C lib config a.b c && echo written); save one",
+        "note $(cat lib/name; git status --porcelain; git submodule status | grep ^-; git -C lib config a.b c && echo written); save one",
     );
     w.reach("local:notes#US-1", "awaiting_review");
     assert_eq!(notes(&w), "lib\n");

@@ -35,6 +35,14 @@ fn its_session_ends_as_the_agent_did() {
 }
 
 #[test]
+fn a_script_that_the_command_names_is_there() {
+    let w = strict();
+    write(w.home.join("agent.sh"), "echo work >work");
+    w.set(&format!("agents.scripted.command = ['sh', {:?}]", w.home.join("agent.sh")));
+    assert_eq!((w.merges(""), w.delivered()), (vec!["US-1".into()], vec!["work".into()]));
+}
+
+#[test]
 fn usage_is_read_from_the_private_home() {
     let w = interactive();
     w.use_agent("claude");
@@ -101,6 +109,9 @@ fn doctor_tries_it_and_recommends_it() {
     let said = w.ok("doctor");
     assert_mentions(&said, &["strict works in local:notes"]);
     assert_omits(&said, &["recommend", "trust"]);
+
+    w.set(&format!("sandbox.read = [{:?}, '~/absent']", w.clone));
+    assert_mentions(&w.ok("doctor"), &["is your clone", "absent of [sandbox] cannot be found"]);
 
     write(w.home.join("library"), "");
     w.install("claude", "cat ~/library && echo 1.0");

@@ -32,6 +32,7 @@ const UNCHECKED_TOOLS: &str = "[auto_mode_unchecked]";
 const KIND: &str = "claude";
 const FOLDER: &str = ".claude";
 const FOLDER_VARIABLE: &str = "CLAUDE_CONFIG_DIR";
+const ENDPOINT: &str = "ANTHROPIC_BASE_URL";
 const LOGIN: &str = ".credentials.json";
 const SETTINGS: [&str; 7] =
     ["settings.json", "CLAUDE.md", "rules", "agents", "commands", "skills", "hooks"];
@@ -78,7 +79,13 @@ impl Agent for Claude {
     fn needs(&self) -> Needs {
         Needs {
             hosts: &["api.anthropic.com", "platform.claude.com"],
-            endpoints: &["ANTHROPIC_BASE_URL"],
+            idle_hosts: &[
+                "downloads.claude.ai",
+                "github.com",
+                "api.github.com",
+                "raw.githubusercontent.com",
+            ],
+            endpoints: &[ENDPOINT],
             variables: &["ANTHROPIC_*", "CLAUDE_*", "MAX_THINKING_TOKENS", "DISABLE_TELEMETRY"],
             // Without the first it refuses, as root, to skip its questions.
             marks: &[("IS_SANDBOX", "1"), ("DISABLE_AUTOUPDATER", "1")],
@@ -102,6 +109,11 @@ impl Agent for Claude {
         seeds.push((Path::new(FOLDER).join(LOGIN), login.map_or(Seed::Nothing, Seed::Text)));
         seeds.push((Path::new(FOLDER).join(registry::FOLDER), Seed::Nothing));
         Ok(seeds)
+    }
+
+    fn endpoints_in_settings(&self) -> Result<Vec<String>> {
+        let settings = json_in(&home().join("settings.json"))?.unwrap_or_default();
+        Ok(Vec::from_iter(settings["env"][ENDPOINT].as_str().map(String::from)))
     }
 
     fn expiring_login(&self) -> Option<&'static str> {

@@ -57,6 +57,12 @@ impl Agent for Codex {
     fn needs(&self) -> Needs {
         Needs {
             hosts: &["api.openai.com", "chatgpt.com", "auth.openai.com"],
+            idle_hosts: &[
+                "ab.chatgpt.com",
+                "github.com",
+                "api.github.com",
+                "raw.githubusercontent.com",
+            ],
             endpoints: &["OPENAI_BASE_URL"],
             variables: &["CODEX_*", "OPENAI_*"],
             marks: &[],
@@ -66,13 +72,7 @@ impl Agent for Codex {
 
     fn seeds(&self, clone: &Path) -> Result<Seeds> {
         let mut seeds = copies(&home(), FOLDER, &SETTINGS);
-        let file = home().join("config.toml");
-        let content = files::read_text(&file)?.unwrap_or_default();
-        // The parser's own message would quote the line, and the line may hold a token.
-        let mut settings: toml::Table = content
-            .parse()
-            .ok()
-            .with_context(|| format!("{} is not valid TOML", file.display()))?;
+        let mut settings = settings()?;
         let trusted = toml::toml! { trust_level = "trusted" };
         let projects = toml::Table::from_iter([(clone.display().to_string(), trusted.into())]);
         settings.insert("projects".into(), projects.into());
@@ -82,6 +82,14 @@ impl Agent for Codex {
         let login = login.map_or(Seed::Nothing, |login| Seed::Text(login.to_string()));
         seeds.push((Path::new(FOLDER).join(LOGIN), login));
         Ok(seeds)
+    }
+
+    fn endpoints_in_settings(&self) -> Result<Vec<String>> {
+        let settings = serde_json::to_value(settings()?)?;
+        let provider = &settings["model_providers"][text_of(&settings["model_provider"])];
+        let urls =
+            [&provider["base_url"], &settings["openai_base_url"], &settings["chatgpt_base_url"]];
+        Ok(urls.into_iter().filter_map(Value::as_str).map(String::from).collect())
     }
 
     fn expiring_login(&self) -> Option<&'static str> {
@@ -179,9 +187,7 @@ impl Agent for Codex {
     }
 
     fn trusts(&self, clone: &Path) -> Result<Option<bool>> {
-        let content = files::read_text(&home().join("config.toml"))?.unwrap_or_default();
-        let settings: toml::Table = content.parse().unwrap_or_default();
-        Ok(Some(trust_level(&settings, clone) == Some("trusted")))
+        Ok(Some(trust_level(&settings()?, clone) == Some("trusted")))
     }
 
     fn report(&self, sources: &Sources) -> Result<Option<Report>> {
@@ -218,6 +224,13 @@ impl Agent for Codex {
 
 fn home() -> PathBuf {
     env::folder(FOLDER_VARIABLE, FOLDER)
+}
+
+fn settings() -> Result<toml::Table> {
+    let file = home().join("config.toml");
+    let content = files::read_text(&file)?.unwrap_or_default();
+    // The parser's own message would quote the line, and the line may hold a token.
+    content.parse().ok().with_context(|| format!("{} is not valid TOML", file.display()))
 }
 
 /// The folder of all transcripts. The names in it sort by date.

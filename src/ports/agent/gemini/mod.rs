@@ -76,6 +76,7 @@ impl Agent for Gemini {
                 "oauth2.googleapis.com",
                 "www.googleapis.com",
             ],
+            idle_hosts: &["play.googleapis.com"],
             endpoints: &["GOOGLE_GEMINI_BASE_URL"],
             variables: &[
                 "GEMINI_*",

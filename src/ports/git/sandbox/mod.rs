@@ -52,8 +52,9 @@ impl SandboxDir {
         let mut refusals = Vec::new();
         for file in files::list(&self.refused())? {
             let content = files::read(&file)?.unwrap_or_default();
-            refusals.push(serde_json::from_slice(&content)?);
+            refusals.push(serde_json::from_slice::<Refusal>(&content)?);
         }
+        refusals.sort_by_key(|refusal| (refusal.is_routine, refusal.host.clone()));
         Ok(refusals)
     }
 

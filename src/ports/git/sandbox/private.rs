@@ -16,10 +16,11 @@ use crate::sys::files;
 /// Where the clone's objects are, inside. Git LFS looks for its own beside them.
 const BORROWED: &str = "/run/robot-army/git";
 
-/// The user's settings that hold inside too. None of them is a login, a remote or a signing key.
+/// The user's settings that count inside too. No login, remote or signing key goes there.
 const CARRIED: &str = "(user|author|committer)\\.(name|email)\
     |core\\.(autocrlf|eol|safecrlf|filemode|symlinks|ignorecase|sparsecheckout|sparsecheckoutcone\
-    |excludesfile)|index\\.sparse|extensions\\.objectformat|filter\\..*\\.required";
+    |excludesfile)|index\\.sparse|extensions\\.objectformat|filter\\..*\\.required\
+    |submodule\\..*\\.url";
 
 const OWN_SETTINGS: &str = "[core]\nrepositoryformatversion = 1\nbare = false\n\
                             logAllRefUpdates = true\n[gc]\nauto = 0\n[maintenance]\nauto = false\n";
@@ -181,6 +182,8 @@ fn config_of(settings: &[(String, String)]) -> String {
     let mut config = String::from(OWN_SETTINGS);
     for (key, value) in settings.iter().filter(|(key, _)| key != "core.excludesfile") {
         let Some((section, name)) = key.rsplit_once('.') else { continue };
+        // A submodule's URL may hold a login, and git needs to know only that it has one.
+        let (name, value) = if name == "url" { ("active", "true") } else { (name, value.as_str()) };
         let header = match section.split_once('.') {
             Some((section, subsection)) => format!("{section} {}", quoted(subsection)),
             None => section.into(),

@@ -32,12 +32,12 @@ use super::{Spawner, Workplace};
 use crate::config::AgentSpec;
 use crate::config::state_dir::StateDir;
 use crate::config::values::SandboxLevel;
-use crate::model::hosts::{HostRule, Target};
+use crate::model::hosts::HostRule;
 use crate::model::id::ItemId;
 use crate::model::port_block::PortBlock;
 use crate::model::text;
 use crate::model::trouble::{Cause, Part, Problem};
-use crate::ports::agent::{self, Access};
+use crate::ports::agent::{self, Access, Needs};
 use crate::sys::env;
 use crate::sys::job::Job;
 
@@ -97,6 +97,10 @@ struct Plan {
 }
 
 impl Plan {
+    fn needs(&self) -> Result<Needs> {
+        self.agent.as_ref().map_or(Ok(Needs::default()), |kind| Ok(agent::named(kind)?.needs()))
+    }
+
     fn ports(&self) -> PortBlock {
         PortBlock { first: self.first_port }
     }
@@ -170,10 +174,6 @@ impl Spawner<'_> {
             failure_file: failure_file.map(PathBuf::from),
         };
         if let Tenant::Agent { spec, access, .. } = tenant {
-            let needs = agent::kind_of(spec).needs();
-            plan.hosts.extend(HostRule::all_of(needs.hosts));
-            let endpoints = needs.endpoints.iter().filter_map(|name| environment.text(name));
-            plan.hosts.extend(endpoints.filter_map(Target::of_url).map(|server| server.rule()));
             plan.tenant = agent::tenant_name(&spec.kind, access);
             plan.agent = Some(spec.kind.clone());
             plan.branch = (access == Access::Write).then(|| checkout.branch.clone());

@@ -245,7 +245,10 @@ impl Spawner<'_> {
         readable.extend(SYSTEM.map(PathBuf::from));
         readable.extend(shared(&self.config.sandbox.read));
         readable.extend(self.linked_paths(place.repo));
-        if let Tenant::Agent { files, .. } = tenant {
+        if let Tenant::Agent { spec, files, .. } = tenant {
+            // As the script in `command = ["python3", "/srv/agent.py"]`.
+            let named = spec.arguments.iter().map(PathBuf::from);
+            readable.extend(named.filter(|path| path.is_absolute() && path.is_file()));
             readable.extend(files.iter().cloned());
         }
         let real_depth = |path: &Path| real(path).map_or(0, |real| real.iter().count());

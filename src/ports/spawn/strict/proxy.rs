@@ -25,6 +25,8 @@ const MOST_REFUSALS_KEPT: usize = 100;
 
 pub struct Proxy<'a> {
     pub hosts: &'a [HostRule],
+    /// Those that the agent asks for by itself.
+    pub idle_hosts: &'a [&'a str],
     pub folder: &'a SandboxDir,
     pub log: &'a Log,
 }
@@ -157,6 +159,7 @@ impl Proxy<'_> {
             host: target.to_string(),
             allow: wanted.rule().into(),
             is_private,
+            is_routine: self.idle_hosts.contains(&target.host.as_str()),
         };
         if !self.allows(target) {
             return Ok(Err(refusal(target, false)));

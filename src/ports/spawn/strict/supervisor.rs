@@ -68,8 +68,8 @@ struct Supervisor<'a> {
 /// Gives the program's exit code, or dies of the signal that killed it.
 pub fn supervise(command: &[OsString]) -> Result<u8> {
     let plan = env::var(SANDBOX_PLAN).context("robot-army starts sandboxes, not people")?;
-    let plan: Plan = serde_json::from_str(&plan)?;
-    let ending = run(&plan, command);
+    let mut plan: Plan = serde_json::from_str(&plan)?;
+    let ending = add_models_hosts(&mut plan).and_then(|()| run(&plan, command));
     if let (Err(error), Some(file)) = (&ending, &plan.failure_file) {
         files::replace(file, format!("{error:#}"))?;
     }
@@ -78,6 +78,17 @@ pub fn supervise(command: &[OsString]) -> Result<u8> {
         News::Killed(signal) => process::die_of(signal).map(|()| 1).map_err(Into::into),
         News::Listening | News::Started => Ok(1),
     }
+}
+
+/// Our variables are those that the agent would have outside, so they lead to its settings.
+fn add_models_hosts(plan: &mut Plan) -> Result<()> {
+    let Some(kind) = &plan.agent else { return Ok(()) };
+    let kind = agent::named(kind)?;
+    let mut urls = kind.endpoints_in_settings()?;
+    urls.extend(kind.needs().endpoints.iter().filter_map(|name| env::var(name)));
+    plan.hosts.extend(urls.iter().filter_map(|url| Target::of_url(url)).map(|it| it.rule()));
+    plan.hosts.extend(HostRule::all_of(kind.needs().hosts));
+    Ok(())
 }
 
 fn run(plan: &Plan, command: &[OsString]) -> Result<News> {
@@ -121,9 +132,7 @@ fn sandbox_command(plan: &Plan, git: &Git, folder: &SandboxDir) -> Result<Comman
     bwrap.arg("--chdir").arg(&plan.worktree);
     // Its own environment can be read from inside.
     bwrap.env_clear().envs(variables::matching(&plan.variables));
-    if let Some(kind) = &plan.agent {
-        bwrap.envs(agent::named(kind)?.needs().marks.iter().copied());
-    }
+    bwrap.envs(plan.needs()?.marks.iter().copied());
     process::ignoring(&mut bwrap, MEANT_FOR_PROGRAM, true);
     Ok(bwrap)
 }
@@ -251,7 +260,9 @@ impl<'a> Supervisor<'a> {
         watched.extend(listeners.iter().map(|(listener, _)| (listener.as_fd(), PollFlags::POLLIN)));
         let ready = signals.sleep(&watched, Some(limit))?;
 
-        let proxy = Proxy { hosts: &self.plan.hosts, folder: self.folder, log: self.log };
+        let idle_hosts = self.plan.needs()?.idle_hosts;
+        let proxy =
+            Proxy { hosts: &self.plan.hosts, idle_hosts, folder: self.folder, log: self.log };
         for ((listener, service), _) in listeners.iter().zip(&ready[1..]).filter(|(_, it)| **it) {
             let Ok((client, _)) = listener.accept() else { continue };
             self.workers.start(|| {
