@@ -29,7 +29,11 @@ impl Git {
                 vec![&place, branch.as_str()]
             };
             let start = if is_new_branch { base_commit } else { &format!("refs/heads/{branch}") };
-            self.make_worktree(path, &arguments, self.is_confined_work(start)?)
+            self.make_worktree(path, &arguments, self.is_confined_work(start)?)?;
+            if self.strict_base.is_some() {
+                self.within(path).backdate_new_files()?;
+            }
+            Ok(())
         })
     }
 

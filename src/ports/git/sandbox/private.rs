@@ -5,6 +5,7 @@
 
 use std::fs::File;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 
@@ -24,6 +25,9 @@ const CARRIED: &str = "(user|author|committer)\\.(name|email)\
 
 const OWN_SETTINGS: &str = "[core]\nrepositoryformatversion = 1\nbare = false\n\
                             logAllRefUpdates = true\n[gc]\nauto = 0\n[maintenance]\nauto = false\n";
+
+/// Git compares times in whole seconds.
+const INDEX_PRECISION: Duration = Duration::from_secs(1);
 
 const COPIED_FROM_CLONE: [&str; 2] = ["shallow", "info/attributes"];
 const COPIED_FROM_RECORD: [&str; 10] = [
@@ -82,6 +86,24 @@ impl Git {
         }
         borrowed.retain(|(folder, _)| folder.is_dir());
         Ok(Private { place: common, borrowed })
+    }
+
+    /// `git add` stores anew each file that is as young as the index, and in the sandbox it cannot use
+    /// the clone's copy for that. Making those of a new worktree a little older spares it the work.
+    pub(in crate::ports::git) fn backdate_new_files(&self) -> Result<()> {
+        let Some(written_at) = files::modified_at(&self.own_folder()?.join("index"))? else {
+            return Ok(());
+        };
+        let earlier = written_at - INDEX_PRECISION;
+        for path in self.paths(&["ls-files", "-z"])? {
+            let file = self.folder.join(path);
+            let Some(meta) = files::optional(file.symlink_metadata())? else { continue };
+            if meta.is_file() && meta.modified()? > earlier {
+                File::open(&file)?.set_modified(earlier)?;
+            }
+        }
+        self.attempt(&["update-index", "-q", "--ignore-submodules", "--refresh"], b"")?;
+        Ok(())
     }
 
     /// The path of this worktree's record in a git folder.
