@@ -1,4 +1,4 @@
-//! Which hosts a program in the strict sandbox may reach.
+//! Hosts and addresses: which are private, and which a program in the strict sandbox may reach.
 
 use std::fmt;
 use std::net::{IpAddr, Ipv4Addr};
@@ -166,24 +166,28 @@ impl From<HostRule> for String {
     }
 }
 
-/// Whether the address can only be this machine's, or one on the user's own network.
+/// Whether it is this machine's own, or one on the user's own network.
 pub fn is_private(address: IpAddr) -> bool {
     match address.to_canonical() {
-        IpAddr::V4(address) => {
-            let [first, second, ..] = address.octets();
-            // Carriers and VPNs use 100.64.0.0/10.
-            let is_shared = first == 100 && (64..128).contains(&second);
-            let is_no_single_host = first == 0 || first >= 224;
-            is_shared
-                || is_no_single_host
-                || address.is_loopback()
-                || address.is_private()
-                || address.is_link_local()
+        // 100.64.0.0/10 is where overlay networks such as Tailscale live.
+        IpAddr::V4(v4) => {
+            v4.is_loopback()
+                || v4.is_private()
+                || v4.is_link_local()
+                || matches!(v4.octets(), [100, 64..128, ..])
         }
-        IpAddr::V6(address) => match address.segments() {
+        IpAddr::V6(v6) => v6.is_loopback() || v6.is_unique_local() || v6.is_unicast_link_local(),
+    }
+}
+
+/// Whether it is that of one host on the internet.
+pub fn is_public(address: IpAddr) -> bool {
+    match address.to_canonical() {
+        IpAddr::V4(v4) => (1..224).contains(&v4.octets()[0]) && !is_private(address),
+        IpAddr::V6(v6) => match v6.segments() {
             // NAT64 carries an IPv4 address in the last 32 bits.
-            [0x64, 0xff9b, ..] => is_private(Ipv4Addr::from(address.to_bits() as u32).into()),
-            [first, ..] => !(0x2000..0x4000).contains(&first),
+            [0x64, 0xff9b, ..] => is_public(Ipv4Addr::from(v6.to_bits() as u32).into()),
+            [first, ..] => (0x2000..0x4000).contains(&first),
         },
     }
 }
@@ -289,10 +293,10 @@ mod tests {
         let private = "127.0.0.2 0.0.0.0 10.1.2.3 172.16.0.1 192.168.1.1 169.254.0.1 100.100.1.1 \
                        :: ::1 fe80::1 fd00::1 ::ffff:10.0.0.1 64:ff9b::a00:1";
         for address in private.split_whitespace() {
-            assert!(is_private(address.parse().unwrap()), "{address}");
+            assert!(!is_public(address.parse().unwrap()), "{address}");
         }
         for address in ["198.51.100.7", "172.32.0.1", "2001:db8::1", "64:ff9b::c633:6407"] {
-            assert!(!is_private(address.parse().unwrap()), "{address}");
+            assert!(is_public(address.parse().unwrap()), "{address}");
         }
     }
 }

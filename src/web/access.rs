@@ -10,6 +10,7 @@ use anyhow::Result;
 
 use super::{HttpError, Request, Response};
 use crate::config::state_dir::StateDir;
+use crate::model::hosts::is_private;
 use crate::sys::{env, files, random};
 
 const COOKIE: &str = "robot_army_key";
@@ -18,19 +19,6 @@ pub struct Access {
     address: IpAddr,
     /// Needed on any address but loopback.
     pub secret: Option<String>,
-}
-
-fn is_private(address: IpAddr) -> bool {
-    match address.to_canonical() {
-        // 100.64.0.0/10 is where overlay networks such as Tailscale live.
-        IpAddr::V4(v4) => {
-            v4.is_loopback()
-                || v4.is_private()
-                || v4.is_link_local()
-                || matches!(v4.octets(), [100, 64..128, ..])
-        }
-        IpAddr::V6(v6) => v6.is_loopback() || v6.is_unique_local() || v6.is_unicast_link_local(),
-    }
 }
 
 /// Takes as long whichever byte differs.

@@ -179,9 +179,11 @@ fn describe(ctx: &Ctx, repo: &Repo) -> String {
         trackers.push(format!("Todo rows of {file}"));
     }
     let worker = &ctx.config.of(&repo.key).worker;
+    let how =
+        if ctx.ports.spawner().is_strict(&repo.key) { "in the strict sandbox" } else { "as you" };
     let mut text = format!(
         "{}\n  clone   {}\n  remote  {}\n  base    {}\n  work    {}\n  agent   {} ({}), running \
-     as you\n",
+         {how}\n",
         repo.key,
         repo.path.display(),
         describe_remotes(repo),

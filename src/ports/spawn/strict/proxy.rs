@@ -97,7 +97,7 @@ fn connect(addresses: &[SocketAddr]) -> Result<TcpStream> {
 
 /// Only an address of this machine can be bound, and a server's own may be public.
 fn is_local(address: &SocketAddr) -> bool {
-    hosts::is_private(address.ip()) || UdpSocket::bind((address.ip(), 0)).is_ok()
+    !hosts::is_public(address.ip()) || UdpSocket::bind((address.ip(), 0)).is_ok()
 }
 
 /// The user's own proxy, if connections to this target go through one.
