@@ -91,8 +91,9 @@ verbs! {
         "review-new" "REPO PR" [EFFECT_LEVEL] "" => build::review_new;
         "pipeline" "ID" [EFFECT_LEVEL] "" => build::pipeline;
         "lane" "ID N" [EFFECT_LEVEL] "" => build::lane;
-        "confine" "TENANT -- COMMAND..." [] "" => sandbox::confine;
-        "init-sandbox" "DESCRIPTOR -- COMMAND..." [] "" => sandbox::init;
+        "acp" "TASK -- COMMAND..." [] "" => wrappers::acp;
+        "confine" "TENANT -- COMMAND..." [] "" => wrappers::confine;
+        "init-sandbox" "DESCRIPTOR -- COMMAND..." [] "" => wrappers::init_sandbox;
     }
     ra_report "ra-report" "Reports" {
         "report runs" "[N]" [report::DETAIL] "List recent cycles, with their outcomes" => report::runs;

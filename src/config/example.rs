@@ -73,8 +73,13 @@ pub fn full() -> String {
     file
 }
 
-/// What `init` writes.
-pub fn short(author: Option<&str>, agent: &str, host: &str) -> String {
+/// What `init` writes. The first of `agents` is the worker.
+pub fn short(author: Option<&str>, agents: &[&str], host: &str) -> String {
+    let agent = agents[0];
+    let others = match &agents[1..] {
+        [] => String::new(),
+        others => format!("# Also installed: {}.\n", others.join(", ")),
+    };
     let github = match author {
         Some(author) => format!("[github]\nauthor = {}", toml::Value::from(author)),
         None => GITHUB_COMMENTED_OUT.into(),
@@ -85,7 +90,7 @@ pub fn short(author: Option<&str>, agent: &str, host: &str) -> String {
 {github}
 
 [worker]
-agent = "{agent}"
+{others}agent = "{agent}"
 host = "{host}"
 
 [build]

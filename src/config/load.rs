@@ -24,6 +24,8 @@ const TOKEN_IN_FILE: &str = "a token must not be written in this file: name a va
 /// The kinds of agent and the hosts that this build has.
 pub struct Choices {
     pub agents: Vec<&'static str>,
+    /// Those kinds of agent that have no program of their own.
+    pub commands: Vec<&'static str>,
     pub hosts: Vec<&'static str>,
 }
 
@@ -219,13 +221,17 @@ impl Reader<'_> {
                 if self.choices.agents.contains(&name.as_str()) { &name } else { COMMAND_KIND };
             let kind = agent.kind.get_or_insert_with(|| usual_kind.into());
             self.check_choice(&format!("{place}.kind"), kind, self.choices.agents.clone());
+            let needs_command = self.choices.commands.contains(&kind.as_str());
+            if needs_command {
+                agent.family.get_or_insert_with(|| name.clone());
+            }
             let command_key = format!("{place}.command");
             if let Some(program) = agent.command.first_mut() {
                 match values::expand(program) {
                     Ok(path) => *program = path.display().to_string(),
                     Err(why) => self.problem(&command_key, why),
                 }
-            } else if kind == COMMAND_KIND {
+            } else if needs_command {
                 self.problem(&command_key, "is required, as in [\"my-agent\", \"--flag\"]");
             }
             agents.insert(name, agent);

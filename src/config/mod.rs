@@ -168,7 +168,8 @@ impl Config {
 
     /// Every name that an agent may be asked for by.
     pub fn agent_names(&self, choices: &Choices) -> Vec<&str> {
-        let is_own_name = |kind: &&str| *kind != COMMAND_KIND && !self.agents.contains_key(*kind);
+        let is_own_name =
+            |kind: &&str| !choices.commands.contains(kind) && !self.agents.contains_key(*kind);
         let built_in = choices.agents.iter().copied().filter(is_own_name);
         built_in.chain(self.agents.keys().map(String::as_str)).collect()
     }
@@ -177,14 +178,13 @@ impl Config {
     pub fn agent(&self, name: &str, settings: &Settings) -> AgentSpec {
         let section = self.agents.get(name).cloned().unwrap_or_default();
         let kind = section.kind.clone().unwrap_or(name.into());
-        let usual_family = if kind == COMMAND_KIND { name } else { &kind };
         // The program and the model under [worker] are for the worker's own agent alone.
         let worker = (settings.worker.agent == name).then_some(&settings.worker);
         let worker_program = worker.and_then(|worker| worker.binary.as_deref());
         let worker_model = worker.and_then(|worker| worker.model.clone());
         AgentSpec {
             name: name.into(),
-            family: section.family.clone().unwrap_or(usual_family.into()),
+            family: section.family.clone().unwrap_or(kind.clone()),
             program: section.command.first().or(worker_program).unwrap_or(&kind).clone(),
             arguments: section.command.iter().skip(1).cloned().collect(),
             model: section.model.clone().or(worker_model),

@@ -93,7 +93,7 @@ section! {
 section! {
     /// How agents are run. A repository may set any of these for itself.
     Worker {
-        /// One of claude, codex and gemini, or a name under [agents].
+        /// One of claude, codex, gemini, opencode, qwen and copilot, or a name under [agents].
         agent: String = "claude",
         /// The terminal that holds a session: tmux, dtach, or background for none.
         host: String = "tmux",
@@ -135,15 +135,16 @@ section! {
 section! {
     /// An agent of your own, or settings for a built-in one.
     Agent {
-        /// One of claude, codex, gemini and command. It defaults to the agent's name if that is one
-        /// of these, else to command.
+        /// One of claude, codex, gemini, opencode, qwen and copilot; acp, for any program that speaks
+        /// the Agent Client Protocol; and command. It defaults to the agent's name if that is one of
+        /// these, else to command.
         kind: Option<String>,
-        /// The program and its first arguments, as a list. Required for the kind command.
+        /// The program and its first arguments, as a list. Required for the kinds acp and command.
         command: Vec<String>,
         /// The model to ask for.
         model: Option<String>,
         /// Agents of one family do not review each other while there is another. It defaults to the
-        /// kind, or for a command to the agent's name.
+        /// kind, or for acp and command to the agent's name.
         family: Option<String>,
         /// How many sessions may use this agent at once.
         max_sessions: Option<Positive>,

@@ -82,6 +82,11 @@ pub struct PostsAllComments(pub bool);
 #[derive(Serialize, Deserialize)]
 pub struct ReadsEveryRow(pub bool);
 
+/// The user has onboarded the repository with a release that knows the settings files of OpenCode,
+/// Qwen Code and Copilot.
+#[derive(Serialize, Deserialize)]
+pub struct ApprovesAcpSettings(pub bool);
+
 /// A digest of a repository's queue and settings when it was found to have no project board.
 #[derive(PartialEq, Serialize, Deserialize)]
 pub struct NoProjectBoard(pub String);

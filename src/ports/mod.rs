@@ -1,15 +1,19 @@
 //! One module for each outside thing. The effect level is obeyed here, and nowhere above.
 
-/// Declares a port's kinds, one module each, and finds them by name.
+/// Declares a port's kinds, and finds them by name. Each has its module's name, and a module may list
+/// more in braces.
 macro_rules! kinds {
-    ($port:ident: $($module:ident::$kind:ident),+ $(,)?) => {
+    ($port:ident: $($module:ident::$kind:ident $({ $($name:ident: $more:ident),+ })?),+ $(,)?) => {
         $(mod $module;)+
 
-        pub const NAMES: &[&str] = &[$(stringify!($module)),+];
+        pub const NAMES: &[&str] = &[$(stringify!($module) $($(, stringify!($name))+)?),+];
 
         pub fn named(name: &str) -> anyhow::Result<&'static dyn $port> {
             match name {
-                $(stringify!($module) => Ok(&$module::$kind),)+
+                $(
+                    stringify!($module) => Ok(&$module::$kind),
+                    $($(stringify!($name) => Ok(&$module::$more),)+)?
+                )+
                 _ => anyhow::bail!("\"{name}\" is not one of {}", NAMES.join(", ")),
             }
         }
@@ -68,7 +72,11 @@ pub struct Ports {
 }
 
 pub fn choices() -> Choices {
-    Choices { agents: agent::NAMES.into(), hosts: host::NAMES.into() }
+    Choices {
+        agents: agent::NAMES.into(),
+        commands: agent::kinds_without_program(),
+        hosts: host::NAMES.into(),
+    }
 }
 
 impl Ports {

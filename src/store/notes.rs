@@ -83,6 +83,7 @@ notes! {
     PushRemote: KeyedNote "push-remote/" EveryLevel;
     PostsAllComments: KeyedNote "all-comments/" EveryLevel;
     ReadsEveryRow: KeyedNote "every-row/" EveryLevel;
+    ApprovesAcpSettings: KeyedNote "acp-settings/" EveryLevel;
     // By item.
     AskedTask: KeyedNote "task/" OneLevel;
     LineComments: KeyedNote "line-comments/" OneLevel;

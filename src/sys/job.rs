@@ -31,7 +31,7 @@ pub enum End {
 }
 
 impl End {
-    fn of(status: ExitStatus) -> End {
+    pub fn of(status: ExitStatus) -> End {
         match status.code() {
             Some(code) => End::Exited(code),
             None => End::Killed(status.signal().unwrap_or(0)),

@@ -31,17 +31,31 @@ pub fn open(root: &Path, name: impl AsRef<Path>) -> io::Result<Option<File>> {
     let path = root.join(name);
     let Some(file) = open_if_file(&path)? else { return Ok(None) };
     // Asking the open file where it is leaves no moment in which to swap a folder for a link.
-    let place = fs::read_link(format!("/proc/self/fd/{}", file.as_raw_fd()))?;
+    let place = fs::read_link(path_of(&file))?;
     Ok((place == path).then_some(file))
 }
 
-/// The text of such a file, or an empty one.
-pub fn read_text(root: &Path, name: impl AsRef<Path>) -> io::Result<String> {
+/// The content of such a file.
+pub fn read(root: &Path, name: impl AsRef<Path>) -> io::Result<Option<Vec<u8>>> {
+    let Some(file) = open(root, name)? else { return Ok(None) };
     let mut bytes = Vec::new();
-    if let Some(file) = open(root, name)? {
-        file.take(LARGEST_TEXT).read_to_end(&mut bytes)?;
-    }
-    Ok(String::from_utf8_lossy(&bytes).into())
+    file.take(LARGEST_TEXT).read_to_end(&mut bytes)?;
+    Ok(Some(bytes))
+}
+
+/// Its text, which is empty if there is no such file.
+pub fn read_text(root: &Path, name: impl AsRef<Path>) -> io::Result<String> {
+    Ok(String::from_utf8_lossy(&read(root, name)?.unwrap_or_default()).into())
+}
+
+/// Gives such a file new content, if it is there.
+pub fn overwrite(root: &Path, name: impl AsRef<Path>, content: &[u8]) -> io::Result<()> {
+    open(root, name)?.map_or(Ok(()), |file| fs::write(path_of(&file), content))
+}
+
+/// It leads to that very file, whatever its name has come to mean.
+fn path_of(file: &File) -> String {
+    format!("/proc/self/fd/{}", file.as_raw_fd())
 }
 
 /// Makes `folder` and each on the way to it from `root` a real folder, in place of whatever else is

@@ -14,13 +14,13 @@ pub mod lists;
 pub mod log;
 pub mod passes;
 pub mod report;
-pub mod sandbox;
 pub mod setup;
 pub mod show;
 pub mod status;
 pub mod waiting;
 pub mod watch;
 pub mod web;
+pub mod wrappers;
 
 use anyhow::{Context, Result};
 

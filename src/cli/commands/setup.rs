@@ -48,16 +48,20 @@ pub fn help(call: &Call) -> Result<Reply> {
 
 pub fn init(call: &Call) -> Result<Reply> {
     let file = call.config_file()?;
-    let author = init::init(&file, call.value(AUTHOR).map(String::from))?;
+    let init::Found { author, agents } = init::init(&file, call.value(AUTHOR).map(String::from))?;
     let next = match &author {
         Some(author) => format!("robot-army onboard {author}/REPOSITORY"),
         None => "robot-army onboard PATH, for any clone. For GitHub, first set author in that file"
             .into(),
     };
     let adopt = "Add --adopt to have the steps and gates that it proposes written into the config.";
+    let found = match &agents[..] {
+        [] => "No agent is on PATH; install one, and name it under [worker].".into(),
+        agents => format!("Agents found: {}.", agents.join(", ")),
+    };
     Reply::new(
-        json!({"config": file, "author": author}),
-        format!("Wrote {}.\nNext: {next}\n{adopt}\n", file.display()),
+        json!({"config": file, "author": author, "agents": agents}),
+        format!("Wrote {}.\n{found}\nNext: {next}\n{adopt}\n", file.display()),
     )
 }
 

@@ -4,6 +4,7 @@
 pub mod clones;
 pub mod leaks;
 pub mod seal;
+pub mod settings;
 
 use anyhow::Result;
 
@@ -15,7 +16,7 @@ use crate::model::trouble::{Cause, Part, Problem};
 /// Fails, with a `Problem`, if the agent settings of this commit are not those that were approved.
 pub fn check_settings(ctx: &Ctx, repo: &Repo, base_commit: &str) -> Result<()> {
     let subject = Part::Settings.of(&repo.key);
-    let changed = repo.changed_settings(&ctx.ports.git(repo).fingerprint(base_commit)?);
+    let changed = settings::changed(ctx, repo, &ctx.ports.git(repo).fingerprint(base_commit)?)?;
     if changed.is_empty() {
         return trouble::lift(ctx, &subject);
     }

@@ -74,7 +74,7 @@ pub fn is_conversation_gone(
     worktree: &Path,
 ) -> Result<bool> {
     let kind = agent::kind_of(&ctx.config.agent(&session.agent, ctx.config.of(&item.repo_key)));
-    if kind.has_nothing_to_resume(worktree)? {
+    if kind.has_nothing_to_resume(&session.conversation, worktree)? {
         return Ok(true);
     }
     if kind.usage(&session.conversation, worktree, Time(0))?.tokens != Tokens::default() {

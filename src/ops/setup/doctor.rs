@@ -17,7 +17,7 @@ use crate::model::text;
 use crate::model::time::Time;
 use crate::model::trouble::Trouble;
 use crate::ops::Ctx;
-use crate::ops::integrity::clones;
+use crate::ops::integrity::{clones, settings};
 use crate::ops::lifecycle::comments;
 use crate::ops::trouble;
 use crate::ports::forge::{self, Account};
@@ -298,7 +298,7 @@ fn check_clone(ctx: &Ctx, repo: &Repo) -> Result<String> {
     git.fetch_quietly(base).map_err(|error| {
         anyhow!("{error:#}; `git fetch` must work there without asking for anything")
     })?;
-    let changed = repo.changed_settings(&git.fingerprint(&git.base_commit(base)?)?);
+    let changed = settings::changed(ctx, repo, &git.fingerprint(&git.base_commit(base)?)?)?;
     if !changed.is_empty() {
         bail!(
             "its agent settings have changed ({}); read them, then run `robot-army onboard \

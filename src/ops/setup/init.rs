@@ -11,17 +11,25 @@ use crate::config::state_dir::StateDir;
 use crate::ports::{agent, forge};
 use crate::sys::{env, files};
 
-/// Writes a config that suits this machine. Gives the forge's login that it names, if it found one.
-pub fn init(file: &Path, author: Option<String>) -> Result<Option<String>> {
+/// What this machine has.
+pub struct Found {
+    /// The user's login on the forge.
+    pub author: Option<String>,
+    pub agents: Vec<&'static str>,
+}
+
+/// Writes a config that suits this machine.
+pub fn init(file: &Path, author: Option<String>) -> Result<Found> {
     refuse_to_overwrite(file)?;
     let author = match author {
         Some(author) => Some(author),
         None => forge::usual_login()?,
     };
-    let agent = agent::first_installed();
+    let installed = agent::installed();
+    let agents = if installed.is_empty() { &agent::NAMES[..1] } else { &installed };
     let host = if env::which("tmux").is_some() { "tmux" } else { "background" };
-    files::replace(file, example::short(author.as_deref(), agent, host))?;
-    Ok(author)
+    files::replace(file, example::short(author.as_deref(), agents, host))?;
+    Ok(Found { author, agents: installed })
 }
 
 fn refuse_to_overwrite(file: &Path) -> Result<()> {

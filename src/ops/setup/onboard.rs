@@ -11,11 +11,11 @@ use super::propose::{self, Offer};
 use super::{backlog, doctor};
 use crate::audit::Record;
 use crate::model::backlog::LARGEST_FILE;
-use crate::model::notes::{PostsAllComments, ReadsEveryRow};
+use crate::model::notes::{ApprovesAcpSettings, PostsAllComments, ReadsEveryRow};
 use crate::model::repo::{self, LOCAL, Repo};
 use crate::model::text;
 use crate::model::trouble::Part;
-use crate::ops::{Confirm, Ctx, Question, trouble};
+use crate::ops::{Confirm, Ctx, Question, integrity, trouble};
 use crate::ports::forge;
 use crate::ports::git::{filters, folders};
 use crate::ports::speckit::{self, Numbering};
@@ -58,8 +58,10 @@ pub fn onboard(ctx: &Ctx, target: &str, approval: &Approval) -> Result<(Repo, Of
         let repo = inspect(ctx, &key, path, known.as_ref(), detail)?;
         let is_onboarded = known.is_some();
         let posts_all = !is_onboarded || ctx.store.note_on::<PostsAllComments>(&key)?.is_some();
-        let changed =
-            known.map(|known| known.changed_settings(&repo.fingerprint)).unwrap_or_default();
+        let changed = match &known {
+            Some(known) => integrity::settings::changed(ctx, known, &repo.fingerprint)?,
+            None => Vec::new(),
+        };
         if approval.unattended && !approval.reapprove && !changed.is_empty() {
             refuse!(
                 UnapprovedCommittedSettings,
@@ -95,6 +97,7 @@ pub fn onboard(ctx: &Ctx, target: &str, approval: &Approval) -> Result<(Repo, Of
                 ctx.store.set_note_on(&repo.key, &PostsAllComments(true))?;
             }
             ctx.store.set_note_on(&repo.key, &ReadsEveryRow(true))?;
+            ctx.store.set_note_on(&repo.key, &ApprovesAcpSettings(true))?;
             trouble::end(ctx, &Part::Settings.of(&repo.key), "the settings are approved")?;
             trouble::make_all_due(ctx)?;
             ctx.store.save_repo(&repo)

@@ -3,9 +3,10 @@
 //! These questions never depend on the kind that the config names: a wrapper script can run any
 //! agent, and a repository can change its agent after its settings were approved.
 
-use super::all_kinds;
+use super::{NAMES, all_kinds, named};
 
 /// Where an agent looks for a repository's settings.
+#[derive(Clone, Copy)]
 pub struct SettingsFiles {
     /// Names at the top of the repository. One that is a file, or a link that leads to the
     /// settings, is itself a settings file.
@@ -15,6 +16,7 @@ pub struct SettingsFiles {
 }
 
 /// The variables by which an agent would take itself for the child of another.
+#[derive(Clone, Copy)]
 pub struct ParentMarks {
     pub names: &'static [&'static str],
     pub prefixes: &'static [&'static str],
@@ -46,9 +48,12 @@ pub fn settings_roots() -> Vec<&'static str> {
 
 /// Whether any kind reads its settings from this path in a repository.
 pub fn is_settings_file(path: &str) -> bool {
-    all_kinds()
-        .map(|kind| kind.settings_files())
-        .any(|files| files.roots.contains(&path) || (files.includes)(path))
+    NAMES.iter().any(|kind| is_settings_file_of(kind, path))
+}
+
+pub fn is_settings_file_of(kind: &str, path: &str) -> bool {
+    let files = named(kind).map(|kind| kind.settings_files());
+    files.is_ok_and(|files| files.roots.contains(&path) || (files.includes)(path))
 }
 
 /// Whether an agent of any kind sets this variable for its children.
@@ -72,7 +77,6 @@ mod tests {
 
     #[test]
     fn settings_are_the_files_that_run_code_and_the_links_that_lead_to_them() {
-        assert_eq!(settings_roots(), [".claude", ".mcp.json", ".codex", ".gemini"]);
         for path in [
             ".claude",
             ".claude/settings.json",
@@ -81,10 +85,24 @@ mod tests {
             ".codex/rules/a.rules",
             ".gemini",
             ".gemini/settings.json",
+            "opencode.json",
+            ".opencode/plugins/a.ts",
+            ".opencode/tools/a.ts",
+            ".qwen/settings.json",
+            ".github/hooks/a.json",
+            ".github/copilot/settings.json",
         ] {
+            assert!(settings_roots().contains(&path.split('/').next().unwrap()), "{path}");
             assert!(is_settings_file(path), "{path}");
         }
-        for path in [".claude/commands/a.md", ".claude/settings/a.json", ".gemini/a.md", "a.json"] {
+        for path in [
+            ".claude/commands/a.md",
+            ".claude/settings/a.json",
+            ".gemini/a.md",
+            "a.json",
+            ".github/workflows/a.yml",
+            ".opencode/agents/a.md",
+        ] {
             assert!(!is_settings_file(path), "{path}");
         }
     }

@@ -36,6 +36,8 @@ pub enum Access {
 
 #[derive(Default)]
 pub struct Invocation {
+    /// A program of ours, with its arguments, that is to be given the agent's whole command.
+    pub client: Vec<String>,
     pub arguments: Vec<String>,
     /// The prompt goes to its stdin.
     pub reads_prompt: bool,

@@ -4,7 +4,13 @@
 //! default there, so a new kind does not compile until it has named its settings files, its
 //! variables, its failures and its dialogs. Nothing here starts an agent; `ports::spawn` does.
 
-kinds!(Agent: claude::Claude, codex::Codex, gemini::Gemini, command::Command);
+kinds!(Agent:
+    claude::Claude,
+    codex::Codex,
+    gemini::Gemini,
+    command::Command,
+    acp::ANY { opencode: OPENCODE, qwen: QWEN, copilot: COPILOT },
+);
 
 mod dialog;
 mod facts;
@@ -19,20 +25,21 @@ use std::path::Path;
 use anyhow::Result;
 use serde_json::Value;
 
+pub use self::acp::drive as drive_acp;
 pub use self::dialog::{Dialog, Keys};
 pub use self::facts::{
-    DialogWords, ParentMarks, SettingsFiles, is_settings_file, is_trust_question, marks_a_parent,
-    settings_roots,
+    DialogWords, ParentMarks, SettingsFiles, is_settings_file, is_settings_file_of,
+    is_trust_question, marks_a_parent, settings_roots,
 };
 use self::headless::{CallResult, ErrorWords, ExitCode};
 pub use self::invocation::{Access, Invocation, Request};
-pub use self::sandboxed::{Needs, Seed, Seeds, moves_a_folder, tenant_name};
+pub use self::sandboxed::{Needs, Seed, Seeds, moves_a_folder, needs_of, tenant_name};
 pub use self::signals::{OpenCall, Report, Sources, Subject, Turn};
 use crate::config::AgentSpec;
 use crate::model::build::cycle::Usage;
 use crate::model::time::Time;
-use crate::sys::env;
 use crate::sys::process::Process;
+use crate::sys::{env, files};
 
 /// What an agent tells of what it has spent.
 pub enum Metering {
@@ -45,6 +52,11 @@ pub trait Agent {
     /// The usual name of its program, which answers `--version`. `None` if the program is the
     /// user's own, and so must never be run just to ask it something.
     fn program(&self) -> Option<&'static str>;
+
+    /// Whether the user's `command` may be the program of another kind, whose needs are then its own.
+    fn may_be_another_kind(&self) -> bool {
+        false
+    }
 
     /// The committed files from which it runs code. The user must approve each change to them.
     fn settings_files(&self) -> SettingsFiles;
@@ -59,7 +71,7 @@ pub trait Agent {
 
     /// What it gets in the strict sandbox, besides what any program does.
     fn needs(&self) -> Needs {
-        Needs::default()
+        Needs::NONE
     }
 
     /// What its private home holds of the user's settings and login, with trust for this clone.
@@ -149,8 +161,8 @@ pub trait Agent {
         Ok(Usage::default())
     }
 
-    /// Whether it is sure to have no conversation that it could take up there.
-    fn has_nothing_to_resume(&self, _worktree: &Path) -> Result<bool> {
+    /// Whether it is sure that it could not take the conversation up there.
+    fn has_nothing_to_resume(&self, _conversation: &str, _worktree: &Path) -> Result<bool> {
         Ok(false)
     }
 
@@ -179,8 +191,27 @@ pub fn live_sessions() -> Result<Vec<Process>> {
     Ok(sessions)
 }
 
-/// The name of the first kind whose program is on the `PATH`, or of the first kind if none is.
-pub fn first_installed() -> &'static str {
+/// The kind whose program the agent runs, and whose login, hosts and settings files are therefore its.
+pub fn program_kind(spec: &AgentSpec) -> &str {
+    if !kind_of(spec).may_be_another_kind() {
+        return &spec.kind;
+    }
+    let program = Some(files::name(Path::new(&spec.program)));
+    let runs_it = |name: &&&str| named(name).is_ok_and(|kind| kind.program() == program);
+    NAMES.iter().find(runs_it).map_or(&spec.kind, |name| name)
+}
+
+/// The kinds for which the config must give a `command`.
+pub fn kinds_without_program() -> Vec<&'static str> {
+    NAMES
+        .iter()
+        .copied()
+        .filter(|name| named(name).is_ok_and(|it| it.program().is_none()))
+        .collect()
+}
+
+/// The kinds whose programs are on the `PATH`.
+pub fn installed() -> Vec<&'static str> {
     let is_installed = |kind: &dyn Agent| kind.program().and_then(env::which).is_some();
-    NAMES.iter().find(|name| named(name).is_ok_and(is_installed)).unwrap_or(&NAMES[0])
+    NAMES.iter().copied().filter(|name| named(name).is_ok_and(is_installed)).collect()
 }

@@ -5,11 +5,12 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde_json::Value;
 
-use super::{Access, all_kinds};
+use super::{Access, all_kinds, named, program_kind};
+use crate::config::AgentSpec;
 use crate::ports::git::sandbox::SandboxDir;
 use crate::sys::{env, files};
 
-#[derive(Default)]
+#[derive(Clone, Copy)]
 pub struct Needs {
     /// Those of its model.
     pub hosts: &'static [&'static str],
@@ -23,6 +24,17 @@ pub struct Needs {
     pub marks: &'static [(&'static str, &'static str)],
     /// The variable that moves its folder.
     pub folder_variable: Option<&'static str>,
+}
+
+impl Needs {
+    pub const NONE: Needs = Needs {
+        hosts: &[],
+        idle_hosts: &[],
+        endpoints: &[],
+        variables: &[],
+        marks: &[],
+        folder_variable: None,
+    };
 }
 
 /// What a path in its private home is to hold when it starts.
@@ -47,14 +59,21 @@ pub(super) fn json_in(file: &Path) -> Result<Option<Value>> {
     Ok(serde_json::from_slice(&content).ok().filter(Value::is_object))
 }
 
-/// A refresh token works once, so a copy that used it would log the user out. This is the
-/// login with that `token` of its `section` emptied.
-pub(super) fn unspendable(file: &Path, section: &str, token: &str) -> Result<Option<Value>> {
-    let Some(mut login) = json_in(file)? else { return Ok(None) };
-    if let Some(token) = login.get_mut(section).and_then(|section| section.get_mut(token)) {
-        *token = "".into();
+/// A refresh token works once, so a copy that used it would log the user out. This is the login with
+/// every value of the key `token` emptied.
+pub(super) fn unspendable(file: &Path, token: &str) -> Result<Option<Value>> {
+    let mut login = json_in(file)?;
+    let mut objects = Vec::from_iter(login.as_mut());
+    while let Some(object) = objects.pop() {
+        for (key, value) in object.as_object_mut().into_iter().flatten() {
+            if key == token { *value = "".into() } else { objects.push(value) }
+        }
     }
-    Ok(Some(login))
+    Ok(login)
+}
+
+pub fn needs_of(spec: &AgentSpec) -> Needs {
+    named(program_kind(spec)).map_or(Needs::NONE, |kind| kind.needs())
 }
 
 /// Whether this variable moves the folder of any kind.

@@ -123,6 +123,7 @@ impl Spawner<'_> {
         } else {
             forget_private_home(place, &spec)?;
         }
+        argv.splice(..0, invocation.client);
         argv.extend(spec.arguments);
         argv.extend(invocation.arguments);
         let mut launch = self.new_launch(session, argv, environment);
@@ -174,6 +175,7 @@ impl Spawner<'_> {
         let tenant = Tenant::Agent { spec, access: access_of(role), files };
         self.run_confined(place, Some(session_id), tenant, environment, &program, |mut command| {
             command.args(&spec.arguments).args(&invocation.arguments);
+            let command = behind(&invocation.client, command);
             let job = Job {
                 input: input.as_bytes(),
                 idle_timeout: *settings.build.idle_timeout_seconds,
@@ -210,8 +212,20 @@ fn locate(spec: &AgentSpec, environment: &Environment) -> Result<PathBuf, String
 
 /// Its signals and its usage are looked for there for as long as that exists.
 fn forget_private_home(place: Workplace, spec: &AgentSpec) -> Result<()> {
-    let tenant = agent::tenant_name(&spec.kind, Access::Write);
+    let tenant = agent::tenant_name(agent::program_kind(spec), Access::Write);
     Ok(files::remove_stubborn(&SandboxDir::of(&place.checkout.path)?.tenancy(&tenant).home())?)
+}
+
+/// The command as the last arguments of `client`, if there is one, which gets its surroundings.
+fn behind(client: &[String], command: Command) -> Command {
+    let Some((program, arguments)) = client.split_first() else { return command };
+    let mut outer = Command::new(program);
+    outer.args(arguments).arg(command.get_program()).args(command.get_args());
+    outer.env_clear().envs(command.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    if let Some(folder) = command.get_current_dir() {
+        outer.current_dir(folder);
+    }
+    outer
 }
 
 fn conversation_name(place: Workplace) -> String {

@@ -104,7 +104,7 @@ impl Agent for Claude {
         seeds.push((".claude.json".into(), Seed::Text(state.to_string())));
 
         // The same file holds the logins of its MCP servers.
-        let logins = unspendable(&home().join(LOGIN), "claudeAiOauth", "refreshToken")?;
+        let logins = unspendable(&home().join(LOGIN), "refreshToken")?;
         let login = logins.map(|all| json!({"claudeAiOauth": all["claudeAiOauth"]}).to_string());
         seeds.push((Path::new(FOLDER).join(LOGIN), login.map_or(Seed::Nothing, Seed::Text)));
         seeds.push((Path::new(FOLDER).join(registry::FOLDER), Seed::Nothing));

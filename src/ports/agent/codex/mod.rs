@@ -78,7 +78,7 @@ impl Agent for Codex {
         settings.insert("projects".into(), projects.into());
         seeds.push((".codex/config.toml".into(), Seed::Text(settings.to_string())));
 
-        let login = unspendable(&home().join(LOGIN), "tokens", "refresh_token")?;
+        let login = unspendable(&home().join(LOGIN), "refresh_token")?;
         let login = login.map_or(Seed::Nothing, |login| Seed::Text(login.to_string()));
         seeds.push((Path::new(FOLDER).join(LOGIN), login));
         Ok(seeds)
@@ -217,7 +217,7 @@ impl Agent for Codex {
         Ok(usage)
     }
 
-    fn has_nothing_to_resume(&self, worktree: &Path) -> Result<bool> {
+    fn has_nothing_to_resume(&self, _: &str, worktree: &Path) -> Result<bool> {
         Ok(newest_thread(&threads(worktree), &worktree.canonicalize()?)?.is_none())
     }
 }

@@ -98,7 +98,7 @@ struct Plan {
 
 impl Plan {
     fn needs(&self) -> Result<Needs> {
-        self.agent.as_ref().map_or(Ok(Needs::default()), |kind| Ok(agent::named(kind)?.needs()))
+        self.agent.as_ref().map_or(Ok(Needs::NONE), |kind| Ok(agent::named(kind)?.needs()))
     }
 
     fn ports(&self) -> PortBlock {
@@ -174,8 +174,8 @@ impl Spawner<'_> {
             failure_file: failure_file.map(PathBuf::from),
         };
         if let Tenant::Agent { spec, access, .. } = tenant {
-            plan.tenant = agent::tenant_name(&spec.kind, access);
-            plan.agent = Some(spec.kind.clone());
+            plan.tenant = agent::tenant_name(agent::program_kind(spec), access);
+            plan.agent = Some(agent::program_kind(spec).into());
             plan.branch = (access == Access::Write).then(|| checkout.branch.clone());
         }
         environment.set(SANDBOX_PLAN, serde_json::to_string(&plan)?);

@@ -59,7 +59,7 @@ pub fn passed(config: &Config, repo_key: &str, tenant: Tenant) -> Vec<String> {
     patterns.extend(config.sandbox.pass_env.iter().map(|pattern| pattern.0.clone()));
     patterns.extend(config.of(repo_key).repo.env.keys().cloned());
     if let Tenant::Agent { spec, .. } = tenant {
-        patterns.extend(agent::kind_of(spec).needs().variables.iter().map(|it| (*it).into()));
+        patterns.extend(agent::needs_of(spec).variables.iter().map(|it| (*it).into()));
         patterns.extend(spec.section.env.keys().cloned());
     }
     patterns
