@@ -1,7 +1,7 @@
 //! The client's side of the protocol, with no input or output of its own: it is given the agent's
 //! messages, and leaves its own and its events to be taken.
 
-use std::collections::VecDeque;
+use std::collections::{HashMap, VecDeque};
 use std::mem;
 use std::path::Path;
 
@@ -54,6 +54,8 @@ pub struct Conversation {
     words: String,
     /// The last piece of that.
     last_piece: String,
+    /// The kind of each tool call of which there has been no event yet, by its id.
+    untold: HashMap<String, Value>,
     was_refused: bool,
     open: VecDeque<Open>,
     pub outgoing: Vec<Value>,
@@ -79,6 +81,7 @@ impl Conversation {
             meter: Meter::new(agent.counting, history.spent),
             words: String::new(),
             last_piece: String::new(),
+            untold: HashMap::new(),
             was_refused: false,
             open: VecDeque::new(),
             outgoing: Vec::new(),
@@ -235,10 +238,21 @@ impl Conversation {
             "agent_message_chunk" => self.note_words(text_of(&update["content"]["text"])),
             "tool_call" => {
                 self.words.clear();
-                let name = update["kind"].as_str().unwrap_or("tool").into();
-                self.events.push(Event::Tool { name, input: input_of(update) });
+                self.untold.insert(text_of(&update["toolCallId"]).into(), update["kind"].clone());
+                self.tell_of_call(update);
             }
+            "tool_call_update" => self.tell_of_call(update),
             _ => {}
+        }
+    }
+
+    /// Tells of each call once, as soon as it is known what that is about, or else when it is over.
+    fn tell_of_call(&mut self, call: &Value) {
+        let input = input_of(call);
+        let is_over = ["completed", "failed"].contains(&text_of(&call["status"]));
+        let is_known = is_over || input["command"].is_string() || input["file_path"].is_string();
+        if is_known && let Some(kind) = self.untold.remove(text_of(&call["toolCallId"])) {
+            self.events.push(Event::Tool { name: kind.as_str().unwrap_or("tool").into(), input });
         }
     }
 
