@@ -33,6 +33,12 @@ impl Time {
         Duration::from_millis(self.0.saturating_sub(earlier.0).max(0) as u64)
     }
 
+    /// As it is displayed, with its milliseconds.
+    pub fn precise(self) -> String {
+        let utc = self.in_utc();
+        format!("{}T{}.{:03}Z", utc.date(), clock(utc), self.0.rem_euclid(1000))
+    }
+
     pub fn utc_day(self) -> String {
         self.in_utc().date().to_string()
     }

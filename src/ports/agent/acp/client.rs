@@ -272,7 +272,7 @@ impl Client {
     /// The screen has it before the transcript does, so a dialog that is reported can be read.
     fn publish(&mut self, event: &Event) -> Result<()> {
         let mut entry = serde_json::to_value(event)?;
-        entry["timestamp"] = json!(Time::now());
+        entry["timestamp"] = json!(Time::now().precise());
         let line = format!("{entry}\n");
         let is_piece = matches!(event, Event::Said { .. });
         match &mut self.person {
