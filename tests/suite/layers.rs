@@ -236,9 +236,13 @@ fn destructive_calls(modules: &[Module]) -> Vec<String> {
 
 #[test]
 fn only_one_module_can_destroy_work() {
-    // These ask for git's version, read a word of a reflog, and name a kind of filter.
-    let harmless =
-        ["ops::setup::doctor git", "ports::git::clone rebase", "ports::git::filters clean"];
+    // These ask for git's version, read a word of a reflog, and name or run a kind of filter.
+    let harmless = [
+        "ops::setup::doctor git",
+        "ports::git::clone rebase",
+        "ports::git::filters clean",
+        "ports::git::sandbox::objects clean",
+    ];
     let mut calls = destructive_calls(&product());
     calls.retain(|call| !harmless.contains(&call.as_str()));
     assert_eq!(calls, NONE);
