@@ -135,7 +135,7 @@ fn in_a_terminal_it_asks_is_answered_and_goes_on_where_it_was() {
         "copilot",
         r#"case $message in
         *Again*) say 'Info: ignored'; say 'Again?' ;;
-        *Other*) ask 'touch other' && touch other; say 'Which next?' ;;
+        *Pear*) ask 'touch other' && touch other; say 'Which next?' ;;
         *) ask 'touch first' && touch first ;;
         esac
         finish end_turn '{"inputTokens":10,"outputTokens":5}'"#,
@@ -143,7 +143,7 @@ fn in_a_terminal_it_asks_is_answered_and_goes_on_where_it_was() {
     w.set("worker.mode = 'interactive'");
     assert_eq!(question(&w, "$ touch first")["kind"], "permission");
     w.refused("say 1 1");
-    w.ok("deny 1 Other");
+    w.ok("deny 1 Pear");
     question(&w, "$ touch other");
     w.ok("approve 1");
     assert_eq!(question(&w, "Which next?")["kind"], "message");
