@@ -265,8 +265,8 @@ impl Reader<'_> {
         // The general base is only a fallback, for a clone whose remote names no HEAD.
         worker.base_branch = None;
         // The general program and model are those of the general agent.
-        let has_another_agent =
-            table.get("agent").is_some_and(|agent| agent.as_str() != Some(&worker.agent));
+        let named = table.get("agent").filter(|agent| !is_blank(agent));
+        let has_another_agent = named.is_some_and(|agent| agent.as_str() != Some(&worker.agent));
         if has_another_agent {
             worker.binary = None;
             worker.model = None;

@@ -63,7 +63,13 @@ impl Secrets {
 
     /// Adds a variable's value if its name says that it is a secret, and it is no mere path.
     pub fn add_variable(&mut self, name: &str, value: &str) {
-        if is_secret_name(name) && !value.starts_with('/') {
+        // One key in 64 begins with a slash.
+        let is_base64 = |c: char| c.is_ascii_alphanumeric() || "+/=".contains(c);
+        let has_both_cases =
+            value.contains(char::is_uppercase) && value.contains(char::is_lowercase);
+        let is_random = value.len() >= 32 && has_both_cases && value.chars().all(is_base64);
+        let is_path = value.starts_with('/') && !is_random;
+        if is_secret_name(name) && !is_path {
             self.add(value);
         }
     }
@@ -124,6 +130,15 @@ mod tests {
             }
             assert_eq!(written, b"a <redacted> b hunter <redacted>.");
         }
+    }
+
+    #[test]
+    fn a_key_that_begins_with_a_slash_is_no_path() {
+        let key = format!("/{}", "aB3+".repeat(9));
+        let mut secrets = Secrets::default();
+        secrets.add_variable("CLOUD_SECRET", &key);
+        secrets.add_variable("SSH_KEY", "/home/me/.ssh/id");
+        assert_eq!(secrets.hide(&format!("{key} /home/me/.ssh/id")), "<redacted> /home/me/.ssh/id");
     }
 
     #[test]

@@ -1,6 +1,7 @@
 //! The order of the queue, and which of its items may start now.
 //!
-//! Starting all that may start passes no cap, and runs no two items whose scopes overlap.
+//! Starting all that have no hold passes no cap, and runs no two items whose scopes overlap. One that
+//! is only tried again takes no slot here, and its preparer checks the caps.
 
 use std::cmp::Reverse;
 use std::collections::{HashMap, VecDeque};

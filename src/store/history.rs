@@ -121,7 +121,8 @@ impl Store {
             "SELECT agent, count(DISTINCT {AN_ITEM}), sum(outcome IS 'delivered'), \
              count(passed_first_gate), coalesce(sum(passed_first_gate), 0), sum(max(ended_at - \
              started_at, 0)), count(DISTINCT iif({AWAITS_REVIEW}, NULL, {AN_ITEM})) \
-             FROM cycles WHERE {SHOWN} AND id > (SELECT max(id) FROM cycles) - ?2 \
+             FROM cycles WHERE {SHOWN} AND id IN \
+             (SELECT id FROM cycles WHERE {SHOWN} ORDER BY started_at DESC LIMIT ?2) \
              AND {TELLS_OF_ITS_BUILDER} GROUP BY agent"
         );
         self.query(&sql, (simulated, count.min(i32::MAX as usize)), |row| {

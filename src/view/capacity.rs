@@ -98,6 +98,8 @@ impl View<'_> {
     pub fn holds(&self) -> Result<Holds> {
         let pause = self.pause()?;
         let mut items = self.status(&Selection::default())?.items;
+        items.retain(|item| !item.state.is_finished());
+        items.extend(self.lingering()?);
         items.retain(|item| {
             item.hold.is_some()
                 || (item.held && !item.state.is_finished())

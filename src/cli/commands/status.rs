@@ -223,7 +223,10 @@ fn whole_note(note: &str) -> Vec<String> {
 /// They are not cut to the terminal's width, since the end of a command may be what matters.
 fn question_lines(item: &ItemView) -> Vec<String> {
     let Some(question) = &item.question else { return Vec::new() };
-    let excerpt = question.excerpt(LONGEST_QUESTION);
+    // `approve` takes a request for read once it has been here.
+    let is_request = item.asks_permission();
+    let excerpt =
+        if is_request { question.text.clone() } else { question.excerpt(LONGEST_QUESTION) };
     let said = excerpt.lines().filter(|line| !line.trim().is_empty());
     said.map(|line| format!("      | {line}")).collect()
 }

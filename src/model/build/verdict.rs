@@ -1,4 +1,4 @@
-//! Reading the JSON with which an agent's answer ends. What cannot be read is never a pass.
+//! Reading the JSON with which an agent's answer ends. A verdict that cannot be read is no pass.
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -50,7 +50,11 @@ impl CriterionAnswer {
     fn read(entry: &Value) -> CriterionAnswer {
         CriterionAnswer {
             number: word(&entry["number"]).parse().ok(),
-            met: word(&entry["met"]).to_lowercase().parse().ok(),
+            met: match word(&entry["met"]).to_lowercase().as_str() {
+                "true" | "yes" | "met" => Some(true),
+                "false" | "no" | "not met" | "unmet" | "partial" | "partially" => Some(false),
+                _ => None,
+            },
             evidence: word(&entry["evidence"]),
         }
     }
@@ -284,6 +288,15 @@ mod tests {
     fn an_unmet_criterion_blocks_under_an_unknown_number() {
         let answer = r#"{"verdict":"ship","criteria":[{"number":0,"met":false,"evidence":"no"}]}"#;
         assert!(Verdict::of_review(answer).unwrap().about_criteria(1).blocks());
+    }
+
+    #[test]
+    fn a_criterion_may_be_answered_in_words() {
+        for (met, blocks) in [("no", true), ("Partial", true), ("yes", false)] {
+            let answer =
+                format!(r#"{{"verdict":"ship","criteria":[{{"number":1,"met":"{met}"}}]}}"#);
+            assert_eq!(Verdict::read(&answer).unwrap().blocks(), blocks, "{met}");
+        }
     }
 
     #[test]

@@ -26,7 +26,11 @@ enum Expired {
 
 /// Removes rescues, and the files of sessions and runs, that ended more than `keep` ago.
 pub fn gc(ctx: &Ctx, keep: Duration, only_tell: bool) -> Result<()> {
-    for expired in find_expired(ctx, Time::now() - keep)? {
+    let all = find_expired(ctx, Time::now() - keep)?;
+    if all.is_empty() {
+        ctx.tell("Nothing has expired.");
+    }
+    for expired in all {
         let what = match &expired {
             Expired::Rescue(rescue) => format!("the rescue {}", rescue.name),
             Expired::SessionFolder(folder) => {
@@ -47,9 +51,6 @@ pub fn gc(ctx: &Ctx, keep: Duration, only_tell: bool) -> Result<()> {
         if ctx.carry_on(Record::new("gc.error"), removed)?.is_some() {
             ctx.tell(format!("Removed {what}"));
         }
-    }
-    if ctx.report.borrow().changes.is_empty() {
-        ctx.tell("Nothing has expired.");
     }
     Ok(())
 }
@@ -114,7 +115,7 @@ pub fn purge_simulated(ctx: &Ctx, confirm: Confirm) -> Result<()> {
         for item in &items {
             ctx.for_item("purge.error", item, |ctx| purge(ctx, item))?;
         }
-        let removed = items.len() - ctx.report.borrow().errors.len();
+        let removed = items.len().saturating_sub(ctx.report.borrow().errors.len());
         worktrees.retain(|path| path.exists());
         *detail = json!({"items_removed": removed, "worktrees_left": worktrees});
         ctx.tell(format!("Simulated items removed: {removed}."));

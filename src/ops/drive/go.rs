@@ -100,7 +100,8 @@ pub fn go(ctx: &Ctx, scope: &Scope, watcher: &mut dyn Watcher) -> Result<Outcome
     if !was_interrupted {
         outbox::deliver(ctx)?;
         for repo in &repos {
-            combined_review::review(ctx, repo, &run_id, &delivered)?;
+            let reviewed = combined_review::review(ctx, repo, &run_id, &delivered);
+            ctx.carry_on(Record::new("build.combined_review").repo(&repo.key), reviewed)?;
         }
     }
     drop(run_lock);

@@ -13,6 +13,7 @@ use crate::model::task::{Dependency, Tags, asks_for_manual_merge};
 use crate::model::time::Time;
 use crate::model::{backlog, text};
 use crate::ops::{Ctx, lifecycle};
+use crate::store::unless_unreadable;
 
 const PLACEHOLDER: &str = "{target}";
 const MOST_TARGETS: usize = 1000;
@@ -44,13 +45,24 @@ pub fn make(ctx: &Ctx, new: NewItem, why: &str) -> Result<Item> {
     })
 }
 
+/// The first so many refs below the parent's that no item has, not even one that cannot be read.
+fn free_refs(ctx: &Ctx, parent: &Item, count: usize) -> Result<Vec<String>> {
+    let mut refs = Vec::new();
+    let mut number = 0;
+    while refs.len() < count {
+        number += 1;
+        let reference = format!("{}.{number}", parent.reference);
+        if let Some(None) = unless_unreadable(ctx.store.find_item(&parent.repo_key, &reference))? {
+            refs.push(reference);
+        }
+    }
+    Ok(refs)
+}
+
 /// An item for each story, each depending on the one before. `whole` is the parent's task. Gives
 /// their refs.
 pub fn children(ctx: &Ctx, parent: &Item, stories: &[Story], whole: &str) -> Result<Vec<String>> {
-    let is_free = |reference: &String| {
-        ctx.store.find_item(&parent.repo_key, reference).is_ok_and(|known| known.is_none())
-    };
-    let free_refs = (1..).map(|number| format!("{}.{number}", parent.reference)).filter(is_free);
+    let free_refs = free_refs(ctx, parent, stories.len())?;
     let mut refs: Vec<String> = Vec::new();
     for (story, reference) in stories.iter().zip(free_refs) {
         let after = refs.last().map(|before| Dependency::on(&parent.repo_key, before));

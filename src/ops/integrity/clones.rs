@@ -98,8 +98,11 @@ pub fn check_all(ctx: &Ctx) -> Result<()> {
             open.entity_id == repo.key && KINDS.iter().any(|(_, kind)| *kind == open.kind)
         };
         if anomalies.iter().any(is_its) || !is_unchanged {
-            ctx.carry_on(Record::new("reconcile.clone").repo(&repo.key), check(ctx, &repo))?;
-            ctx.store.set_note_on(&repo.key, &CloneChecked(changed_at.unwrap_or_default().0))?;
+            let record = Record::new("reconcile.clone").repo(&repo.key);
+            if ctx.carry_on(record, check(ctx, &repo))?.is_some() {
+                ctx.store
+                    .set_note_on(&repo.key, &CloneChecked(changed_at.unwrap_or_default().0))?;
+            }
         }
     }
     Ok(())

@@ -63,7 +63,8 @@ impl Recorder {
 
     fn append(&mut self, bytes: &[u8]) -> io::Result<()> {
         if self.written + bytes.len() > LARGEST_FILE {
-            fs::rename(&self.newer_path, &self.older_path)?;
+            // It has been moved already if the last try got no further.
+            files::optional(fs::rename(&self.newer_path, &self.older_path))?;
             self.file = files::open_appending(&self.newer_path)?;
             self.written = 0;
         }

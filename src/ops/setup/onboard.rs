@@ -11,7 +11,7 @@ use super::propose::{self, Offer};
 use super::{backlog, doctor};
 use crate::audit::Record;
 use crate::model::backlog::LARGEST_FILE;
-use crate::model::notes::{ApprovesAcpSettings, PostsAllComments, ReadsEveryRow};
+use crate::model::notes::{ApprovesAcpSettings, LeakedPaths, PostsAllComments, ReadsEveryRow};
 use crate::model::repo::{self, LOCAL, Repo};
 use crate::model::text;
 use crate::model::trouble::Part;
@@ -92,7 +92,12 @@ pub fn onboard(ctx: &Ctx, target: &str, approval: &Approval) -> Result<(Repo, Of
         }
 
         ctx.store.write(|| {
+            // Its anomaly is resolved by way of this one.
+            let leaked = ctx.store.note_on::<LeakedPaths>(&repo.key)?;
             ctx.store.forget_notes_on(&repo.key)?;
+            if let Some(leaked) = leaked {
+                ctx.store.set_note_on(&repo.key, &leaked)?;
+            }
             if posts_all && repo.has_forge() {
                 ctx.store.set_note_on(&repo.key, &PostsAllComments(true))?;
             }

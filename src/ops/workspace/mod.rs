@@ -37,7 +37,7 @@ use crate::ports::spawn::Workplace;
 use crate::sys::files;
 
 /// An item's worktree, opened for gating, landing or an agent's call. Whoever opens it must be its
-/// only user: the item's session, or a verb that holds the item's lock while it has none.
+/// only user: the item's session, or a verb that holds the item's lock while no agent works.
 pub struct Workspace<'a> {
     pub ctx: &'a Ctx,
     pub repo: Repo,
@@ -134,7 +134,8 @@ impl<'a> Workspace<'a> {
     }
 
     pub fn target(&self) -> Target<'_> {
-        Target { repo: &self.repo, owner: Owner::Item(&self.item), checkout: &self.checkout }
+        let owner = if self.is_lane { Owner::Lane(&self.item) } else { Owner::Item(&self.item) };
+        Target { repo: &self.repo, owner, checkout: &self.checkout }
     }
 
     /// The commit of its branch, wherever HEAD is.

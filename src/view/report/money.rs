@@ -27,7 +27,7 @@ pub struct Cost {
     pub per_merged_usd: Option<f64>,
     pub daily_budget_usd: Option<f64>,
     pub daily_left_usd: Option<f64>,
-    /// What each unfinished item that has been started has left of its budget.
+    /// What each item has left of its budget, if it has been started and is queued, active or in review.
     pub items_left_usd: BTreeMap<ItemId, f64>,
     pub repo_budgets: BTreeMap<String, RepoBudget>,
 }

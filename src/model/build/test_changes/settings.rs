@@ -254,7 +254,9 @@ fn runs_as_much(new: &str, old: &str, moves: &[(&str, &str)]) -> bool {
     }
     let (new, old) = (Command::read(new), Command::read(old));
     let is_run = |path: &str| {
-        new.paths.iter().any(|wider| path.starts_with(wider) || is_same_module(path, wider))
+        new.paths.iter().any(|wider| {
+            std::path::Path::new(path).starts_with(wider) || is_same_module(path, wider)
+        })
     };
     let is_covered = |path: &&str| {
         is_run(path) || moves.iter().any(|(from, to)| is_same_module(path, from) && is_run(to))

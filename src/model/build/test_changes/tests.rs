@@ -117,6 +117,7 @@ fn each_way_to_test_less_is_named() {
         (PYTHON, "assert c()", "assert c()\ndef test_a():\n    pass", "`test_a` is hidden"),
         (PYTHON, "    assert b", "@pytest.mark.skip\ndef test_b():\n    assert b", "skip"),
         (("pytest.ini", ""), "", "[pytest]\ntestpaths = tests/test_a.py", "pytest"),
+        (("Makefile", "test:\n\tpytest tests tests_slow\n"), " tests_slow", "", "tests_slow"),
         (TOX, "pytest", "pytest -k lists", "-k lists"),
         (NODE, "node test", "node test || true", "node test"),
         (NODE, "node test", "node other.js", "node test"),

@@ -81,6 +81,7 @@ fn reset(item: &mut Item) {
         pushed: item.build.pushed.take(),
         splits: item.build.splits,
         part_of: item.build.part_of,
+        heals_base: item.build.heals_base,
         is_unattended: item.source == Source::Made && !item.build.is_added_by_user,
         is_added_by_user: item.build.is_added_by_user,
         choices: item.build.choices.clone(),
@@ -106,10 +107,14 @@ mod tests {
         let mut item = Item { pull_requests, ..Item::default() };
         item.build.pushed = Some("abc".into());
         item.build.strikes = 2;
+        item.build.heals_base = true;
 
         let item = item.after(OperatorChange::Reset);
         assert!(!item.has_merged());
         assert!(item.own_pull(PullState::Open).is_some());
-        assert_eq!(item.build, Build { pushed: Some("abc".into()), ..Build::default() });
+        assert_eq!(
+            item.build,
+            Build { pushed: Some("abc".into()), heals_base: true, ..Build::default() }
+        );
     }
 }

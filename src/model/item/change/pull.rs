@@ -55,7 +55,7 @@ impl ItemChange for PullChange<'_> {
             }
             PullChange::HeadSeen(head) => {
                 let outdated = follow_up.pending.take_if(|feedback| feedback.is_outdated_by(head));
-                if outdated.is_some_and(|feedback| !feedback.is_rebase) {
+                if outdated.is_some_and(|it| it.complaint.kind != ComplaintKind::Conflict) {
                     follow_up.rounds = follow_up.rounds.saturating_sub(1);
                 }
             }

@@ -74,11 +74,14 @@ fn gate_and_land(
     let mut proof = first_proof(workspace)?;
     workspace.save_proof(&proof)?;
     workspace.recover()?;
-    let before = commit_leftovers(workspace)?;
-
-    let landed = try_to_land(workspace, &mut proof, target, evidence);
+    let (before, landed) = match commit_leftovers(workspace) {
+        Ok(before) => (Some(before), try_to_land(workspace, &mut proof, target, evidence)),
+        Err(error) => (None, Err(error)),
+    };
     if landed.is_err() && workspace.check_integrity().is_ok() {
-        put_back(workspace, &before)?;
+        if let Some(before) = &before {
+            put_back(workspace, before)?;
+        }
         workspace.change_item(BuildChange::LandingGivenUp)?;
     }
     seal::release(workspace.ctx, &workspace.repo.key)?;
