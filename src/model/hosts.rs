@@ -208,6 +208,9 @@ pub struct Refusal {
 impl fmt::Display for Refusal {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let Refusal { host, allow, is_private, is_routine } = self;
+        if let Err(why) = HostRule::try_from(allow.clone()) {
+            return write!(f, "{host}; it cannot be allowed: {why}");
+        }
         let why = match (is_private, is_routine) {
             (true, _) => ", which leads to a private address",
             (false, true) => ", which the agent asks for by itself and does not need",
@@ -278,6 +281,13 @@ mod tests {
             assert!(written.allows(&target), "{target}");
             assert!(!written.allows(&other) || other.host == target.host, "{target} {other}");
         }
+    }
+
+    #[test]
+    fn no_entry_is_advised_that_the_config_would_refuse() {
+        let host = String::from("localhost:80");
+        let refusal = Refusal { allow: host.clone(), host, is_private: false, is_routine: false };
+        assert!(!refusal.to_string().contains("allow_hosts"));
     }
 
     #[test]

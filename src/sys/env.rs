@@ -2,7 +2,7 @@
 //!
 //! A variable that is set to nothing counts as unset.
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::{env, io};
 
@@ -38,6 +38,13 @@ pub fn sibling(name: &str) -> io::Result<PathBuf> {
 /// Where `PATH` finds a program that we may run.
 pub fn which(program: &str) -> Option<PathBuf> {
     which_in(program, &env::var_os("PATH")?)
+}
+
+/// `PATH` without its relative folders.
+pub fn absolute_path() -> OsString {
+    let all = env::var_os("PATH").unwrap_or_default();
+    // What was split at each colon holds none, so it can be joined again.
+    env::join_paths(env::split_paths(&all).filter(|it| it.is_absolute())).unwrap_or_default()
 }
 
 /// As `which`, in another search path. Relative folders in it are skipped.

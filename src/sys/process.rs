@@ -278,6 +278,11 @@ pub fn die_of(number: i32) -> io::Result<()> {
     Ok(())
 }
 
+/// Keeps the user's other processes from taking this one over. A program that it starts is as usual.
+pub fn forbid_tracing() -> io::Result<()> {
+    Ok(nix::sys::prctl::set_dumpable(false)?)
+}
+
 /// As process 1 of a namespace of our own, asks all others there to end, and waits for that. The
 /// kernel kills those that are left when we exit.
 pub fn end_namespace() -> io::Result<()> {

@@ -4,8 +4,8 @@
 use std::fs::{self, File, OpenOptions};
 use std::io::{self, Read};
 use std::os::fd::AsRawFd;
-use std::os::unix::fs::OpenOptionsExt;
-use std::path::Path;
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt};
+use std::path::{Component, Path};
 
 use nix::libc;
 
@@ -27,6 +27,9 @@ pub fn open_if_file(path: &Path) -> io::Result<Option<File>> {
 
 /// `None` unless `name` is a plain file, with no link on the way to it from `root`.
 pub fn open(root: &Path, name: impl AsRef<Path>) -> io::Result<Option<File>> {
+    if !name.as_ref().components().all(|part| matches!(part, Component::Normal(_))) {
+        return Ok(None);
+    }
     let Some(root) = files::optional(root.canonicalize()).at(root)? else { return Ok(None) };
     let path = root.join(name);
     let Some(file) = open_if_file(&path)? else { return Ok(None) };
@@ -72,6 +75,21 @@ pub fn make_folder(root: &Path, folder: &Path) -> io::Result<()> {
     Ok(())
 }
 
+/// Gives the owner back the right to read all that is under a path. The program must not be running.
+pub fn make_readable(path: &Path) -> io::Result<()> {
+    let Some(meta) = files::optional(fs::symlink_metadata(path)).at(path)? else { return Ok(()) };
+    let needed = if meta.is_dir() { 0o500 } else { 0o400 };
+    if !meta.is_symlink() && meta.mode() & needed != needed {
+        fs::set_permissions(path, fs::Permissions::from_mode(meta.mode() | needed)).at(path)?;
+    }
+    if meta.is_dir() {
+        for inner in files::list(path)? {
+            make_readable(&inner)?;
+        }
+    }
+    Ok(())
+}
+
 /// Removes whatever is at `name`, and leaves real folders on the way there.
 pub fn clear(root: &Path, name: &Path) -> io::Result<()> {
     make_folder(root, name.parent().unwrap_or(Path::new("")))?;
@@ -101,6 +119,10 @@ mod tests {
         for name in ["folder/secret", "link", "loop", "pipe", "absent", "../outside/secret"] {
             assert_eq!(read_text(&root, name).unwrap(), "", "{name}");
         }
+        assert_eq!(read_text(&root, root.join("plain")).unwrap(), "");
+        fs::set_permissions(root.join("plain"), fs::Permissions::from_mode(0o0)).unwrap();
+        make_readable(&root).unwrap();
+        assert_eq!(fs::metadata(root.join("plain")).unwrap().mode() & 0o777, 0o400);
         clear(&root, Path::new("folder/secret")).unwrap();
         assert!(top.path().join("outside/secret").exists());
         assert!(files::is_real_folder(&root.join("folder")));

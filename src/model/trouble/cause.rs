@@ -158,7 +158,7 @@ impl Cause {
                  --notify` gets through."
             }
             Cause::NoSandbox => {
-                "Install bubblewrap and let it make user namespaces (on Ubuntu, load the AppArmor \
+                "Install bubblewrap 0.8 or later and let it make user namespaces (on Ubuntu, load the AppArmor \
                  profile bwrap-userns-restrict), and check [sandbox]; `robot-army doctor` tries it."
             }
             Cause::GateMissing => {

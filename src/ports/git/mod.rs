@@ -64,7 +64,7 @@ pub const LOCATING_VARIABLES: [&str; 7] = [
 ];
 
 /// Settings that every call overrides, whatever the user's config says.
-const SETTINGS: [&str; 10] = [
+const SETTINGS: [&str; 11] = [
     "core.hooksPath=/dev/null",
     "core.fsmonitor=false",
     "core.untrackedCache=false",
@@ -72,6 +72,7 @@ const SETTINGS: [&str; 10] = [
     "gc.auto=0",
     "maintenance.auto=false",
     "submodule.recurse=false",
+    "diff.submodule=short",
     "log.showSignature=false",
     "http.lowSpeedLimit=1",
     "http.lowSpeedTime=30",

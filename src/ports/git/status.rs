@@ -207,12 +207,16 @@ impl Git {
     /// The changed files that `git status` passes over.
     pub(super) fn hidden_edits(&self) -> Result<Vec<PathBuf>> {
         let mut edits = Vec::new();
-        for entry in self.index()?.into_iter().filter(|entry| entry.is_hidden) {
-            if self.blob_of(&entry.path)?.is_some_and(|blob| blob != entry.object) {
+        for entry in self.index()? {
+            if self.hides_an_edit(&entry)? {
                 edits.push(entry.path);
             }
         }
         Ok(edits)
+    }
+
+    pub(super) fn hides_an_edit(&self, entry: &Entry) -> Result<bool> {
+        Ok(entry.is_hidden && self.blob_of(&entry.path)?.is_some_and(|blob| blob != entry.object))
     }
 
     /// The submodules that are checked out here.

@@ -3,21 +3,17 @@
 //! Cleanup relies on this, so no setting, ignore rule or index flag may hide a change from it.
 
 use std::collections::HashSet;
-use std::ffi::OsStr;
 use std::fs;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
 use super::Git;
+use super::status::path_of;
 use crate::sys::files;
 
 /// How far below an ignored folder a repository is looked for.
 const NESTING_DEPTH: usize = 3;
-
-/// The mode of a submodule's entry in the index.
-const SUBMODULE_MODE: &str = "160000";
 
 /// What removing a worktree would lose.
 #[derive(Default)]
@@ -52,10 +48,6 @@ enum Status {
     Changed,
     Untracked,
     Ignored,
-}
-
-fn path_of(bytes: &[u8]) -> PathBuf {
-    OsStr::from_bytes(bytes).into()
 }
 
 impl Git {
@@ -162,29 +154,14 @@ impl Git {
     /// skip-worktree. Gives the submodules that are checked out.
     fn survey_index(&self, survey: &mut Survey) -> Result<Vec<PathBuf>> {
         let mut submodules = Vec::new();
-        for entry in self.entries(&["ls-files", "-z", "-v", "--stage"])? {
-            let Some(tab) = memchr::memchr(b'\t', &entry) else { continue };
-            let about = String::from_utf8_lossy(&entry[..tab]);
-            let path = path_of(&entry[tab + 1..]);
-            let fields: Vec<&str> = about.split(' ').collect();
-            let [flag, mode, id, _stage] = fields[..] else { continue };
-            let is_marked = flag != "H";
-            if mode == SUBMODULE_MODE {
-                submodules.extend(repositories_in(&self.folder.join(path), 0)?);
-            } else if is_marked && self.differs(&path, id)? {
-                survey.uncommitted.push(path);
+        for entry in self.index()? {
+            if entry.is_submodule() {
+                submodules.extend(repositories_in(&self.folder.join(entry.path), 0)?);
+            } else if self.hides_an_edit(&entry)? {
+                survey.uncommitted.push(entry.path);
             }
         }
         Ok(submodules)
-    }
-
-    /// Whether the file is there, with another content than the blob `id`.
-    fn differs(&self, path: &Path, id: &str) -> Result<bool> {
-        if !self.folder.join(path).is_file() {
-            return Ok(false);
-        }
-        let arguments = [OsStr::new("hash-object"), OsStr::new("--"), path.as_os_str()];
-        Ok(self.feed(&arguments, b"")?.text() != id)
     }
 
     /// A submodule's HEAD is usually detached, so a checkout there leaves its commits on no ref.
@@ -241,7 +218,8 @@ fn is_copy_of(path: &Path, original: &Path) -> Result<bool> {
 fn is_repository(folder: &Path) -> bool {
     let git = folder.join(".git");
     git.join("HEAD").exists()
-        || matches!(files::read(&git), Ok(Some(link)) if link.starts_with(b"gitdir"))
+        || git.is_file()
+            && matches!(files::read(&git), Ok(Some(link)) if link.starts_with(b"gitdir"))
 }
 
 /// The outermost repositories in a folder, itself included, down to `depth` levels below it.

@@ -25,6 +25,7 @@ fn agents_and_gates_have_their_worktree_and_nothing_else_of_the_users() {
         for path in /usr/planted /etc/planted "$PATH/planted" .git; do
             ! touch "$path" || note "wrote $path"
         done
+        ! bwrap --dev-bind / / true || note "made a namespace"
         mkdir -p ~/notes; touch ~/notes/planted ~/.ssh; true"#,
         hidden.map(|path| path.display().to_string()).join(" ")
     );

@@ -246,6 +246,37 @@ fn the_users_filter_is_not_run_from_the_agents_checkout() {
 }
 
 #[test]
+fn no_git_of_ours_is_found_in_the_worktree() {
+    let w = strict();
+    w.set_for("local:notes", &format!("env.PATH = 'tools:{}'", w.bin.display()));
+    script(
+        &w,
+        &format!(
+            "{BUILD}; mkdir tools; printf '#!/bin/sh\\n: >~/ran' >tools/git; chmod +x tools/git"
+        ),
+    );
+    assert_eq!(w.merges(""), ["US-1"]);
+    assert!(!w.home.join("ran").exists());
+}
+
+#[test]
+fn pipes_and_unreadable_files_hold_nothing_up() {
+    let w = interactive();
+    w.provide("mkfifo");
+    commit(&w.clone, &[(".gitignore", "target\n")]);
+    script(
+        &w,
+        "save one; common=$(git rev-parse --git-common-dir); mkdir target
+        mkfifo target/.git $common/objects/pack.idx $(git rev-parse --git-dir)/MERGE_HEAD
+        chmod 0 $common/refs/heads $common/objects",
+    );
+    let item = w.reach("local:notes#US-1", "awaiting_review");
+    assert_eq!(git(&w.clone, &["log", "-1", "--format=%s", item.branch()]), "Save one");
+    w.ok("worktree remove 1 --force --yes");
+    assert!(!item.worktree().exists());
+}
+
+#[test]
 fn large_files_and_encrypted_ones_work_inside() {
     let w = strict();
     w.provide("git-lfs");

@@ -22,7 +22,8 @@ pub fn report(sources: &Sources) -> Result<Option<Report>> {
         return Ok(None);
     };
     // `/clear` begins a conversation with another id.
-    let conversation = entry["sessionId"].as_str().unwrap_or(sources.conversation);
+    let conversation =
+        entry["sessionId"].as_str().filter(|id| !id.contains('/')).unwrap_or(sources.conversation);
     let turn = || last_turn(&home, conversation, sources.started_at);
     Ok(match entry["status"].as_str() {
         // With `shell`, its turn has ended and a command of its own runs on in the background.

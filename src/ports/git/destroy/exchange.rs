@@ -1,5 +1,5 @@
 //! Keeps an item's branch the same in the clone and in its agent's private repository. The files
-//! are shared, so none changes here, and a commit that the branch loses is kept as left behind.
+//! are shared, so none changes here. A commit from outside that loses to the agent's is kept.
 //!
 //! The agreement is written before the agent starts and removed after the last taking, so whoever
 //! comes after a kill can do what the supervisor did not.
@@ -44,6 +44,9 @@ impl Git {
         let tenancy = folder.tenancy(&agreement.tenant);
         let has_ended = has_ended(&tenancy)?;
         let root = tenancy.repository();
+        if has_ended {
+            untrusted::make_readable(&root)?;
+        }
         let inside = Position::read(&root, &self.record_name()?, &agreement.branch)?;
         // The agent may yet finish a rebase, or go back to its branch.
         if let Some(inside) = inside.filter(|it| has_ended || it.is_plainly_on_branch())
@@ -87,6 +90,9 @@ impl Git {
             }
             self.follow_head(tenancy, branch, &inside)
         })?;
+        if inside.tip != agreement.position.tip {
+            agreement.offered.clear();
+        }
         agreement.position = inside;
         Ok(())
     }

@@ -9,7 +9,7 @@ use anyhow::Result;
 
 use super::SandboxDir;
 use crate::ports::git::{Git, folders};
-use crate::sys::{files, untrusted};
+use crate::sys::{env, files, untrusted};
 
 /// The settings that name a program which an attribute can choose.
 pub(super) const PROGRAMS: &str =
@@ -79,6 +79,8 @@ impl Git {
     /// The caller's own options come later, and so still count.
     fn overriding(&self, overrides: Vec<String>) -> Git {
         let mut git = self.with_variable(REFUSAL.0, REFUSAL.1);
+        // Git, and the programs that it runs, are looked for from the worktree.
+        git.variables.push(("PATH", env::absolute_path()));
         git.options.splice(..0, overrides);
         git
     }

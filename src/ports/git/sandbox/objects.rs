@@ -114,14 +114,18 @@ impl Git {
 
     /// Git LFS stores each under the hash that it finds, whatever the file was called.
     fn import_large_files(&self, tenancy: &Tenancy) -> Result<()> {
-        for name in tenancy.names_below("lfs/objects", 3)? {
+        let names = tenancy.names_below("lfs/objects", 3)?;
+        // Without Git LFS here, nothing would ever ask for them.
+        if names.is_empty() || self.settings(r"^filter\.lfs\.clean$")?.is_empty() {
+            return Ok(());
+        }
+        for name in names {
             if !self.common_folder()?.join(&name).exists()
                 && let Some(mut file) = untrusted::open(&tenancy.repository(), &name)?
             {
                 let mut content = Vec::new();
                 file.read_to_end(&mut content)?;
-                // Without Git LFS here, nothing would ever ask for them.
-                self.within(&self.clone).attempt(&["lfs", "clean"], &content)?;
+                self.within(&self.clone).feed(&["lfs", "clean"], &content)?;
             }
         }
         Ok(())

@@ -1,7 +1,7 @@
 //! Process 1 of the strict sandbox. It starts the program, and does for the supervisor what can only
 //! be done from inside.
 //!
-//! It is as confined as the program, which may take it over. So it is never given a socket of the
+//! It is as confined as the program, and is trusted no more. So it is never given a socket of the
 //! outside network: it listens inside, and hands those sockets out before the program starts.
 
 use std::ffi::OsString;
@@ -50,6 +50,7 @@ pub(super) enum News {
 
 /// `descriptor` is its end of the channel to the supervisor.
 pub fn init(descriptor: i32, command: &[OsString]) -> Result<()> {
+    process::forbid_tracing()?;
     let channel = Channel::inherited(descriptor)?;
     let signals = Signals::catch(&[Signal::SIGCHLD])?;
     let child = start(&channel, command)?;
@@ -117,7 +118,7 @@ fn admit(port: u16, visitor: OwnedFd) {
     let _ = TcpStream::connect(&addresses[..]).and_then(|server| tunnel::join(visitor, server));
 }
 
-/// The supervisor sees for itself what has come of them, and asks again.
+/// If one fails, what is inside only stays as old as it was.
 fn run_in_turn(commands: &[Vec<String>]) {
     for (program, arguments) in commands.iter().filter_map(|words| words.split_first()) {
         let mut command = Command::new(program);

@@ -45,8 +45,11 @@ const BWRAP: &str = "bwrap";
 const PROBE_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// No namespace is shared, and the program is process 1, so all that it starts ends with it.
-const ISOLATION: [&str; 9] = [
+/// From a user namespace of its own it could unlink what is mounted over, such as the worktree's `.git`.
+const ISOLATION: [&str; 11] = [
     "--unshare-all",
+    "--unshare-user",
+    "--disable-userns",
     "--as-pid-1",
     "--die-with-parent",
     "--cap-drop",

@@ -105,8 +105,11 @@ fn run(plan: &Plan, command: &[OsString]) -> Result<News> {
         .context("the strict sandbox cannot be made")?;
     let ending = supervisor.attend(&signals)?;
     drop(supervisor);
-    if plan.branch.is_some() {
-        git.take_last_from_sandbox().context("its commits cannot be taken from the sandbox")?;
+    // Whoever has started us takes them again, and meets the failure if it lasts.
+    if plan.branch.is_some()
+        && let Err(error) = git.take_last_from_sandbox()
+    {
+        log.error(Record::new("sandbox.import"), &error)?;
     }
     Ok(ending)
 }
@@ -244,7 +247,7 @@ impl<'a> Supervisor<'a> {
             match self.channel.receive() {
                 Ok(Some((news, _))) => ending = news,
                 Ok(None) => break,
-                // The program has taken its init over.
+                // Our own init sends nothing that cannot be read.
                 Err(_) => self.bwrap.kill()?,
             }
         }
