@@ -28,7 +28,7 @@ verbs! {
     }
     ra_setup "ra-setup" "Setting up" {
         "init" "" [setup::AUTHOR] "Write a short working config" => setup::init;
-        "onboard" "REPO|PATH" [setup::REAPPROVE, setup::ADOPT] "Approve a repository, or a clone that is not on GitHub" => setup::onboard;
+        "onboard" "[REPO|PATH]" [setup::REAPPROVE, setup::ADOPT] "Approve a repository, or a clone that is on no forge" => setup::onboard;
         "offboard" "REPO" [] "Stop taking work from a repository" => setup::offboard;
         "doctor" "" [setup::TRY] "Check the set-up, and say how to mend it" => setup::doctor;
         "example-config" "" [setup::OUTPUT, setup::OVERWRITE] "Print a config that explains every key" => setup::example_config;

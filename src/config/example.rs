@@ -25,6 +25,7 @@ const fn optional<S: Section>(header: &'static str) -> Entry {
 pub const SECTIONS: &[Entry] = &[
     standard::<Paths>("paths"),
     optional::<GitHub>("github"),
+    optional::<Forge>("forges.NAME"),
     standard::<Daemon>("daemon"),
     standard::<Dispatch>("dispatch"),
     standard::<Worker>("worker"),

@@ -9,11 +9,12 @@ use std::path::PathBuf;
 use anyhow::Result;
 use toml::{Table, Value};
 
-use super::schema::{Agent, Build, FollowUp, Repo, Worker};
+use super::schema::{Agent, Build, FollowUp, Forge, GitHub, Repo, Worker};
 use super::section::{Key, Section};
 use super::state_dir::StateDir;
 use super::{COMMAND_KIND, Config, Settings, example, salvage, values};
 use crate::model::names::{Named, nearest};
+use crate::model::repo::{ForgeName, RESERVED_FORGE_NAMES};
 use crate::model::speckit::Step;
 use crate::model::{repo, secrets};
 use crate::sys::files;
@@ -21,9 +22,10 @@ use crate::sys::files;
 const TOKEN_IN_FILE: &str = "a token must not be written in this file: name a variable or a file \
     that holds it, as token_env and token_file do, and revoke this one if the file was ever shared";
 
-/// The kinds of agent and the hosts that this build has.
+/// The kinds of agent and of forge, and the hosts, that this build has.
 pub struct Choices {
     pub agents: Vec<&'static str>,
+    pub forges: Vec<&'static str>,
     pub hosts: Vec<&'static str>,
 }
 
@@ -95,7 +97,7 @@ impl Reader<'_> {
             file,
             state: paths.state_dir.clone().map_or_else(StateDir::usual, |place| StateDir(place.0)),
             paths,
-            github: self.optional("github", &["author"]),
+            forges: self.forges(),
             daemon: self.section("daemon"),
             dispatch: self.section("dispatch"),
             sandbox: self.section("sandbox"),
@@ -161,12 +163,16 @@ impl Reader<'_> {
             return None;
         }
         let table = self.take(name);
-        for key in required {
-            if is_unset(&table, key) {
+        self.require(name, &table, required);
+        Some(self.filled(name, table))
+    }
+
+    fn require(&mut self, name: &str, table: &Table, keys: &[&str]) {
+        for key in keys {
+            if is_unset(table, key) {
                 self.problem(&format!("{name}.{key}"), "is required in this section");
             }
         }
-        Some(self.filled(name, table))
     }
 
     /// A section from its table, with a default for each key that is unset.
@@ -209,6 +215,40 @@ impl Reader<'_> {
         }
     }
 
+    fn forges(&mut self) -> BTreeMap<ForgeName, Forge> {
+        let mut forges = BTreeMap::new();
+        if let Some(usual) = self.optional::<GitHub>("github", &["author"]) {
+            forges.insert(ForgeName::usual(), usual.into());
+        }
+        for (name, value) in self.take("forges") {
+            let place = format!("forges.{name}");
+            let table = self.table(&place, Some(value));
+            let forge = self.forge(&place, table);
+            let Some(name) = ForgeName::new(&name) else {
+                let rule = "must be named with a-z, 0-9, - and _, a letter first, and not one of";
+                self.problem(&place, format!("{rule} {}", RESERVED_FORGE_NAMES.join(", ")));
+                continue;
+            };
+            forges.insert(name, forge);
+        }
+        forges
+    }
+
+    fn forge(&mut self, place: &str, table: Table) -> Forge {
+        self.require(place, &table, &["kind", "url", "author"]);
+        if is_unset(&table, "token_env") && is_unset(&table, "token_file") {
+            self.problem(place, "needs token_env or token_file");
+        }
+        let forge: Forge = self.filled(place, table);
+        if !forge.kind.is_empty() {
+            self.check_choice(&format!("{place}.kind"), &forge.kind, self.choices.forges.clone());
+        }
+        if forge.token_env.as_ref().is_some_and(|name| is_hex_token(name)) {
+            self.problem(&format!("{place}.token_env"), TOKEN_IN_FILE);
+        }
+        forge
+    }
+
     fn agents(&mut self) -> BTreeMap<String, Agent> {
         let mut agents = BTreeMap::new();
         for (name, value) in self.take("agents") {
@@ -242,7 +282,7 @@ impl Reader<'_> {
                 self.check_worker(&place, &settings.worker, config);
             }
             if !repo::is_key(&key) {
-                self.problem(&place, "must be named owner/name or local:name");
+                self.problem(&place, "must be named owner/name, FORGE:owner/name or local:name");
                 continue;
             }
             let earlier = config.repos.insert(key.to_lowercase(), settings);
@@ -307,10 +347,10 @@ impl Reader<'_> {
                 );
             }
         }
-        if config.trello.is_some() && config.github.is_none() {
+        if config.trello.is_some() && config.forges.is_empty() {
             self.problem(
                 "trello",
-                "cards become GitHub issues, so this needs a [github] section too",
+                "cards become issues, so this needs a [github] section or one under [forges]",
             );
         }
     }
@@ -329,6 +369,11 @@ fn is_unset(table: &Table, key: &str) -> bool {
 /// An empty string says the same as leaving the key out.
 fn is_blank(value: &Value) -> bool {
     value.as_str() == Some("")
+}
+
+/// Some forges' tokens have the shape of a commit id, so they are known only where none belongs.
+fn is_hex_token(text: &str) -> bool {
+    text.len() == 40 && text.chars().all(|c| c.is_ascii_hexdigit())
 }
 
 fn holds_token(value: &Value) -> bool {

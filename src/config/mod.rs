@@ -5,6 +5,7 @@
 
 pub mod edit;
 pub mod example;
+mod forges;
 mod load;
 mod salvage;
 pub mod schema;
@@ -23,7 +24,7 @@ use state_dir::StateDir;
 use crate::model::build::Mode;
 use crate::model::build::cycle::Usage;
 use crate::model::health::Pass;
-use crate::model::repo;
+use crate::model::repo::{self, ForgeName};
 use crate::sys::env;
 
 /// The kind of agent that is any program of the user's own.
@@ -33,7 +34,8 @@ pub struct Config {
     pub file: PathBuf,
     pub state: StateDir,
     pub paths: Paths,
-    pub github: Option<GitHub>,
+    /// Those under `[forges]`, and `[github]` as the usual one.
+    pub forges: BTreeMap<ForgeName, Forge>,
     pub daemon: Daemon,
     pub dispatch: Dispatch,
     pub sandbox: Sandbox,
@@ -124,7 +126,7 @@ impl Config {
     /// The files that hold a token or a key.
     pub fn secret_files(&self) -> Vec<&PathBuf> {
         let mut files = Vec::new();
-        files.extend(self.github.iter().flat_map(|github| &github.token_file));
+        files.extend(self.forges.values().flat_map(|forge| &forge.token_file));
         files.extend(self.trello.iter().flat_map(|it| it.key_file.iter().chain(&it.token_file)));
         files.extend(self.ntfy.iter().flat_map(|ntfy| &ntfy.token_file));
         files.extend(self.pushover.iter().flat_map(|it| [&it.token_file, &it.user_key_file]));

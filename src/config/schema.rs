@@ -14,7 +14,8 @@ section! {
     Paths {
         /// The clone of owner/name is looked for at repo_root/name.
         repo_root: Place = "~/GIT",
-        /// Worktrees are made at worktree_root/owner/name/issue-N.
+        /// Worktrees are made at worktree_root/owner/name/issue-N. For a repository of
+        /// [forges.NAME], the first folder is owner@NAME.
         worktree_root: Place = "~/worktrees",
         /// The database, logs, locks and rescues. Unset, it is robot-army under $XDG_STATE_HOME, or
         /// under ~/.local/state. It must be on a local disk.
@@ -26,7 +27,7 @@ section! {
 }
 
 section! {
-    /// Leave this section out to work on local backlogs alone.
+    /// The forge of a bare owner/name. Leave this section out if you have none there.
     GitHub {
         /// Required: the login whose issues may start work.
         author: String,
@@ -42,7 +43,35 @@ section! {
         /// Whether the author's own repositories may be onboarded.
         include_owned: bool = true,
         /// Other repositories that may be onboarded, as a list of owner/name.
-        extra_repos: Vec<RepoKey>,
+        extra_repos: Vec<FullName>,
+        /// The limit for one request.
+        timeout_seconds: Seconds = 20,
+        /// How often a failed read is repeated before the pass gives up.
+        max_retries: Count = 4,
+    }
+}
+
+section! {
+    /// Another forge, whose repositories are NAME:owner/name. See robot-army-forges(7).
+    Forge {
+        /// Required: gitea, which is also for Forgejo, or github.
+        kind: String,
+        /// Required: the address of its pages, as in https://git.example.org.
+        url: SiteUrl,
+        /// Required: the login whose issues may start work.
+        author: String,
+        /// The label that asks for an agent.
+        label: String = "robot-army",
+        /// The variable that holds the token. Either this or token_file is required.
+        token_env: Option<Variable>,
+        /// A file of mode 0600 that holds the token.
+        token_file: Option<Place>,
+        /// The address of its API, if that is not where its kind has it.
+        api_base: Option<Url>,
+        /// Whether the author's own repositories may be onboarded.
+        include_owned: bool = true,
+        /// Other repositories that may be onboarded, as a list of owner/name.
+        extra_repos: Vec<FullName>,
         /// The limit for one request.
         timeout_seconds: Seconds = 20,
         /// How often a failed read is repeated before the pass gives up.

@@ -79,11 +79,17 @@ checked!(Dollars(f64) from f64, |amount| {
 checked!(Branch(String) from String, |name| {
     require(naming::is_branch_name(&name), name, "is not a name that git accepts for a branch")
 });
-checked!(RepoKey(String) from String, |key| require(repo::is_key(&key), key, "must be owner/name"));
+checked!(FullName(String) from String, |name| {
+    require(repo::is_full_name(&name), name, "must be owner/name")
+});
 checked!(Glob(glob::Pattern) from String, |text| {
     glob::Pattern::new(&text).map_err(|error| error.msg.into())
 });
 checked!(Url(String) from String, web_url);
+checked!(SiteUrl(String) from String, |url| {
+    let url = web_url(url)?;
+    require(!url.contains(['@', '?', '#']), url, "must have no login, no ? and no #")
+});
 checked!(TopicUrl(String) from String, |url| {
     let url = web_url(url)?;
     let is_legal = |c: char| c.is_ascii_alphanumeric() || matches!(c, '-' | '_');

@@ -9,7 +9,7 @@ use crate::model::build::verdict::{MOST_STORIES, Verdict, smaller_stories};
 use crate::model::card::{Resolution, link_comment, read_link_comment};
 use crate::model::dependencies::named_in;
 use crate::model::id::ItemId;
-use crate::model::repo::{Origin, Repo, is_key};
+use crate::model::repo::{Origin, Repo, Sites, is_key};
 use crate::model::text;
 use crate::model::time::{Time, brief, parse_duration};
 use crate::ports::agent;
@@ -238,12 +238,13 @@ fn dependencies_and_cards() {
         "See acme/shop.git and ~/src/cart.\nrobot-army: acme/cart",
         "robot-army filed this card as https://github.com/acme/shop/issues/3",
     ];
+    let sites = Sites::default();
     fuzz("dependencies and cards", &examples, |input| {
         let body = as_text(input);
-        for dependency in named_in(&body, "a/b") {
+        for dependency in named_in(&body, "a/b", &sites) {
             assert!(is_key(&dependency.repo_key));
             let url = format!("https://h/{}/issues/{}", dependency.repo_key, dependency.reference);
-            let again = named_in(&format!("Depends on {url}"), "a/b");
+            let again = named_in(&format!("Depends on {url}"), "a/b", &sites);
             assert_eq!(again, [dependency]);
         }
         let [shop, cart] = ["shop", "cart"].map(|name| Repo {
@@ -251,12 +252,13 @@ fn dependencies_and_cards() {
             path: format!("/home/me/src/{name}").into(),
             ..Repo::default()
         });
-        let named = |text: &str| Resolution::of(text, &[&shop, &cart], "/home/me").candidates;
+        let named =
+            |text: &str| Resolution::of(text, &[&shop, &cart], "/home/me", &sites).candidates;
         let plain = body.to_lowercase().replace('\\', "");
         assert!(named(&body).iter().all(|key| plain.contains(&key["acme/".len()..])));
         assert!(named(&format!("robot-army: acme/shop\n{body}")).contains(&shop.key));
-        if let Some(link) = read_link_comment(&body) {
-            assert_eq!(read_link_comment(&link_comment(&link.2)), Some(link));
+        if let Some(link) = read_link_comment(&body, &sites) {
+            assert_eq!(read_link_comment(&link_comment(&link.2), &sites), Some(link));
         }
     });
 }

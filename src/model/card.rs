@@ -2,7 +2,7 @@
 
 use super::backoff::Backoff;
 use super::level::Level;
-use super::repo::{Repo, owner_and_name};
+use super::repo::{ForgeName, Repo, Sites, full_name, owner_and_name};
 use super::time::Time;
 
 names! {
@@ -48,12 +48,13 @@ pub fn link_comment(issue_url: &str) -> String {
 }
 
 /// The repository, number and URL in a comment that `link_comment` wrote.
-pub fn read_link_comment(comment: &str) -> Option<(String, u32, String)> {
+pub fn read_link_comment(comment: &str, sites: &Sites) -> Option<(String, u32, String)> {
     let url = comment.strip_prefix(LINK_COMMENT)?.trim();
     let [number, "issues", name, owner] = url.rsplit('/').take(4).collect::<Vec<_>>()[..] else {
         return None;
     };
-    Some((format!("{owner}/{name}"), number.parse().ok()?, url.into()))
+    let forge = sites.locate(url).map_or(ForgeName::usual(), |(forge, _)| forge.clone());
+    Some((forge.key(&format!("{owner}/{name}")), number.parse().ok()?, url.into()))
 }
 
 names! {
@@ -76,7 +77,7 @@ pub struct Resolution {
 
 impl Resolution {
     /// `home` is what `~` stands for in a path.
-    pub fn of(text: &str, repos: &[&Repo], home: &str) -> Resolution {
+    pub fn of(text: &str, repos: &[&Repo], home: &str, sites: &Sites) -> Resolution {
         let text = text.to_lowercase().replace("\\_", "_").replace("\\-", "-");
         let declared: Vec<&str> = text
             .lines()
@@ -92,18 +93,20 @@ impl Resolution {
             Basis::Declaration
         };
         let text = if declared.is_empty() { text.clone() } else { declared.join(" ") };
+        let text = with_urls_as_keys(text, sites);
         let named_by = |names: &dyn Fn(&Repo) -> Vec<String>| -> Vec<String> {
-            repos
-                .iter()
-                .filter(|repo| names(repo).iter().any(|name| mentions(&text, &name.to_lowercase())))
-                .map(|repo| repo.key.clone())
-                .collect()
+            let is_named = |name: &String| mentions(&text, &name.to_lowercase(), sites);
+            let named = repos.iter().filter(|repo| names(repo).iter().any(is_named));
+            named.map(|repo| repo.key.clone()).collect()
         };
         let mut candidates = named_by(&|repo| {
             let path = repo.path.display().to_string();
             let in_home = path.strip_prefix(home).map(|rest| format!("~{rest}"));
             [repo.key.clone(), path].into_iter().chain(in_home).collect()
         });
+        if candidates.is_empty() {
+            candidates = named_by(&|repo| vec![full_name(&repo.key).into()]);
+        }
         if candidates.is_empty() {
             // A name without its owner counts only as a word of its own.
             let words: Vec<&str> = text
@@ -123,7 +126,7 @@ impl Resolution {
     pub fn repo_key(&self) -> Result<&str, String> {
         let problem = match (&self.candidates[..], self.source) {
             ([only], _) => return Ok(only),
-            (_, Basis::Onboarding) => "no GitHub repository is onboarded yet".into(),
+            (_, Basis::Onboarding) => "no repository on a forge is onboarded yet".into(),
             ([], Basis::Declaration) => "the repository that it declares is not onboarded".into(),
             ([], _) => "it names no onboarded repository".into(),
             (several, _) => format!("it names several repositories ({})", several.join(", ")),
@@ -138,12 +141,26 @@ fn is_name_character(c: char) -> bool {
     c.is_alphanumeric() || "-_".contains(c)
 }
 
-/// Whether the text holds this name whole, and not as part of a longer one.
-fn mentions(text: &str, name: &str) -> bool {
+/// `https://git.example.org/acme/shop` becomes `home:acme/shop`.
+fn with_urls_as_keys(mut text: String, sites: &Sites) -> String {
+    for (forge, site) in sites.0.iter().filter(|(forge, _)| !forge.is_usual()) {
+        text = text.replace(&format!("{}/", site.to_lowercase()), &forge.key(""));
+    }
+    text
+}
+
+/// Whether the text holds this name whole, and not as part of a longer name or key.
+fn mentions(text: &str, name: &str, sites: &Sites) -> bool {
+    let ends_with_forge = |before: &str| {
+        let word =
+            before.strip_suffix(':').and_then(|it| it.rsplit(|c| !is_name_character(c)).next());
+        word.and_then(|word| sites.forge_called(word)).is_some_and(|forge| !forge.is_usual())
+    };
     text.match_indices(name).any(|(at, _)| {
         let after = &text[at + name.len()..];
         let after = after.strip_prefix(".git").unwrap_or(after);
         !text[..at].ends_with(is_name_character)
+            && !ends_with_forge(&text[..at])
             && !after.strip_prefix('.').unwrap_or(after).starts_with(is_name_character)
     })
 }
@@ -151,6 +168,27 @@ fn mentions(text: &str, name: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_card_tells_repositories_of_one_name_apart_by_their_forge() {
+        let sites = Sites(vec![(ForgeName::new("home").unwrap(), "https://h.org".into())]);
+        let repos = ["acme/shop", "home:acme/shop", "home:acme/blog"].map(|key| Repo {
+            key: key.into(),
+            path: "/clone".into(),
+            ..Repo::default()
+        });
+        for (text, expected) in [
+            ("acme/shop", "acme/shop"),
+            ("robot-army: home:acme/shop", "home:acme/shop"),
+            ("See https://h.org/acme/shop/issues/2", "home:acme/shop"),
+            ("acme/blog", "home:acme/blog"),
+        ] {
+            let resolution = Resolution::of(text, &repos.each_ref(), "/home/me", &sites);
+            assert_eq!(resolution.candidates, [expected], "{text}");
+        }
+        let link = read_link_comment(&link_comment("https://h.org/acme/shop/issues/2"), &sites);
+        assert_eq!(link.unwrap().0, "home:acme/shop");
+    }
 
     #[test]
     fn a_card_names_exactly_one_repository() {
@@ -172,7 +210,7 @@ mod tests {
             ("acme/shopping, notacme/shop, workshop", None),
         ] {
             assert_eq!(
-                Resolution::of(text, &[&shop, &two], "/home/me").repo_key().ok(),
+                Resolution::of(text, &[&shop, &two], "/home/me", &Sites::default()).repo_key().ok(),
                 expected,
                 "{text}"
             );

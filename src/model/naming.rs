@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::item::{Item, Source};
 use super::level::Level;
-use super::repo::owner_and_name;
+use super::repo::{ForgeName, owner_and_name};
 
 const LONGEST_SLUG: usize = 40;
 
@@ -53,7 +53,11 @@ impl std::fmt::Display for Stem<'_> {
 /// The folder that holds a repository's worktrees.
 pub fn worktrees_of(root: &Path, repo_key: &str) -> PathBuf {
     let (owner, name) = owner_and_name(repo_key);
-    root.join(owner).join(name)
+    match ForgeName::of(repo_key).filter(|forge| !forge.is_usual()) {
+        // No owner has an `@`, so no two repositories share a folder. A colon would break PATH.
+        Some(forge) => root.join(format!("{owner}@{forge}")).join(name),
+        None => root.join(owner).join(name),
+    }
 }
 
 pub fn worktree(root: &Path, item: &Item) -> PathBuf {

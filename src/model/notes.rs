@@ -44,6 +44,14 @@ pub struct ProbeCursor(pub IssueCursor);
 #[derive(Default, Serialize, Deserialize)]
 pub struct ProbeDigests(pub BTreeMap<String, String>);
 
+/// Both of those, for one forge.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ForgeProbe {
+    pub cursor: IssueCursor,
+    pub digests: ProbeDigests,
+}
+
 /// Where the reading of a repository's backlog stands.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]

@@ -42,8 +42,12 @@ pub fn without_closing(words: &str) -> String {
     safe
 }
 
-/// As `#8`, `acme/shop#8`, `GH-8` and a URL do.
+/// As `#8`, `!8`, `acme/shop#8`, `GH-8` and a URL do.
 fn may_name_an_issue(word: &str) -> bool {
+    let is_number = |text: &str| text.starts_with(|letter: char| letter.is_ascii_digit());
+    if word.split('!').skip(1).any(is_number) {
+        return true;
+    }
     word.contains('#') || word.contains("gh-") || word.ends_with("http") || word.ends_with("https")
 }
 
@@ -68,6 +72,7 @@ mod tests {
             ("Closes #8", "Closes issue #8"),
             ("(FIXED:#8)", "(FIXED:issue #8)"),
             ("**Fixes:**\n acme/blog#8", "**Fixes:**\n issue acme/blog#8"),
+            ("closes !8, fixed it!", "closes issue !8, fixed it!"),
             ("resolve GH-8", "resolve issue GH-8"),
             ("fix https://github.com/a/b/issues/8", "fix issue https://github.com/a/b/issues/8"),
             ("Fix the cart, see #8; prefix #9", "Fix the cart, see #8; prefix #9"),

@@ -9,6 +9,9 @@ use serde::{Deserialize, Serialize};
 use super::time::Time;
 
 pub const LOCAL: &str = "local:";
+const USUAL_FORGE: &str = "github";
+/// Keys, troubles and the log have other uses for these.
+pub const RESERVED_FORGE_NAMES: [&str; 3] = [USUAL_FORGE, "local", "trello"];
 
 /// Which of the config's forges a repository is on. The log's actions on a forge begin with it.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -17,12 +20,56 @@ pub struct ForgeName(String);
 impl ForgeName {
     /// The forge that a bare `owner/name` is on.
     pub fn usual() -> ForgeName {
-        ForgeName("github".into())
+        ForgeName(USUAL_FORGE.into())
+    }
+
+    /// `None` unless a forge other than the usual one may be called this.
+    pub fn new(name: &str) -> Option<ForgeName> {
+        let is_allowed = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || "-_".contains(c);
+        let is_word =
+            name.starts_with(|c: char| c.is_ascii_lowercase()) && name.chars().all(is_allowed);
+        (is_word && !RESERVED_FORGE_NAMES.contains(&name)).then(|| ForgeName(name.into()))
     }
 
     /// `None` for a repository that is only a clone on this machine.
     pub fn of(repo_key: &str) -> Option<ForgeName> {
-        if repo_key.starts_with(LOCAL) { None } else { Some(ForgeName::usual()) }
+        if repo_key.starts_with(LOCAL) {
+            return None;
+        }
+        Some(match repo_key.split_once(':') {
+            Some((name, _)) => ForgeName(name.to_lowercase()),
+            None => ForgeName::usual(),
+        })
+    }
+
+    pub fn is_usual(&self) -> bool {
+        self.0 == USUAL_FORGE
+    }
+
+    /// The key of the repository that this forge calls `owner/name`.
+    pub fn key(&self, full_name: &str) -> String {
+        if self.is_usual() { full_name.into() } else { format!("{self}:{full_name}") }
+    }
+}
+
+/// Where each forge's pages are: a URL with no slash at its end.
+#[derive(Default)]
+pub struct Sites(pub Vec<(ForgeName, String)>);
+
+impl Sites {
+    /// The forge that has this page, and the rest of the URL, which begins with the owner.
+    pub fn locate<'a>(&self, url: &'a str) -> Option<(&ForgeName, &'a str)> {
+        let on_site = self.0.iter().filter_map(|(forge, site)| {
+            let (start, rest) = url.split_at_checked(site.len())?;
+            let rest = rest.strip_prefix('/').filter(|_| start.eq_ignore_ascii_case(site))?;
+            Some((forge, rest))
+        });
+        // One site may be in a folder of another.
+        on_site.min_by_key(|(_, rest)| rest.len())
+    }
+
+    pub fn forge_called(&self, name: &str) -> Option<&ForgeName> {
+        self.0.iter().map(|(forge, _)| forge).find(|forge| forge.0 == name)
     }
 }
 
@@ -111,24 +158,43 @@ impl Repo {
     }
 }
 
-/// Whether the text is `owner/name` or `local:name`.
+/// Whether the text is `owner/name`, `forge:owner/name` or `local:name`.
 pub fn is_key(text: &str) -> bool {
-    let is_part = |part: &str| !part.is_empty() && part != "." && part != "..";
-    let is_hosted_part = |part: &str| {
-        is_part(part) && part.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
-    };
-    match (text.strip_prefix(LOCAL), text.split_once('/')) {
-        (Some(name), _) => is_part(name) && !name.contains(|c: char| c == '/' || c.is_control()),
-        (None, Some((owner, name))) => {
-            is_hosted_part(owner) && is_hosted_part(name) && !owner.starts_with(['.', '-'])
+    if let Some(name) = text.strip_prefix(LOCAL) {
+        return is_folder_name(name) && !name.contains(|c: char| c == '/' || c.is_control());
+    }
+    match text.split_once(':') {
+        Some((forge, rest)) => {
+            ForgeName::new(&forge.to_lowercase()).is_some() && is_full_name(rest)
         }
-        (None, None) => false,
+        None => is_full_name(text),
     }
 }
 
-/// A key's two parts; a local repository's owner is `local`.
+/// Whether the text is `owner/name`.
+pub fn is_full_name(text: &str) -> bool {
+    let is_part = |part: &str| {
+        is_folder_name(part) && part.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
+    };
+    text.split_once('/').is_some_and(|(owner, name)| {
+        is_part(owner) && is_part(name) && !owner.starts_with(['.', '-'])
+    })
+}
+
+fn is_folder_name(part: &str) -> bool {
+    !matches!(part, "" | "." | "..")
+}
+
+/// What a repository's own forge calls it: `owner/name`.
+pub fn full_name(key: &str) -> &str {
+    key.split_once(':').map_or(key, |(_, rest)| rest)
+}
+
+/// A key's last two parts; a local repository's owner is `local`.
 pub fn owner_and_name(key: &str) -> (&str, &str) {
-    key.split_once(['/', ':']).unwrap_or(("", key))
+    let parts =
+        if key.starts_with(LOCAL) { key.split_once(':') } else { full_name(key).split_once('/') };
+    parts.unwrap_or(("", key))
 }
 
 /// Where a remote URL leads. It has no room for a credential.
@@ -142,6 +208,12 @@ pub struct Origin {
 impl Origin {
     /// Reads `scheme://[user@]host[:port]/owner/name[.git]` and `[user@]host:owner/name[.git]`.
     pub fn parse(url: &str) -> Option<Origin> {
+        Origin::parse_under(url, "")
+    }
+
+    /// As `parse`, for a forge that is served from a folder of its host. Its web URLs have that
+    /// folder before the owner, and its ssh URLs do not.
+    pub fn parse_under(url: &str, folder: &str) -> Option<Origin> {
         let (authority, path) = match url.split_once("://") {
             Some((_, rest)) => rest.split_once('/')?,
             None => url.split_once(':').filter(|(authority, _)| !authority.contains('/'))?,
@@ -153,8 +225,10 @@ impl Origin {
         };
         let host = authority.rsplit('@').next()?.split(':').next().filter(is_host)?;
         let path = path.trim_matches('/');
+        let has_folder = !folder.is_empty() && url.starts_with("http");
+        let path = if has_folder { path.strip_prefix(folder)?.strip_prefix('/')? } else { path };
         let key = path.strip_suffix(".git").unwrap_or(path);
-        let (owner, name) = key.split_once('/').filter(|_| is_key(key))?;
+        let (owner, name) = key.split_once('/').filter(|_| is_full_name(key))?;
         Some(Origin { host: host.into(), owner: owner.into(), name: name.into() })
     }
 
@@ -198,6 +272,28 @@ mod tests {
         {
             assert_eq!(Origin::parse(url), None, "{url}");
         }
+    }
+
+    #[test]
+    fn a_key_names_its_forge() {
+        let home = ForgeName::new("home").unwrap();
+        assert_eq!(ForgeName::of("Home:acme/shop").as_ref(), Some(&home));
+        assert_eq!(ForgeName::of("acme/shop"), Some(ForgeName::usual()));
+        assert_eq!(ForgeName::of("local:a:b"), None);
+        assert_eq!(owner_and_name(&home.key("acme/shop")), ("acme", "shop"));
+        assert_eq!(owner_and_name("local:a:b"), ("local", "a:b"));
+        assert!(is_key("home:acme/shop"));
+        for key in ["github:a/b", "Local:a/b", ":a/b", "-x:a/b", "a:b:c/d", "home:a", "home:../b"] {
+            assert!(!is_key(key), "{key}");
+        }
+    }
+
+    #[test]
+    fn a_forge_in_a_folder_has_it_only_in_web_urls() {
+        let key = |url| Origin::parse_under(url, "git").map(|origin| origin.key());
+        assert_eq!(key("https://h.org/git/acme/shop.git").as_deref(), Some("acme/shop"));
+        assert_eq!(key("me@h.org:acme/shop.git").as_deref(), Some("acme/shop"));
+        assert_eq!(key("https://h.org/acme/shop.git"), None);
     }
 
     #[test]

@@ -28,8 +28,10 @@ const LONGEST_REST: Duration = Duration::from_secs(HOUR.as_secs() + 300);
 
 #[derive(Clone)]
 pub struct Client {
-    /// Names the service in the log and in errors.
-    service: &'static str,
+    /// Names the service in errors.
+    service: String,
+    /// What its actions in the log begin with.
+    pub log_name: String,
     agent: ureq::Agent,
     /// How often a failed read is repeated.
     pub retries: usize,
@@ -188,7 +190,7 @@ impl Rest {
 }
 
 impl Client {
-    pub fn new(service: &'static str, timeout: Duration) -> Client {
+    pub fn new(service: &str, timeout: Duration) -> Client {
         #[expect(
             deprecated,
             reason = "ring lacks post-quantum key exchange; we take that for its size and build \
@@ -206,7 +208,8 @@ impl Client {
             .timeout_global(Some(timeout))
             .user_agent(concat!("robot-army/", env!("CARGO_PKG_VERSION")));
         Client {
-            service,
+            service: service.into(),
+            log_name: service.to_lowercase(),
             agent: config.build().into(),
             retries: 0,
             rate_limit_file: None,
@@ -269,7 +272,7 @@ impl Client {
     }
 
     fn record(&self, what: &str) -> Record {
-        Record::new(format!("{}.{what}", self.service.to_lowercase()))
+        Record::new(format!("{}.{what}", self.log_name))
     }
 
     /// When the stored rate limits end, if any holds now.

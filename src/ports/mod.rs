@@ -47,6 +47,7 @@ use crate::model::level::Level;
 use crate::model::prompt::Delivery;
 use crate::model::repo::Repo;
 use crate::store::Store;
+use crate::sys::env;
 
 /// How far an action reaches.
 #[derive(Clone, Copy)]
@@ -68,12 +69,16 @@ pub struct Ports {
 }
 
 pub fn choices() -> Choices {
-    Choices { agents: agent::NAMES.into(), hosts: host::NAMES.into() }
+    Choices { agents: agent::NAMES.into(), forges: forge::NAMES.into(), hosts: host::NAMES.into() }
 }
 
 impl Ports {
     /// At the store's level, and with its log.
     pub fn new(config: Rc<Config>, store: Store) -> Ports {
+        // A variable's name need not say that it holds a secret.
+        for token in config.forge_token_variables().filter_map(env::var) {
+            credential::known(&token, &store.log);
+        }
         Ports {
             config,
             log: store.log.clone(),

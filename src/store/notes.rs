@@ -18,7 +18,7 @@ use crate::model::fleet::{Machine, SyncStatus};
 use crate::model::hold::Pause;
 use crate::model::level::Level;
 use crate::model::notes::*;
-use crate::model::repo::PushRemote;
+use crate::model::repo::{ForgeName, PushRemote};
 use crate::model::time::Time;
 use crate::model::trouble::{Streak, Trouble};
 
@@ -83,6 +83,8 @@ notes! {
     PushRemote: KeyedNote "push-remote/" EveryLevel;
     PostsAllComments: KeyedNote "all-comments/" EveryLevel;
     ReadsEveryRow: KeyedNote "every-row/" EveryLevel;
+    // By forge. The usual one has `ProbeCursor` and `ProbeDigests` instead.
+    ForgeProbe: KeyedNote "forge-probe/" OneLevel;
     // By item.
     AskedTask: KeyedNote "task/" OneLevel;
     LineComments: KeyedNote "line-comments/" OneLevel;
@@ -164,6 +166,26 @@ impl Store {
         let now = Time::now();
         self.set_note(&ObeyedFrom(now))?;
         Ok(now)
+    }
+
+    pub fn probe_of(&self, forge: &ForgeName) -> Result<ForgeProbe> {
+        if !forge.is_usual() {
+            return Ok(self.note_on(&forge.to_string())?.unwrap_or_default());
+        }
+        let ProbeCursor(cursor) = self.note()?.unwrap_or_default();
+        Ok(ForgeProbe { cursor, digests: self.note()?.unwrap_or_default() })
+    }
+
+    pub fn set_probe_of(&self, forge: &ForgeName, probe: ForgeProbe) -> Result<()> {
+        self.write(|| {
+            if forge.is_usual() {
+                self.set_note(&probe.digests)?;
+                self.set_note(&ProbeCursor(probe.cursor))?;
+            } else {
+                self.set_note_on(&forge.to_string(), &probe)?;
+            }
+            Ok(())
+        })
     }
 
     /// Forgets all that rehearsals have noted, raised or posted.

@@ -69,7 +69,7 @@ pub fn onboard(call: &Call) -> Result<Reply> {
         unattended: call.has(YES),
         confirm: &|question| call.confirm(question),
     };
-    let (repo, offer) = onboard::onboard(&ctx, &call.operands[0], &approval)?;
+    let (repo, offer) = onboard::onboard(&ctx, call.operand(0), &approval)?;
     let mut document = json!(call.view(&ctx).repo(repo)?);
     document["proposal"] = json!(offer);
     Reply::new(document, Reply::of(&ctx)?.text)

@@ -1,4 +1,4 @@
-//! The one batched question about all that is in flight, and the handing out of its answers.
+//! The one batched question to each forge about all that is in flight, and the handing out of its answers.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -40,7 +40,7 @@ pub fn follow_all(ctx: &Ctx) -> Result<()> {
     queries.extend(cards.iter().map(card_query));
     queries.extend(repos.iter().map(|repo| repo_query(ctx, repo)));
     queries.extend(unmet.iter().map(dependencies::query));
-    let Some(mut answers) = ask(ctx, &queries)? else { return Ok(()) };
+    let mut answers = ask(ctx, &queries)?;
     let on_dependencies = answers.split_off(answers.len() - unmet.len());
     let on_repos = answers.split_off(answers.len() - repos.len());
     let on_cards = answers.split_off(answers.len() - cards.len());
@@ -65,25 +65,25 @@ pub fn follow_all(ctx: &Ctx) -> Result<()> {
     Ok(())
 }
 
-/// `None` if there is nothing to ask, if it is not the time to, or if asking failed.
-pub(super) fn ask(ctx: &Ctx, queries: &[Query]) -> Result<Option<Vec<Answer>>> {
-    let forges = forge::asked_by(queries);
-    for forge in &forges {
-        if !trouble::may_try(ctx, &Part::Queries.of(forge))? {
-            return Ok(None);
-        }
+/// An answer for each query. One forge's trouble keeps no other from being asked.
+pub(super) fn ask(ctx: &Ctx, queries: &[Query]) -> Result<Vec<Answer>> {
+    forge::ask_each(queries, |forge, share| ask_forge(ctx, forge, share))
+}
+
+/// `None` if it is not the time to ask, or if asking failed.
+fn ask_forge(ctx: &Ctx, name: &ForgeName, queries: &[Query]) -> Result<Option<Vec<Answer>>> {
+    let subject = Part::Queries.of(name);
+    if !trouble::may_try(ctx, &subject)? {
+        return Ok(None);
     }
-    let answers = match ctx.ports.is_resting_for(queries) {
-        Ok(is_resting) if is_resting || forges.is_empty() => return Ok(None),
-        Ok(_) => ctx.ports.progress(queries),
+    let answers = match ctx.ports.forge(name) {
+        Ok(forge) if forge.queries_resting_until()?.is_some() => return Ok(None),
+        Ok(forge) => forge.progress(queries),
         Err(error) => Err(error),
     };
-    for forge in &forges {
-        let subject = Part::Queries.of(forge);
-        match &answers {
-            Ok(_) => trouble::lift(ctx, &subject)?,
-            Err(error) => trouble::raise(ctx, problem::of_forge(forge, subject, error))?,
-        }
+    match &answers {
+        Ok(_) => trouble::lift(ctx, &subject)?,
+        Err(error) => trouble::raise(ctx, problem::of_forge(name, subject, error))?,
     }
     let answers = ctx.carry_on(Record::new(ACTION), answers)?;
     if let Some(answers) = &answers {

@@ -30,7 +30,7 @@ pub fn has_news(ctx: &Ctx) -> Result<bool> {
     for item in &items {
         queries.push(Query { threads: comments::threads_of(item), ..Query::about(&item.repo_key) });
     }
-    let answers = batch::ask(ctx, &queries)?.unwrap_or_default();
+    let answers = batch::ask(ctx, &queries)?;
     Ok(items.iter().zip(answers).any(|(item, answer)| {
         answer.found().is_some_and(|progress| !item.follow_up.has_read(&progress.activity))
     }))

@@ -53,7 +53,7 @@ pub fn apply(ctx: &Ctx, items: &[Item], asked: &[Dependency], answers: &[Answer]
         let is_closed = match answer {
             Answer::Found(progress) => progress.is_closed,
             Answer::Unseen => None,
-            Answer::Denied(_) => continue,
+            Answer::Denied(_) | Answer::Unasked => continue,
         };
         let state = match is_closed {
             Some(true) => DependencyState::Met,

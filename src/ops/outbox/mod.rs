@@ -148,10 +148,10 @@ fn next_backoff(entry: &OutboxEntry) -> Backoff {
     backoff
 }
 
-fn title(ctx: &Ctx, service: &Service) -> &'static str {
+fn title(ctx: &Ctx, service: &Service) -> String {
     match service {
         Service::Forge(name) => forge::title(&ctx.config, name),
-        Service::Trello => "Trello",
-        Service::Channel(channel) => channel.title(),
+        Service::Trello => "Trello".into(),
+        Service::Channel(channel) => channel.title().into(),
     }
 }

@@ -14,6 +14,7 @@ use crate::model::task::{Eligibility, Task};
 use crate::model::trouble::{Problem, Subject};
 use crate::ops::intake::{self, dependencies};
 use crate::ops::{Ctx, lifecycle, trouble};
+use crate::ports::forge;
 use crate::ports::tracker::{self, Intake, Rules};
 use crate::store::{Awaiting, unless_unreadable};
 
@@ -159,7 +160,11 @@ pub fn finish_admissions(ctx: &Ctx) -> Result<()> {
     })?;
     let unmet = dependencies::unmet(&items);
     let queries: Vec<_> = unmet.iter().map(dependencies::query).collect();
-    dependencies::apply(ctx, &items, &unmet, &ctx.ports.progress(&queries)?)
+    let answers = forge::ask_each(&queries, |name, share| {
+        let answers = ctx.ports.forge(name).and_then(|forge| forge.progress(share));
+        ctx.carry_on(Record::new("poll.error"), answers)
+    })?;
+    dependencies::apply(ctx, &items, &unmet, &answers)
 }
 
 #[cfg(test)]

@@ -140,7 +140,12 @@ fn check_troubles(ctx: &Ctx) -> Result<Vec<Check>> {
 fn check_services(ctx: &Ctx) -> Vec<Check> {
     let mut checks = Vec::new();
     for account in forge::accounts(&ctx.config) {
-        checks.push(Check::of("token", check_token(ctx, &account)));
+        let name = if account.name.is_usual() {
+            "token".into()
+        } else {
+            format!("token {}", account.name)
+        };
+        checks.push(Check::of(name, check_token(ctx, &account)));
     }
     if ctx.config.trello.is_some() {
         checks.push(Check::of("trello", check_trello(ctx)));
@@ -149,7 +154,7 @@ fn check_services(ctx: &Ctx) -> Vec<Check> {
 }
 
 fn check_token(ctx: &Ctx, account: &Account) -> Result<String> {
-    Ok(format!("accepted by {} for {}", account.title, ctx.ports.forge(&account.name)?.viewer()?))
+    Ok(format!("accepted by {} for {}", account.title(), ctx.ports.forge(account.name)?.viewer()?))
 }
 
 fn check_trello(ctx: &Ctx) -> Result<String> {

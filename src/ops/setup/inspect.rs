@@ -6,6 +6,7 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::remotes;
+use crate::config::Config;
 use crate::model::fault::Fault;
 use crate::model::repo::{self, ForgeName, Repo};
 use crate::model::time::Time;
@@ -32,7 +33,7 @@ pub fn inspect(
         Some(known) => Repo { path, ..known.clone() },
         None => {
             let key = match &hosted {
-                Some(hosted) if hosted.full_name.eq_ignore_ascii_case(key) => &hosted.full_name,
+                Some(hosted) if hosted.key.eq_ignore_ascii_case(key) => &hosted.key,
                 _ => key,
             };
             Repo { key: key.into(), path, onboarded_at: Time::now(), ..Repo::default() }
@@ -93,13 +94,13 @@ fn look_up(ctx: &Ctx, forge: &ForgeName, key: &str, detail: &mut Value) -> Resul
         refuse!(
             NoSuchRepository,
             "{} shows this token no {key}; check the name, and that the token covers it",
-            account.title
+            account.title()
         );
     };
-    let (owner, _) = repo::owner_and_name(&found.full_name);
-    if account.include_owned && account.is_author(owner) {
+    let (owner, _) = repo::owner_and_name(&found.key);
+    if account.settings.include_owned && account.is_author(owner) {
         detail["owner_verdict"] = json!("owned");
-    } else if account.extra_repos.iter().any(|listed| listed.eq_ignore_ascii_case(key)) {
+    } else if account.lists(key) {
         detail["owner_verdict"] = json!("listed");
     } else {
         detail["owner_verdict"] = json!(owner);
@@ -107,7 +108,7 @@ fn look_up(ctx: &Ctx, forge: &ForgeName, key: &str, detail: &mut Value) -> Resul
             NotPermitted,
             "{key} belongs to {owner}, and is not among those that the config allows; add it to \
              [{}] extra_repos",
-            account.name
+            Config::section_of(account.name)
         );
     }
     Ok(found)

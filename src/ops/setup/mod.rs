@@ -10,6 +10,7 @@ pub mod onboard;
 pub mod propose;
 mod remotes;
 mod sandbox;
+mod target;
 pub mod trial;
 pub mod unit_needs;
 pub mod units;

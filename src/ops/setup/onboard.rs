@@ -1,18 +1,19 @@
 //! Approving a repository: where its clone is, where that leads, and which agent settings it
 //! carries.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::Result;
 use serde_json::json;
 
 use super::inspect::{base_revision, inspect};
 use super::propose::{self, Offer};
+use super::target::Target;
 use super::{backlog, doctor};
 use crate::audit::Record;
 use crate::model::backlog::LARGEST_FILE;
 use crate::model::notes::{PostsAllComments, ReadsEveryRow};
-use crate::model::repo::{self, LOCAL, Repo};
+use crate::model::repo::{self, Repo};
 use crate::model::text;
 use crate::model::trouble::Part;
 use crate::ops::{Confirm, Ctx, Question, trouble};
@@ -20,7 +21,6 @@ use crate::ports::forge;
 use crate::ports::git::{filters, folders};
 use crate::ports::speckit::{self, Numbering};
 use crate::store::anomalies::AnomalyKind;
-use crate::sys::files;
 
 const LARGEST_SETTING_SHOWN: usize = 1 << 20;
 
@@ -38,16 +38,19 @@ pub struct Approval<'a> {
     pub confirm: Confirm<'a>,
 }
 
-/// `target` is `owner/name`, or a clone's path.
-pub fn onboard(ctx: &Ctx, target: &str, approval: &Approval) -> Result<(Repo, Offer)> {
-    let path = as_path(ctx, target);
-    let key = path.as_ref().map_or(target.into(), |path| format!("{LOCAL}{}", files::name(path)));
+/// `target` is a repository's key or a clone's path. With none, it is the clone that we are in.
+pub fn onboard(ctx: &Ctx, target: Option<&str>, approval: &Approval) -> Result<(Repo, Offer)> {
+    let Target { key, path } = Target::of(ctx, target)?;
+    let target = target.unwrap_or(&key);
     ctx.log.act(Record::new("repo.onboard").repo(&key), |detail| {
         if let Some(path) = &path {
             refuse_subfolder(path)?;
         }
         if !repo::is_key(&key) {
-            refuse!(MalformedKey, "\"{target}\" is neither owner/name nor the path of a clone");
+            refuse!(
+                MalformedKey,
+                "\"{target}\" is neither owner/name nor the path of a clone, nor FORGE:owner/name"
+            );
         }
         let known = ctx.store.find_repo(&key)?;
         if let Some(known) = &known
@@ -117,16 +120,6 @@ pub fn onboard(ctx: &Ctx, target: &str, approval: &Approval) -> Result<(Repo, Of
     })
 }
 
-/// `None` if the target is meant as a key. With no forge, `a/b` is a path if a clone is there.
-fn as_path(ctx: &Ctx, target: &str) -> Option<PathBuf> {
-    let path = Path::new(target);
-    let looks_like_path =
-        !repo::is_key(target) && (target.starts_with(['/', '.', '~']) || path.is_dir());
-    let is_checkout = folders::is_checkout(path).unwrap_or(false);
-    let can_only_be_path = forge::accounts(&ctx.config).is_empty() && is_checkout;
-    (looks_like_path || can_only_be_path).then(|| path.canonicalize().unwrap_or(path.into()))
-}
-
 /// The clone around it is not taken instead: that may be a whole home folder.
 fn refuse_subfolder(path: &Path) -> Result<()> {
     if let Some(top) = folders::checkout_around(path)
@@ -160,7 +153,7 @@ fn end_compromise(ctx: &Ctx, repo: &Repo, confirm: Confirm) -> Result<()> {
 
 fn next_step(ctx: &Ctx, repo: &Repo) -> String {
     match forge::account_of(&ctx.config, &repo.key) {
-        Some(account) => format!("give one of your issues the label {}", account.label),
+        Some(account) => format!("give one of your issues the label {}", account.settings.label),
         None => {
             format!(
                 "add a task with `robot-army new`, or commit a Todo row to {}",
@@ -173,7 +166,10 @@ fn next_step(ctx: &Ctx, repo: &Repo) -> String {
 fn describe(ctx: &Ctx, repo: &Repo) -> String {
     let mut trackers = Vec::new();
     if let Some(account) = forge::account_of(&ctx.config, &repo.key) {
-        trackers.push(format!("issues by {} labelled {}", account.author, account.label));
+        trackers.push(format!(
+            "issues by {} labelled {}",
+            account.settings.author, account.settings.label
+        ));
     }
     if let Some(file) = ctx.config.backlog(repo) {
         trackers.push(format!("Todo rows of {file}"));

@@ -3,9 +3,14 @@
 //! Callers ask in the words of the traits here, and never learn which kind answered. A read gives
 //! the whole answer or an error, never a part. A write can be tried again without being done twice.
 
+mod api;
+mod calls;
 mod connection;
+mod markers;
+mod tasks;
 mod types;
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -28,6 +33,7 @@ use crate::sys::env;
 macro_rules! forges {
     ($($module:ident),+) => {
         $(mod $module;)+
+        pub const NAMES: &[&str] = &[$(stringify!($module)),+];
         const KINDS: &[&dyn Kind] = &[$(&$module::Kind),+];
     };
 }
@@ -36,10 +42,11 @@ forges!(github);
 
 /// A kind of forge, of which the config may name some.
 trait Kind {
-    fn accounts<'a>(&self, config: &'a Config) -> Vec<Account<'a>>;
+    /// What messages call it.
+    fn title(&self) -> &'static str;
 
     /// This finds the token, so it fails if there is none.
-    fn connect<'a>(&self, ports: &'a Ports, name: &ForgeName) -> Result<Box<dyn Forge + 'a>>;
+    fn connect<'a>(&self, ports: &'a Ports, account: Account<'a>) -> Result<Box<dyn Forge + 'a>>;
 }
 
 pub trait Forge: Issues {
@@ -85,7 +92,8 @@ pub trait Forge: Issues {
     fn project_boards(&self) -> Option<&dyn ProjectBoards>;
 }
 
-/// A forge's side of the issue tracker. A forge that has no ETags gives none, and is read whole.
+/// A forge's side of the issue tracker. A forge that has no ETags makes its own, or gives none and is
+/// read whole.
 pub trait Issues {
     /// What is asked of every list of issues. An ETag is good for this question alone.
     fn question(&self) -> String;
@@ -155,63 +163,50 @@ pub fn borrowed_tokens_folder() -> Option<PathBuf> {
 
 /// Every forge that the config names.
 pub fn accounts(config: &Config) -> Vec<Account<'_>> {
-    KINDS.iter().flat_map(|kind| kind.accounts(config)).collect()
+    config.forges.keys().filter_map(|name| account(config, name)).collect()
+}
+
+fn account<'a>(config: &'a Config, name: &ForgeName) -> Option<Account<'a>> {
+    let (name, settings) = config.forges.get_key_value(name)?;
+    let (_, &kind) = NAMES.iter().zip(KINDS).find(|(kind, _)| **kind == settings.kind)?;
+    Some(Account { name, settings, kind })
 }
 
 /// `None` for a local repository, and for one whose forge has left the config.
 pub fn account_of<'a>(config: &'a Config, repo_key: &str) -> Option<Account<'a>> {
-    let name = ForgeName::of(repo_key)?;
-    accounts(config).into_iter().find(|account| account.name == name)
+    account(config, &ForgeName::of(repo_key)?)
 }
 
 /// What messages call it.
-pub fn title(config: &Config, forge: &ForgeName) -> &'static str {
-    let account = accounts(config).into_iter().find(|account| account.name == *forge);
-    account.map_or(github::TITLE, |account| account.title)
+pub fn title(config: &Config, forge: &ForgeName) -> String {
+    match account(config, forge) {
+        Some(account) => account.title(),
+        None if forge.is_usual() => github::Kind.title().into(),
+        None => format!("the forge {forge}"),
+    }
 }
 
 impl Ports {
     pub fn forge(&self, name: &ForgeName) -> Result<Box<dyn Forge + '_>> {
-        for kind in KINDS {
-            if kind.accounts(&self.config).iter().any(|account| account.name == *name) {
-                return kind.connect(self, name);
-            }
-        }
-        refuse!(
-            SourceUnreachable,
-            "{} has no [{name}] section; add one that names your login as author, or give the \
-             path of a clone",
-            self.config.file.display()
-        )
+        let Some(account) = account(&self.config, name) else {
+            refuse!(
+                SourceUnreachable,
+                "{} has no [{}] section; add one that names your login as author, or give the \
+                 path of a clone",
+                self.config.file.display(),
+                Config::section_of(name)
+            );
+        };
+        account.kind.connect(self, account)
     }
 
     pub fn forge_of(&self, repo_key: &str) -> Result<Box<dyn Forge + '_>> {
         self.forge(&name_of(repo_key)?)
     }
 
-    /// Whether any forge that these queries go to has asked us to stay away.
-    pub fn is_resting_for(&self, queries: &[Query]) -> Result<bool> {
-        for name in asked_by(queries) {
-            if self.forge(&name)?.queries_resting_until()?.is_some() {
-                return Ok(true);
-            }
-        }
-        Ok(false)
-    }
-
-    /// Asks each forge its share of the queries in one batch. Gives the answers in order.
+    /// An answer for each query, in order. It fails if any of their forges does.
     pub fn progress(&self, queries: &[Query]) -> Result<Vec<Answer>> {
-        let mut answers: Vec<Answer> = queries.iter().map(|_| Answer::Unseen).collect();
-        for name in asked_by(queries) {
-            let is_its = |query: &Query| ForgeName::of(query.repo_key).as_ref() == Some(&name);
-            let places: Vec<usize> =
-                (0..queries.len()).filter(|&place| is_its(&queries[place])).collect();
-            let share: Vec<Query> = places.iter().map(|&place| queries[place]).collect();
-            for (place, answer) in places.into_iter().zip(self.forge(&name)?.progress(&share)?) {
-                answers[place] = answer;
-            }
-        }
-        Ok(answers)
+        ask_each(queries, |name, share| Ok(Some(self.forge(name)?.progress(share)?)))
     }
 }
 
@@ -219,11 +214,27 @@ impl Ports {
 pub fn name_of(repo_key: &str) -> Result<ForgeName> {
     match ForgeName::of(repo_key) {
         Some(name) => Ok(name),
-        None => refuse!(NoForge, "{repo_key} is not on GitHub, so it has no pull requests"),
+        None => refuse!(NoForge, "{repo_key} is on no forge, so it has no pull requests"),
     }
 }
 
-/// The forges that these queries go to.
-pub fn asked_by(queries: &[Query]) -> std::collections::BTreeSet<ForgeName> {
-    queries.iter().filter_map(|query| ForgeName::of(query.repo_key)).collect()
+/// Has `ask` put each forge's share of the queries to it, and gives the answers in order. Where `ask`
+/// gives none, they are `Unasked`. A local repository is `Unseen`.
+pub fn ask_each(
+    queries: &[Query],
+    ask: impl Fn(&ForgeName, &[Query]) -> Result<Option<Vec<Answer>>>,
+) -> Result<Vec<Answer>> {
+    let forge_of = |query: &Query| ForgeName::of(query.repo_key);
+    let names: BTreeSet<ForgeName> = queries.iter().filter_map(forge_of).collect();
+    let mut answers: Vec<Answer> = queries.iter().map(|_| Answer::Unseen).collect();
+    for name in names {
+        let is_its = |place: &usize| forge_of(&queries[*place]).as_ref() == Some(&name);
+        let places: Vec<usize> = (0..queries.len()).filter(is_its).collect();
+        let share: Vec<Query> = places.iter().map(|&place| queries[place]).collect();
+        let mut given = ask(&name, &share)?.unwrap_or_default().into_iter();
+        for place in places {
+            answers[place] = given.next().unwrap_or(Answer::Unasked);
+        }
+    }
+    Ok(answers)
 }

@@ -1,34 +1,40 @@
 //! What is asked of a forge and what it answers, in words that fit every kind.
 
+use super::Kind;
+use crate::config::schema;
 use crate::model::follow::{Check, PullStatus, Review};
 use crate::model::item::Pull;
-use crate::model::repo::ForgeName;
+use crate::model::repo::{self, ForgeName};
 
 /// What the config says of one forge. It needs no token and no request.
+#[derive(Clone, Copy)]
 pub struct Account<'a> {
-    pub name: ForgeName,
-    /// What messages call it.
-    pub title: &'static str,
-    /// The scheme and the host of its pages.
-    pub site: String,
-    /// The login whose issues may start work.
-    pub author: &'a str,
-    pub label: &'a str,
-    /// Whether the author's own repositories may be onboarded.
-    pub include_owned: bool,
-    /// The keys of other repositories that may be.
-    pub extra_repos: Vec<&'a str>,
+    pub name: &'a ForgeName,
+    pub settings: &'a schema::Forge,
+    pub(super) kind: &'static dyn Kind,
 }
 
 impl Account<'_> {
+    /// What messages call it.
+    pub fn title(&self) -> String {
+        let kind = self.kind.title();
+        if self.name.is_usual() { kind.into() } else { format!("{kind} ({})", self.name) }
+    }
+
     pub fn is_author(&self, login: &str) -> bool {
-        self.author.eq_ignore_ascii_case(login)
+        self.settings.author.eq_ignore_ascii_case(login)
+    }
+
+    /// Whether `extra_repos` has it.
+    pub fn lists(&self, repo_key: &str) -> bool {
+        let full_name = repo::full_name(repo_key);
+        self.settings.extra_repos.iter().any(|listed| listed.eq_ignore_ascii_case(full_name))
     }
 }
 
 pub struct Repository {
     /// Its key, as the forge spells it now.
-    pub full_name: String,
+    pub key: String,
     pub url: String,
     pub default_branch: Option<String>,
 }
@@ -88,13 +94,15 @@ pub enum Answer {
     /// The token sees no such repository.
     Unseen,
     Denied(Denied),
+    /// Its forge is in trouble, so nothing is known.
+    Unasked,
 }
 
 impl Answer {
     pub fn found(self) -> Option<Progress> {
         match self {
             Answer::Found(progress) => Some(*progress),
-            Answer::Unseen | Answer::Denied(_) => None,
+            Answer::Unseen | Answer::Denied(_) | Answer::Unasked => None,
         }
     }
 }

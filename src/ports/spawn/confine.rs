@@ -1,4 +1,4 @@
-//! Confines what runs with nobody watching: it has no GitHub token of ours, it runs in the sandbox
+//! Confines what runs with nobody watching: it has no forge token of ours, it runs in the sandbox
 //! where there is one, and nothing that it starts outlives it.
 
 use std::path::{Path, PathBuf};
@@ -38,7 +38,7 @@ impl Spawner<'_> {
         run: impl FnOnce(Command) -> Result<T>,
     ) -> Result<T> {
         let mark = random::hex()?;
-        environment.withhold_github(self.config);
+        environment.withhold_forge_tokens(self.config);
         if let Some(session_id) = session_id {
             environment.set(Session::MARK, session_id);
         }

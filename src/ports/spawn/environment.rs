@@ -138,12 +138,10 @@ impl Environment {
         }
     }
 
-    /// Takes away our GitHub token, under whatever name, and the `gh` login.
-    pub fn withhold_github(&mut self, config: &Config) {
+    /// Takes away every forge's token, under whatever name, and the `gh` login.
+    pub fn withhold_forge_tokens(&mut self, config: &Config) {
         let mut names = GITHUB_TOKENS.to_vec();
-        if let Some(github) = &config.github {
-            names.push(github.token_env.as_str());
-        }
+        names.extend(config.forge_token_variables());
         self.remove_values_of(&names);
         self.set("GH_CONFIG_DIR", config.state.0.join("no-gh-login"));
     }

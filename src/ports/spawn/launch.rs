@@ -96,7 +96,7 @@ impl Spawner<'_> {
         match self.ports.level {
             Level::Live => {}
             Level::NoRemote => {
-                launch.environment.withhold_github(self.config);
+                launch.environment.withhold_forge_tokens(self.config);
                 launch.environment.forbid_pushing(&self.ports.git(repo).remote_urls()?);
             }
             // Nothing runs in the agent's place, so that all around the agent is still rehearsed.

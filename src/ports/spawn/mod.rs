@@ -1,7 +1,7 @@
 //! Starts other people's programs: agents, gates and steps. No other module does, so what
 //! they inherit and what they may touch is decided here alone.
 //!
-//! | program           | GitHub token                 | sandbox | started by               |
+//! | program           | forges' tokens               | sandbox | started by               |
 //! |-------------------|------------------------------|---------|--------------------------|
 //! | post_create step  | kept                         | no      | `run_post_create`        |
 //! | pre_remove step   | withheld                     | yes     | `run_pre_remove`         |

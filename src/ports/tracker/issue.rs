@@ -1,4 +1,4 @@
-//! A forge's labelled issues, at two conditional requests when nothing has changed.
+//! A forge's labelled issues, at two requests when nothing has changed.
 //!
 //! The probe looks across all repositories and marks those that changed. One more is swept in
 //! rotation, and if it has issues that the probe cannot see, it is listed on every poll.
@@ -11,7 +11,7 @@ use super::{Depth, Edit, Intake, Rules, Tracker, next_in_turn};
 use crate::audit::Record;
 use crate::model::item::Item;
 use crate::model::message::Message;
-use crate::model::notes::{IssueCursor, ProbeCursor, ProbeDigests};
+use crate::model::notes::{ForgeProbe, IssueCursor, ProbeDigests};
 use crate::model::repo::{ForgeName, Repo};
 use crate::model::task::Task;
 use crate::model::trouble::{Cause, Part, Problem, Subject};
@@ -47,7 +47,7 @@ impl Tracker for Issue {
                 }
             };
             if let Some(until) = forge.resting_until()? {
-                let title = forge.account().title;
+                let title = forge.account().title();
                 intake.warn(format!(
                     "{title}'s rate limit: nothing is asked until {}",
                     until.local()
@@ -117,7 +117,9 @@ enum Listed {
 impl Poll<'_> {
     fn run(&self, repos: &[&Repo]) -> Result<()> {
         // The sweep goes first, so that whatever it finds was there for the probe to see.
-        let Some(swept) = next_in_turn(self.ports, "issues", repos)? else { return Ok(()) };
+        let rotation =
+            if self.name.is_usual() { "issues".into() } else { format!("issues-{}", self.name) };
+        let Some(swept) = next_in_turn(self.ports, &rotation, repos)? else { return Ok(()) };
         let listed = self.list(swept, self.depth)?;
         let may_go_on = match listed {
             Listed::ForgeFailed => false,
@@ -184,7 +186,7 @@ impl Poll<'_> {
                 self.ports.log.event(self.record(list).with(detail))?;
             }
             self.intake.admit(repo, &listing.entries)?;
-            self.mark_read(list, listing.etag)
+            self.mark_read(repo, listing.etag)
         })?;
         Ok(if listing.entries.is_empty() { Listed::NothingNew } else { Listed::Issues })
     }
@@ -241,29 +243,26 @@ impl Poll<'_> {
             for repo in store.repos()? {
                 let key = repo.key.to_lowercase();
                 if listing.entries.0.get(&key) != before.0.get(&key) {
-                    let list = List::Repo(&repo.key);
-                    self.save(
-                        list,
-                        IssueCursor { changed: true, direct: false, ..self.cursor(list)? },
-                    )?;
+                    let cursor = self.cursor(List::Repo(&repo.key))?;
+                    self.save(&repo, IssueCursor { changed: true, direct: false, ..cursor })?;
                 }
             }
-            store.set_note(&listing.entries)?;
-            self.mark_read(List::Probe, listing.etag)
+            let question = self.question.clone();
+            let cursor = IssueCursor { question, etag: listing.etag, ..IssueCursor::default() };
+            store.set_probe_of(&self.name, ForgeProbe { cursor, digests: listing.entries })
         })?;
         Ok(true)
     }
 
     /// For a repository that has issues: if the probe has seen none of them, it never will.
     fn list_directly_if_unseen(&self, repo: &Repo) -> Result<()> {
-        let list = List::Repo(&repo.key);
-        let cursor = self.cursor(list)?;
+        let cursor = self.cursor(List::Repo(&repo.key))?;
         if cursor.direct || self.last_probed()?.0.contains_key(&repo.key.to_lowercase()) {
             return Ok(());
         }
         let detail = json!({"reason": "the probe missed its issues"});
         self.ports.log.event(Record::new("poll.direct").repo(&repo.key).with(detail))?;
-        self.save(list, IssueCursor { direct: true, ..cursor })
+        self.save(repo, IssueCursor { direct: true, ..cursor })
     }
 
     /// The list's ETag, if only changes are wanted and it answers today's question.
@@ -281,27 +280,25 @@ impl Poll<'_> {
     }
 
     fn last_probed(&self) -> Result<ProbeDigests> {
-        Ok(self.ports.store.note()?.unwrap_or_default())
+        Ok(self.ports.store.probe_of(&self.name)?.digests)
     }
 
     fn cursor(&self, list: List) -> Result<IssueCursor> {
         let store = &self.ports.store;
         Ok(match list {
-            List::Probe => store.note::<ProbeCursor>()?.unwrap_or_default().0,
+            List::Probe => store.probe_of(&self.name)?.cursor,
             List::Repo(key) => store.note_on(key)?.unwrap_or_default(),
         })
     }
 
-    fn save(&self, list: List, cursor: IssueCursor) -> Result<()> {
-        match list {
-            List::Probe => self.ports.store.set_note(&ProbeCursor(cursor))?,
-            List::Repo(key) => self.ports.store.set_note_on(key, &cursor)?,
-        };
+    fn save(&self, repo: &Repo, cursor: IssueCursor) -> Result<()> {
+        self.ports.store.set_note_on(&repo.key, &cursor)?;
         Ok(())
     }
 
-    fn mark_read(&self, list: List, etag: Option<String>) -> Result<()> {
+    fn mark_read(&self, repo: &Repo, etag: Option<String>) -> Result<()> {
         let question = self.question.clone();
-        self.save(list, IssueCursor { question, etag, changed: false, ..self.cursor(list)? })
+        let cursor = self.cursor(List::Repo(&repo.key))?;
+        self.save(repo, IssueCursor { question, etag, changed: false, ..cursor })
     }
 }

@@ -4,7 +4,6 @@
 use super::PageContext;
 use crate::model::names::Named;
 use crate::model::time::{Time, brief};
-use crate::ports::forge;
 use crate::web::html::{Html, Render, each};
 
 names! {
@@ -87,7 +86,7 @@ pub fn screen(lines: &[String]) -> Option<Html> {
 }
 
 impl PageContext<'_> {
-    /// A link if the URL is on the configured GitHub or on Trello, else only the text.
+    /// A link if the URL is on a configured forge or on Trello, else only the text.
     pub(super) fn link(&self, url: Option<&str>, text: &str) -> Html {
         match url {
             Some(url) if self.is_on_known_site(url) => {
@@ -100,7 +99,7 @@ impl PageContext<'_> {
     fn is_on_known_site(&self, url: &str) -> bool {
         let config = &self.view.config;
         let is_on = |site: &str| url.starts_with(&format!("{site}/"));
-        let is_on_forge = forge::accounts(config).iter().any(|account| is_on(&account.site));
+        let is_on_forge = config.forges.values().any(|forge| is_on(&forge.url));
         let is_on_trello = config.trello.is_some() && is_on("https://trello.com");
         is_on_forge || is_on_trello
     }

@@ -31,8 +31,9 @@ impl Filing<'_> {
     pub fn take(&self, trello: &Trello, known: Option<Card>, repos: &[&Repo]) -> Result<()> {
         let Filing { ctx, found } = self;
         let comments = trello.comments(&found.id)?;
+        let sites = ctx.config.sites();
         if let Some((repo_key, number, url)) =
-            comments.iter().find_map(|comment| card::read_link_comment(comment))
+            comments.iter().find_map(|comment| card::read_link_comment(comment, &sites))
         {
             return self.recover(&repo_key, IssueLink { number, url }, "marker_comment");
         }
@@ -43,7 +44,8 @@ impl Filing<'_> {
             return Ok(());
         }
 
-        let resolution = Resolution::of(&found.text(), repos, &env::home().to_string_lossy());
+        let resolution =
+            Resolution::of(&found.text(), repos, &env::home().to_string_lossy(), &sites);
         let repo_key = resolution.repo_key();
         ctx.log.event(record("evaluated", &found.id).with(json!({
             "resolved": repo_key.is_ok(),

@@ -3,8 +3,9 @@
 use anyhow::{Result, bail};
 use serde_json::{Value, json};
 
+use super::GitHub;
 use super::graphql::{elements, nodes, repository};
-use super::{GitHub, MOST_PAGES};
+use crate::ports::forge::api::MOST_PAGES;
 use crate::ports::forge::{BoardIssue, ProjectBoard, ProjectBoards};
 
 const ITEMS: &str = r#"query($owner:String!,$number:Int!,$after:String){repositoryOwner(login:$owner){...on ProjectV2Owner{

@@ -7,9 +7,7 @@ use anyhow::{Context, Result, anyhow};
 use serde_json::{Value, json};
 
 use super::GitHub;
-use super::rest::BETWEEN_WRITES;
 use super::status::{CHECK_RUNS, CHECKS_SUMMARY};
-use crate::audit::Record;
 use crate::model::repo;
 use crate::ports::forge::Denied;
 use crate::ports::http::Call;
@@ -27,11 +25,6 @@ pub fn elements(list: &Value) -> impl Iterator<Item = &Value> {
 
 pub fn nodes(connection: &Value) -> impl Iterator<Item = &Value> {
     elements(&connection["nodes"])
-}
-
-/// A string's text, or none if it is null.
-pub fn text_of(value: &Value) -> String {
-    value.as_str().unwrap_or_default().into()
 }
 
 /// The answer to a query with one alias for each repository.
@@ -67,7 +60,7 @@ impl GitHub<'_> {
 
     /// A refusal is an error in GitHub's words.
     pub(super) fn mutate(&self, topic: &str, mutation: &str, variables: Value) -> Result<()> {
-        self.connection.wait_to_write(BETWEEN_WRITES);
+        self.api.connection.wait_to_write(self.api.dialect.between_writes);
         match self.exchange(topic, mutation, variables, false)?.1.first() {
             Some(error) => Err(anyhow!("GitHub answered: {}", message_of(error))),
             None => Ok(()),
@@ -82,11 +75,11 @@ impl GitHub<'_> {
         variables: Value,
         is_read: bool,
     ) -> Result<(Value, Vec<Value>)> {
-        let client = &self.connection.query_client;
-        let url = format!("{}/graphql", self.settings.api_base.trim_end_matches("/v3"));
+        let client = &self.api.connection.query_client;
+        let url = format!("{}/graphql", self.api.base.trim_end_matches("/v3"));
         let body = json!({"query": query, "variables": variables}).to_string();
         let call = Call { method: "POST", url: &url, headers: Vec::new(), body, is_read };
-        let reply = self.send_by(client, call)?.checked().with_context(|| failed(topic))?;
+        let reply = self.api.send_by(client, call)?.checked().with_context(|| failed(topic))?;
         let mut document = Value::Object(reply.json().with_context(|| failed(topic))?);
 
         let errors = if is_read {
@@ -95,7 +88,7 @@ impl GitHub<'_> {
             elements(&document["errors"]).cloned().collect()
         };
         if errors.iter().any(is_rate_limit) {
-            return Err(client.rest(&reply, self.log)?);
+            return Err(client.rest(&reply, self.api.log())?);
         }
         Ok((document["data"].take(), errors))
     }
@@ -106,7 +99,7 @@ impl GitHub<'_> {
         let error = if is_denial(first) { anyhow!(Denied(message)) } else { anyhow!(message) };
         let error = error.context(failed(topic));
         let detail = json!({"type": first["type"], "count": errors.len()});
-        self.log.error(Record::new(format!("github.{topic}.partial")).with(detail), &error)?;
+        self.api.log().error(self.api.record(&format!("{topic}.partial")).with(detail), &error)?;
         Err(error)
     }
 }

@@ -3,18 +3,21 @@
 //! A list does not say who edited an issue, so only `issue`, which is read before every start, can
 //! find one that a stranger has changed.
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::graphql::{nodes, repository, text_of};
-use super::markers::{Posted, marked};
-use super::{GitHub, LONGEST_TITLE, MOST_IN_ONE_QUERY, User};
+use super::graphql::{nodes, repository};
+use super::{GitHub, MOST_IN_ONE_QUERY, User};
 use crate::audit::Record;
 use crate::model::notes::ProbeDigests;
-use crate::model::task::{Dependency, DependencyState, Provenance, Task, asks_for_manual_merge};
+use crate::model::repo::ForgeName;
+use crate::model::task::{Dependency, DependencyState, Provenance, Task};
+use crate::model::text;
 use crate::model::time::Time;
-use crate::model::{backlog, dependencies, text};
+use crate::ports::forge::api::{repo_path, text_of};
+use crate::ports::forge::markers::{Posted, url_of_marked};
+use crate::ports::forge::tasks::sort_oldest_first;
 use crate::ports::forge::{Forge, IssueLink, Issues, Listing};
 use crate::ports::http::form;
 
@@ -84,18 +87,13 @@ fn login(user: Option<User>) -> Option<String> {
     user.map(|user| user.name())
 }
 
-fn link_to(issue: Posted) -> Result<IssueLink> {
-    let number = issue.number.context("GitHub gave an issue no number")?;
-    Ok(IssueLink { number, url: issue.html_url })
-}
-
-fn dependency_on(blocker: Listed) -> Dependency {
+fn dependency_on(forge: &ForgeName, blocker: Listed) -> Dependency {
     // Its URL ends with OWNER/NAME/issues/NUMBER.
     let mut key: Vec<&str> = blocker.html_url.rsplit('/').skip(2).take(2).collect();
     key.reverse();
     let state = if blocker.state == "open" { DependencyState::Open } else { DependencyState::Met };
     Dependency {
-        repo_key: key.join("/"),
+        repo_key: forge.key(&key.join("/")),
         reference: blocker.number.to_string(),
         state,
         linked: true,
@@ -105,7 +103,7 @@ fn dependency_on(blocker: Listed) -> Dependency {
 impl Issues for GitHub<'_> {
     fn question(&self) -> String {
         form(&[
-            ("labels", &self.settings.label),
+            ("labels", &self.api.account.settings.label),
             ("state", "open"),
             ("sort", "updated"),
             ("direction", "desc"),
@@ -118,7 +116,8 @@ impl Issues for GitHub<'_> {
         let Some(listing) = self.list::<Value>(&path, etag)? else { return Ok(None) };
         let mut digests = ProbeDigests::default();
         for issue in listing.entries.iter().filter(|entry| is_issue(entry)) {
-            let key = issue["repository"]["full_name"].as_str().unwrap_or_default().to_lowercase();
+            let full_name = text_of(&issue["repository"]["full_name"]);
+            let key = self.api.account.name.key(&full_name).to_lowercase();
             let digest = digests.0.entry(key).or_default();
             let fields = PROBED.map(|field| &issue[field]);
             *digest = text::digest(json!([digest, fields]).to_string());
@@ -127,7 +126,7 @@ impl Issues for GitHub<'_> {
     }
 
     fn labelled(&self, repo_key: &str, etag: Option<&str>) -> Result<Option<Listing<Vec<Task>>>> {
-        let path = format!("/repos/{repo_key}/issues?{}", self.question());
+        let path = format!("{}/issues?{}", repo_path(repo_key), self.question());
         let Some(listing) = self.list::<Value>(&path, etag)? else { return Ok(None) };
         let mut tasks = Vec::new();
         for entry in listing.entries.iter().filter(|entry| is_issue(entry)) {
@@ -135,11 +134,13 @@ impl Issues for GitHub<'_> {
                 Ok(issue) => tasks.push(self.listed_task(repo_key, issue, entry)?),
                 Err(error) => {
                     let name = format!("{repo_key}#{}", entry["number"]);
-                    self.log.error(Record::new("poll.rejected").target(name), &error.into())?;
+                    self.api
+                        .log()
+                        .error(Record::new("poll.rejected").target(name), &error.into())?;
                 }
             }
         }
-        tasks.sort_by_key(|task| (task.opened_at, task.reference.len(), task.reference.clone()));
+        sort_oldest_first(&mut tasks);
         Ok(Some(Listing { entries: tasks, etag: listing.etag }))
     }
 
@@ -172,11 +173,11 @@ impl Issues for GitHub<'_> {
             opened_at: Some(issue.created_at),
             ..Task::default()
         };
-        Ok(Some(self.judged(repo_key, task, provenance)))
+        Ok(Some(self.api.judged(repo_key, task, provenance)))
     }
 
     fn labelled_at(&self, repo_key: &str, numbers: &[u64]) -> Result<Vec<Option<Time>>> {
-        let label = self.settings.label.to_lowercase();
+        let label = self.api.account.settings.label.to_lowercase();
         let is_ours = |event: &&Value| text_of(&event["label"]["name"]).to_lowercase() == label;
         let field = |number| format!("i{number}:issue(number:{number}){{{LABELLINGS}}}");
         let mut times = Vec::new();
@@ -196,11 +197,9 @@ impl Issues for GitHub<'_> {
     fn marked_issue(&self, repo_key: &str, marker: &str) -> Result<Option<IssueLink>> {
         // Only our own issues count, so a stranger cannot claim a card by copying its marker.
         let query = form(&[("state", "all"), ("creator", &self.viewer()?), ("per_page", "100")]);
-        let issues: Vec<Posted> = self.list_all(&format!("/repos/{repo_key}/issues?{query}"))?;
-        match issues.into_iter().rfind(|issue| issue.carries(marker)) {
-            Some(issue) => Ok(Some(link_to(issue)?)),
-            None => Ok(None),
-        }
+        let issues: Vec<Posted> =
+            self.list_all(&format!("{}/issues?{query}", repo_path(repo_key)))?;
+        self.api.marked_among(issues, marker)
     }
 
     fn file_issue(
@@ -210,28 +209,21 @@ impl Issues for GitHub<'_> {
         body: &str,
         marker: &str,
     ) -> Result<IssueLink> {
-        let fields =
-            json!({"title": text::head(title, LONGEST_TITLE), "body": marked(body, marker)});
-        let filed = self.write("POST", &format!("/repos/{repo_key}/issues"), fields)?;
-        link_to(serde_json::from_value(filed)?)
+        self.api.file_issue(repo_key, title, body, marker)
     }
 
     fn marked_comment(&self, repo_key: &str, number: u64, marker: &str) -> Result<Option<String>> {
-        let path = format!("/repos/{repo_key}/issues/{number}/comments?per_page=100");
-        let comments: Vec<Posted> = self.list_all(&path)?;
-        let ours = comments.into_iter().find(|comment| comment.carries(marker));
-        Ok(ours.map(|comment| comment.html_url))
+        let path = format!("{}/issues/{number}/comments?per_page=100", repo_path(repo_key));
+        Ok(url_of_marked(self.list_all(&path)?, marker))
     }
 
     fn comment(&self, repo_key: &str, number: u64, body: &str, marker: &str) -> Result<String> {
-        let path = format!("/repos/{repo_key}/issues/{number}/comments");
-        let posted = self.write("POST", &path, json!({"body": marked(body, marker)}))?;
-        Ok(serde_json::from_value::<Posted>(posted)?.html_url)
+        self.api.comment(repo_key, number, body, marker)
     }
 
     fn close_issue(&self, repo_key: &str, number: u64) -> Result<()> {
-        let path = format!("/repos/{repo_key}/issues/{number}");
-        self.write("PATCH", &path, json!({"state": "closed", "state_reason": "completed"}))?;
+        let path = format!("{}/issues/{number}", repo_path(repo_key));
+        self.api.write("PATCH", &path, json!({"state": "closed", "state_reason": "completed"}))?;
         Ok(())
     }
 }
@@ -254,29 +246,18 @@ impl GitHub<'_> {
             knows_links: true,
             ..Task::default()
         };
-        let mut task = self.judged(repo_key, task, provenance);
+        let mut task = self.api.judged(repo_key, task, provenance);
         let open_blockers = entry["issue_dependencies_summary"]["blocked_by"].as_u64();
         if open_blockers.is_some_and(|count| count > 0) {
             let number = issue.number;
-            let path =
-                format!("/repos/{repo_key}/issues/{number}/dependencies/blocked_by?per_page=100");
-            task.dependencies.extend(self.list_all(&path)?.into_iter().map(dependency_on));
+            let path = format!(
+                "{}/issues/{number}/dependencies/blocked_by?per_page=100",
+                repo_path(repo_key)
+            );
+            for blocker in self.list_all(&path)? {
+                task.dependencies.push(dependency_on(self.api.account.name, blocker));
+            }
         }
         Ok(task)
-    }
-
-    /// Adds what follows from the issue's text, and from who wrote it.
-    fn judged(&self, repo_key: &str, task: Task, provenance: Provenance) -> Task {
-        let settings = self.settings;
-        let mut tags = backlog::tags_in(&task.body);
-        tags.manual_merge = asks_for_manual_merge(&task.title)
-            || asks_for_manual_merge(&task.body)
-            || task.labels.iter().any(|label| asks_for_manual_merge(label));
-        Task {
-            eligibility: provenance.eligibility(&task.labels, &settings.label, &settings.author),
-            dependencies: dependencies::named_in(&task.body, repo_key),
-            tags,
-            ..task
-        }
     }
 }

@@ -1,48 +1,46 @@
-//! GitHub, and GitHub Enterprise Server. The token goes to the API's own origin and nowhere else.
+//! GitHub, and GitHub Enterprise Server.
 
 mod boards;
 mod graphql;
 mod issues;
-mod markers;
+mod lists;
 mod merge;
 mod progress;
 mod pulls;
-mod rest;
 mod status;
 mod threads;
 pub mod token;
 
-use std::rc::Rc;
+use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 
+use super::api::{Api, Dialect};
 use super::connection::Connection;
 use super::{Account, Answer, Forge, Merging, ProjectBoards, PullRequest, Query, Repository};
-use crate::audit::{Log, Record};
 use crate::config::{Config, schema};
 use crate::model::follow::{BOT_SUFFIX, PullStatus};
 use crate::model::item::Pull;
 use crate::model::message::{NewPull, NewReview};
-use crate::model::repo::ForgeName;
 use crate::model::thread::Thread;
 use crate::model::time::Time;
 use crate::ports::Ports;
-use crate::ports::http::Client;
 
-pub const TITLE: &str = "GitHub";
-const LONGEST_TITLE: usize = 256;
+const DIALECT: Dialect = Dialect {
+    headers: &[("Accept", "application/vnd.github+json"), ("X-GitHub-Api-Version", "2022-11-28")],
+    between_writes: Duration::from_secs(1),
+    longest_title: 256,
+    forget_token: token::forget,
+};
 /// GitHub gives a query ten seconds.
 const MOST_IN_ONE_QUERY: usize = 100;
-const MOST_PAGES: usize = 200;
 
 pub struct Kind;
 
 struct GitHub<'a> {
-    settings: &'a schema::GitHub,
-    connection: Rc<Connection>,
-    log: &'a Log,
+    api: Api<'a>,
 }
 
 /// An account, as either API gives it.
@@ -71,86 +69,59 @@ impl User {
 }
 
 impl super::Kind for Kind {
-    fn accounts<'a>(&self, config: &'a Config) -> Vec<Account<'a>> {
-        config.github.iter().map(account).collect()
+    fn title(&self) -> &'static str {
+        "GitHub"
     }
 
-    fn connect<'a>(&self, ports: &'a Ports, name: &ForgeName) -> Result<Box<dyn Forge + 'a>> {
-        let settings = ports.config.github.as_ref().context("there is no [github] section")?;
-        let connection = ports.connections.get_or_open(name, || {
-            let token = token::find(settings, &ports.log)?;
-            let mut client = Client::new(TITLE, *settings.timeout_seconds);
-            client.retries = *settings.max_retries;
-            client.rate_limit_file = Some(ports.config.state.rate_limit("github"));
-            let budget = |name| client.with_budget(ports.config.state.rate_limit(name));
-            let authorization = format!("Bearer {token}");
-            Ok(Connection::new(budget("github-rest"), budget("github-graphql"), authorization))
+    fn connect<'a>(&self, ports: &'a Ports, account: Account<'a>) -> Result<Box<dyn Forge + 'a>> {
+        let connection = ports.connections.get_or_open(account.name, || {
+            let authorization = format!("Bearer {}", token::find(account, &ports.log)?);
+            let client = account.client(&ports.config);
+            let separator = if account.name.is_usual() { '-' } else { '.' };
+            let budget = |api| {
+                let name = format!("{}{separator}{api}", Config::section_of(account.name));
+                client.with_budget(ports.config.state.rate_limit(&name))
+            };
+            Ok(Connection::new(budget("rest"), budget("graphql"), authorization))
         })?;
-        Ok(Box::new(GitHub { settings, connection, log: &ports.log }))
+        let base = api_base(account.settings);
+        Ok(Box::new(GitHub { api: Api { account, base, dialect: &DIALECT, connection, ports } }))
     }
 }
 
-fn account(settings: &schema::GitHub) -> Account<'_> {
-    let scheme = settings.api_base.split('/').next().unwrap_or_default();
-    Account {
-        name: ForgeName::usual(),
-        title: TITLE,
-        site: format!("{scheme}//{}", site_host(settings)),
-        author: &settings.author,
-        label: &settings.label,
-        include_owned: settings.include_owned,
-        extra_repos: settings.extra_repos.iter().map(|key| key.as_str()).collect(),
+/// The sites that GitHub runs have a host for the API, and an Enterprise Server has a folder.
+fn api_base(settings: &schema::Forge) -> String {
+    let host = site_host(settings);
+    match &settings.api_base {
+        Some(url) => url.0.clone(),
+        None if host == "github.com" || host.ends_with(".ghe.com") => format!("https://api.{host}"),
+        None => format!("{}/api/v3", *settings.url),
     }
 }
 
-/// The host of the site that this API belongs to.
-fn site_host(settings: &schema::GitHub) -> &str {
-    settings.api_base.split('/').nth(2).unwrap_or_default().trim_start_matches("api.")
+fn site_host(settings: &schema::Forge) -> &str {
+    settings.url.split('/').nth(2).unwrap_or_default()
 }
 
 impl Forge for GitHub<'_> {
     fn account(&self) -> Account<'_> {
-        account(self.settings)
+        self.api.account
     }
 
     fn resting_until(&self) -> Result<Option<Time>> {
-        self.connection.client.resting_until()
+        self.api.connection.client.resting_until()
     }
 
     fn queries_resting_until(&self) -> Result<Option<Time>> {
-        self.connection.query_client.resting_until()
+        self.api.connection.query_client.resting_until()
     }
 
     fn viewer(&self) -> Result<String> {
-        let user = self.get::<User>("/user")?;
-        Ok(user.context("GitHub has no /user there; check [github] api_base")?.login)
+        self.api.viewer()
     }
 
     fn repository(&self, repo_key: &str) -> Result<Option<Repository>> {
-        #[derive(Deserialize)]
-        struct Found {
-            full_name: String,
-            html_url: String,
-            default_branch: Option<String>,
-        }
-
-        let path = format!("/repos/{repo_key}");
-        let request = json!({"method": "GET", "path": path});
-        let record = Record::new("github.get_repo").repo(repo_key).with(request);
-        let found = match self.get::<Found>(&path) {
-            Ok(found) => found,
-            Err(error) => {
-                self.log.error(record, &error)?;
-                return Err(error);
-            }
-        };
-        let status = if found.is_some() { 200 } else { 404 };
-        self.log.event(record.with(json!({"status": status, "exists": found.is_some()})))?;
-        Ok(found.map(|found| Repository {
-            full_name: found.full_name,
-            url: found.html_url,
-            default_branch: found.default_branch,
-        }))
+        self.api.repository(repo_key)
     }
 
     fn progress(&self, queries: &[Query]) -> Result<Vec<Answer>> {
@@ -162,7 +133,7 @@ impl Forge for GitHub<'_> {
     }
 
     fn describe_pull(&self, repo_key: &str, number: u64, body: &str) -> Result<()> {
-        pulls::describe(self, repo_key, number, body)
+        self.api.describe_pull(repo_key, number, body)
     }
 
     fn pull_request(&self, repo_key: &str, number: u64) -> Result<Option<PullRequest>> {
@@ -170,7 +141,7 @@ impl Forge for GitHub<'_> {
     }
 
     fn check_log(&self, repo_key: &str, job: u64) -> Result<Option<String>> {
-        self.download(&format!("/repos/{repo_key}/actions/jobs/{job}/logs"))
+        self.api.check_log(repo_key, job)
     }
 
     fn thread(&self, repo_key: &str, number: u64) -> Result<Thread> {

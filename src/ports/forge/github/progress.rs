@@ -3,11 +3,12 @@
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 
-use super::graphql::{Batch, nodes, repository, text_of};
+use super::graphql::{Batch, nodes, repository};
 use super::status::{checks_fields, checks_of, pull_status_fields, pull_status_of};
 use super::{GitHub, MOST_IN_ONE_QUERY, User, threads};
 use crate::model::item::{Pull, PullState};
-use crate::model::text;
+use crate::model::{repo, text};
+use crate::ports::forge::api::text_of;
 use crate::ports::forge::{Answer, CheckedCommit, OpenPull, Progress, Query};
 
 const PULL: &str = "number state url headRefName headRefOid isCrossRepository \
@@ -116,7 +117,8 @@ fn is_from_our_remote(query: &Query, node: &Value) -> bool {
 fn pull_nodes<'a>(query: &Query, answer: &'a Value) -> Vec<&'a Value> {
     let of_branches = nodes(&answer["own"]).chain(nodes(&answer["other"]));
     let is_here = |node: &&Value| {
-        text_of(&node["repository"]["nameWithOwner"]).eq_ignore_ascii_case(query.repo_key)
+        text_of(&node["repository"]["nameWithOwner"])
+            .eq_ignore_ascii_case(repo::full_name(query.repo_key))
     };
     let mut pulls: Vec<&Value> =
         of_branches.filter(|node| is_from_our_remote(query, node)).collect();

@@ -4,12 +4,13 @@
 use serde_json::Value;
 
 use super::User;
-use super::graphql::{nodes, text_of};
+use super::graphql::nodes;
 use super::threads::{WRITERS, is_draft, is_edited_by_another};
 use crate::model::follow::{
     Check, CheckState, MergeMethod, MergeQueue, PullStatus, Review, Ruling,
 };
 use crate::model::task::asks_for_manual_merge;
+use crate::ports::forge::api::text_of;
 
 /// The aliases of a commit's rollup. It is asked for twice, so that a token which may not read the
 /// runs still gets their summary.

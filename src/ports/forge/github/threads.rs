@@ -3,11 +3,12 @@
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::graphql::{nodes, repository, text_of};
-use super::markers::marker_in;
+use super::graphql::{nodes, repository};
 use super::{GitHub, User};
 use crate::model::thread::{Comment, Thread, WrittenReview};
 use crate::model::time::Time;
+use crate::ports::forge::api::text_of;
+use crate::ports::forge::markers::marker_in;
 
 /// What tells whether someone else has edited a comment or a review.
 pub(super) const WRITERS: &str = "author{login __typename} editor{login __typename} lastEditedAt";

@@ -11,6 +11,7 @@ use super::site_host;
 use crate::audit::Log;
 use crate::config::schema;
 use crate::model::text;
+use crate::ports::forge::Account;
 use crate::ports::{credential, forge};
 use crate::sys::job::Job;
 use crate::sys::{env, files};
@@ -20,15 +21,23 @@ const KEPT_FOR: Duration = Duration::from_secs(15 * 60);
 const OVERRIDES: [&str; 4] =
     ["GH_TOKEN", "GITHUB_TOKEN", "GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN"];
 
-pub(super) fn find(settings: &schema::GitHub, log: &Log) -> Result<String> {
-    match credential::from_either(&settings.token_file, &settings.token_env, log)? {
+/// Only the usual forge borrows from `gh`. Another may be a second login on the same host.
+pub(super) fn find(account: Account, log: &Log) -> Result<String> {
+    if !account.name.is_usual() {
+        return account.token(log);
+    }
+    match account.own_token(log)? {
         Some(token) => Ok(token),
-        None => Ok(credential::known(&borrow_from_gh(settings)?, log)),
+        None => Ok(credential::known(&borrow_from_gh(account.settings)?, log)),
     }
 }
 
 /// GitHub has refused the token, so `gh` is asked again the next time.
-pub(super) fn forget(settings: &schema::GitHub) -> Result<()> {
+pub(super) fn forget(account: Account) -> Result<()> {
+    if account.name.is_usual() { remove_kept(account.settings) } else { Ok(()) }
+}
+
+fn remove_kept(settings: &schema::Forge) -> Result<()> {
     if let Some(file) = kept_file(settings) {
         files::remove(&file)?;
     }
@@ -39,7 +48,7 @@ pub fn login_known_to_gh() -> Result<Option<String>> {
     login_at("github.com")
 }
 
-fn borrow_from_gh(settings: &schema::GitHub) -> Result<String> {
+fn borrow_from_gh(settings: &schema::Forge) -> Result<String> {
     let file = kept_file(settings);
     // A copy that cannot be read or written costs only another run of `gh`.
     let kept = file.as_ref().and_then(|file| files::read_text(file).ok().flatten());
@@ -60,8 +69,8 @@ fn borrow_from_gh(settings: &schema::GitHub) -> Result<String> {
 
 /// `gh` gives a locked keyring three seconds, and then says that there is no token. Its own config
 /// still tells whether the user is logged in.
-fn despite_keyring(settings: &schema::GitHub, kept: Option<String>) -> Result<String> {
-    let variable = settings.token_env.as_str();
+fn despite_keyring(settings: &schema::Forge, kept: Option<String>) -> Result<String> {
+    let variable = settings.token_env.as_ref().map_or("", |name| name.as_str());
     match (login_at(site_host(settings))?, kept) {
         (Some(_), Some(token)) => Ok(token),
         (Some(login), None) => refuse!(
@@ -70,7 +79,7 @@ fn despite_keyring(settings: &schema::GitHub, kept: Option<String>) -> Result<St
              after a boot: unlock that, or set ${variable} or [github] token_file"
         ),
         (None, _) => {
-            forget(settings)?;
+            remove_kept(settings)?;
             refuse!(
                 SourceUnreachable,
                 "there is no GitHub token: set ${variable}, or [github] token_file, or run `gh \
@@ -86,7 +95,7 @@ fn gh_folder() -> PathBuf {
 }
 
 /// One for each host and each login of `gh`. `None` where nothing is kept.
-fn kept_file(settings: &schema::GitHub) -> Option<PathBuf> {
+fn kept_file(settings: &schema::Forge) -> Option<PathBuf> {
     if OVERRIDES.iter().any(|name| env::var(name).is_some()) {
         return None;
     }

@@ -152,7 +152,7 @@ impl Spawner<'_> {
         failure_file: Option<&Path>,
     ) -> Result<Vec<String>> {
         let Workplace { repo, checkout, .. } = place;
-        environment.withhold_github(self.config);
+        environment.withhold_forge_tokens(self.config);
         // The supervisor runs the user's git, and the private home is where theirs is.
         environment.set("HOME", env::home());
         let mut plan = Plan {

@@ -19,6 +19,11 @@ impl Posted {
     }
 }
 
+/// The URL of the first of these that carries the marker.
+pub fn url_of_marked(posted: Vec<Posted>, marker: &str) -> Option<String> {
+    posted.into_iter().find(|posted| posted.carries(marker)).map(|posted| posted.html_url)
+}
+
 fn hidden(marker: &str) -> String {
     format!("{OPENING}{marker} -->")
 }
