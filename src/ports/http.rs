@@ -76,6 +76,11 @@ impl std::fmt::Display for Rejection {
 impl std::error::Error for Rejection {}
 
 impl Rejection {
+    /// `None` if this error is no rejection.
+    pub fn status_of(error: &anyhow::Error) -> Option<u16> {
+        error.downcast_ref::<Rejection>().map(|rejection| rejection.status)
+    }
+
     /// Whether this error is a rejection, and a final one.
     pub fn is_final(error: &anyhow::Error) -> bool {
         error.downcast_ref::<Rejection>().is_some_and(|rejection| rejection.is_final)

@@ -24,7 +24,7 @@ pub fn of_forge(forge: &ForgeName, subject: Subject, error: &anyhow::Error) -> P
 
 fn cause_of(error: &anyhow::Error) -> Cause {
     let code = Fault::of(error).map(|fault| fault.cause);
-    let status = error.downcast_ref::<Rejection>().map(|rejection| rejection.status);
+    let status = Rejection::status_of(error);
     match (code, status) {
         (Some(Code::NoCredential | Code::SourceUnreachable), _) => Cause::NoToken,
         (Some(Code::TokenRefused), _) | (_, Some(401)) => Cause::Token,
