@@ -139,6 +139,24 @@ pub struct OthersPullReview {
     pub tries: Backoff,
 }
 
+/// The body that an issue was last seen with, on a forge that does not say who edits one.
+#[derive(Serialize, Deserialize)]
+pub struct SeenBody {
+    pub digest: String,
+    /// When the issue had last changed, by the forge's clock, as this body was first seen.
+    pub as_of: Time,
+    /// Another was seen before it.
+    pub is_edit: bool,
+}
+
+/// A pull request that its forge calls unmergeable, without saying whether it has finished checking.
+#[derive(Serialize, Deserialize)]
+pub struct Unmergeable {
+    pub head: String,
+    pub base_head: String,
+    pub since: Time,
+}
+
 /// The files of the user's own checkout that changed while an agent worked.
 #[derive(Serialize, Deserialize)]
 pub struct LeakedPaths(pub Vec<String>);

@@ -95,7 +95,9 @@ notes! {
     Streak: KeyedNote "streak/" OneLevel;
     // By agent.
     Suspension: KeyedNote "suspension/" EveryLevel;
-    // By pull request, as in `acme/shop#7`.
+    // By issue or pull request, as in `acme/shop#7`.
+    SeenBody: KeyedNote "seen-body/" OneLevel;
+    Unmergeable: KeyedNote "unmergeable/" OneLevel;
     OthersPullReview: KeyedNote "reviewed/" OneLevel;
     // By part of the score.
     SignalRaised: KeyedNote "signal/" OneLevel;

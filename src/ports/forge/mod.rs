@@ -38,7 +38,7 @@ macro_rules! forges {
     };
 }
 
-forges!(github);
+forges!(gitea, github);
 
 /// A kind of forge, of which the config may name some.
 trait Kind {
