@@ -3,9 +3,11 @@
 //! A label that the server does not know filters nothing, so each issue's own labels are checked.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::num::NonZeroU64;
 
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
 use super::wire::{Event, Issue, RepoName, State};
@@ -25,11 +27,15 @@ use crate::ports::http::form;
 /// The status with which closing an issue is refused while another blocks it.
 const STILL_BLOCKED: u16 = 412;
 
+const BLOCKED_UNSEEN: &str = "an issue that the token cannot see blocks it; give the token access, \
+                              or remove that dependency";
+
+/// One in a repository that is closed to the token is listed with blanks.
 #[derive(Deserialize)]
-struct Blocker {
-    number: u64,
-    state: State,
-    repository: RepoName,
+#[serde(untagged)]
+enum Blocker {
+    Seen { number: NonZeroU64, state: State, repository: RepoName },
+    Hidden(IgnoredAny),
 }
 
 impl Issues for Gitea<'_> {
@@ -212,28 +218,34 @@ impl Gitea<'_> {
         let mut task = self.api.judged(repo_key, task, provenance);
         // Each issue's links cost a request, which is spent only on one that could start.
         if task.eligibility == Eligibility::Eligible {
-            task.dependencies.extend(self.blockers(repo_key, issue.number)?);
-            task.knows_links = true;
+            self.add_links(repo_key, issue.number, &mut task)?;
         }
         Ok(task)
     }
 
-    fn blockers(&self, repo_key: &str, number: u64) -> Result<Vec<Dependency>> {
+    fn add_links(&self, repo_key: &str, number: u64, task: &mut Task) -> Result<()> {
         let path = format!("{}/dependencies", issue_path(repo_key, number));
         let blockers: Vec<Blocker> = match self.list(&path) {
             // The repository has dependencies turned off.
             Err(error) if Rejection::status_of(&error) == Some(404) => Vec::new(),
             listed => listed?,
         };
-        let dependency_on = |blocker: Blocker| Dependency {
-            repo_key: self.api.account.name.key(&blocker.repository.full_name),
-            reference: blocker.number.to_string(),
-            state: match blocker.state {
-                State::Open => DependencyState::Open,
-                State::Closed => DependencyState::Met,
-            },
-            linked: true,
-        };
-        Ok(blockers.into_iter().map(dependency_on).collect())
+        for blocker in blockers {
+            let Blocker::Seen { number, state, repository } = blocker else {
+                task.eligibility = Eligibility::Ineligible(BLOCKED_UNSEEN.into());
+                continue;
+            };
+            task.dependencies.push(Dependency {
+                repo_key: self.api.account.name.key(&repository.full_name),
+                reference: number.to_string(),
+                state: match state {
+                    State::Open => DependencyState::Open,
+                    State::Closed => DependencyState::Met,
+                },
+                linked: true,
+            });
+        }
+        task.knows_links = true;
+        Ok(())
     }
 }
