@@ -41,3 +41,57 @@ impl From<GitHub> for Forge {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::config::Choices;
+
+    fn parse(text: &str) -> anyhow::Result<Config> {
+        let choices =
+            Choices { agents: vec!["claude"], forges: vec!["gitea"], hosts: vec!["tmux"] };
+        Config::parse(text, "/config.toml".into(), &choices)
+    }
+
+    #[test]
+    fn every_forge_has_a_site_and_a_token_to_protect() {
+        let config = parse(
+            "github.author = 'me'
+             [forges.home]
+             kind = 'gitea'
+             url = 'https://h.org/git/'
+             author = 'me'
+             token_env = 'PAT'
+             token_file = '/pat'",
+        )
+        .unwrap();
+        let sites: Vec<String> = config.sites().0.into_iter().map(|(_, url)| url).collect();
+        assert_eq!(sites, ["https://github.com", "https://h.org/git"]);
+        assert_eq!(Vec::from_iter(config.forge_token_variables()), ["GITHUB_TOKEN", "PAT"]);
+        assert_eq!(config.secret_files(), [std::path::Path::new("/pat")]);
+    }
+
+    #[test]
+    fn all_that_is_wrong_with_a_forge_is_told_and_no_secret_is_quoted() {
+        let token = "a1".repeat(20);
+        let text = format!(
+            "[forges.local]
+             kind = 'other'
+             url = 'https://me:password@h.org'
+             [forges.home]
+             token_env = '{token}'"
+        );
+        let problems = parse(&text).err().unwrap().to_string();
+        for expected in [
+            "forges.local: must be named",
+            "forges.local: needs token_env or token_file",
+            "forges.local.kind: \"other\" is not one of gitea",
+            "forges.local.url: must have no login",
+            "forges.home.author: is required",
+            "forges.home.token_env: a token must not",
+        ] {
+            assert!(problems.contains(expected), "{expected} in {problems}");
+        }
+        assert!(!problems.contains(&token) && !problems.contains("password"));
+    }
+}

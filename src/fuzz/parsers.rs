@@ -238,9 +238,9 @@ fn dependencies_and_cards() {
         "See acme/shop.git and ~/src/cart.\nrobot-army: acme/cart",
         "robot-army filed this card as https://github.com/acme/shop/issues/3",
     ];
-    let sites = Sites::default();
     fuzz("dependencies and cards", &examples, |input| {
         let body = as_text(input);
+        let sites = Sites::default();
         for dependency in named_in(&body, "a/b", &sites) {
             assert!(is_key(&dependency.repo_key));
             let url = format!("https://h/{}/issues/{}", dependency.repo_key, dependency.reference);

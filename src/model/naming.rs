@@ -117,6 +117,14 @@ mod tests {
     }
 
     #[test]
+    fn repositories_of_one_name_have_folders_of_their_own() {
+        let folder = |key| worktrees_of(Path::new("/w"), key);
+        assert_eq!(folder("acme/shop"), Path::new("/w/acme/shop"));
+        assert_eq!(folder("home:acme/shop"), Path::new("/w/acme@home/shop"));
+        assert_eq!(folder("local:shop"), Path::new("/w/local/shop"));
+    }
+
+    #[test]
     fn any_title_gives_a_legal_branch() {
         let mut random = fastrand::Rng::with_seed(3);
         let alphabet: Vec<char> = "aZ09 .-/@{~修🔥\n\0".chars().collect();
