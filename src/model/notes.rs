@@ -44,6 +44,14 @@ pub struct ProbeCursor(pub IssueCursor);
 #[derive(Default, Serialize, Deserialize)]
 pub struct ProbeDigests(pub BTreeMap<String, String>);
 
+/// Both of those, for one forge.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ForgeProbe {
+    pub cursor: IssueCursor,
+    pub digests: ProbeDigests,
+}
+
 /// Where the reading of a repository's backlog stands.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -134,6 +142,24 @@ pub struct OthersPullReview {
     pub head: String,
     pub is_done: bool,
     pub tries: Backoff,
+}
+
+/// The body that an issue was last seen with, on a forge that does not say who edits one.
+#[derive(Serialize, Deserialize)]
+pub struct SeenBody {
+    pub digest: String,
+    /// When the issue had last changed, by the forge's clock, as this body was first seen.
+    pub as_of: Time,
+    /// Another was seen before it.
+    pub is_edit: bool,
+}
+
+/// A pull request that its forge calls unmergeable, without saying whether it has finished checking.
+#[derive(Serialize, Deserialize)]
+pub struct Unmergeable {
+    pub head: String,
+    pub base_head: String,
+    pub since: Time,
 }
 
 /// The files of the user's own checkout that changed while an agent worked.

@@ -51,6 +51,7 @@ use crate::model::level::Level;
 use crate::model::prompt::Delivery;
 use crate::model::repo::Repo;
 use crate::store::Store;
+use crate::sys::env;
 
 /// How far an action reaches.
 #[derive(Clone, Copy)]
@@ -75,6 +76,7 @@ pub fn choices() -> Choices {
     Choices {
         agents: agent::NAMES.into(),
         commands: agent::kinds_without_program(),
+        forges: forge::NAMES.into(),
         hosts: host::NAMES.into(),
     }
 }
@@ -82,6 +84,10 @@ pub fn choices() -> Choices {
 impl Ports {
     /// At the store's level, and with its log.
     pub fn new(config: Rc<Config>, store: Store) -> Ports {
+        // A variable's name need not say that it holds a secret.
+        for token in config.forge_token_variables().filter_map(env::var) {
+            credential::known(&token, &store.log);
+        }
         Ports {
             config,
             log: store.log.clone(),

@@ -18,7 +18,7 @@ use crate::model::fleet::{Machine, SyncStatus};
 use crate::model::hold::Pause;
 use crate::model::level::Level;
 use crate::model::notes::*;
-use crate::model::repo::PushRemote;
+use crate::model::repo::{ForgeName, PushRemote};
 use crate::model::time::Time;
 use crate::model::trouble::{Streak, Trouble};
 
@@ -84,6 +84,8 @@ notes! {
     PostsAllComments: KeyedNote "all-comments/" EveryLevel;
     ReadsEveryRow: KeyedNote "every-row/" EveryLevel;
     ApprovesAcpSettings: KeyedNote "acp-settings/" EveryLevel;
+    // By forge. The usual one has `ProbeCursor` and `ProbeDigests` instead.
+    ForgeProbe: KeyedNote "forge-probe/" OneLevel;
     // By item.
     AskedTask: KeyedNote "task/" OneLevel;
     LineComments: KeyedNote "line-comments/" OneLevel;
@@ -94,7 +96,9 @@ notes! {
     Streak: KeyedNote "streak/" OneLevel;
     // By agent.
     Suspension: KeyedNote "suspension/" EveryLevel;
-    // By pull request, as in `acme/shop#7`.
+    // By issue or pull request, as in `acme/shop#7`.
+    SeenBody: KeyedNote "seen-body/" OneLevel;
+    Unmergeable: KeyedNote "unmergeable/" OneLevel;
     OthersPullReview: KeyedNote "reviewed/" OneLevel;
     // By part of the score.
     SignalRaised: KeyedNote "signal/" OneLevel;
@@ -165,6 +169,26 @@ impl Store {
         let now = Time::now();
         self.set_note(&ObeyedFrom(now))?;
         Ok(now)
+    }
+
+    pub fn probe_of(&self, forge: &ForgeName) -> Result<ForgeProbe> {
+        if !forge.is_usual() {
+            return Ok(self.note_on(&forge.to_string())?.unwrap_or_default());
+        }
+        let ProbeCursor(cursor) = self.note()?.unwrap_or_default();
+        Ok(ForgeProbe { cursor, digests: self.note()?.unwrap_or_default() })
+    }
+
+    pub fn set_probe_of(&self, forge: &ForgeName, probe: ForgeProbe) -> Result<()> {
+        self.write(|| {
+            if forge.is_usual() {
+                self.set_note(&probe.digests)?;
+                self.set_note(&ProbeCursor(probe.cursor))?;
+            } else {
+                self.set_note_on(&forge.to_string(), &probe)?;
+            }
+            Ok(())
+        })
     }
 
     /// Forgets all that rehearsals have noted, raised or posted.
