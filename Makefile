@@ -3,17 +3,37 @@ ROOT = $(DESTDIR)$(PREFIX)
 TARGET = $(or $(CARGO_TARGET_DIR),target)
 BINARIES = $(basename $(notdir $(wildcard bin/*.rs)))
 
-.PHONY: build test test-servers fuzz bench soak demo man install deb test-install
+.PHONY: build test gitea test-gitea test-servers fuzz bench soak demo man install deb test-install
 
 build:
 	tests/need.sh cc
 	cargo build --release --locked
 
 # The tests spend much of their time waiting for other processes.
+THREADS = --test-threads=$$((3 * $$(nproc)))
+
+# With GITEA=required, a Gitea that cannot be had is a failure.
 test:
 	tests/need.sh cc git git-lfs git-crypt tmux dtach bwrap systemd-analyze chromium chromedriver faketime \
 	    ssh-keygen curl
-	cargo test --locked -- --test-threads=$$((3 * $$(nproc)))
+	cargo test --locked -- $(THREADS)
+	@if [ "$(GITEA)" = required ] || $(MAKE) --no-print-directory gitea; then \
+	    $(MAKE) --no-print-directory test-gitea; \
+	else \
+	    printf '\n%s\n' 'LEFT OUT: the tests against a real Gitea did not run. All the others passed.' \
+	        'Put gitea or micromamba on PATH, then run: make test-gitea' >&2; \
+	fi
+
+# Debian 12 has no Gitea, so one that is not on PATH comes from conda-forge.
+GITEA_PREFIX = $(abspath $(TARGET)/gitea)
+gitea test-gitea: export PATH := $(PATH):$(GITEA_PREFIX)/bin
+gitea:
+	command -v gitea || micromamba create --quiet --yes --prefix "$(GITEA_PREFIX)" \
+	    --override-channels --channel conda-forge gitea=1.25.5
+
+test-gitea: gitea
+	tests/need.sh cc git bwrap
+	cargo test --locked --test suite -- $(THREADS) --ignored forges::
 
 # Debian 12 has no ntfy, so one that is not on PATH comes from conda-forge.
 SERVERS = $(abspath $(TARGET)/servers)

@@ -25,6 +25,7 @@ mod environment;
 mod faults;
 mod fleet;
 mod follow_up;
+mod forges;
 mod github_access;
 mod health;
 mod holds;

@@ -38,6 +38,10 @@ impl Request {
         self.headers.get(name).map(String::as_str)
     }
 
+    pub fn headers(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.headers.iter().map(|(name, value)| (name.as_str(), value.as_str()))
+    }
+
     pub fn path(&self) -> &str {
         self.target.split('?').next().unwrap()
     }

@@ -1,6 +1,6 @@
 //! A sealed machine to run the real binaries on, and fakes of all that lies beyond it.
 //!
-//! Git, SQLite and tmux are real. The network services and the agents are fakes.
+//! Git, SQLite, tmux and Gitea are real. The other network services and the agents are fakes.
 #![allow(dead_code, unused_imports, reason = "each program that includes this uses a part of it")]
 
 pub mod agent;
@@ -9,6 +9,8 @@ pub mod browser;
 pub mod cli;
 mod clock;
 pub mod files;
+pub mod forge;
+pub mod gitea;
 pub mod github;
 pub mod http;
 pub mod inbox;

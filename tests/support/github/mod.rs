@@ -2,6 +2,7 @@
 //!
 //! `site` is what it knows, `people` is how a test changes that, and the rest serve it.
 
+mod as_forge;
 mod boards;
 mod feedback;
 mod graphql;

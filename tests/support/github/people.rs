@@ -179,7 +179,7 @@ impl Repo {
         });
     }
 
-    fn numbered(&self, number: u64) -> Issue {
+    pub(super) fn numbered(&self, number: u64) -> Issue {
         Issue { number, repo: self.clone() }
     }
 

@@ -1,0 +1,31 @@
+//! Finding a repository on its forge.
+
+use super::*;
+
+on_each_forge!(
+    onboard_in_a_clone_finds_the_forge_from_its_remote,
+    a_repository_that_the_forge_lacks_is_refused,
+);
+
+fn onboard_in_a_clone_finds_the_forge_from_its_remote(forge: &Forge) {
+    let m = forge.machine();
+    let shop = forge.host("shop");
+    let clone = m.home.join("elsewhere");
+    shop.clone_into(&clone);
+    onboard_inside(&m, &clone);
+
+    let repos = m.json("repos");
+    let [repo] = list(&repos["repos"]) else { panic!("{repos}") };
+    assert_eq!(text(&repo["repo_key"]), shop.key);
+    assert_eq!(repo["path"], json!(clone));
+    assert_eq!(repo["base_ref"], "main");
+    m.started(shop.item(shop.issue("Fix it")));
+}
+
+fn a_repository_that_the_forge_lacks_is_refused(forge: &Forge) {
+    let m = forge.machine();
+    let key = forge.key("nothing");
+    assert_mentions(&m.refused(format!("onboard {key} --yes")), &["nothing"]);
+    assert_eq!(m.records("repo.onboard")[0]["detail"]["cause"], "no_such_repository");
+    assert_eq!(m.json("repos")["repos"], json!([]));
+}
