@@ -20,8 +20,8 @@ test:
 	@if [ "$(GITEA)" = required ] || $(MAKE) --no-print-directory gitea; then \
 	    $(MAKE) --no-print-directory test-gitea; \
 	else \
-	    printf '\n%s\n' 'LEFT OUT: the tests against a real Gitea did not run. All the others passed.' \
-	        'Put gitea or micromamba on PATH, then run: make test-gitea' >&2; \
+	    echo 'LEFT OUT: the tests against a real Gitea did not run. All the others passed.' >&2; \
+	    echo 'Put gitea or micromamba on PATH, then run: make test-gitea' >&2; \
 	fi
 
 # Debian 12 has no Gitea, so one that is not on PATH comes from conda-forge.

@@ -42,6 +42,10 @@ pub trait Repository {
     fn comment(&self, number: u64, author: &str, body: &str);
     fn comments(&self, number: u64) -> Vec<String>;
 
+    /// From a branch of this repository, into `main`.
+    fn open_pull(&self, author: &str, branch: &str, body: &str) -> u64;
+    /// Squashes it, and deletes its branch.
+    fn merge(&self, number: u64);
     /// Open or not, oldest first.
     fn pulls(&self) -> Vec<Pull>;
     /// `lines` has remarks on the first lines of files, as `(path, text)`.

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::super::forge::{COLLEAGUE, JOBS, Outcome, Pull, Repository, STRANGER, Verdict};
-use super::super::{list, text};
+use super::super::{eventually, list, text};
 use super::runner::{PLATFORM, Runner};
 use super::server::{PASSWORD, SERVER};
 
@@ -93,6 +93,18 @@ impl Repository for Repo {
     fn comments(&self, number: u64) -> Vec<String> {
         let comments = self.get(&format!("/issues/{number}/comments"));
         list(&comments).iter().map(|comment| text(&comment["body"]).into()).collect()
+    }
+
+    fn open_pull(&self, author: &str, branch: &str, body: &str) -> u64 {
+        let wanted = json!({ "title": "A change", "head": branch, "base": "main", "body": body });
+        self.api(author, "POST", "/pulls", wanted)["number"].as_u64().unwrap()
+    }
+
+    fn merge(&self, number: u64) {
+        let pull = format!("/pulls/{number}");
+        eventually("Gitea finds that it merges", || self.get(&pull)["mergeable"] == true);
+        let how = json!({ "Do": "squash", "delete_branch_after_merge": true });
+        self.post(&format!("{pull}/merge"), how);
     }
 
     fn pulls(&self) -> Vec<Pull> {

@@ -1,7 +1,9 @@
 //! An Actions runner that runs nothing: it takes jobs from Gitea, and says how they went.
 
 use serde_json::{Value, json};
+use time::OffsetDateTime;
 
+use super::super::github::timestamp;
 use super::super::{text, wait_for};
 use super::server::SERVER;
 
@@ -35,7 +37,7 @@ impl Runner {
     }
 
     pub fn finish(&self, job: &Job, passed: bool, log: &str) {
-        let time = "2026-01-01T00:00:00Z";
+        let time = timestamp(OffsetDateTime::now_utc());
         let rows: Value =
             log.lines().map(|line| json!({ "time": time, "content": line })).collect();
         self.call("UpdateLog", json!({ "taskId": job.id, "rows": rows, "noMore": true }));

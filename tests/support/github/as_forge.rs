@@ -71,6 +71,14 @@ impl Repository for Repo {
         self.numbered(number).comments()
     }
 
+    fn open_pull(&self, author: &str, branch: &str, body: &str) -> u64 {
+        self.pull_request_by(author, branch, body).number
+    }
+
+    fn merge(&self, number: u64) {
+        self.numbered(number).merge();
+    }
+
     fn pulls(&self) -> Vec<Pull> {
         let describe = |pull: &Issue| Pull {
             number: pull.number,

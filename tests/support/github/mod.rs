@@ -21,7 +21,7 @@ use tempfile::TempDir;
 use super::http::{Request, Response, Server};
 pub use people::{Issue, Repo};
 use site::Site;
-pub use site::Token;
+pub use site::{Token, timestamp};
 
 /// Whose token it is, and who owns the repositories and writes the issues unless a test says not.
 pub const USER: &str = "acme";
