@@ -28,8 +28,10 @@ const LONGEST_REST: Duration = Duration::from_secs(HOUR.as_secs() + 300);
 
 #[derive(Clone)]
 pub struct Client {
-    /// Names the service in the log and in errors.
-    service: &'static str,
+    /// Names the service in errors.
+    service: String,
+    /// What its actions in the log begin with.
+    pub log_name: String,
     agent: ureq::Agent,
     /// How often a failed read is repeated.
     pub retries: usize,
@@ -74,6 +76,11 @@ impl std::fmt::Display for Rejection {
 impl std::error::Error for Rejection {}
 
 impl Rejection {
+    /// `None` if this error is no rejection.
+    pub fn status_of(error: &anyhow::Error) -> Option<u16> {
+        error.downcast_ref::<Rejection>().map(|rejection| rejection.status)
+    }
+
     /// Whether this error is a rejection, and a final one.
     pub fn is_final(error: &anyhow::Error) -> bool {
         error.downcast_ref::<Rejection>().is_some_and(|rejection| rejection.is_final)
@@ -188,7 +195,7 @@ impl Rest {
 }
 
 impl Client {
-    pub fn new(service: &'static str, timeout: Duration) -> Client {
+    pub fn new(service: &str, timeout: Duration) -> Client {
         #[expect(
             deprecated,
             reason = "ring lacks post-quantum key exchange; we take that for its size and build \
@@ -206,7 +213,8 @@ impl Client {
             .timeout_global(Some(timeout))
             .user_agent(concat!("robot-army/", env!("CARGO_PKG_VERSION")));
         Client {
-            service,
+            service: service.into(),
+            log_name: service.to_lowercase(),
             agent: config.build().into(),
             retries: 0,
             rate_limit_file: None,
@@ -269,7 +277,7 @@ impl Client {
     }
 
     fn record(&self, what: &str) -> Record {
-        Record::new(format!("{}.{what}", self.service.to_lowercase()))
+        Record::new(format!("{}.{what}", self.log_name))
     }
 
     /// When the stored rate limits end, if any holds now.
