@@ -1,15 +1,11 @@
 //! What must work on every forge, tried on the fake GitHub and on a real Gitea.
+//!
+//! Here both are sections of `[forges]`, since the rest of the suite uses `[github]`.
 
 /// Makes a test for each forge out of each of these functions.
 macro_rules! on_each_forge {
     ($($test:ident),+ $(,)?) => {
         mod github {
-            $(#[test]
-            fn $test() {
-                super::$test(&super::Forge::github());
-            })+
-        }
-        mod named_github {
             $(#[test]
             fn $test() {
                 super::$test(&super::Forge::named_github());

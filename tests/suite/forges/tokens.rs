@@ -25,9 +25,7 @@ fn the_token_can_come_from_a_file_and_is_redacted(forge: &Forge) {
     m.remove_env(&forge.token_variable());
     files::write_secret(&m.home.join("token"), &format!("{}\n", forge.token()));
     m.set(&format!("{}.token_file = '~/token'", forge.section()));
-    if forge.name() != "github" {
-        m.unset(&format!("{}.token_env", forge.section()));
-    }
+    m.unset(&format!("{}.token_env", forge.section()));
     m.set("hooks.post_create = [{ run = 'echo using $(cat ~/token); false' }]");
     let shop = forge.project(&m, "shop");
 

@@ -17,6 +17,8 @@ OFFLINE_MODE = true
 DB_TYPE = sqlite3
 SQLITE_JOURNAL_MODE = WAL
 SQLITE_TIMEOUT = 30000
+; Each new connection reads the whole schema.
+MAX_IDLE_CONNS = 32
 [security]
 INSTALL_LOCK = true
 ; One round, since the password is checked at every request.
@@ -27,6 +29,8 @@ ENABLED = false
 LEVEL = warn
 END
 
+# Memory for time: Gitea starts itself again for each hook of each push.
+export GOGC=400
 set -- "$gitea" --work-path "$HOME" --config "$HOME/app.ini"
 "$@" migrate
 "$@" admin user create --admin --username keeper --email keeper@example.invalid \
