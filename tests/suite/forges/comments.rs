@@ -33,14 +33,19 @@ fn a_question_is_posted_and_only_someone_trusted_answers_it(forge: &Forge) {
     m.tick_until("the question is posted", || times_asked() > 0);
 
     shop.comment(issue, STRANGER, "/agent THIRTY STRANGE");
+    shop.comment(issue, forge.user(), "Let me think.");
+    shop.edit_comment(issue, COLLEAGUE, "THIRTY EDITED");
     m.settle();
     assert_eq!(m.standing(shop.item(issue)), "needs_answer");
 
+    for _ in 0..GITEA_PAGE {
+        shop.comment(issue, STRANGER, "Me too.");
+    }
     shop.comment(issue, forge.user(), "THIRTY days");
     m.reach(shop.item(issue), "awaiting_review");
     let [_, resumed] = &m.launches()[..] else { panic!("not two launches") };
     assert_fenced(&resumed.prompt, "THIRTY days");
-    assert_omits(&resumed.prompt, &["STRANGE"]);
+    assert_omits(&resumed.prompt, &["STRANGE", "EDITED"]);
     assert_eq!(times_asked(), 1);
 }
 

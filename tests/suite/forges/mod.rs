@@ -38,6 +38,10 @@ use crate::support::forge::*;
 use crate::support::*;
 use crate::unattended::{BUILD, leave};
 
+/// The most that one page of a list holds there. On GitHub it is twice that.
+const GITEA_PAGE: usize = 50;
+const DEAD_TOKEN: &str = "dead7c01d2b34f685c1e7a90d2b34f685c1e7a90";
+
 /// A machine that builds unattended. A fix commits a change.
 fn unattended(forge: &Forge) -> Machine {
     let m = forge.machine();

@@ -5,6 +5,7 @@ use super::*;
 on_each_forge!(
     onboard_in_a_clone_finds_the_forge_from_its_remote,
     a_repository_that_the_forge_lacks_is_refused,
+    doctor_passes_until_the_token_is_dead,
 );
 
 fn onboard_in_a_clone_finds_the_forge_from_its_remote(forge: &Forge) {
@@ -28,4 +29,12 @@ fn a_repository_that_the_forge_lacks_is_refused(forge: &Forge) {
     assert_mentions(&m.refused(format!("onboard {key} --yes")), &["nothing"]);
     assert_eq!(m.records("repo.onboard")[0]["detail"]["cause"], "no_such_repository");
     assert_eq!(m.json("repos")["repos"], json!([]));
+}
+
+fn doctor_passes_until_the_token_is_dead(forge: &Forge) {
+    let m = forge.machine();
+    forge.project(&m, "shop").issue("So that the label exists");
+    assert_mentions(&m.ok("doctor"), &[&forge.key("shop")]);
+    m.set_env(&forge.token_variable(), DEAD_TOKEN);
+    assert_mentions(&m.cli("doctor").exits(4).stdout, &[forge.name(), "does not accept the token"]);
 }

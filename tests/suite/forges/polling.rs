@@ -32,8 +32,7 @@ fn an_idle_poll_is_at_most_three_requests_among_many_repositories(forge: &Forge)
 }
 
 fn issues_past_the_first_page_are_found_and_none_is_taken_for_gone(forge: &Forge) {
-    // A page holds at most 100 on GitHub, and 50 on Gitea.
-    const ISSUES: usize = 105;
+    const ISSUES: usize = 2 * GITEA_PAGE + 5;
     let m = forge.machine();
     let shop = forge.project(&m, "shop");
     m.ok("poll");
@@ -44,6 +43,10 @@ fn issues_past_the_first_page_are_found_and_none_is_taken_for_gone(forge: &Forge
     let queued = || m.items().iter().filter(is_queued).count();
     m.ok("poll");
     assert_eq!(queued(), ISSUES);
+
+    m.ok("poll");
+    let idle = forge.asked_during(|| drop(m.ok("poll")));
+    assert!(idle.len() <= 3, "{idle:#?}");
 
     shop.comment(1, forge.user(), "This moves it to another page.");
     forge.server().fail("GET *[?&]page=2*", Fault::status(502));

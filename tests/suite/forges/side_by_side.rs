@@ -28,7 +28,7 @@ fn each_has_its_own_work_and_troubles(forges: &[Forge]) {
     }
 
     for (forge, shop) in forges.iter().zip(&shops) {
-        m.set_env(&forge.token_variable(), &"0".repeat(40));
+        m.set_env(&forge.token_variable(), DEAD_TOKEN);
         let waiting = shop.item(shop.issue(&format!("For {}", forge.name())));
         let trouble = format!("forge {} token_refused", forge.name());
         m.tick_until(&trouble, || troubles(&m) == [trouble.as_str()]);

@@ -40,6 +40,8 @@ pub trait Repository {
     fn close(&self, number: u64);
     fn is_closed(&self, number: u64) -> bool;
     fn comment(&self, number: u64, author: &str, body: &str);
+    /// Changes the newest comment.
+    fn edit_comment(&self, number: u64, editor: &str, body: &str);
     fn comments(&self, number: u64) -> Vec<String>;
 
     /// From a branch of this repository, into `main`.

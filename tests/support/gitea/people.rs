@@ -90,6 +90,20 @@ impl Repository for Repo {
         self.api(author, "POST", &format!("/issues/{number}/comments"), json!({ "body": body }));
     }
 
+    fn edit_comment(&self, number: u64, editor: &str, body: &str) {
+        let comments = self.get(&format!("/issues/{number}/comments"));
+        let path = format!("/issues/comments/{}", list(&comments).last().unwrap()["id"]);
+        // Gitea keeps times in seconds, so an edit within the first one would leave no sign.
+        eventually("the edit shows", || {
+            let edited = self.api(editor, "PATCH", &path, json!({ "body": body }));
+            if edited["updated_at"] != edited["created_at"] {
+                return true;
+            }
+            self.api(editor, "PATCH", &path, json!({ "body": "A draft." }));
+            false
+        });
+    }
+
     fn comments(&self, number: u64) -> Vec<String> {
         let comments = self.get(&format!("/issues/{number}/comments"));
         list(&comments).iter().map(|comment| text(&comment["body"]).into()).collect()

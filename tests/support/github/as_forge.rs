@@ -67,6 +67,14 @@ impl Repository for Repo {
         self.numbered(number).comment(author, body);
     }
 
+    fn edit_comment(&self, number: u64, editor: &str, body: &str) {
+        self.numbered(number).change(|thread| {
+            let comment = thread.comments.last_mut().unwrap();
+            comment.editor = Some(editor.into());
+            comment.body = body.into();
+        });
+    }
+
     fn comments(&self, number: u64) -> Vec<String> {
         self.numbered(number).comments()
     }
