@@ -72,9 +72,9 @@ impl Forge {
         let variable = self.token_variable();
         let place = match self.name {
             Some(_) => format!("kind = '{}'\nurl = '{url}'\ntoken_env = '{variable}'", self.kind()),
-            None => format!("api_base = '{url}/api/v3'\nmax_retries = 0"),
+            None => format!("api_base = '{url}/api/v3'"),
         };
-        m.set(&format!("[{}]\nauthor = '{user}'\n{place}", self.section()));
+        m.set(&format!("[{}]\nauthor = '{user}'\nmax_retries = 0\n{place}", self.section()));
         m.set_env(&variable, self.token());
 
         if let Some(password) = self.git_password() {
