@@ -2,6 +2,7 @@
 //!
 //! `site` is what it knows, `people` is how a test changes that, and the rest serve it.
 
+mod as_forge;
 mod boards;
 mod feedback;
 mod graphql;
@@ -20,7 +21,7 @@ use tempfile::TempDir;
 use super::http::{Request, Response, Server};
 pub use people::{Issue, Repo};
 use site::Site;
-pub use site::Token;
+pub use site::{Token, timestamp};
 
 /// Whose token it is, and who owns the repositories and writes the issues unless a test says not.
 pub const USER: &str = "acme";
