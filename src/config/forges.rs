@@ -48,8 +48,12 @@ mod tests {
     use crate::config::Choices;
 
     fn parse(text: &str) -> anyhow::Result<Config> {
-        let choices =
-            Choices { agents: vec!["claude"], forges: vec!["gitea"], hosts: vec!["tmux"] };
+        let choices = Choices {
+            agents: vec!["claude"],
+            commands: Vec::new(),
+            forges: vec!["gitea"],
+            hosts: vec!["tmux"],
+        };
         Config::parse(text, "/config.toml".into(), &choices)
     }
 

@@ -72,7 +72,24 @@ pub enum Service {
     Channel(Channel),
 }
 
+/// Something of which only the last message counts.
+#[derive(PartialEq)]
+pub enum Setting<'a> {
+    WarningOnPull(&'a str, u64),
+    ListOfCard(&'a str),
+}
+
 impl Message {
+    pub fn sets(&self) -> Option<Setting<'_>> {
+        match self {
+            Message::PullWarning { repo_key, number, .. } => {
+                Some(Setting::WarningOnPull(repo_key, *number))
+            }
+            Message::CardMove { card_id, .. } => Some(Setting::ListOfCard(card_id)),
+            _ => None,
+        }
+    }
+
     pub fn service(&self) -> Service {
         match self {
             Message::Comment { repo_key, .. }

@@ -39,6 +39,7 @@ impl Store {
         marker: String,
     ) -> Result<()> {
         self.write(|| {
+            let replaced = self.replaced_by(&message)?;
             self.save(&OutboxEntry {
                 id: self.next_id::<OutboxEntry>()?,
                 level: self.level,
@@ -46,8 +47,21 @@ impl Store {
                 marker,
                 message,
                 backoff: Backoff::default(),
-            })
+            })?;
+            // Only now, so that the new entry gets no id that a sender may still hold.
+            for entry in replaced {
+                self.delete(&entry)?;
+            }
+            Ok(())
         })
+    }
+
+    /// Those that could only undo this message, if their back-off had them sent after it.
+    fn replaced_by(&self, message: &Message) -> Result<Vec<OutboxEntry>> {
+        let Some(subject) = message.sets() else { return Ok(Vec::new()) };
+        let mut entries = self.outbox()?;
+        entries.retain(|entry| entry.message.sets().as_ref() == Some(&subject));
+        Ok(entries)
     }
 
     /// This level's, oldest first.

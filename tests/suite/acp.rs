@@ -213,6 +213,23 @@ fn what_it_rewrites_in_its_own_settings_is_not_delivered() {
 }
 
 #[test]
+fn a_late_rewrite_is_undone_too_unless_the_model_has_changed_the_file() {
+    let own = r#"{"dependencies":{"@opencode-ai/plugin":"1"}}"#;
+    let asked_for = r#"{"dependencies":{"@opencode-ai/plugin":"1","zod":"3"}}"#;
+    for (written, delivered) in [(own, "{}"), (asked_for, asked_for)] {
+        let file = ".opencode/package.json";
+        let w = speaking(
+            "opencode",
+            &format!("printf '{written}' >{file}; git commit -qam Own; {WORK}"),
+        );
+        commit(&w.clone, &[(file, "{}")]);
+        w.ok("onboard ./notes --yes --reapprove");
+        assert_eq!(w.merges(""), ["US-1"]);
+        assert_eq!(read(w.clone.join(file)), delivered);
+    }
+}
+
+#[test]
 fn new_settings_files_need_approval_but_after_an_upgrade_only_once_their_agent_is_used() {
     let onboarded_earlier = |w: &Workshop| {
         let database = Connection::open(w.state.join("state.db")).unwrap();

@@ -126,7 +126,7 @@ fn a_released_migration_is_never_edited() {
 fn live_a_little(m: &Machine) {
     m.set("fleet.machine = 'desk'\nbuild = { profile = 'standard', review = 'off' }");
     m.script("save basket.rs; publish");
-    m.script_for(Cue::Ref("US-1"), "save hello.txt");
+    m.script_for(Cue::Ref("US-1"), "save hello.txt; echo It says hello.");
     m.script_for(Cue::Ref("3"), "work; exit 7");
     m.notes(&todo(&["US-1 Say hello"]));
     m.cli("go --json").exits(0);

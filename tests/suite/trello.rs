@@ -69,6 +69,25 @@ fn a_card_whose_issue_is_closed_without_ever_being_labelled_is_done_too() {
 }
 
 #[test]
+fn a_move_that_waits_is_dropped_for_a_later_one() {
+    let (m, trello, shop) = set_up();
+    let card = trello.card("Mend the gate", NAMES_SHOP);
+    let issue = filed(&m, &card, &shop);
+    trello.fail("PUT *", Fault::status(503));
+    m.started(issue.label(github::LABEL));
+    m.tick_until("the move fails", || !trello.requests("PUT *").is_empty());
+    let issue = shop.issues().remove(0);
+    issue.close();
+    m.reach(&issue, "done");
+    trello.heal();
+    let moves = trello.requests_during("PUT *", || {
+        poll_until(&m, "the card is done", || card.list() == "Done");
+        m.ok("drain");
+    });
+    assert_eq!((moves.len(), card.list().as_str()), (1, "Done"));
+}
+
+#[test]
 fn a_card_that_a_person_has_moved_is_left_where_it_is() {
     let (m, trello, shop) = set_up();
     let card = trello.card("Mend the gate", NAMES_SHOP);

@@ -65,7 +65,7 @@ fn try_all(ctx: &Ctx, heeding: Heeding) -> Result<bool> {
     try_each(ctx, ctx.store.outbox()?.into_iter(), heeding)
 }
 
-/// A service that is down costs one try, and its entries keep their order. Says whether none was.
+/// A service that is down costs one try, and the rest of these wait behind it. Says whether none was.
 fn try_each(
     ctx: &Ctx,
     entries: impl Iterator<Item = OutboxEntry>,

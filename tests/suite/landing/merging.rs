@@ -122,3 +122,18 @@ fn each_of_several_items_is_tried_and_the_highest_code_is_given() {
     assert_eq!(list(&report["errors"]).len(), 2);
     assert_eq!([1, 2, 3].map(|id| m.standing(id)), ["awaiting_review", "awaiting_review", "done"]);
 }
+
+#[test]
+fn a_land_that_was_refused_does_not_make_the_users_next_rebase_ours() {
+    let conflict = "save a One; echo Two >a; git stash -q; save a Three; git stash pop";
+    let Stopped { m, worktree, .. } = &stopped(conflict);
+    assert_mentions(&m.cli("land 1 --yes").output().said(), &["unresolved conflicts"]);
+    m.run_in(
+        worktree,
+        "git reset -q --hard; GIT_SEQUENCE_EDITOR='sed -i 1s/pick/edit/' git rebase -qi main",
+    );
+    assert_mentions(
+        &m.cli("land 1 --yes").output().said(),
+        &["a rebase in its worktree is unfinished"],
+    );
+}

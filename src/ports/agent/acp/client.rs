@@ -33,6 +33,8 @@ const CANCELLING: Duration = Duration::from_secs(2);
 /// A program that speaks no ACP would otherwise be waited for until the session's own limit.
 const OPENING: Duration = Duration::from_secs(120);
 
+const LONGEST_COMPLAINT: usize = 150;
+
 /// The client may be of a later release, so the JSON keeps its keys.
 #[derive(Serialize, Deserialize)]
 pub struct Task {
@@ -100,8 +102,13 @@ pub fn drive(task: &str, command: &[OsString]) -> Result<u8> {
         (Ending::Gone, _) => (1, false),
     };
     if !is_explained {
+        // A program says first what is wrong with its arguments, and last why it has crashed.
         let words = text::clean(complaints.trim());
-        writeln!(io::stderr(), "It {end} without ending its ACP conversation. {words}")?;
+        let first = text::head(words.lines().next().unwrap_or_default(), LONGEST_COMPLAINT);
+        writeln!(
+            io::stderr(),
+            "{words}\nThe agent ended before its ACP conversation did. {first}"
+        )?;
     }
     Ok(code)
 }
@@ -133,7 +140,7 @@ impl Client {
             person,
             asks: matches!(task.audience, Audience::Person { is_asked: true }),
             transcript: files::open_appending(&transcript_of(&worktree, &task.conversation)?)?,
-            originals: Originals::read(&worktree, agent.rewrites)?,
+            originals: Originals::read(&worktree, &agent.rewrites)?,
             messages: [prompt].into(),
             ending: None,
             peer: Peer::start(command)?,
@@ -246,7 +253,11 @@ impl Client {
             self.peer.send(&message);
         }
         for event in std::mem::take(&mut self.conversation.events) {
-            if self.asks || !matches!(event, Event::Asked(_) | Event::Decided) {
+            // Its work may be landed as soon as its turn is known to have ended.
+            if matches!(event, Event::Answered { .. }) {
+                self.originals.put_back()?;
+            }
+            if self.asks || !matches!(event, Event::Asked(_) | Event::Decided { .. }) {
                 self.publish(&event)?;
             }
             self.ending = self.ending.take().or(self.ending_by(&event));

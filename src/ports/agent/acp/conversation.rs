@@ -122,7 +122,7 @@ impl Conversation {
     fn drop_requests(&mut self) {
         for open in mem::take(&mut self.open) {
             self.reply(&open.id, json!({"outcome": "cancelled"}));
-            self.events.push(Event::Decided);
+            self.events.push(Event::Decided { allows: false });
         }
     }
 
@@ -145,7 +145,7 @@ impl Conversation {
             None => json!({"outcome": "cancelled"}),
         };
         self.reply(&open.id, outcome);
-        self.events.push(Event::Decided);
+        self.events.push(Event::Decided { allows: allows && option.is_some() });
         self.events.extend(self.open.front().map(|next| Event::Asked(next.permission.clone())));
     }
 
@@ -270,8 +270,14 @@ impl Conversation {
 
     fn note_request(&mut self, id: &Value, params: &Value) {
         let call = &params["toolCall"];
-        let title = text::head(text_of(&call["title"]), LONGEST_ARGUMENT).into();
-        let permission = Permission { title, input: input_of(call) };
+        let words = |value: &Value| text::head(text_of(value), LONGEST_ARGUMENT).to_owned();
+        let diff = elements_of(&call["content"]).iter().find(|part| part["type"] == "diff");
+        let permission = Permission {
+            kind: words(&call["kind"]),
+            title: words(&call["title"]),
+            change: diff.map(|diff| (words(&diff["oldText"]), words(&diff["newText"]))),
+            input: input_of(call),
+        };
         if self.open.is_empty() {
             self.events.push(Event::Asked(permission.clone()));
         }

@@ -28,7 +28,9 @@ pub enum Event {
         input: Value,
     },
     Asked(Permission),
-    Decided,
+    Decided {
+        allows: bool,
+    },
     /// In the whole conversation so far.
     Spent(Spent),
     /// Its turn has ended with these words.
@@ -45,7 +47,11 @@ pub enum Event {
 /// What it asks leave to do.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Permission {
+    /// Such as `edit` or `read`.
+    pub kind: String,
     pub title: String,
+    /// What a file would come to hold in place of what it had, if the agent says.
+    pub change: Option<(String, String)>,
     pub input: Value,
 }
 

@@ -14,7 +14,7 @@ pub fn report(sources: &Sources) -> Result<Option<Report>> {
     each_recent_entry(&transcript, &["\"event\""], sources.started_at, |entry, at| {
         let mut turn = Turn::default();
         report = match Event::deserialize(entry) {
-            Ok(Event::Prompted | Event::Decided) => Report::Working,
+            Ok(Event::Prompted | Event::Decided { .. }) => Report::Working,
             Ok(Event::Asked(asked)) => {
                 turn.open_call("", Subject::of(&asked.title, &asked.input), at);
                 Report::Asking { turn, since: Some(at) }

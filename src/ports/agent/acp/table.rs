@@ -15,12 +15,17 @@ pub struct Acp {
     /// How the last piece begins when the turn has failed, if it has no other sign of that.
     pub error_opening: Option<&'static str>,
     pub settings_files: SettingsFiles,
-    /// The committed settings that it rewrites as it starts.
-    pub rewrites: &'static [&'static str],
+    pub rewrites: Rewrites,
     pub parent_marks: ParentMarks,
     pub variable_prefixes: &'static [&'static str],
     pub needs: Needs,
     pub own_folders: &'static [OwnFolder],
+}
+
+/// The committed settings that it changes unasked, and the keys that it sets in them.
+pub struct Rewrites {
+    pub files: &'static [&'static str],
+    pub keys: &'static [&'static str],
 }
 
 /// What the tokens that it reports have been spent on.
@@ -56,7 +61,7 @@ pub const ANY: Acp = Acp {
     notes: &[],
     error_opening: None,
     settings_files: SettingsFiles { roots: &[], includes: |_| false },
-    rewrites: &[],
+    rewrites: Rewrites { files: &[], keys: &[] },
     parent_marks: ParentMarks { names: &[], prefixes: &[] },
     variable_prefixes: &[],
     needs: Needs::NONE,
@@ -78,12 +83,16 @@ pub const OPENCODE: Acp = Acp {
             path.strip_prefix(".opencode/").is_some_and(|it| runs.iter().any(|r| it.starts_with(r)))
         },
     },
-    rewrites: &[
-        "opencode.json",
-        "opencode.jsonc",
-        ".opencode/opencode.json",
-        ".opencode/opencode.jsonc",
-    ],
+    rewrites: Rewrites {
+        files: &[
+            "opencode.json",
+            "opencode.jsonc",
+            ".opencode/opencode.json",
+            ".opencode/opencode.jsonc",
+            ".opencode/package.json",
+        ],
+        keys: &["$schema", "@opencode-ai/plugin"],
+    },
     parent_marks: ParentMarks { names: &["OPENCODE", "OPENCODE_PID"], prefixes: &[] },
     variable_prefixes: &["OPENCODE_", "ANTHROPIC_", "OPENAI_", "OPENROUTER_"],
     needs: Needs {
@@ -142,7 +151,7 @@ pub const QWEN: Acp = Acp {
         roots: &[".qwen"],
         includes: |path| path == ".qwen/settings.json",
     },
-    rewrites: &[".qwen/settings.json"],
+    rewrites: Rewrites { files: &[".qwen/settings.json"], keys: &["$version"] },
     parent_marks: ParentMarks {
         names: &["QWEN_CODE", "QWEN_CODE_SESSION_ID", "QWEN_CODE_PROJECT_DIR"],
         prefixes: &[],

@@ -4,6 +4,7 @@
 //! What the agent says is indented, so it cannot pass for a dialog. Only the key 1, pressed alone,
 //! allows a request; a paste never does.
 
+use std::collections::VecDeque;
 use std::io::{self, Write};
 use std::mem;
 
@@ -16,6 +17,8 @@ use crate::model::text;
 pub const APPROVAL: &str = "yes, this once";
 
 const GREETING: &str = "Enter sends a message, Esc interrupts, and Ctrl-D ends the session.\n";
+const MOST_LINES_SHOWN: usize = 8;
+const LONGEST_LINE_SHOWN: usize = 160;
 const PROMPT: &str = "> ";
 const RULE: &str = "────────────────────────────────────────";
 const BRACKETS_ON: &str = "\x1b[?2004h";
@@ -94,7 +97,9 @@ impl Terminal {
                 self.write_lines(&format!("[{name}] {}", text::one_line(text::head(subject, 200))));
             }
             Event::Asked(permission) => self.ask(permission),
-            Event::Decided => self.write("\n"),
+            Event::Decided { allows } => {
+                self.write(if *allows { "Allowed.\n" } else { "Refused.\n" })
+            }
             Event::Failed { message } => {
                 self.write_lines(&format!("It failed: {message}"));
                 self.await_message();
@@ -109,16 +114,20 @@ impl Terminal {
         self.write(&format!("\n{PROMPT}{}", text::clean(&String::from_utf8_lossy(&self.line))));
     }
 
-    fn ask(&mut self, Permission { title, input }: &Permission) {
+    fn ask(&mut self, Permission { kind, title, change, input }: &Permission) {
         self.end_line();
         self.write(&format!("{RULE}\n"));
         // What would run is shown in place of the agent's own words for it.
-        match (input["command"].as_str(), input["file_path"].as_str()) {
-            (Some(command), _) => self.write_lines(&format!("$ {}", text::escaped(command))),
-            (None, Some(path)) if !title.contains(path) => {
-                self.write_lines(&format!("{title}\n{path}"))
-            }
-            _ => self.write_lines(title),
+        if let Some(command) = input["command"].as_str() {
+            self.write_lines(&format!("$ {}", text::escaped(command)));
+        } else {
+            self.write_lines(&format!("[{kind}] {title}"));
+            self.write_lines(
+                input["file_path"].as_str().filter(|it| !title.contains(it)).unwrap_or(""),
+            );
+        }
+        if let Some((old, new)) = change {
+            self.write_lines(&changed_lines(old, new));
         }
         self.write("1. Yes, this once\n2. No\n");
     }
@@ -175,6 +184,30 @@ impl Terminal {
     }
 }
 
+/// The lines from the first that differs to the last, as many as leave a dialog on one screen.
+fn changed_lines(old: &str, new: &str) -> String {
+    let (mut old, mut new): (VecDeque<&str>, VecDeque<&str>) =
+        (old.lines().collect(), new.lines().collect());
+    while !old.is_empty() && old.front() == new.front() {
+        old.pop_front();
+        new.pop_front();
+    }
+    while !old.is_empty() && old.back() == new.back() {
+        old.pop_back();
+        new.pop_back();
+    }
+    let mut shown = String::new();
+    for (sign, lines) in [('-', old), ('+', new)] {
+        for line in lines.iter().take(MOST_LINES_SHOWN) {
+            shown += &format!("{sign} {}\n", text::escaped(text::head(line, LONGEST_LINE_SHOWN)));
+        }
+        if let Some(more @ 1..) = lines.len().checked_sub(MOST_LINES_SHOWN) {
+            shown += &format!("{sign} and {more} more lines\n");
+        }
+    }
+    shown
+}
+
 /// How many of these bytes make up the first key or paste. `None` until it is whole.
 fn length_of_key(bytes: &[u8]) -> Option<usize> {
     if bytes.starts_with(PASTE_START) {
@@ -213,6 +246,12 @@ mod tests {
             }
             assert_eq!(inputs, [Input::Message("1\né1".into())]);
         }
+    }
+
+    #[test]
+    fn an_edit_is_shown_by_the_lines_that_it_changes() {
+        assert_eq!(changed_lines("a\nb\nc\n", "a\nB\nB\nc\n"), "- b\n+ B\n+ B\n");
+        assert!(changed_lines("", &"new\n".repeat(11)).ends_with("+ new\n+ and 3 more lines\n"));
     }
 
     #[test]

@@ -73,7 +73,8 @@ impl Failure {
     ) -> Failure {
         let from_end = |cause| {
             let last_words = text::one_line(text::tail(stderr.trim(), STDERR_KEPT));
-            Failure { cause, message: format!("it {end}: {last_words}"), resets_at: None }
+            let colon = if last_words.is_empty() { "" } else { ": " };
+            Failure { cause, message: format!("it {end}{colon}{last_words}"), resets_at: None }
         };
         let exit_code = agent.exit_codes().iter().find(|known| end == End::Exited(known.code));
         match (end, reported) {
