@@ -48,13 +48,15 @@ fn an_issue_that_changed_after_the_poll_does_not_start(forge: &Forge) {
     let m = forge.machine();
     m.set("dispatch.default_repo_max_sessions = 8");
     let shop = forge.project(&m, "shop");
-    let [unlabelled, closed, retitled, untouched] = ["Fix it"; 4].map(|title| shop.issue(title));
+    let [unlabelled, closed, retitled, rewritten, untouched] =
+        ["Fix it"; 5].map(|title| shop.issue(title));
     m.ok("poll");
-    assert_eq!(m.items().len(), 4);
+    assert_eq!(m.items().len(), 5);
 
     shop.unlabel(unlabelled);
     shop.close(closed);
     shop.retitle(retitled, COLLEAGUE, "Do something else");
+    shop.rewrite(rewritten, COLLEAGUE, "Do something else.");
     m.cli("dispatch").output();
     m.started(shop.item(untouched));
     m.settle();

@@ -6,6 +6,7 @@ use crate::support::github::LABEL;
 on_each_forge!(
     a_green_pull_request_is_merged_its_issue_closed_and_its_worktree_removed,
     anyones_standing_request_for_changes_stops_the_merge,
+    a_protected_base_waits_for_its_approval,
     a_pull_request_closed_unmerged_keeps_its_work,
     a_pull_request_opened_and_merged_by_hand_is_followed_to_a_clean_disk,
 );
@@ -38,6 +39,19 @@ fn anyones_standing_request_for_changes_stops_the_merge(forge: &Forge) {
     o.review(COLLEAGUE, Verdict::RequestChanges, "Not like this.", &[]);
     o.review(COLLEAGUE, Verdict::Comment, "A remark changes nothing.", &[]);
     o.assert_at_rest();
+
+    o.review(COLLEAGUE, Verdict::Approve, "", &[]);
+    o.m.reach(1, "done");
+    assert!(o.pull().is_merged);
+}
+
+fn a_protected_base_waits_for_its_approval(forge: &Forge) {
+    let o = Opened::on(forge);
+    o.shop.require_approval();
+    o.m.set("follow_up.auto_merge = true");
+    o.check("unit tests", Outcome::Passed, "");
+    o.assert_at_rest();
+    assert_mentions(&o.m.ok("why 1"), &["a review is required"]);
 
     o.review(COLLEAGUE, Verdict::Approve, "", &[]);
     o.m.reach(1, "done");

@@ -66,7 +66,10 @@ impl Opened {
         shop.onboard(&m);
         m.reach(shop.item(shop.issue("Fix it")), "awaiting_review");
         m.tick_until("the pull request is tracked", || m.item(1)["pull_requests"] != json!([]));
-        Opened { m, shop }
+        let opened = Opened { m, shop };
+        // Until then nothing is merged, and a test of what stops a merge would prove nothing.
+        opened.shop.await_mergeable(opened.pull().number);
+        opened
     }
 
     /// The one pull request, as it is now.

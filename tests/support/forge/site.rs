@@ -36,6 +36,7 @@ pub trait Repository {
     fn label(&self, number: u64, name: &str);
     fn unlabel(&self, number: u64);
     fn retitle(&self, number: u64, editor: &str, title: &str);
+    fn rewrite(&self, number: u64, editor: &str, body: &str);
     fn block(&self, number: u64, blocker: u64);
     fn close(&self, number: u64);
     fn is_closed(&self, number: u64) -> bool;
@@ -44,8 +45,12 @@ pub trait Repository {
     fn edit_comment(&self, number: u64, editor: &str, body: &str);
     fn comments(&self, number: u64) -> Vec<String>;
 
+    /// Protects `main`: a pull request needs one approval.
+    fn require_approval(&self);
     /// From a branch of this repository, into `main`.
     fn open_pull(&self, author: &str, branch: &str, body: &str) -> u64;
+    /// Waits until the forge has worked out that it has no conflict.
+    fn await_mergeable(&self, number: u64);
     /// Squashes it, and deletes its branch.
     fn merge(&self, number: u64);
     /// Open or not, oldest first.

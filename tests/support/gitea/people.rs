@@ -73,6 +73,10 @@ impl Repository for Repo {
         self.amend(editor, number, json!({ "title": title }));
     }
 
+    fn rewrite(&self, number: u64, editor: &str, body: &str) {
+        self.amend(editor, number, json!({ "body": body }));
+    }
+
     fn block(&self, number: u64, blocker: u64) {
         let blocker = json!({ "owner": self.owner, "repo": self.name, "index": blocker });
         self.post(&format!("/issues/{number}/dependencies"), blocker);
@@ -109,16 +113,24 @@ impl Repository for Repo {
         list(&comments).iter().map(|comment| text(&comment["body"]).into()).collect()
     }
 
+    fn require_approval(&self) {
+        self.post("/branch_protections", json!({ "rule_name": "main", "required_approvals": 1 }));
+    }
+
     fn open_pull(&self, author: &str, branch: &str, body: &str) -> u64 {
         let wanted = json!({ "title": "A change", "head": branch, "base": "main", "body": body });
         self.api(author, "POST", "/pulls", wanted)["number"].as_u64().unwrap()
     }
 
-    fn merge(&self, number: u64) {
+    fn await_mergeable(&self, number: u64) {
         let pull = format!("/pulls/{number}");
         eventually("Gitea finds that it merges", || self.get(&pull)["mergeable"] == true);
+    }
+
+    fn merge(&self, number: u64) {
+        self.await_mergeable(number);
         let how = json!({ "Do": "squash", "delete_branch_after_merge": true });
-        self.post(&format!("{pull}/merge"), how);
+        self.post(&format!("/pulls/{number}/merge"), how);
     }
 
     fn pulls(&self) -> Vec<Pull> {

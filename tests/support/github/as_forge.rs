@@ -51,6 +51,10 @@ impl Repository for Repo {
         self.numbered(number).rename(editor, title);
     }
 
+    fn rewrite(&self, number: u64, editor: &str, body: &str) {
+        self.numbered(number).edit(editor, body);
+    }
+
     fn block(&self, number: u64, blocker: u64) {
         self.numbered(number).change(|issue| issue.blocked_by.push(blocker));
     }
@@ -79,9 +83,16 @@ impl Repository for Repo {
         self.numbered(number).comments()
     }
 
+    fn require_approval(&self) {
+        self.rule(|rules| rules.needs_approval = true);
+    }
+
     fn open_pull(&self, author: &str, branch: &str, body: &str) -> u64 {
         self.pull_request_by(author, branch, body).number
     }
+
+    /// The fake works it out whenever it is asked.
+    fn await_mergeable(&self, _number: u64) {}
 
     fn merge(&self, number: u64) {
         self.numbered(number).merge();
