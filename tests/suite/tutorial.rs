@@ -29,6 +29,7 @@ fn steps() -> Vec<Step> {
     let examples = PAGE.split(".EX\n").skip(1).map(|rest| rest.split(".EE\n").next().unwrap());
     for line in examples.filter(|example| example.starts_with("$ ")).flat_map(str::lines) {
         let line = line.replace("\\-", "-").replace("\\(aq", "'").replace("\\(ga", "`");
+        let line = line.replace("\\e", "\\");
         match (line.strip_prefix("$ "), line.strip_prefix("> "), steps.last_mut()) {
             (Some(command), ..) => {
                 steps.push(Step { command: command.into(), output: String::new() })
@@ -55,6 +56,9 @@ fn steady(output: &str) -> Vec<String> {
 #[test]
 fn the_tutorial_prints_what_it_says() {
     let m = Machine::offline();
+    fs::remove_file(&m.config_file).unwrap();
+    m.ok("init");
+    m.set("agents.scripted.command = ['scripted']\nworker = { agent = 'scripted', host = 'background' }");
     m.set("daemon = { tick_seconds = 1, idle_seconds = 1 }");
     m.script(AGENT);
     m.script_for(Cue::Role("review"), crate::unattended::SHIP);
