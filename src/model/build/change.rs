@@ -87,7 +87,8 @@ impl Change {
     pub fn profile(&self, repairs: usize, strikes: usize) -> (Profile, String) {
         let sensitive = self
             .paths_where(|path| SENSITIVE.iter().any(|word| path.to_lowercase().contains(word)));
-        let size = format!("{} lines in {} files", self.lines, self.paths.len());
+        let lines = text::counted(self.lines, "line");
+        let size = format!("{lines} in {}", text::counted(self.paths.len(), "file"));
         if strikes + repairs > 0 {
             (Profile::Verified, "the work has already failed once".into())
         } else if !sensitive.is_empty() {

@@ -58,6 +58,9 @@ impl Pardon {
         self.end_suspensions(ctx, &suspended)?;
         if !self.only_tells {
             trouble::make_all_due(ctx)?;
+            if ctx.store.own_troubles()?.iter().any(|trouble| !trouble.is_limit()) {
+                ctx.warn("the next pass will check again whether each trouble is over");
+            }
         }
         let mut items = ctx.store.items(&[State::Ready, State::Failed])?;
         items.retain(|item| item.build.strikes > 0);

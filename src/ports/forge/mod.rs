@@ -186,15 +186,22 @@ pub fn title(config: &Config, forge: &ForgeName) -> String {
     }
 }
 
+/// For someone who left out a forge's name, or mistyped it.
+fn hint_at_named_forges(config: &Config) -> String {
+    let named = config.forges.keys().filter(|name| !name.is_usual());
+    named.map(|name| format!("; a repository on {name} is written {name}:owner/name")).collect()
+}
+
 impl Ports {
     pub fn forge(&self, name: &ForgeName) -> Result<Box<dyn Forge + '_>> {
         let Some(account) = account(&self.config, name) else {
             refuse!(
                 SourceUnreachable,
                 "{} has no [{}] section; add one that names your login as author, or give the \
-                 path of a clone",
+                 path of a clone{}",
                 self.config.file.display(),
-                Config::section_of(name)
+                Config::section_of(name),
+                hint_at_named_forges(&self.config)
             );
         };
         account.kind.connect(self, account)

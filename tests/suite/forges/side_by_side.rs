@@ -27,6 +27,10 @@ fn each_has_its_own_work_and_troubles(forges: &[Forge]) {
         onboard_inside(&m, &clone);
     }
 
+    let named = forges.last().unwrap().name();
+    let refusal = m.refused("onboard mistyped:acme/shop --yes");
+    assert_mentions(&refusal, &["[forges.mistyped]", &format!("{named}:owner/name")]);
+
     for (forge, shop) in forges.iter().zip(&shops) {
         m.set_env(&forge.token_variable(), DEAD_TOKEN);
         let waiting = shop.item(shop.issue(&format!("For {}", forge.name())));
@@ -39,6 +43,7 @@ fn each_has_its_own_work_and_troubles(forges: &[Forge]) {
         assert_eq!(troubles(&m), [trouble]);
 
         m.set_env(&forge.token_variable(), forge.token());
+        assert_mentions(&m.cli("pardon").exits(0).stderr, &["whether each trouble is over"]);
         m.reach(&waiting, "awaiting_review");
         assert_mentions(&m.started(&waiting).prompt, &[&format!("For {}", forge.name())]);
         assert!(troubles(&m).is_empty());
