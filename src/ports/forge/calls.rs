@@ -36,6 +36,8 @@ impl Api<'_> {
             full_name: String,
             html_url: String,
             default_branch: Option<String>,
+            #[serde(default)]
+            empty: bool,
         }
 
         let path = repo_path(repo_key);
@@ -54,6 +56,7 @@ impl Api<'_> {
             key: self.account.name.key(&found.full_name),
             url: found.html_url,
             default_branch: found.default_branch,
+            is_empty: found.empty,
         }))
     }
 

@@ -37,6 +37,8 @@ pub struct Repository {
     pub key: String,
     pub url: String,
     pub default_branch: Option<String>,
+    /// The forge says that nothing has been pushed to it.
+    pub is_empty: bool,
 }
 
 /// A whole list, and the ETag of its first page.

@@ -1,6 +1,7 @@
 //! Finding a repository on its forge.
 
 use super::*;
+use crate::support::gitea::create_empty;
 
 on_each_forge!(
     onboard_in_a_clone_finds_the_forge_from_its_remote,
@@ -37,4 +38,21 @@ fn doctor_passes_until_the_token_is_dead(forge: &Forge) {
     assert_mentions(&m.ok("doctor"), &[&forge.key("shop")]);
     m.set_env(&forge.token_variable(), DEAD_TOKEN);
     assert_mentions(&m.cli("doctor").exits(4).stdout, &[forge.name(), "does not accept the token"]);
+}
+
+#[test]
+#[ignore = "needs Gitea: make test-gitea"]
+fn onboard_straight_after_a_first_push_to_gitea_takes_the_branch_that_was_pushed() {
+    let forge = Forge::gitea();
+    let m = forge.machine();
+    create_empty(forge.user(), "shop");
+    let clone = m.home.join("shop");
+    let url = format!("{}/{}/shop.git", forge.server().url(), forge.user());
+    git(&m.home, &["init", "--initial-branch=trunk", "shop"]);
+    git(&clone, &["remote", "add", "origin", &url]);
+    commit(&clone, &[("README", "shop\n")]);
+    m.run_in(&clone, "git push --quiet origin trunk");
+
+    onboard_inside(&m, &clone);
+    assert_eq!(m.json("repos")["repos"][0]["base_ref"], "trunk");
 }

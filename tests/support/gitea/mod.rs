@@ -33,6 +33,12 @@ impl Gitea {
     }
 }
 
+/// A repository that nothing has been pushed to. Gitea expects its default branch to be main.
+pub fn create_empty(owner: &str, name: &str) {
+    let wanted = json!({ "name": name, "private": true, "default_branch": "main" });
+    SERVER.api(owner, "POST", "/user/repos", wanted);
+}
+
 impl Site for Gitea {
     fn kind(&self) -> &'static str {
         "gitea"

@@ -15,7 +15,8 @@ mod status;
 mod threads;
 mod wire;
 
-use std::time::Duration;
+use std::thread::sleep;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
@@ -36,6 +37,11 @@ const DIALECT: Dialect = Dialect {
     // No copy of the token is kept.
     forget_token: |_| Ok(()),
 };
+
+/// Gitea takes a first push in from a queue. Until then the repository is empty, has no pull
+/// requests to list, and may name a default branch that was never pushed.
+const FIRST_PUSH_WAIT: Duration = Duration::from_secs(10);
+const ASK_AGAIN: Duration = Duration::from_millis(500);
 
 pub struct Kind;
 
@@ -80,7 +86,13 @@ impl Forge for Gitea<'_> {
     }
 
     fn repository(&self, repo_key: &str) -> Result<Option<Repository>> {
-        self.api.repository(repo_key)
+        let deadline = Instant::now() + FIRST_PUSH_WAIT;
+        loop {
+            match self.api.repository(repo_key)? {
+                Some(found) if found.is_empty && Instant::now() < deadline => sleep(ASK_AGAIN),
+                found => return Ok(found),
+            }
+        }
     }
 
     fn progress(&self, queries: &[Query]) -> Result<Vec<Answer>> {
