@@ -9,7 +9,7 @@ use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Child, Command};
 use std::sync::LazyLock;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 use std::{fs, io, iter};
 
 use nix::errno::Errno;
@@ -25,6 +25,9 @@ const GRACE: Duration = Duration::from_secs(5);
 
 /// How often KILL is sent. Each round catches what was started during the one before.
 const KILL_ROUNDS: usize = 8;
+
+/// The unit of start times in `/proc`.
+const TICKS_PER_SECOND: f64 = 100.0;
 
 /// Start times count from boot, so they mean nothing after another.
 static BOOT: LazyLock<u32> = LazyLock::new(|| {
@@ -136,6 +139,17 @@ pub fn working_in(folder: &Path) -> io::Result<Vec<Process>> {
         inside(&own.join("cwd")) || open.any(|file| inside(&file.path()))
     };
     Ok(living()?.into_iter().map(|stat| stat.process).filter(works_there).collect())
+}
+
+/// The living processes that had started by then, or within a second of it.
+pub fn started_by(then: SystemTime) -> io::Result<Vec<Process>> {
+    let uptime = fs::read_to_string("/proc/uptime")?;
+    let uptime = uptime.split(' ').next().unwrap_or_default();
+    let uptime: f64 = uptime.parse().map_err(io::Error::other)?;
+    let ago = then.elapsed().unwrap_or_default().as_secs_f64();
+    let latest = (uptime - ago + 1.0) * TICKS_PER_SECOND;
+    let processes = living()?.into_iter().map(|stat| stat.process);
+    Ok(processes.filter(|process| process.start as f64 <= latest).collect())
 }
 
 /// Some processes and all that they started.

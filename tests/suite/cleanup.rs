@@ -1,5 +1,9 @@
 //! The disk comes back, and nothing that exists only there is lost.
 
+use std::fs::File;
+use std::process::Stdio;
+use std::time::SystemTime;
+
 use crate::support::github::GIT;
 use crate::support::*;
 
@@ -290,4 +294,31 @@ fn a_server_that_a_step_started_keeps_the_worktree_unless_there_are_steps_to_sto
     m.set("hooks.pre_remove = [{ run = 'kill $(cat ~/server)' }]");
     m.ok(format!("reset {issue} --yes"));
     server.wait_until_gone();
+}
+
+#[test]
+fn locks_from_before_a_reboot_do_not_keep_the_branch() {
+    let finished = Finished::after("true");
+    let own = format!("refs/heads/{}.lock", finished.item.branch());
+    let locks = [&own, "packed-refs.lock", "packed-refs.new"];
+    let locks = locks.map(|name| finished.shop.clone.join(".git").join(name));
+    for lock in &locks {
+        File::create(lock).unwrap().set_modified(SystemTime::UNIX_EPOCH).unwrap();
+    }
+    finished.cleans_up_to("done");
+    assert!(locks.iter().all(|lock| !lock.exists()));
+    assert!(!finished.m.records("git.remove_lock").is_empty());
+}
+
+#[test]
+fn a_lock_that_a_running_git_may_hold_is_named_and_left() {
+    let finished = Finished::after("true");
+    let mut command = finished.m.command("git");
+    command.args(["cat-file", "--batch"]).current_dir(&finished.shop.clone);
+    let mut running = command.stdin(Stdio::piped()).spawn().unwrap();
+    let lock = finished.shop.clone.join(".git/packed-refs.lock");
+    write(&lock, "");
+    assert_mentions(&finished.cleans_up_to("branch_retained"), &["packed-refs.lock"]);
+    assert!(lock.exists());
+    running.wait().unwrap();
 }

@@ -8,6 +8,7 @@ mod base;
 mod checkout_move;
 mod exchange;
 mod loss;
+mod ref_locks;
 
 use std::path::Path;
 
@@ -196,7 +197,7 @@ impl Git {
                 self.checked_out_at(branch)?.is_none(),
                 "{branch} is checked out in another worktree"
             );
-            self.run(&["update-ref", "-d", &format!("refs/heads/{branch}"), tip])?;
+            self.delete_ref(&format!("refs/heads/{branch}"), Some(tip))?;
             let tracking = self.settings(r"^branch\..*\.merge$")?;
             let own_key = format!("branch.{branch}.merge");
             if tracking.iter().any(|(key, _)| *key == own_key) {
@@ -249,7 +250,6 @@ impl Git {
 
     /// Deletes a rescue's ref, which the user has asked for with `gc`.
     pub fn expire_rescue(&self, name: &str) -> Result<()> {
-        self.run(&["update-ref", "-d", name])?;
-        Ok(())
+        self.delete_ref(name, None)
     }
 }
