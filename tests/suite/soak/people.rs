@@ -148,8 +148,10 @@ impl People {
         let name = seen.name();
         let Some(shown) = soak.attempt(&format!("show {name} --json")) else { return };
         let item = Item(serde_json::from_str(&shown).unwrap());
-        let last_session = item.sessions().iter().max_by_key(|session| session["attempt"].as_u64());
-        let was_killed = last_session.is_some_and(|session| soak.was_killed(text(&session["id"])));
+        let is_killed = |session: &Value| soak.was_killed(text(&session["id"]));
+        // A verb that is killed before it launches leaves a session that never ran.
+        let ran = item.sessions().iter().filter(|it| !it["pid"].is_null() || is_killed(it));
+        let was_killed = ran.max_by_key(|it| it["attempt"].as_u64()).is_some_and(is_killed);
         assert!(is_interactive(&name) && was_killed, "{name} needs `{verb}`: {}", item.0);
         if soak.attempt(&format!("{verb} {name}")).is_some() {
             *self.verbs.entry(verb).or_default() += 1;
