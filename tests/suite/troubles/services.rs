@@ -100,6 +100,22 @@ fn a_trello_board_that_cannot_be_read_is_not_called_empty() {
     m.tick_until("it lifts", || troubles(&m).is_empty());
 }
 
+#[test]
+fn a_trello_read_that_a_rate_limit_holds_back_lifts_no_trouble() {
+    let m = Machine::new();
+    m.project("shop");
+    let trello = m.trello();
+    let limit = http::Response::error(429, "Slow down").with("Retry-After", 600);
+    trello.fail("*", Fault::Answer(limit));
+    m.cli("poll --all").exits(1);
+    let before = troubles(&m);
+    assert_eq!(before.len(), 1);
+
+    m.ok("rescan");
+    assert_eq!(troubles(&m), before);
+    assert_eq!(trello.requests("*").len(), 1);
+}
+
 /// Has a notice sent to a webhook that answers with this status.
 fn lose_webhook(m: &Machine, status: u16) -> inbox::Inbox {
     let webhook = m.webhook();

@@ -32,13 +32,25 @@ pub(super) fn poll(ctx: &Ctx, depth: Depth) -> Result<()> {
     if depth == Depth::Changes && !SlowRead::TrelloBoard.is_due(ctx, *settings.poll_seconds)? {
         return Ok(());
     }
-    SlowRead::TrelloBoard.run(ctx, || read_board(ctx, Which::Due))
+    read_unless_resting(ctx, Which::Due)
 }
 
 /// Judges again the cards that need information, though they have not changed. The caller holds
 /// the lock of the cards.
 pub fn rescan(ctx: &Ctx) -> Result<()> {
-    SlowRead::TrelloBoard.run(ctx, || read_board(ctx, Which::AllUnlinked))
+    read_unless_resting(ctx, Which::AllUnlinked)
+}
+
+/// A read that is not made says nothing of the board, so its trouble stays as it is.
+fn read_unless_resting(ctx: &Ctx, which: Which) -> Result<()> {
+    let trello = ctx.ports.trello();
+    if let Ok(trello) = &trello
+        && trello.is_resting()?
+    {
+        ctx.warn("Trello's rate limit: the board is not read for now");
+        return Ok(());
+    }
+    SlowRead::TrelloBoard.run(ctx, || read_board(ctx, &trello?, which))
 }
 
 fn record(what: &str, card_id: &str) -> Record {
@@ -46,14 +58,9 @@ fn record(what: &str, card_id: &str) -> Record {
 }
 
 /// Gives why nothing may be taken from it, if that is so.
-fn read_board(ctx: &Ctx, which: Which) -> Result<Option<String>> {
-    let trello = ctx.ports.trello()?;
-    if trello.is_resting()? {
-        ctx.warn("Trello's rate limit: the board is not read for now");
-        return Ok(None);
-    }
+fn read_board(ctx: &Ctx, trello: &Trello, which: Which) -> Result<Option<String>> {
     let board = trello.board()?;
-    if let Some(problem) = check_board(ctx, &trello, &board)? {
+    if let Some(problem) = check_board(ctx, trello, &board)? {
         return Ok(Some(problem));
     }
 
@@ -78,7 +85,7 @@ fn read_board(ctx: &Ctx, which: Which) -> Result<Option<String>> {
         if card.is_none() {
             new += 1;
         }
-        let taken = Filing { ctx, found }.take(&trello, card, &repos);
+        let taken = Filing { ctx, found }.take(trello, card, &repos);
         ctx.carry_on(record("error", &found.id), taken)?;
     }
     if new > 0 {
