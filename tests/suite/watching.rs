@@ -48,6 +48,20 @@ fn piped_it_prints_plain_lines_and_ends_with_the_summary() {
 }
 
 #[test]
+fn the_events_of_an_item_leave_out_those_of_its_namesake_in_another_repository() {
+    let w = Workshop::new(&["US-1 A"]);
+    git(&w.home, &["init", "--quiet", "--initial-branch=main", "other"]);
+    commit(&w.home.join("other"), &[("BACKLOG.md", &todo(&["US-1 B"]))]);
+    w.approve(&w.home.join("other"));
+    assert_eq!(w.merges("").len(), 2);
+
+    for item in ["local:notes#US-1", "local:other#US-1"] {
+        let events = w.ok(&format!("watch {item} --events --json"));
+        assert_eq!(events.matches(r#""to":"merged""#).count(), 1, "{events}");
+    }
+}
+
+#[test]
 fn in_tmux_it_redraws_in_place_within_80_columns_and_leaves_the_terminal_as_it_was() {
     let (w, go) = mid_run();
     let tmux = |words: &[&str]| {

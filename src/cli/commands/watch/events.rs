@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use super::Frame;
 use crate::cli::output::Stdout;
+use crate::model::id::RunId;
 use crate::model::item::Item;
 use crate::model::text;
 use crate::model::time::Time;
@@ -16,25 +17,29 @@ use crate::view::View;
 pub struct Events<'a> {
     view: &'a View<'a>,
     as_json: bool,
-    /// How far each run's events have been read.
-    offsets: BTreeMap<String, u64>,
+    runs: BTreeMap<RunId, Followed>,
+}
+
+/// The events of one run.
+struct Followed {
+    /// How far they have been read.
+    offset: u64,
+    /// What the run calls the item that the user named, if any.
+    only: Option<String>,
 }
 
 impl<'a> Events<'a> {
     pub fn new(view: &'a View<'a>, as_json: bool) -> Events<'a> {
-        Events { view, as_json, offsets: BTreeMap::new() }
+        Events { view, as_json, runs: BTreeMap::new() }
     }
 
     pub fn print_new(&mut self, frame: &Frame) -> Result<()> {
         for item in &frame.items {
-            if let Some(run) = &item.build.run {
-                self.offsets.entry(run.id.to_string()).or_default();
-            }
+            self.follow_run_of(item, frame.only.is_some())?;
         }
-        let only = frame.items.iter().find(|item| frame.only == Some(item.id));
-        for (run_id, offset) in &mut self.offsets {
-            for event in self.view.events(run_id, offset)? {
-                if only.is_none_or(|item| concerns(&event, item)) {
+        for (run_id, followed) in &mut self.runs {
+            for event in self.view.events(run_id, &mut followed.offset)? {
+                if followed.only.as_ref().is_none_or(|ticket| concerns(&event, ticket)) {
                     let line = if self.as_json { event.to_string() } else { event_line(&event) };
                     writeln!(Stdout, "{line}")?;
                 }
@@ -42,12 +47,22 @@ impl<'a> Events<'a> {
         }
         Ok(())
     }
+
+    fn follow_run_of(&mut self, item: &Item, is_named: bool) -> Result<()> {
+        let Some(run_id) = item.run_id() else { return Ok(()) };
+        if !self.runs.contains_key(run_id)
+            && let Some(run) = self.view.run(run_id)?
+        {
+            let only = is_named.then(|| run.ticket_of(item));
+            self.runs.insert(run_id.clone(), Followed { offset: 0, only });
+        }
+        Ok(())
+    }
 }
 
-/// Whether the event is about the item, under either of its names, or is the run's final report.
-fn concerns(event: &Value, item: &Item) -> bool {
-    let ticket = &event["ticket"];
-    *ticket == item.reference || *ticket == item.to_string() || event["type"] == "report"
+/// Whether the event is about this ticket, or is the run's final report.
+fn concerns(event: &Value, ticket: &str) -> bool {
+    event["ticket"] == ticket || event["type"] == "report"
 }
 
 fn event_line(event: &Value) -> String {
