@@ -14,8 +14,8 @@ use super::joined;
 use crate::cli::call::Call;
 use crate::cli::live::RunLines;
 use crate::cli::output::Reply;
-use crate::cli::table;
 use crate::cli::verb::{Opt, flag, option};
+use crate::cli::{FAILED, table};
 use crate::model::build::run::{CombinedReview, Report};
 use crate::model::text;
 use crate::ops::build::race;
@@ -139,11 +139,10 @@ fn detach() -> Result<Reply> {
         return Reply::new(&answer, text);
     }
     let Some(error) = answer["error"].as_str() else { bail!("go ended before it began") };
-    let was_refused = answer["cause"].is_string();
-    if was_refused {
-        refuse!(GoRefused, "{error}");
+    if child.wait()?.code() == Some(FAILED.into()) {
+        bail!("{error}");
     }
-    bail!("{error}")
+    refuse!(GoRefused, "{error}")
 }
 
 /// Starts this same command again, so that it outlives us and our terminal.

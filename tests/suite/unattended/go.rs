@@ -63,7 +63,9 @@ fn a_second_go_refuses_and_ctrl_c_stops_the_starting_but_not_the_agent() {
     w.script(&format!("work; {BUILD}"));
     let go = w.cli("go").spawn();
     let launch = w.nth_launch(1);
-    assert_mentions(&w.refused("go"), &["another go"]);
+    for verb in ["go", "go --detach"] {
+        assert_mentions(&w.refused(verb), &["another go"]);
+    }
     go.interrupt();
     go.finish();
 
