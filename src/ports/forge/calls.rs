@@ -104,7 +104,15 @@ impl Api<'_> {
             "body": text::head(&new.body, LONGEST_BODY),
         });
         let pull = self.write("POST", &format!("{}/pulls", repo_path(&new.repo_key)), fields)?;
-        Ok(opened(new, pull["number"].as_u64().unwrap_or_default(), text_of(&pull["html_url"])))
+        self.pull_in(new, &pull)
+    }
+
+    /// The pull request that the forge describes in `answer`.
+    pub fn pull_in(&self, new: &NewPull, answer: &Value) -> Result<Pull> {
+        let number = answer["number"]
+            .as_u64()
+            .with_context(|| format!("{} gave a pull request no number", self.title()))?;
+        Ok(opened(new, number, text_of(&answer["html_url"])))
     }
 
     pub fn describe_pull(&self, repo_key: &str, number: u64, body: &str) -> Result<()> {

@@ -9,8 +9,7 @@ use crate::model::item::Pull;
 use crate::model::message::{NewPull, NewReview};
 use crate::model::repo::owner_and_name;
 use crate::ports::forge::PullRequest;
-use crate::ports::forge::api::{repo_path, text_of};
-use crate::ports::forge::calls::opened;
+use crate::ports::forge::api::repo_path;
 use crate::ports::forge::markers::{Posted, marked};
 use crate::ports::http::form;
 
@@ -21,10 +20,10 @@ pub(super) fn open(github: &GitHub, new: &NewPull) -> Result<Pull> {
         github.list_all(&format!("{}/pulls?{query}", repo_path(&new.repo_key)))?;
     // One that has ended counts only at this very commit: then an earlier try opened it.
     let is_this_one = |pull: &Value| pull["state"] == "open" || pull["head"]["sha"] == new.head;
-    let Some(pull) = known.into_iter().find(is_this_one) else {
-        return github.api.create_pull(new);
-    };
-    Ok(opened(new, pull["number"].as_u64().unwrap_or_default(), text_of(&pull["html_url"])))
+    match known.into_iter().find(is_this_one) {
+        Some(pull) => github.api.pull_in(new, &pull),
+        None => github.api.create_pull(new),
+    }
 }
 
 pub(super) fn read(github: &GitHub, repo_key: &str, number: u64) -> Result<Option<PullRequest>> {
