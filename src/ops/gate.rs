@@ -248,7 +248,8 @@ struct Failure<'a> {
 impl Failure<'_> {
     fn complaint(&self) -> Complaint {
         let summary = format!("the gate `{}` {}", text::one_line(self.gate), self.end);
-        Complaint::new(ComplaintKind::Gate, summary).showing(&self.evidence)
+        let complaint = Complaint::new(ComplaintKind::Gate, summary).showing(&self.evidence);
+        Complaint { gate: Some(self.gate.into()), ..complaint }
     }
 
     /// The shell exits 127 then. A program that starts another says so in its own way.

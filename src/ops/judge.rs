@@ -13,7 +13,6 @@ use crate::model::build::change::Change;
 use crate::model::build::evidence::{Evidence, GateResult, TestChanges, TestProof};
 use crate::model::build::test_changes::TestFiles;
 use crate::model::build::{Complaint, Proof};
-use crate::model::text;
 use crate::ports::git::Git;
 
 fn test_files(ctx: &Ctx, repo_key: &str) -> TestFiles {
@@ -65,10 +64,10 @@ pub fn gate(
 
 /// The gates run in order, as far as the one that `complaint` is about.
 pub fn gate_results(workspace: &Workspace, complaint: Option<&Complaint>) -> Vec<GateResult> {
+    let failed = complaint.and_then(|complaint| complaint.gate.as_ref());
     let mut results = Vec::new();
     for gate in &workspace.settings().build.gates {
-        let quoted = format!("`{}`", text::one_line(gate));
-        let passed = complaint.is_none_or(|complaint| !complaint.summary.contains(&quoted));
+        let passed = failed != Some(gate);
         results.push(GateResult { command: workspace.ctx.log.scrub(gate), passed });
         if !passed {
             break;

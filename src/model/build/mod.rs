@@ -84,11 +84,14 @@ pub struct Complaint {
     pub evidence: String,
     /// The commit that the work conflicts with.
     pub conflicts_with: Option<String>,
+    /// The command of the gate that failed. It may hold a secret, so it is not stored.
+    #[serde(skip)]
+    pub gate: Option<String>,
 }
 
 impl Complaint {
     pub fn new(kind: ComplaintKind, summary: impl Into<String>) -> Complaint {
-        Complaint { kind, summary: summary.into(), evidence: String::new(), conflicts_with: None }
+        Complaint { kind, summary: summary.into(), ..Complaint::default() }
     }
 
     /// `what` names the commit `with` for the reader.
