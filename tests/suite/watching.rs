@@ -52,11 +52,11 @@ fn the_events_of_an_item_leave_out_those_of_its_namesake_in_another_repository()
     let w = Workshop::new(&["US-1 A"]);
     git(&w.home, &["init", "--quiet", "--initial-branch=main", "other"]);
     commit(&w.home.join("other"), &[("BACKLOG.md", &todo(&["US-1 B"]))]);
-    w.approve(&w.home.join("other"));
+    w.approve(w.home.join("other"));
     assert_eq!(w.merges("").len(), 2);
 
     for item in ["local:notes#US-1", "local:other#US-1"] {
-        let events = w.ok(&format!("watch {item} --events --json"));
+        let events = w.ok(format!("watch {item} --events --json"));
         assert_eq!(events.matches(r#""to":"merged""#).count(), 1, "{events}");
     }
 }
