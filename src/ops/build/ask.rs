@@ -82,6 +82,7 @@ impl Pipeline<'_> {
         stash::note(self.ctx, &workspace.git, &workspace.item)?;
         let called = self.caller().call(role, agent, prompt)?;
         workspace.check_integrity()?;
+        workspace.save_vanished_stashes()?;
         if let Some(leak) = leaks::report(self.ctx, &workspace.repo, &workspace.item, &before)? {
             self.show(&leak);
             self.update_cycle(|cycle| cycle.alerts.push("checkout_leak".into()))?;

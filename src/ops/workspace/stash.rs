@@ -10,8 +10,8 @@ use serde_json::json;
 use super::destroy::Target;
 use super::{Workspace, rescue};
 use crate::audit::Record;
-use crate::model::item::Item;
 use crate::model::item::change::CheckoutChange;
+use crate::model::item::{Checkout, Item};
 use crate::model::stash::{Likeness, is_taken};
 use crate::ops::Ctx;
 use crate::ports::git::{Git, Stash, StashedFile};
@@ -68,6 +68,16 @@ fn is_items_own(stash: &Stash, branch: &str) -> bool {
 }
 
 impl Workspace<'_> {
+    /// For when an agent has just stopped.
+    pub fn save_vanished_stashes(&self) -> Result<()> {
+        save_vanished(self.ctx, Target { checkout: &self.stored_checkout()?, ..self.target() })
+    }
+
+    /// The item's own, even in a lane. It knows the entries that were seen since we began.
+    fn stored_checkout(&self) -> Result<Checkout> {
+        Ok(self.ctx.store.item(self.item.id)?.checkout.unwrap_or(self.checkout.clone()))
+    }
+
     /// Takes others' stashed changes out of the index and the files, and puts their entries back
     /// on the stack. Says whether it took any out.
     pub(super) fn give_back_stashes(&self) -> Result<bool> {
@@ -108,7 +118,7 @@ impl Workspace<'_> {
 
     fn taken_stashes(&self) -> Result<Vec<Taken>> {
         let git = &self.git;
-        let own = self.ctx.store.item(self.item.id)?.checkout.unwrap_or(self.checkout.clone());
+        let own = self.stored_checkout()?;
         let stack = git.stashes()?;
         let created = UNIX_EPOCH + Duration::from_millis(own.created_ms.unsigned_abs());
         let mut objects = git.objects_if_stashed_since(created)?;

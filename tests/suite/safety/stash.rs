@@ -82,6 +82,20 @@ fn one_that_the_agent_drops_is_saved_in_either_mode() {
 }
 
 #[test]
+fn it_is_saved_before_the_agent_is_called_again() {
+    let w = workshop_with("mine.txt", "1\n");
+    shell(&w, &w.clone, STASH);
+    w.set("build.gates = ['test -e b']");
+    w.script("git stash clear; save a");
+    w.script_for(Cue::Role("fix"), "work; save b");
+    let go = w.cli("go").spawn();
+    let fix = w.nth_launch(2);
+    assert_kept_and_not_delivered(&w, "half-done");
+    fix.finish();
+    go.exits(0);
+}
+
+#[test]
 fn the_agents_own_stash_is_work_and_an_untouched_one_is_left_alone() {
     for first in ["true", "git checkout -qb other", "git checkout -q --detach"] {
         let w = workshop_with("mine.txt", "1\n");

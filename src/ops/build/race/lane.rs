@@ -82,6 +82,7 @@ impl Pipeline<'_> {
         // No lane could wait for an answer while the others go on.
         let called = self.caller().call(Role::Build, agent, &self.build_prompt(false)?)?;
         self.workspace.check_integrity()?;
+        self.workspace.save_vanished_stashes()?;
         self.workspace.commit_leftovers()?;
         if called.result.failure.is_some() {
             self.keep_last_words(&called, WordsKind::Unused)?;
