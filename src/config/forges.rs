@@ -22,6 +22,13 @@ impl Config {
     }
 }
 
+impl Forge {
+    /// Empty if only a file holds its token.
+    pub fn token_variable(&self) -> &str {
+        self.token_env.as_ref().map_or("", |name| name.as_str())
+    }
+}
+
 impl From<GitHub> for Forge {
     fn from(section: GitHub) -> Forge {
         let (scheme, rest) = section.api_base.split_once("//").unwrap_or_default();

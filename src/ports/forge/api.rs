@@ -42,6 +42,14 @@ pub fn repo_path(repo_key: &str) -> String {
     format!("/repos/{}", repo::full_name(repo_key))
 }
 
+pub fn issue_path(repo_key: &str, number: u64) -> String {
+    format!("{}/issues/{number}", repo_path(repo_key))
+}
+
+pub fn pull_path(repo_key: &str, number: u64) -> String {
+    format!("{}/pulls/{number}", repo_path(repo_key))
+}
+
 /// A string's text, or none if it is null.
 pub fn text_of(value: &Value) -> String {
     value.as_str().unwrap_or_default().into()
@@ -54,7 +62,7 @@ pub fn get_call<'a>(url: &'a str, headers: Vec<(&'static str, &'a str)>) -> Call
 impl Account<'_> {
     /// The token in its file or its variable, if either has one.
     pub(super) fn own_token(&self, log: &Log) -> Result<Option<String>> {
-        let variable = self.settings.token_env.as_ref().map_or("", |name| name.as_str());
+        let variable = self.settings.token_variable();
         credential::from_either(&self.settings.token_file, variable, log)
     }
 
@@ -64,7 +72,7 @@ impl Account<'_> {
                 SourceUnreachable,
                 "there is no token for {}: set ${}, or [{}] token_file",
                 self.title(),
-                self.settings.token_env.as_ref().map_or("", |name| name.as_str()),
+                self.settings.token_variable(),
                 Config::section_of(self.name)
             );
         };

@@ -4,7 +4,7 @@ use anyhow::{Context, Result};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::api::{Api, repo_path, text_of};
+use super::api::{Api, issue_path, pull_path, repo_path, text_of};
 use super::markers::{Posted, marked};
 use super::{IssueLink, PullRequest, Repository};
 use crate::config::Config;
@@ -86,7 +86,7 @@ impl Api<'_> {
     }
 
     pub fn comment(&self, repo_key: &str, number: u64, body: &str, marker: &str) -> Result<String> {
-        let path = format!("{}/issues/{number}/comments", repo_path(repo_key));
+        let path = format!("{}/comments", issue_path(repo_key, number));
         let posted = self.write("POST", &path, json!({"body": marked(body, marker)}))?;
         Ok(serde_json::from_value::<Posted>(posted)?.html_url)
     }
@@ -116,7 +116,7 @@ impl Api<'_> {
     }
 
     pub fn describe_pull(&self, repo_key: &str, number: u64, body: &str) -> Result<()> {
-        let path = format!("{}/pulls/{number}", repo_path(repo_key));
+        let path = pull_path(repo_key, number);
         self.write("PATCH", &path, json!({"body": body}))?;
         Ok(())
     }
@@ -128,7 +128,7 @@ impl Api<'_> {
         number: u64,
         reviews: impl FnOnce() -> Result<Vec<Review>>,
     ) -> Result<Option<PullRequest>> {
-        let path = format!("{}/pulls/{number}", repo_path(repo_key));
+        let path = pull_path(repo_key, number);
         let Some(pull) = self.get::<Value>(&path)? else { return Ok(None) };
         Ok(Some(PullRequest {
             title: text_of(&pull["title"]),

@@ -12,15 +12,13 @@ use serde_json::{Value, json};
 
 use super::wire::{Event, Issue, RepoName, State};
 use super::{Gitea, changes};
-use crate::audit::Record;
 use crate::model::notes::ProbeDigests;
 use crate::model::repo::owner_and_name;
 use crate::model::task::{Dependency, DependencyState, Eligibility, Provenance, Task};
 use crate::model::time::Time;
 use crate::ports::Rejection;
-use crate::ports::forge::api::{repo_path, text_of};
+use crate::ports::forge::api::{issue_path, repo_path, text_of};
 use crate::ports::forge::markers::url_of_marked;
-use crate::ports::forge::tasks::sort_oldest_first;
 use crate::ports::forge::{IssueLink, Issues, Listing};
 use crate::ports::http::form;
 
@@ -57,22 +55,10 @@ impl Issues for Gitea<'_> {
     fn labelled(&self, repo_key: &str, etag: Option<&str>) -> Result<Option<Listing<Vec<Task>>>> {
         let path = format!("{}/issues?type=issues", repo_path(repo_key));
         let Some(listing) = self.list_labelled(&path, etag)? else { return Ok(None) };
-        let mut tasks = Vec::new();
-        for entry in &listing.entries {
-            match Issue::deserialize(entry) {
-                Ok(issue) => {
-                    self.note_body(repo_key, &issue)?;
-                    tasks.push(self.task_of(repo_key, &issue, Vec::new())?);
-                }
-                Err(error) => {
-                    let name = format!("{repo_key}#{}", entry["number"]);
-                    self.api
-                        .log()
-                        .error(Record::new("poll.rejected").target(name), &error.into())?;
-                }
-            }
-        }
-        sort_oldest_first(&mut tasks);
+        let tasks = self.api.tasks_in(repo_key, &listing.entries, |issue: Issue, _| {
+            self.note_body(repo_key, &issue)?;
+            self.task_of(repo_key, &issue, Vec::new())
+        })?;
         Ok(Some(Listing { entries: tasks, etag: listing.etag }))
     }
 
@@ -150,10 +136,6 @@ impl Issues for Gitea<'_> {
         }
         Err(error)
     }
-}
-
-pub fn issue_path(repo_key: &str, number: u64) -> String {
-    format!("{}/issues/{number}", repo_path(repo_key))
 }
 
 impl Gitea<'_> {

@@ -5,10 +5,9 @@ use anyhow::{Result, bail};
 use serde_json::{Value, json};
 
 use super::Gitea;
-use super::pulls::pull_path;
 use crate::model::follow::PullStatus;
 use crate::ports::forge::Merging;
-use crate::ports::forge::api::repo_path;
+use crate::ports::forge::api::{pull_path, repo_path};
 
 /// Each way, with the repository's setting that allows it, in the order in which we prefer them.
 const STYLES: [(&str, &str); 5] = [

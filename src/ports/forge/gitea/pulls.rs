@@ -7,14 +7,10 @@ use serde_json::json;
 use super::{Gitea, wire};
 use crate::model::item::{Pull, PullState};
 use crate::model::message::{NewPull, NewReview, ReviewEvent};
-use crate::ports::forge::api::repo_path;
+use crate::ports::forge::api::{pull_path, repo_path};
 use crate::ports::forge::calls::opened;
 use crate::ports::forge::markers::{marked, url_of_marked};
 use crate::ports::forge::pull_ref;
-
-pub fn pull_path(repo_key: &str, number: u64) -> String {
-    format!("{}/pulls/{number}", repo_path(repo_key))
-}
 
 impl Gitea<'_> {
     /// Every open one, and one page of those that ended last. The list cannot be asked for a branch.

@@ -3,10 +3,9 @@
 use anyhow::Result;
 
 use super::Gitea;
-use super::issues::issue_path;
-use super::pulls::pull_path;
 use super::wire::{self, ReviewState};
 use crate::model::thread::{Comment, Thread, WrittenReview};
+use crate::ports::forge::api::{issue_path, pull_path};
 use crate::ports::forge::markers::marker_in;
 
 pub(super) fn read(gitea: &Gitea, repo_key: &str, number: u64) -> Result<Thread> {

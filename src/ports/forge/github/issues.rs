@@ -9,15 +9,13 @@ use serde_json::{Value, json};
 
 use super::graphql::{nodes, repository};
 use super::{GitHub, MOST_IN_ONE_QUERY, User};
-use crate::audit::Record;
 use crate::model::notes::ProbeDigests;
 use crate::model::repo::ForgeName;
 use crate::model::task::{Dependency, DependencyState, Provenance, Task};
 use crate::model::text;
 use crate::model::time::Time;
-use crate::ports::forge::api::{repo_path, text_of};
+use crate::ports::forge::api::{issue_path, repo_path, text_of};
 use crate::ports::forge::markers::{Posted, url_of_marked};
-use crate::ports::forge::tasks::sort_oldest_first;
 use crate::ports::forge::{Forge, IssueLink, Issues, Listing};
 use crate::ports::http::form;
 
@@ -128,19 +126,10 @@ impl Issues for GitHub<'_> {
     fn labelled(&self, repo_key: &str, etag: Option<&str>) -> Result<Option<Listing<Vec<Task>>>> {
         let path = format!("{}/issues?{}", repo_path(repo_key), self.question());
         let Some(listing) = self.list::<Value>(&path, etag)? else { return Ok(None) };
-        let mut tasks = Vec::new();
-        for entry in listing.entries.iter().filter(|entry| is_issue(entry)) {
-            match Listed::deserialize(entry) {
-                Ok(issue) => tasks.push(self.listed_task(repo_key, issue, entry)?),
-                Err(error) => {
-                    let name = format!("{repo_key}#{}", entry["number"]);
-                    self.api
-                        .log()
-                        .error(Record::new("poll.rejected").target(name), &error.into())?;
-                }
-            }
-        }
-        sort_oldest_first(&mut tasks);
+        let entries = listing.entries.iter().filter(|entry| is_issue(entry));
+        let tasks = self
+            .api
+            .tasks_in(repo_key, entries, |issue, entry| self.listed_task(repo_key, issue, entry))?;
         Ok(Some(Listing { entries: tasks, etag: listing.etag }))
     }
 
@@ -213,7 +202,7 @@ impl Issues for GitHub<'_> {
     }
 
     fn marked_comment(&self, repo_key: &str, number: u64, marker: &str) -> Result<Option<String>> {
-        let path = format!("{}/issues/{number}/comments?per_page=100", repo_path(repo_key));
+        let path = format!("{}/comments?per_page=100", issue_path(repo_key, number));
         Ok(url_of_marked(self.list_all(&path)?, marker))
     }
 
@@ -222,7 +211,7 @@ impl Issues for GitHub<'_> {
     }
 
     fn close_issue(&self, repo_key: &str, number: u64) -> Result<()> {
-        let path = format!("{}/issues/{number}", repo_path(repo_key));
+        let path = issue_path(repo_key, number);
         self.api.write("PATCH", &path, json!({"state": "closed", "state_reason": "completed"}))?;
         Ok(())
     }
@@ -249,11 +238,7 @@ impl GitHub<'_> {
         let mut task = self.api.judged(repo_key, task, provenance);
         let open_blockers = entry["issue_dependencies_summary"]["blocked_by"].as_u64();
         if open_blockers.is_some_and(|count| count > 0) {
-            let number = issue.number;
-            let path = format!(
-                "{}/issues/{number}/dependencies/blocked_by?per_page=100",
-                repo_path(repo_key)
-            );
+            let path = issue_path(repo_key, issue.number) + "/dependencies/blocked_by?per_page=100";
             for blocker in self.list_all(&path)? {
                 task.dependencies.push(dependency_on(self.api.account.name, blocker));
             }

@@ -7,7 +7,7 @@ use super::GitHub;
 use crate::model::follow::{MergeMethod, MergeQueue, PullStatus};
 use crate::ports::Rejection;
 use crate::ports::forge::Merging;
-use crate::ports::forge::api::{repo_path, text_of};
+use crate::ports::forge::api::{pull_path, text_of};
 
 const ENQUEUE: &str = "mutation($id:ID!,$head:GitObjectID!){enqueuePullRequest(input:\
                        {pullRequestId:$id,expectedHeadOid:$head}){mergeQueueEntry{id}}}";
@@ -29,7 +29,7 @@ pub(super) fn ask_for(github: &GitHub, repo_key: &str, pull: &PullStatus) -> Res
 }
 
 fn merge_by(github: &GitHub, repo_key: &str, pull: &PullStatus, method: MergeMethod) -> Result<()> {
-    let path = format!("{}/pulls/{}/merge", repo_path(repo_key), pull.number);
+    let path = format!("{}/merge", pull_path(repo_key, pull.number));
     let answer =
         github.api.write("PUT", &path, json!({"merge_method": method, "sha": pull.head}))?;
     ensure!(answer["merged"] == true, "GitHub did not merge it: {}", text_of(&answer["message"]));

@@ -9,7 +9,7 @@ use crate::model::item::Pull;
 use crate::model::message::{NewPull, NewReview};
 use crate::model::repo::owner_and_name;
 use crate::ports::forge::PullRequest;
-use crate::ports::forge::api::repo_path;
+use crate::ports::forge::api::{pull_path, repo_path};
 use crate::ports::forge::markers::{Posted, marked};
 use crate::ports::http::form;
 
@@ -28,14 +28,14 @@ pub(super) fn open(github: &GitHub, new: &NewPull) -> Result<Pull> {
 
 pub(super) fn read(github: &GitHub, repo_key: &str, number: u64) -> Result<Option<PullRequest>> {
     github.api.pull_request(repo_key, number, || {
-        let path = format!("{}/pulls/{number}/reviews?per_page=100", repo_path(repo_key));
+        let path = format!("{}/reviews?per_page=100", pull_path(repo_key, number));
         let review = |entry: &Value| review_of(entry, entry["id"].to_string(), &entry["user"]);
         Ok(github.list_all(&path)?.iter().map(review).collect())
     })
 }
 
 pub(super) fn post_review(github: &GitHub, review: &NewReview, marker: &str) -> Result<()> {
-    let path = format!("{}/pulls/{}/reviews", repo_path(&review.repo_key), review.number);
+    let path = format!("{}/reviews", pull_path(&review.repo_key, review.number));
     let posted: Vec<Posted> = github.list_all(&format!("{path}?per_page=100"))?;
     if !posted.iter().any(|posted| posted.carries(marker)) {
         let body = marked(&review.body, marker);

@@ -70,7 +70,7 @@ fn borrow_from_gh(settings: &schema::Forge) -> Result<String> {
 /// `gh` gives a locked keyring three seconds, and then says that there is no token. Its own config
 /// still tells whether the user is logged in.
 fn despite_keyring(settings: &schema::Forge, kept: Option<String>) -> Result<String> {
-    let variable = settings.token_env.as_ref().map_or("", |name| name.as_str());
+    let variable = settings.token_variable();
     match (login_at(site_host(settings))?, kept) {
         (Some(_), Some(token)) => Ok(token),
         (Some(login), None) => refuse!(
