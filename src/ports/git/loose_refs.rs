@@ -7,6 +7,11 @@ use anyhow::Result;
 
 use super::Git;
 
+/// Whether it is a whole SHA-1 or SHA-256.
+pub(super) fn is_object_id(text: &str) -> bool {
+    [40, 64].contains(&text.len()) && text.bytes().all(|byte| byte.is_ascii_hexdigit())
+}
+
 impl Git {
     /// The commit of HEAD, or of a branch given by its full name. `None` means only "ask git".
     pub(super) fn loose_ref(&self, name: &str) -> Result<Option<String>> {
@@ -15,9 +20,7 @@ impl Git {
             Some(target) => self.ref_file(target)?.unwrap_or_default(),
             None => content,
         };
-        let is_id = [40, 64].contains(&content.len())
-            && content.bytes().all(|byte| byte.is_ascii_hexdigit());
-        Ok(is_id.then_some(content))
+        Ok(is_object_id(&content).then_some(content))
     }
 
     /// The branch that HEAD names. `None` means only "ask git".

@@ -7,6 +7,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::{SandboxDir, Tenancy};
+use crate::ports::git::loose_refs::is_object_id;
 use crate::sys::{files, untrusted};
 
 /// Of an agent's other branches, and of the entries of its stash.
@@ -55,8 +56,7 @@ impl Agreement {
 
 fn id_in(text: &str) -> Option<String> {
     let id = text.trim_end();
-    let is_id = [40, 64].contains(&id.len()) && id.bytes().all(|byte| byte.is_ascii_hexdigit());
-    is_id.then(|| id.to_ascii_lowercase())
+    is_object_id(id).then(|| id.to_ascii_lowercase())
 }
 
 /// The id and the name of each ref in the text of `packed-refs`.

@@ -166,12 +166,16 @@ impl Git {
     fn restore_stash(&self, root: &Path) -> Result<()> {
         let saved = files::read_text(&self.sandbox_dir()?.stash())?.unwrap_or_default();
         let mut reflog = String::new();
+        let mut newest = None;
         for (commit, line) in stash_entries(&saved) {
             if self.commit_of(commit)?.is_some() {
                 reflog += &format!("{line}\n");
-                files::replace(&root.join("refs/stash"), format!("{commit}\n"))?;
-                files::replace(&root.join("logs/refs/stash"), &reflog)?;
+                newest = Some(commit);
             }
+        }
+        if let Some(commit) = newest {
+            files::replace(&root.join("refs/stash"), format!("{commit}\n"))?;
+            files::replace(&root.join("logs/refs/stash"), reflog)?;
         }
         Ok(())
     }
