@@ -240,7 +240,7 @@ fn sleep<'a>(
 }
 
 /// Ends a child and all that it started, and reaps it.
-fn stop(child: &mut Child) -> io::Result<()> {
+pub fn stop(child: &mut Child) -> io::Result<()> {
     let root = Process::of(child.id())?;
     ProcessSet { roots: vec![root], ..ProcessSet::default() }.end()?;
     child.try_wait()?;

@@ -72,6 +72,11 @@ pub(super) fn unspendable(file: &Path, token: &str) -> Result<Option<Value>> {
     Ok(login)
 }
 
+/// The whole of such a login, if the user has one.
+pub(super) fn login_seed(file: &Path, token: &str) -> Result<Seed> {
+    Ok(unspendable(file, token)?.map_or(Seed::Nothing, |login| Seed::Text(login.to_string())))
+}
+
 pub fn needs_of(spec: &AgentSpec) -> Needs {
     named(program_kind(spec)).map_or(Needs::NONE, |kind| kind.needs())
 }

@@ -10,9 +10,8 @@ use anyhow::{Context, Result, ensure};
 use nix::poll::PollFlags;
 use serde_json::Value;
 
-use crate::sys::job::{End, Tail};
-use crate::sys::process::{self, Process, ProcessSet};
-use crate::sys::{terminal, wait};
+use crate::sys::job::{self, End, Tail};
+use crate::sys::{process, terminal, wait};
 
 const LONGEST_MESSAGE: usize = 64 << 20;
 /// It ends once its stdin has, but some take many seconds over that.
@@ -124,8 +123,7 @@ impl Peer {
         self.stdin = None;
         let ask = || anyhow::Ok(self.exchange()?.is_none().then_some(()));
         if wait::until(ENDING, ask)?.is_none() && !self.has_exited()? {
-            let root = Process::of(self.child.id())?;
-            ProcessSet { roots: vec![root], ..ProcessSet::default() }.end()?;
+            job::stop(&mut self.child)?;
         }
         Ok((End::of(self.child.wait()?), self.complaints.text()))
     }

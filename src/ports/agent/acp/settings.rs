@@ -6,8 +6,8 @@ use anyhow::Result;
 use serde_json::Value;
 
 use super::table::OwnFolder;
-use crate::ports::agent::sandboxed::{copies, json_in, unspendable};
-use crate::ports::agent::{Seed, Seeds};
+use crate::ports::agent::Seeds;
+use crate::ports::agent::sandboxed::{copies, json_in, login_seed};
 use crate::sys::env;
 
 pub fn seeds(folders: &[OwnFolder]) -> Result<Seeds> {
@@ -16,8 +16,7 @@ pub fn seeds(folders: &[OwnFolder]) -> Result<Seeds> {
         let folder = env::folder(variable, usual);
         seeds.extend(copies(&folder, usual, settings));
         if let Some((file, token)) = login {
-            let login = unspendable(&folder.join(file), token)?;
-            let seed = login.map_or(Seed::Nothing, |login| Seed::Text(login.to_string()));
+            let seed = login_seed(&folder.join(file), token)?;
             seeds.push((Path::new(usual).join(file), seed));
         }
     }

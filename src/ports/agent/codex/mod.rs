@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 use serde_json::Value;
 
 use super::headless::{CallResult, ErrorWords, ExitCode};
-use super::sandboxed::{self, copies, json_in, unspendable};
+use super::sandboxed::{self, copies, json_in, login_seed};
 use super::transcript::{each_entry, elements_of, text_of, token_count};
 use super::{
     Access, Agent, DialogWords, Invocation, Metering, Needs, ParentMarks, Report, Request, Seed,
@@ -78,8 +78,7 @@ impl Agent for Codex {
         settings.insert("projects".into(), projects.into());
         seeds.push((".codex/config.toml".into(), Seed::Text(settings.to_string())));
 
-        let login = unspendable(&home().join(LOGIN), "refresh_token")?;
-        let login = login.map_or(Seed::Nothing, |login| Seed::Text(login.to_string()));
+        let login = login_seed(&home().join(LOGIN), "refresh_token")?;
         seeds.push((Path::new(FOLDER).join(LOGIN), login));
         Ok(seeds)
     }
