@@ -35,7 +35,7 @@ impl<'a> Events<'a> {
 
     pub fn print_new(&mut self, frame: &Frame) -> Result<()> {
         for item in &frame.items {
-            self.follow_run_of(item, frame.only.is_some())?;
+            self.follow_run_of(item, frame.is_named)?;
         }
         for (run_id, followed) in &mut self.runs {
             for event in self.view.events(run_id, &mut followed.offset)? {

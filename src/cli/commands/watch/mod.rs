@@ -56,8 +56,8 @@ pub fn watch(call: &Call) -> Result<Reply> {
 /// The watched items at one moment.
 struct Frame {
     items: Vec<Item>,
-    /// The item that the user named, if any.
-    only: Option<ItemId>,
+    /// The user has named an item, and it is the only one.
+    is_named: bool,
     /// Nothing is at work, or about to be.
     is_last: bool,
 }
@@ -86,7 +86,7 @@ impl Watched<'_> {
         }
         let items: Vec<Item> = self.ids.iter().map(|id| store.item(*id)).collect::<Result<_>>()?;
         let run_goes_on = self.only.is_none() && self.is_any_in_live_run(&items)?;
-        Ok(Frame { items, only: self.only, is_last: !is_busy && !run_goes_on })
+        Ok(Frame { items, is_named: self.only.is_some(), is_last: !is_busy && !run_goes_on })
     }
 
     fn is_any_imminent(&self, ready: &[Item]) -> Result<bool> {

@@ -61,7 +61,7 @@ impl<'a> Progress<'a> {
                 shown.stage = Some(snapshot.stage);
                 shown.totals = None;
             }
-            let stays_in_table = frame.only.is_some() || !item.state.is_finished();
+            let stays_in_table = frame.is_named || !item.state.is_finished();
             if has_moved_on || (terminal.is_some() && stays_in_table) {
                 rows.push(Row::new(item, snapshot, self.totals(item)?));
             }
