@@ -1,5 +1,7 @@
 //! An item's nine states, and the one table of the legal moves between them.
 
+use crate::model::names::Named;
+
 names! {
     State {
         Discovered = "discovered",
@@ -37,6 +39,10 @@ impl State {
 
     pub fn is_finished(self) -> bool {
         matches!(self, State::Done | State::Abandoned)
+    }
+
+    pub fn unfinished() -> Vec<State> {
+        State::ALL.iter().copied().filter(|state| !state.is_finished()).collect()
     }
 
     /// Not yet started: its tracker still decides whether it will be.

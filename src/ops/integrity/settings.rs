@@ -3,7 +3,6 @@
 use anyhow::Result;
 
 use crate::model::item::State;
-use crate::model::names::Named;
 use crate::model::notes::ApprovesAcpSettings;
 use crate::model::repo::{Fingerprint, Repo};
 use crate::ops::Ctx;
@@ -31,8 +30,9 @@ fn kinds_in_use(ctx: &Ctx, repo: &Repo) -> Result<Vec<String>> {
     for role in [&config.roles.build, &config.roles.review, &config.roles.design] {
         names.extend(role.iter().cloned());
     }
-    let open: Vec<State> = State::ALL.iter().copied().filter(|it| !it.is_finished()).collect();
-    for item in ctx.store.items(&open)?.into_iter().filter(|item| item.repo_key == repo.key) {
+    for item in
+        ctx.store.items(&State::unfinished())?.into_iter().filter(|item| item.repo_key == repo.key)
+    {
         names.extend(item.build.choices.agent);
     }
     Ok(names.iter().map(|name| agent::program_kind(&config.agent(name, settings)).into()).collect())

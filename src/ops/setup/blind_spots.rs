@@ -7,7 +7,6 @@ use anyhow::Result;
 use crate::config::{AgentSpec, Config, Settings};
 use crate::model::build::Mode;
 use crate::model::item::{Item, State};
-use crate::model::names::Named;
 use crate::model::repo::Repo;
 use crate::model::text;
 use crate::ops::Ctx;
@@ -16,9 +15,7 @@ use crate::schedule::mode_of;
 
 /// Those that are unattended by their settings, or have an open item that is.
 pub fn unattended<'a>(ctx: &Ctx, repos: &'a [Repo]) -> Result<Vec<&'a Repo>> {
-    let open: Vec<State> =
-        State::ALL.iter().copied().filter(|state| !state.is_finished()).collect();
-    let mut items: Vec<Item> = ctx.store.items(&open)?;
+    let mut items: Vec<Item> = ctx.store.items(&State::unfinished())?;
     items.retain(|item| {
         mode_of(item, item.build.run.is_some(), Mode::Interactive) == Mode::Unattended
     });

@@ -4,7 +4,6 @@ use anyhow::Result;
 
 use crate::audit::Record;
 use crate::model::item::{Item, State};
-use crate::model::names::Named;
 use crate::model::repo::Repo;
 use crate::model::trouble::{Scope, Trouble};
 use crate::ops::trouble;
@@ -47,9 +46,7 @@ fn forget(ctx: &Ctx, repo: &Repo) -> Result<()> {
 
 /// Of every level. Refuses if one of them is running.
 fn unfinished_items(ctx: &Ctx, repo: &Repo) -> Result<Vec<Item>> {
-    let states: Vec<State> =
-        State::ALL.iter().copied().filter(|state| !state.is_finished()).collect();
-    let mut items = ctx.store.items_of_every_level(&states)?;
+    let mut items = ctx.store.items_of_every_level(&State::unfinished())?;
     items.retain(|item| item.repo_key == repo.key);
     let is_running = |item: &&Item| matches!(item.state, State::Dispatching | State::Active);
     if let Some(item) = items.iter().find(is_running) {
